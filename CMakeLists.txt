@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.24)
+project(Fovea VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FOVEA_TESTS "Build the unit tests" OFF)
+option(FOVEA_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Libraries compile side by side instead of waiting for those that they link.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+
+include(cmake/LibTorch.cmake)
+include(cmake/Layers.cmake)
+
+# Each layer includes only those before it.
+foreach(layer base kernels nn io data train tasks cli)
+  add_subdirectory(src/fovea/${layer})
+endforeach()
+
+if(FOVEA_TESTS)
+  add_subdirectory(tests)
+endif()

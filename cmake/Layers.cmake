@@ -1,0 +1,43 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(nlohmann_json REQUIRED)
+# Not <format>: it adds seconds to every file, and GCC before 13 lacks it.
+find_package(fmt REQUIRED)
+
+add_library(fovea_flags INTERFACE)
+target_include_directories(fovea_flags INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fovea_flags INTERFACE
+  Threads::Threads OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json fmt::fmt)
+
+# -fPIC for programs too, as they share the precompiled header with the libraries.
+add_compile_options(-fPIC -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(FOVEA_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  # A precompiled header without a time stamp lets ccache reuse what is compiled against it.
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+endif()
+
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
+add_library(fovea_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cpp)
+target_link_libraries(fovea_pch PUBLIC fovea_flags fovea_libtorch)
+target_precompile_headers(fovea_pch PRIVATE <fovea/pch.h>)
+
+function(fovea_use_libtorch target)
+  target_link_libraries(${target} PUBLIC fovea_libtorch)
+  target_precompile_headers(${target} REUSE_FROM fovea_pch)
+endfunction()
+
+# The library fovea_<name>, from every source file below the current folder.
+#   fovea_layer(<name> [TORCH] [USES <target>...])
+function(fovea_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "TORCH" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(fovea_${name} STATIC ${sources} ${PROJECT_BINARY_DIR}/pch.cpp)
+  target_link_libraries(fovea_${name} PUBLIC fovea_flags ${layer_USES})
+  if(layer_TORCH)
+    fovea_use_libtorch(fovea_${name})
+  endif()
+endfunction()

@@ -1,0 +1,7 @@
+fovea_layer(base)
+
+# Both are used as headers only.
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+target_include_directories(fovea_base SYSTEM PRIVATE ${TOML_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(fovea_base PRIVATE FOVEA_VERSION="${PROJECT_VERSION}")

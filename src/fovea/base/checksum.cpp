@@ -1,0 +1,17 @@
+#include "fovea/base/checksum.h"
+
+#define XXH_INLINE_ALL
+#include <fmt/format.h>
+#include <xxhash.h>
+
+namespace fovea {
+
+std::uint64_t checksum(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+std::uint64_t file_checksum(const Path& path) { return checksum(MappedFile(path).bytes()); }
+
+std::string checksum_text(std::uint64_t value) { return fmt::format("{:016x}", value); }
+
+}  // namespace fovea

@@ -1,0 +1,113 @@
+#include "fovea/base/log.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <mutex>
+#include <string>
+
+#include "fovea/base/error.h"
+
+namespace fovea {
+namespace {
+
+constexpr std::size_t kMostBacklogBytes = std::size_t{1} << 20U;
+
+struct LogState {
+  std::mutex mutex;
+  Path file;
+  std::string backlog;
+  int status_rows = 0;
+};
+
+LogState& log_state() {
+  static LogState state;
+  return state;
+}
+
+void print_to_terminal(const std::string& text) {
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string erase_status(LogState& state) {
+  std::string codes;
+  if (state.status_rows > 0) {
+    codes =
+        state.status_rows > 1 ? fmt::format("\r\x1b[{}A\x1b[J", state.status_rows - 1) : "\r\x1b[J";
+  }
+  state.status_rows = 0;
+  return codes;
+}
+
+void record_in_log(LogState& state, const std::string& text) {
+  if (state.file.empty()) {
+    state.backlog += state.backlog.size() < kMostBacklogBytes ? text : "";
+    return;
+  }
+  try {
+    append_to_file(state.file, text, false);
+  } catch (const Error& failure) {
+    // A full disk must not hide the message that says so.
+    print_to_terminal(fmt::format("warning: {}\n", failure.what()));
+    state.file.clear();
+  }
+}
+
+}  // namespace
+
+void log_info(std::string_view line) {
+  LogState& state = log_state();
+  const std::scoped_lock lock(state.mutex);
+  const std::string text = std::string(line) + '\n';
+  print_to_terminal(erase_status(state) + text);
+  record_in_log(state, text);
+}
+
+void log_warning(std::string_view line) { log_info("warning: " + std::string(line)); }
+
+void log_to_file(std::string_view line) {
+  LogState& state = log_state();
+  const std::scoped_lock lock(state.mutex);
+  record_in_log(state, std::string(line) + '\n');
+}
+
+void log_status(std::string_view line) {
+  if (!log_is_terminal()) {
+    log_info(line);
+    return;
+  }
+  LogState& state = log_state();
+  const std::scoped_lock lock(state.mutex);
+  print_to_terminal(erase_status(state) + std::string(line));
+  state.status_rows =
+      1 + static_cast<int>((line.empty() ? 0 : line.size() - 1) / terminal_columns());
+}
+
+void clear_status() {
+  LogState& state = log_state();
+  const std::scoped_lock lock(state.mutex);
+  print_to_terminal(erase_status(state));
+}
+
+bool log_is_terminal() { return ::isatty(STDERR_FILENO) == 1; }
+
+void open_log_file(const Path& path) {
+  LogState& state = log_state();
+  const std::scoped_lock lock(state.mutex);
+  state.file = path;
+  record_in_log(state, std::exchange(state.backlog, {}));
+}
+
+void close_log_file() {
+  LogState& state = log_state();
+  const std::scoped_lock lock(state.mutex);
+  state.file.clear();
+}
+
+}  // namespace fovea

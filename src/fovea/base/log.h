@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "fovea/base/files.h"
+
+namespace fovea {
+
+/// One line to standard error, and to the log file while one is open. Safe from any thread.
+void log_info(std::string_view line);
+void log_warning(std::string_view line);
+/// Only to the log file: for what the terminal gets by another way.
+void log_to_file(std::string_view line);
+
+/// A line that the next one replaces on a terminal, and an ordinary line in a pipe.
+void log_status(std::string_view line);
+void clear_status();
+bool log_is_terminal();
+
+/// Appends to `path` from now on, beginning with what was logged while no file was open.
+void open_log_file(const Path& path);
+void close_log_file();
+
+}  // namespace fovea

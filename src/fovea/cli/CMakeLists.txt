@@ -1,0 +1,1 @@
+fovea_layer(cli TORCH USES fovea_tasks)

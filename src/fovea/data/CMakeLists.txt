@@ -1,0 +1,1 @@
+fovea_layer(data TORCH USES fovea_io)

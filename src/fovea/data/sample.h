@@ -1,0 +1,71 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fovea/base/random.h"
+
+namespace fovea {
+
+/// Named tensors: one sample, a batch of them, or a network's outputs.
+class Fields {
+ public:
+  Fields() = default;
+  Fields(std::initializer_list<std::pair<const std::string, at::Tensor>> tensors)
+      : tensors_(tensors) {}
+
+  /// A wrong name throws, and lists the right ones.
+  const at::Tensor& operator[](const std::string& name) const;
+  void set(const std::string& name, at::Tensor tensor) { tensors_[name] = std::move(tensor); }
+  bool has(const std::string& name) const { return tensors_.contains(name); }
+  bool empty() const { return tensors_.empty(); }
+
+  auto begin() const { return tensors_.begin(); }
+  auto end() const { return tensors_.end(); }
+
+ private:
+  std::map<std::string, at::Tensor> tensors_;
+};
+
+/// The field for a sample's weight in the loss: a float32 scalar.
+inline constexpr const char* kWeightField = "weight";
+
+/// One request for a sample. Whatever is random about the sample comes from these keys.
+struct Draw {
+  std::int64_t index = 0;
+  bool training = false;
+  std::int64_t epoch = 0;
+  /// In training, from the seed, the epoch and the position in the epoch's order.
+  /// In evaluation, from the seed and the index alone.
+  Key key;
+  /// Shared by the samples of one optimiser step.
+  Key batch_key;
+};
+
+struct Batch {
+  /// Every tensor's first axis runs over the samples.
+  Fields fields;
+  std::vector<Draw> draws;
+
+  std::int64_t size() const { return static_cast<std::int64_t>(draws.size()); }
+  const at::Tensor& operator[](const std::string& name) const { return fields[name]; }
+  /// Each sample's key, for randomness inside the network.
+  std::vector<Key> keys() const;
+  /// float32 [N]: the weight field, or ones.
+  at::Tensor weights() const;
+  /// A view of samples [begin, end).
+  Batch slice(std::int64_t begin, std::int64_t end) const;
+  Batch to(at::Device device) const;
+};
+
+/// Stacks each field along a new first axis. Samples [C, H, W] give a channels-last batch.
+Fields stack_fields(const std::vector<Fields>& samples);
+/// Joins each field along its first axis.
+Fields concatenate_fields(const std::vector<Fields>& parts);
+
+}  // namespace fovea

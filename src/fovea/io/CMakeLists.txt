@@ -1,0 +1,1 @@
+fovea_layer(io TORCH USES fovea_base)

@@ -1,0 +1,1 @@
+fovea_layer(kernels USES fovea_base)

@@ -1,0 +1,1 @@
+fovea_layer(nn TORCH USES fovea_kernels)

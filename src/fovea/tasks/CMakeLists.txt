@@ -1,0 +1,10 @@
+add_library(fovea_tasks STATIC task_list.cpp)
+fovea_use_libtorch(fovea_tasks)
+
+file(GLOB task_files CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(task_file ${task_files})
+  get_filename_component(folder ${task_file} DIRECTORY)
+  get_filename_component(task ${folder} NAME)
+  add_subdirectory(${task})
+  target_link_libraries(fovea_tasks PUBLIC fovea_task_${task})
+endforeach()

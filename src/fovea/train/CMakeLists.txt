@@ -1,0 +1,1 @@
+fovea_layer(train TORCH USES fovea_data fovea_nn)

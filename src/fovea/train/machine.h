@@ -1,0 +1,44 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <string>
+
+#include "fovea/data/sample.h"
+#include "fovea/train/settings.h"
+
+namespace fovea {
+
+/// MachineSettings with every "auto" decided.
+struct Machine {
+  at::Device device = at::kCPU;
+  /// Float, BFloat16 or Half: the type that the forward pass computes in.
+  at::ScalarType precision = at::kFloat;
+  int threads = 1;
+  int workers = 0;
+  std::int64_t cache_mb = 2048;
+};
+
+/// Decides what is left open, and sets this process's threads, kernels and allocator to match.
+Machine set_up_machine(const MachineSettings& settings);
+std::string describe(const Machine& machine);
+
+/// While one lives, operations on this thread run in the machine's precision.
+class Autocast {
+ public:
+  explicit Autocast(const Machine& machine);
+  Autocast(const Autocast&) = delete;
+  Autocast& operator=(const Autocast&) = delete;
+  ~Autocast();
+
+ private:
+  at::DeviceType device_;
+  bool was_enabled_;
+  at::ScalarType previous_type_;
+};
+
+/// The same fields with 16-bit floats widened to float32.
+Fields widen(const Fields& fields);
+
+}  // namespace fovea

@@ -1,0 +1,47 @@
+"""Runs the real program, and finds the real data sets."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+FOVEA = ROOT / "bin" / "fovea"
+DATA = Path(os.environ.get("FOVEA_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+
+def command(*arguments):
+    return [str(FOVEA), *map(str, arguments)]
+
+
+def run(*arguments, status=0, **options):
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+    assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def result(*arguments, status=0, **options):
+    """The object that the command prints with --json."""
+    return json.loads(run(*arguments, "--json", status=status, **options).stdout)
+
+
+def refusal(*arguments, **options):
+    """The message of a command that must be refused as bad input."""
+    return run(*arguments, status=2, **options).stderr
+
+
+def real_data(name):
+    path = DATA / name
+    if not path.exists():
+        pytest.skip(f"the real data set {name} is absent; set FOVEA_TEST_DATA")
+    return path
+
+
+def probe(name, *arguments):
+    """Runs tests/**/<name>_probe.cpp and gives its standard output."""
+    program = FOVEA.resolve().parent / f"{name}_probe"
+    done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
