@@ -1,0 +1,44 @@
+#include "fovea/nn/conv.h"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+
+namespace fovea::nn {
+
+at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                  const ConvGeometry& geometry, const Epilogue& epilogue) {
+  at::Tensor y = at::conv2d(x.contiguous(at::MemoryFormat::ChannelsLast), weight, bias,
+                            geometry.stride, geometry.padding, 1, geometry.groups);
+  if (epilogue.sample_bias.defined()) {
+    y = y + epilogue.sample_bias.unsqueeze(2).unsqueeze(3);
+  }
+  if (epilogue.residual.defined()) {
+    y = at::add(epilogue.residual, y, epilogue.scale);
+  } else if (epilogue.scale != 1) {
+    y = y * epilogue.scale;
+  }
+  y = y.contiguous(at::MemoryFormat::ChannelsLast);
+  return epilogue.relu ? y.relu_() : y;
+}
+
+Conv2dImpl::Conv2dImpl(const Conv2dOptions& layer_options) : options(layer_options) {
+  const int64_t in = options.in / options.groups;
+  const double bound = 1 / std::sqrt(static_cast<double>(in * options.kernel * options.kernel));
+  weight = register_parameter("weight", at::empty({options.out, in, options.kernel, options.kernel})
+                                            .uniform_(-bound, bound)
+                                            .contiguous(at::MemoryFormat::ChannelsLast));
+  if (options.bias) {
+    bias = register_parameter("bias", at::empty({options.out}).uniform_(-bound, bound));
+  }
+}
+
+at::Tensor Conv2dImpl::forward(const at::Tensor& x, const Epilogue& epilogue) const {
+  return conv2d(x, weight, bias, geometry(), epilogue);
+}
+
+at::Tensor pixel_shuffle(const at::Tensor& x, int64_t factor) {
+  return at::pixel_shuffle(x.contiguous(at::MemoryFormat::ChannelsLast), factor);
+}
+
+}  // namespace fovea::nn

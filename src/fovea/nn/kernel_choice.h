@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <string>
+
+namespace fovea::nn {
+
+/// With false (`--kernels reference`), every layer runs through ATen. The default is true.
+void set_fast_kernels(bool enabled);
+
+/// False after set_fast_kernels(false), and in a build without Highway.
+bool fast_kernels();
+
+/// Whether our own kernels may take `x`: they are on, it is a non-empty float32 tensor on the CPU,
+/// and autocast is off.
+bool fast_kernels_take(const at::Tensor& x);
+
+/// What the fast kernels run on, such as "AVX2" or "AVX-512", or "none" if they are off.
+std::string instruction_set();
+
+}  // namespace fovea::nn
