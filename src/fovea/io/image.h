@@ -47,6 +47,10 @@ struct Image {
   std::int64_t channels() const { return pixels.size(3); }
 };
 
+/// Over all frames: 46,340 pixels a side for a square.
+inline constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 31;
+inline constexpr std::int64_t kMaxImageBytes = std::int64_t{16} << 30;
+
 struct ImageReadOptions {
   /// Takes a truncated JPEG as far as it decodes.
   bool accept_truncated = false;
@@ -54,6 +58,29 @@ struct ImageReadOptions {
 
 /// Tells the format by content. Throws InputError with the path and the cause. Thread-safe.
 Image read_image(const Path& path, const ImageReadOptions& options = {});
+
+struct ImageShape {
+  std::int64_t frames = 0;
+  /// Upright, as read_image() gives them.
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  std::int64_t channels = 0;
+  int orientation = 1;
+};
+
+/// Reads only the header, so the pixels may still be damaged.
+ImageShape read_image_shape(const Path& path);
+
+/// In pixels from the image's top left corner: the first pixel's centre is (0.5, 0.5).
+struct ImagePoint {
+  double x = 0;
+  double y = 0;
+};
+
+/// Where a point of the image as stored lies in the upright image, by the rule that moves the
+/// pixels. `height` and `width` are those of the upright image.
+ImagePoint upright_point(ImagePoint stored, int orientation, std::int64_t height,
+                         std::int64_t width);
 
 /// Whether the file's first bytes are those of a format that read_image() knows.
 bool has_image_content(const Path& path);
