@@ -1,0 +1,60 @@
+#pragma once
+
+#include <torch/nn/module.h>
+#include <torch/nn/pimpl.h>
+
+#include <cstdint>
+
+#include "fovea/nn/activation.h"
+#include "fovea/nn/conv.h"
+#include "fovea/nn/pooling.h"
+
+namespace fovea::nn {
+
+/// PyTorch's BatchNorm1d and BatchNorm2d, for [N, C], [N, C, L] and [N, C, H, W].
+/// A training batch with one value per channel has no variance, so it is normalised with the
+/// running statistics and leaves them as they are.
+class BatchNormImpl : public torch::nn::Module {
+ public:
+  explicit BatchNormImpl(std::int64_t channels, double eps = 1e-5, double momentum = 0.1);
+
+  /// activation(norm(input) + residual), where `residual` may be undefined.
+  at::Tensor forward(const at::Tensor& input, Activation activation = Activation::none,
+                     const at::Tensor& residual = {});
+  /// max_pool(relu(norm(input))), as the stem of a trunk needs it.
+  at::Tensor forward_pooled(const at::Tensor& input, const PoolWindow& window);
+
+  double eps() const { return eps_; }
+  void reset_statistics();
+  /// On, the statistics are the plain mean over all batches: PyTorch's `momentum=None`.
+  void set_cumulative(bool cumulative) { cumulative_ = cumulative; }
+
+  at::Tensor weight;
+  at::Tensor bias;
+  at::Tensor running_mean;
+  at::Tensor running_var;
+  at::Tensor num_batches_tracked;
+
+ private:
+  bool learns_from(const at::Tensor& input) const;
+  /// Counts one more batch, and gives its share in the running statistics.
+  double count_batch();
+
+  double eps_;
+  double momentum_;
+  bool cumulative_ = false;
+};
+TORCH_MODULE(BatchNorm);
+
+/// norm->forward(conv->forward(input), activation, residual). Prefer this to the two calls: in
+/// prediction it folds the normalisation into the convolution.
+at::Tensor conv_norm(const Conv2d& conv, BatchNorm& norm, const at::Tensor& input,
+                     Activation activation = Activation::none, const at::Tensor& residual = {});
+
+bool has_batch_norm(const torch::nn::Module& network);
+/// Forgets the running statistics of every BatchNorm that is in training mode.
+void reset_batch_norm(torch::nn::Module& network);
+/// See BatchNormImpl::set_cumulative().
+void set_cumulative_statistics(torch::nn::Module& network, bool cumulative);
+
+}  // namespace fovea::nn
