@@ -14,3 +14,15 @@ function(fovea_optional_library name help)
   set_property(SOURCE ${library_SOURCES} APPEND PROPERTY
     COMPILE_DEFINITIONS FOVEA_HAS_${name}=$<BOOL:${FOVEA_${name}}>)
 endfunction()
+
+option(FOVEA_HDF5 "Read and write HDF5 files" ON)
+if(FOVEA_HDF5)
+  # HighFive is only headers, over HDF5's C library.
+  find_path(HIGHFIVE_INCLUDE_DIR highfive/highfive.hpp REQUIRED)
+  find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+  find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial REQUIRED)
+  target_include_directories(fovea_io SYSTEM PRIVATE ${HIGHFIVE_INCLUDE_DIR} ${HDF5_INCLUDE_DIR})
+  target_link_libraries(fovea_io PRIVATE ${HDF5_LIBRARY})
+  set_source_files_properties(hdf5.cpp hdf5_lzf.cpp hdf5_reader.cpp hdf5_writer.cpp
+    PROPERTIES COMPILE_DEFINITIONS FOVEA_HAS_HDF5=1)
+endif()
