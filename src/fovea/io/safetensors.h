@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -24,5 +25,8 @@ bool has_safetensors_content(const Path& path);
 
 /// Tensors may have any strides and device; the file has them in row-major order.
 void write_safetensors(const Path& path, const Safetensors& content);
+/// The same bytes, handed to `sink` piece by piece.
+void serialize_safetensors(const Safetensors& content,
+                           const std::function<void(std::string_view)>& sink);
 
 }  // namespace fovea
