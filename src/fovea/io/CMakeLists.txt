@@ -4,16 +4,26 @@ fovea_layer(io TORCH USES fovea_base)
 # The sources see the macro FOVEA_HAS_<name> as 1 or 0.
 #   fovea_optional_library(<name> <help> PACKAGE <find_package arguments>...
 #                          LINK <target>... SOURCES <file>...)
+# For a library without a usable CMake package, HEADER and LIBRARY stand for PACKAGE and LINK.
 function(fovea_optional_library name help)
-  cmake_parse_arguments(PARSE_ARGV 2 library "" "" "PACKAGE;LINK;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 2 library "" "HEADER;LIBRARY" "PACKAGE;LINK;SOURCES")
   option(FOVEA_${name} "${help}" ON)
-  if(FOVEA_${name})
+  if(FOVEA_${name} AND library_HEADER)
+    find_path(${name}_INCLUDE_DIR ${library_HEADER} REQUIRED)
+    find_library(${name}_LIBRARY ${library_LIBRARY} REQUIRED)
+    target_include_directories(fovea_io SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
+    target_link_libraries(fovea_io PRIVATE ${${name}_LIBRARY})
+  elseif(FOVEA_${name})
     find_package(${library_PACKAGE} REQUIRED)
     target_link_libraries(fovea_io PRIVATE ${library_LINK})
   endif()
   set_property(SOURCE ${library_SOURCES} APPEND PROPERTY
     COMPILE_DEFINITIONS FOVEA_HAS_${name}=$<BOOL:${FOVEA_${name}}>)
 endfunction()
+
+fovea_optional_library(PNG "Read and write PNG images" HEADER png.h LIBRARY png SOURCES png.cpp)
+fovea_optional_library(JPEG "Read JPEG images, also inside DICOM"
+  HEADER jpeglib.h LIBRARY jpeg SOURCES jpeg.cpp)
 
 option(FOVEA_HDF5 "Read and write HDF5 files" ON)
 if(FOVEA_HDF5)

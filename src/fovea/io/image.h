@@ -49,6 +49,7 @@ struct Image {
 
 /// Over all frames: 46,340 pixels a side for a square.
 inline constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 31;
+inline constexpr std::int64_t kMaxImageSide = 1'000'000;
 inline constexpr std::int64_t kMaxImageBytes = std::int64_t{16} << 30;
 
 struct ImageReadOptions {
