@@ -1,0 +1,52 @@
+#include "fovea/tasks/classify/workload.h"
+
+#include <ATen/ATen.h>
+
+#include "fovea/nn/linear.h"
+#include "fovea/nn/pooling.h"
+#include "fovea/nn/trunk.h"
+
+namespace fovea::classify {
+namespace {
+
+constexpr std::int64_t kWorkloadBatch = 32;
+constexpr std::int64_t kWorkloadClasses = 10;
+
+class ResNetWorkloadTask : public Task {
+ public:
+  ResNetWorkloadTask()
+      : trunk_(nn::make_trunk("resnet18")),
+        head_(trunk_->width(), kWorkloadClasses),
+        data_(table_dataset(
+            {{"image", at::randn({kWorkloadBatch, 3, 224, 224})},
+             {"label", at::randint(kWorkloadClasses, {kWorkloadBatch}, at::kLong)}})) {
+    trunk_->register_module("fc", head_);
+  }
+
+  torch::nn::Module& network() override { return *trunk_; }
+  const Dataset& training_data() const override { return *data_; }
+
+  Fields forward(const Batch& batch) override {
+    return {{"logits", head_->forward(nn::global_average_pool(trunk_->forward(batch["image"])))}};
+  }
+
+  std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override {
+    return {{"cross_entropy",
+             at::cross_entropy_loss(outputs["logits"], batch["label"], {}, at::Reduction::Sum)}};
+  }
+
+ private:
+  std::shared_ptr<nn::Trunk> trunk_;
+  nn::Linear head_;
+  std::shared_ptr<Dataset> data_;
+};
+
+}  // namespace
+
+Workload resnet18_workload() {
+  return {.name = "resnet18", .batch_size = kWorkloadBatch, .make_task = [] {
+            return std::make_unique<ResNetWorkloadTask>();
+          }};
+}
+
+}  // namespace fovea::classify

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fovea/tasks/common/task_commands.h"
+
+namespace fovea::classify {
+
+/// ResNet-18 with 10 classes, on 32 colour images of 224 x 224. bench/resnet18.py is its peer.
+Workload resnet18_workload();
+
+}  // namespace fovea::classify
