@@ -24,6 +24,10 @@ endfunction()
 fovea_optional_library(PNG "Read and write PNG images" HEADER png.h LIBRARY png SOURCES png.cpp)
 fovea_optional_library(JPEG "Read JPEG images, also inside DICOM"
   HEADER jpeglib.h LIBRARY jpeg SOURCES jpeg.cpp)
+fovea_optional_library(ZIP "Read zip-based files: PyTorch weights and workbooks"
+  PACKAGE libzip LINK libzip::zip SOURCES zip_reader.cpp)
+fovea_optional_library(XLSX "Read .xlsx workbooks"
+  PACKAGE pugixml LINK pugixml::pugixml SOURCES table_workbook.cpp)
 
 option(FOVEA_HDF5 "Read and write HDF5 files" ON)
 if(FOVEA_HDF5)

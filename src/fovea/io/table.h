@@ -74,4 +74,7 @@ std::string label_text(std::string_view cell);
 /// Equal for names and labels that differ only in case or spaces. For reporting such pairs.
 std::string folded_text(std::string_view text);
 
+/// Equal for the headers that find_column() takes for one name.
+std::string column_key(std::string_view name);
+
 }  // namespace fovea

@@ -1,0 +1,101 @@
+#include "fovea/io/path_index.h"
+
+#include <algorithm>
+#include <array>
+
+#include "fovea/base/text.h"
+#include "fovea/io/table.h"
+#include "fovea/io/text_file.h"
+#include "fovea/io/unicode.h"
+
+namespace fovea {
+namespace {
+
+std::string_view without_image_suffix(std::string_view name) {
+  return has_image_suffix(name) ? name.substr(0, name.rfind('.')) : name;
+}
+
+// What is left of a name after every loss that is forgiven.
+std::string name_core(std::string_view name) {
+  name = without_image_suffix(name);
+  name.remove_prefix(name.starts_with("id_") ? 3 : 0);
+  name.remove_prefix(std::min(name.find_first_not_of('0'), name.size()));
+  return std::string(name);
+}
+
+// Both have one core. A cell can lose characters, but not gain them.
+bool can_be_written_as(std::string_view name, std::string_view written) {
+  return has_image_suffix(written) ? name.ends_with(written)
+                                   : without_image_suffix(name).ends_with(written);
+}
+
+}  // namespace
+
+bool has_image_suffix(std::string_view name) {
+  constexpr std::array<std::string_view, 9> suffixes = {".png", ".jpg", ".jpeg",  ".tif", ".tiff",
+                                                        ".bmp", ".dcm", ".dicom", ".ima"};
+  const std::size_t dot = name.rfind('.');
+  return dot != std::string_view::npos && dot > 0 &&
+         std::ranges::find(suffixes, lowercase(name.substr(dot))) != suffixes.end();
+}
+
+std::vector<std::string> path_parts(std::string_view path) {
+  std::string folded = fold_case(compose_accents(path));
+  std::ranges::replace(folded, '\\', '/');
+  std::vector<std::string> parts = split(folded, '/');
+  std::ranges::transform(parts, parts.begin(), trim_blanks);
+  std::erase_if(parts, [](const std::string& part) { return part.empty() || part == "."; });
+  return parts;
+}
+
+PathIndex::PathIndex(const std::vector<std::string>& paths) : names_(paths.size()) {
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    const std::vector<std::string> parts = path_parts(paths[index]);
+    std::string ending;
+    for (std::size_t part = parts.size(); part-- > 0;) {
+      ending += part + 1 == parts.size() ? name_core(parts[part]) : '/' + parts[part];
+      by_ending_[ending].push_back(index);
+    }
+    names_[index] = parts.empty() ? "" : parts.back();
+    by_ending_[ending + '/'].push_back(index);
+  }
+}
+
+std::vector<std::size_t> PathIndex::ending_in(const std::vector<std::string>& parts) const {
+  return find(parts, false);
+}
+
+std::vector<std::size_t> PathIndex::find(const std::vector<std::string>& parts, bool whole) const {
+  // Enough to show that a cell is ambiguous, even where every patient has a 1.dcm.
+  constexpr std::size_t enough = 4;
+  std::vector<std::size_t> fitting;
+  if (parts.empty()) {
+    return fitting;
+  }
+  const std::string name = label_text(parts.back());
+  std::string ending = name_core(name);
+  for (std::size_t part = parts.size() - 1; part-- > 0;) {
+    ending += '/' + parts[part];
+  }
+  if (const auto found = by_ending_.find(whole ? ending + '/' : ending);
+      found != by_ending_.end()) {
+    for (std::size_t at = 0; at < found->second.size() && fitting.size() < enough; ++at) {
+      if (can_be_written_as(names_[found->second[at]], name)) {
+        fitting.push_back(found->second[at]);
+      }
+    }
+  }
+  return fitting;
+}
+
+std::vector<std::size_t> PathIndex::moved_from(std::vector<std::string> parts) const {
+  for (; !parts.empty(); parts.erase(parts.begin())) {
+    std::vector<std::size_t> fitting = find(parts, true);
+    if (!fitting.empty()) {
+      return fitting;
+    }
+  }
+  return {};
+}
+
+}  // namespace fovea
