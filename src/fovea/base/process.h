@@ -22,6 +22,8 @@ int available_cores();
 /// Peak resident memory, in units of 2^20 bytes.
 double peak_memory_mb();
 std::string processor_name();
+/// `feature` as the kernel lists it, such as "amx_bf16".
+bool processor_has(const std::string& feature);
 const char* fovea_version();
 
 }  // namespace fovea

@@ -22,6 +22,8 @@ struct Machine {
 
 /// Decides what is left open, and sets this process's threads, kernels and allocator to match.
 Machine set_up_machine(const MachineSettings& settings);
+/// "fp32", "bf16" or "fp16".
+std::string precision_name(const Machine& machine);
 std::string describe(const Machine& machine);
 
 /// While one lives, operations on this thread run in the machine's precision.

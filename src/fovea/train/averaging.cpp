@@ -1,0 +1,89 @@
+#include "fovea/train/averaging.h"
+
+#include <ATen/ATen.h>
+#include <c10/util/ScopeExit.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "fovea/nn/batch_norm.h"
+#include "fovea/train/stop.h"
+#include "fovea/train/weights.h"
+
+namespace fovea {
+
+Ema::Ema(const torch::nn::Module& network, double decay, bool warmup)
+    : live_(state_of(network)), decay_(decay), warmup_(warmup) {
+  for (const auto& [name, tensor] : live_) {
+    average_[name] = tensor.detach().clone();
+  }
+}
+
+void Ema::update() {
+  const at::NoGradGuard no_gradients;
+  std::vector<at::Tensor> averages;
+  std::vector<at::Tensor> targets;
+  for (const auto& [name, tensor] : live_) {
+    if (tensor.is_floating_point()) {
+      averages.push_back(average_.at(name));
+      targets.push_back(tensor);
+    } else {
+      average_.at(name).copy_(tensor);
+    }
+  }
+  const auto count = static_cast<double>(updates_++);
+  const double decay = warmup_ ? std::min(decay_, (1 + count) / (10 + count)) : decay_;
+  at::_foreach_lerp_(averages, targets, 1 - decay);
+}
+
+void Ema::load(const StateDict& weights, std::int64_t updates) {
+  assign_weights(average_, weights);
+  updates_ = updates;
+}
+
+StateDict mean_weights(const std::vector<StateDict>& models) {
+  StateDict mean = models.at(0);
+  for (auto& [name, tensor] : mean) {
+    if (tensor.is_floating_point()) {
+      // In double, so that a frozen tensor comes out exactly as it went in.
+      const at::Tensor sum = at::zeros_like(tensor, at::kDouble);
+      for (const StateDict& model : models) {
+        sum.add_(model.at(name));
+      }
+      tensor = (sum / static_cast<double>(models.size())).to(tensor.scalar_type());
+    }
+  }
+  return mean;
+}
+
+void reestimate_batch_norm(Task& task, BatchPlan plan, const Machine& machine) {
+  const at::NoGradGuard no_gradients;
+  const auto stop_cumulating =
+      c10::make_scope_exit([&] { nn::set_cumulative_statistics(task.network(), false); });
+  nn::reset_batch_norm(task.network());
+  nn::set_cumulative_statistics(task.network(), true);
+
+  Loader loader(task.training_data(), std::move(plan), machine.workers, machine.device);
+  while (const std::optional<Batch> batch = loader.next()) {
+    throw_if_stop_requested();
+    at::manual_seed(batch->draws.front().key.bits());
+    const Autocast autocast(machine);
+    task.forward(*batch);
+  }
+}
+
+void assign_weights(const StateDict& into, const StateDict& from) {
+  const at::NoGradGuard no_gradients;
+  for (const auto& [name, tensor] : from) {
+    into.at(name).copy_(tensor);
+  }
+}
+
+BorrowedWeights::BorrowedWeights(torch::nn::Module& network, const StateDict& weights)
+    : network_(state_of(network)), own_(copy_to_cpu(network_)) {
+  assign_weights(network_, weights);
+}
+
+BorrowedWeights::~BorrowedWeights() { assign_weights(network_, own_); }
+
+}  // namespace fovea

@@ -1,0 +1,142 @@
+#include "fovea/train/checkpoint.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "fovea/base/checksum.h"
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/base/process.h"
+#include "fovea/base/text.h"
+#include "fovea/io/safetensors.h"
+
+namespace fovea {
+namespace {
+
+constexpr std::string_view kCheckpointMagic = "FOVEACKP";
+constexpr std::size_t kChecksumDigits = 16;
+constexpr std::size_t kCheckpointsKept = 2;
+
+// Newest first.
+std::vector<Path> list_checkpoints(const Path& folder) {
+  std::vector<Path> files;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (matches_pattern(entry.path().filename().string(), "step-*.ckpt")) {
+      files.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(files, std::greater());
+  return files;
+}
+
+// The safetensors part of a checkpoint file; empty if any byte of the file is wrong or missing.
+std::string_view verified_content(std::string_view bytes) {
+  if (bytes.size() < kCheckpointMagic.size() + kChecksumDigits ||
+      !bytes.starts_with(kCheckpointMagic)) {
+    return {};
+  }
+  const std::string_view content = bytes.substr(
+      kCheckpointMagic.size(), bytes.size() - kCheckpointMagic.size() - kChecksumDigits);
+  return bytes.ends_with(checksum_text(checksum(content))) ? content : std::string_view();
+}
+
+// Tensors are stored in the order that they have in memory, which spares a slow rearrangement.
+std::vector<std::int64_t> axes_by_stride(const at::Tensor& tensor) {
+  std::vector<std::int64_t> axes(tensor.dim());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::stable_sort(axes, std::greater(),
+                           [&](std::int64_t axis) { return tensor.stride(axis); });
+  return axes;
+}
+
+Checkpoint parse_checkpoint(std::string_view content, const Path& path) {
+  Safetensors file = parse_safetensors(content, path.string());
+  const std::string version = file.metadata["fovea.checkpoint"];
+  if (parse_integer(version) != kCheckpointFormatVersion) {
+    throw InputError(
+        "{}: the checkpoint has format version {}, but Fovea {} reads up to version {}; use a "
+        "newer Fovea",
+        path.string(), version, fovea_version(), kCheckpointFormatVersion);
+  }
+  const Json stored_axes = Json::parse(file.metadata["fovea.axes"]);
+  for (const Json& entry : stored_axes) {
+    const auto axes = entry.at(1).get<std::vector<std::int64_t>>();
+    std::vector<std::int64_t> places(axes.size());
+    std::iota(places.begin(), places.end(), 0);
+    at::Tensor& tensor = file.tensors.at(entry.at(0).get<std::string>());
+    tensor = tensor.movedim(places, axes);
+  }
+  return {.state = Json::parse(file.metadata["fovea.state"]), .tensors = std::move(file.tensors)};
+}
+
+}  // namespace
+
+void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& checkpoint) {
+  Safetensors content;
+  Json stored_axes = Json::array();
+  for (const auto& [name, tensor] : checkpoint.tensors) {
+    content.tensors[name] = tensor;
+    if (!tensor.is_contiguous()) {
+      const std::vector<std::int64_t> axes = axes_by_stride(tensor);
+      content.tensors[name] = tensor.permute(axes);
+      stored_axes.push_back(Json::array({name, axes}));
+    }
+  }
+  content.metadata = {{"fovea.checkpoint", std::to_string(kCheckpointFormatVersion)},
+                      {"fovea.state", json_text(checkpoint.state)},
+                      {"fovea.axes", json_text(stored_axes)}};
+
+  DurableFile file(folder / fmt::format("step-{:010}.ckpt", step));
+  RunningChecksum sum;
+  file.write(kCheckpointMagic);
+  serialize_safetensors(content, [&](std::string_view bytes) {
+    sum.add(bytes);
+    file.write(bytes);
+  });
+  file.write(checksum_text(sum.value()));
+  file.commit();
+
+  const std::vector<Path> files = list_checkpoints(folder);
+  for (std::size_t index = kCheckpointsKept; index < files.size(); ++index) {
+    std::filesystem::remove(files[index]);
+  }
+}
+
+std::optional<Checkpoint> read_newest_checkpoint(const Path& folder) {
+  std::optional<Checkpoint> newest;
+  std::vector<Path> damaged;
+  for (const Path& path : list_checkpoints(folder)) {
+    const MappedFile file(path);
+    if (const std::string_view content = verified_content(file.bytes()); !content.empty()) {
+      newest = parse_checkpoint(content, path);
+      break;
+    }
+    log_warning(
+        fmt::format("{}: the checkpoint is damaged (it is cut short, or its checksum is wrong); "
+                    "passing over it",
+                    path.string()));
+    damaged.push_back(path);
+  }
+  // A run's first checkpoint has only the start before it. Any other run has work to lose.
+  if (!newest && damaged.size() > 1) {
+    throw InputError(
+        "{}: every checkpoint is damaged. best.safetensors is untouched, and --init can start a "
+        "new run from it; "
+        "or delete this folder to train again from the first step",
+        folder.string());
+  }
+  for (const Path& path : damaged) {
+    std::filesystem::rename(path, path.string() + ".damaged");
+  }
+  return newest;
+}
+
+bool has_whole_checkpoint(const Path& folder) {
+  return std::ranges::any_of(list_checkpoints(folder), [](const Path& path) {
+    return !verified_content(MappedFile(path).bytes()).empty();
+  });
+}
+
+}  // namespace fovea

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "fovea/base/files.h"
+#include "fovea/train/task.h"
+
+namespace fovea {
+
+/// Notes in a new run's folder what its data are. In an older run, throws an InputError that says
+/// what has changed since.
+void require_same_data(const Task& task, const Path& run);
+
+}  // namespace fovea

@@ -1,0 +1,107 @@
+#include "fovea/train/machine.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/autocast_mode.h>
+#include <ATen/detail/CUDAHooksInterface.h>
+
+#include <algorithm>
+
+#include "fovea/base/error.h"
+#include "fovea/base/process.h"
+#include "fovea/base/text.h"
+#include "fovea/nn/kernel_choice.h"
+#include "fovea/nn/memory.h"
+
+namespace fovea {
+namespace {
+
+at::Device choose_device(const std::string& name) {
+  const int gpus = at::hasCUDA() ? at::detail::getCUDAHooks().deviceCount() : 0;
+  if (name == "cpu" || (name == "auto" && gpus == 0)) {
+    return at::kCPU;
+  }
+  std::optional<std::int64_t> index;
+  if (name == "auto" || name == "cuda") {
+    index = 0;
+  } else if (name.starts_with("cuda:")) {
+    index = parse_integer(name.substr(name.find(':') + 1));
+  }
+  if (!index || *index < 0) {
+    throw InputError("--device: '{}' is not one of auto, cpu, cuda, cuda:N", name);
+  }
+  if (*index >= gpus) {
+    throw InputError("--device: there is no '{}'; this build of LibTorch sees {} GPUs", name, gpus);
+  }
+  return {at::kCUDA, static_cast<at::DeviceIndex>(*index)};
+}
+
+at::ScalarType choose_precision(const std::string& name, at::Device device) {
+  if (name != "auto") {
+    return name == "bf16" ? at::kBFloat16 : name == "fp16" ? at::kHalf : at::kFloat;
+  }
+  if (device.is_cuda()) {
+    return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() ? at::kBFloat16
+                                                                               : at::kHalf;
+  }
+  // AVX-512's bf16 at most doubles the peak, which float32 Winograd already beats.
+  return processor_has("amx_bf16") ? at::kBFloat16 : at::kFloat;
+}
+
+}  // namespace
+
+Machine set_up_machine(const MachineSettings& settings) {
+  Machine machine{.device = choose_device(settings.device)};
+  machine.precision = choose_precision(settings.precision, machine.device);
+  machine.threads = settings.threads.value_or(available_cores());
+  const int suitable_workers =
+      machine.device.is_cpu() ? (machine.threads + 3) / 4 : std::min(machine.threads, 8);
+  machine.workers = settings.workers.value_or(suitable_workers);
+  machine.cache_mb = settings.cache_mb;
+
+  at::set_num_threads(machine.threads);
+  nn::set_fast_kernels(settings.kernels == "fast");
+  nn::keep_freed_memory();
+  return machine;
+}
+
+std::string precision_name(const Machine& machine) {
+  return machine.precision == at::kBFloat16 ? "bf16"
+         : machine.precision == at::kHalf   ? "fp16"
+                                            : "fp32";
+}
+
+std::string describe(const Machine& machine) {
+  const bool fast =
+      machine.device.is_cpu() && machine.precision == at::kFloat && nn::fast_kernels();
+  return fmt::format("{} ({}), {}, threads {}, workers {}, {}", machine.device.str(),
+                     processor_name(), precision_name(machine), machine.threads, machine.workers,
+                     fast ? "fast kernels for " + nn::instruction_set() : "reference kernels");
+}
+
+Autocast::Autocast(const Machine& machine)
+    : device_(machine.device.type()),
+      was_enabled_(at::autocast::is_autocast_enabled(device_)),
+      previous_type_(at::autocast::get_autocast_dtype(device_)) {
+  if (machine.precision != at::kFloat) {
+    at::autocast::set_autocast_dtype(device_, machine.precision);
+    at::autocast::set_autocast_enabled(device_, true);
+  }
+}
+
+Autocast::~Autocast() {
+  at::autocast::set_autocast_enabled(device_, was_enabled_);
+  at::autocast::set_autocast_dtype(device_, previous_type_);
+  // The cached 16-bit weights would outlive the optimiser's next step.
+  at::autocast::clear_cache();
+}
+
+Fields widen(const Fields& fields) {
+  Fields wide;
+  for (const auto& [name, tensor] : fields) {
+    wide.set(name, tensor.is_floating_point() && tensor.element_size() == 2 ? tensor.to(at::kFloat)
+                                                                            : tensor);
+  }
+  return wide;
+}
+
+}  // namespace fovea

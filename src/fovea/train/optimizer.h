@@ -1,0 +1,67 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <string>
+#include <vector>
+
+#include "fovea/io/state_dict.h"
+#include "fovea/train/settings.h"
+
+namespace fovea {
+
+/// A factor on the rate of the parameters that a pattern selects.
+struct RateFactor {
+  std::string pattern;
+  double factor = 1;
+};
+
+double default_weight_decay(const OptimizerSettings& settings);
+
+/// SGD, Adam, AdamW or RMSprop, equal to PyTorch's. A parameter without a gradient sits a step out.
+class Optimizer {
+ public:
+  Optimizer(const torch::nn::Module& network, OptimizerSettings settings);
+
+  /// `schedule_factor` multiplies every group's rate.
+  void step(double schedule_factor);
+  /// Replaces the earlier factors.
+  void set_rate_factors(const std::vector<RateFactor>& factors);
+
+  std::vector<at::Tensor> gradients() const;
+  void clear_gradients();
+
+  /// Its own tensors, as "<parameter>/<PyTorch's name>": "fc.weight/exp_avg".
+  StateDict state() const;
+  void load_state(const StateDict& state);
+
+ private:
+  struct Slot {
+    std::string name;
+    at::Tensor parameter;
+    double lr = 0;
+    double weight_decay = 0;
+    double rate_factor = 1;
+    StateDict state;
+  };
+  /// Slots that one fused call can update.
+  struct Cohort {
+    double lr = 0;
+    double weight_decay = 0;
+    std::vector<Slot*> slots;
+    std::vector<at::Tensor> parameters;
+    std::vector<at::Tensor> gradients;
+
+    /// Each slot's tensor of that name, which starts as zeros.
+    std::vector<at::Tensor> state(const std::string& name) const;
+  };
+
+  void step_sgd(const Cohort& cohort) const;
+  void step_adam(const Cohort& cohort) const;
+  void step_rmsprop(const Cohort& cohort) const;
+
+  OptimizerSettings settings_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace fovea

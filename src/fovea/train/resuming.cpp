@@ -1,0 +1,87 @@
+#include <utility>
+
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/train/fingerprint.h"
+#include "fovea/train/training_loop.h"
+#include "fovea/train/weights.h"
+
+namespace fovea {
+namespace {
+
+// The settings that give a checkpoint's state its meaning.
+Json binding_settings(const TrainSettings& settings) {
+  return {{"batch-size", settings.batch_size},
+          {"drop-last", settings.drop_last},
+          {"seed", settings.seed},
+          {"optimizer", settings.optimizer.name},
+          {"ema", settings.ema > 0},
+          {"choose-with", settings.choose_with}};
+}
+
+void require_same_settings(const Json& stored, const TrainSettings& settings, const Path& folder) {
+  const Json present = binding_settings(settings);
+  for (const auto& item : stored.items()) {
+    if (present.at(item.key()) != item.value()) {
+      throw InputError("{}: the checkpoint has {} = {}, which cannot change to {} within a run",
+                       folder.string(), item.key(), item.value().dump(),
+                       present.at(item.key()).dump());
+    }
+  }
+}
+
+}  // namespace
+
+void TrainingLoop::save(RunWriter& writer) {
+  if (!writer.is_on()) {
+    writer.start();
+    return;
+  }
+  // One copy of the state at a time.
+  writer.wait();
+  Checkpoint checkpoint;
+  checkpoint.state = {{"settings", binding_settings(settings)},
+                      {"loss_scale", stepper_.loss_scale.scale},
+                      {"loss_scale_good_steps", stepper_.loss_scale.good_steps}};
+  store_run_state(state_, checkpoint);
+  put_prefix(checkpoint.tensors, "network/", copy_to_cpu(state_of(task_.network())));
+  put_prefix(checkpoint.tensors, "optimizer/", copy_to_cpu(stepper_.optimizer.state()));
+  if (stepper_.ema) {
+    checkpoint.state["ema_updates"] = stepper_.ema->updates();
+    put_prefix(checkpoint.tensors, "ema/", copy_to_cpu(stepper_.ema->weights()));
+  }
+  writer.queue_checkpoint(state_.position.step, std::move(checkpoint));
+  writer.start();
+  since_saved_.restart();
+}
+
+void TrainingLoop::restore() {
+  assign_weights(state_of(task_.network()), std::exchange(live_weights_, {}));
+  if (folder_.empty() || is_restored_) {
+    return;
+  }
+  require_same_data(task_, folder_);
+  if (const std::optional<Checkpoint> checkpoint =
+          read_newest_checkpoint(checkpoint_folder(folder_))) {
+    const Json& json = checkpoint->state;
+    require_same_settings(json.at("settings"), settings, folder_);
+    load_strict(task_.network(), take_prefix(checkpoint->tensors, "network/"),
+                checkpoint_folder(folder_).string());
+    stepper_.optimizer.load_state(take_prefix(checkpoint->tensors, "optimizer/"));
+    if (stepper_.ema) {
+      stepper_.ema->load(take_prefix(checkpoint->tensors, "ema/"), json.at("ema_updates"));
+    }
+    stepper_.loss_scale = {.scale = json.at("loss_scale"),
+                           .good_steps = json.at("loss_scale_good_steps")};
+    state_ = load_run_state(*checkpoint);
+    log_info(fmt::format("resuming from step {}", state_.position.step));
+  }
+  is_restored_ = true;
+}
+
+void TrainingLoop::carry_on(std::int64_t epochs, const StateDict& optimizer_state) {
+  stepper_.optimizer.load_state(optimizer_state);
+  state_.position = {.epoch = epochs, .step = epochs * plan_epoch(0).batches()};
+}
+
+}  // namespace fovea
