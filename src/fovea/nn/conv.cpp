@@ -4,10 +4,15 @@
 
 #include <cmath>
 
+#include "fovea/nn/conv_function.h"
+
 namespace fovea::nn {
 
 at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                   const ConvGeometry& geometry, const Epilogue& epilogue) {
+  if (conv_kernels_take(x, weight, bias, geometry, epilogue)) {
+    return conv2d_with_kernels(x, weight, bias, geometry, epilogue);
+  }
   at::Tensor y = at::conv2d(x.contiguous(at::MemoryFormat::ChannelsLast), weight, bias,
                             geometry.stride, geometry.padding, 1, geometry.groups);
   if (epilogue.sample_bias.defined()) {

@@ -1,0 +1,86 @@
+// Moving values between images, weights and panels.
+
+constexpr int64_t kPanel = 2 * kLanes;
+
+HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address, 0, 2); }
+
+/// Access to a vector that lies wholly inside a row of channels.
+struct AllLanes {
+  HWY_INLINE Vector read(const float* from) const { return load(from); }
+  HWY_INLINE void write(Vector value, float* to) const { store(value, to); }
+};
+
+/// Access to a vector that reaches past the last channel.
+struct FirstLanes {
+  int64_t count;
+  HWY_INLINE Vector read(const float* from) const { return load_first(from, count); }
+  HWY_INLINE void write(Vector value, float* to) const { store_first(value, to, count); }
+};
+
+/// Calls body(lanes, channel, offset) for each vector of the panels that hold `channels`, where
+/// `offset` leads from the start of a row to that vector.
+template <typename Body>
+HWY_INLINE void for_vectors(Range channels, int64_t panel_stride, const Body& body) {
+  const uint64_t vectors = 2 * parts_of(channels.size(), kPanel);
+  for (uint64_t index = 0; index < vectors; ++index) {
+    const int64_t channel = channels.begin + index * kLanes;
+    const int64_t offset = index / 2 * panel_stride + index % 2 * kLanes;
+    if (HWY_LIKELY(channel + kLanes <= channels.end)) {
+      body(AllLanes{}, channel, offset);
+    } else {
+      body(FirstLanes{std::max<int64_t>(channels.end - channel, 0)}, channel, offset);
+    }
+  }
+}
+
+/// Writes `columns` rows of one panel, whose lanes are the `rows` rows of `from`, then zeros.
+HWY_INLINE void transpose_into_panel(const float* from, int64_t stride, int64_t rows,
+                                     int64_t columns, float* panel) {
+  const int64_t whole = rows == kPanel ? columns / 4 * 4 : 0;
+  for (int64_t row = 0; row < kPanel; row += 4) {
+    for (int64_t column = 0; column < whole; column += 4) {
+      transpose_4x4(from + row * stride + column, stride, panel + column * kPanel + row, kPanel);
+    }
+  }
+  for (int64_t column = whole; column < columns; ++column) {
+    for (int64_t row = 0; row < kPanel; ++row) {
+      panel[column * kPanel + row] = row < rows ? from[row * stride + column] : 0;
+    }
+  }
+}
+
+/// The epilogue for one vector of channels of one sample.
+template <typename Lanes>
+class Finisher {
+ public:
+  HWY_INLINE Finisher(const ImageTarget& target, Lanes lanes, int64_t sample, int64_t channel)
+      : lanes_(lanes),
+        data_(target.data + channel),
+        residual_(target.epilogue.residual ? target.epilogue.residual + channel : nullptr),
+        relu_(target.epilogue.relu),
+        scale_(splat(target.epilogue.scale)),
+        shift_(target.epilogue.bias ? lanes.read(target.epilogue.bias + channel) : splat(0)) {
+    if (target.epilogue.sample_bias != nullptr) {
+      shift_ =
+          shift_ + lanes.read(target.epilogue.sample_bias + sample * target.channels + channel);
+    }
+    shift_ = shift_ * scale_;
+  }
+
+  /// `pixel` is the offset of the pixel's first channel.
+  HWY_INLINE void write(Vector sum, int64_t pixel) const {
+    Vector value = mul_add(sum, scale_, shift_);
+    if (residual_ != nullptr) {
+      value = value + lanes_.read(residual_ + pixel);
+    }
+    lanes_.write(relu_ ? where_positive(value, value) : value, data_ + pixel);
+  }
+
+ private:
+  Lanes lanes_;
+  float* data_;
+  const float* residual_;
+  bool relu_;
+  Vector scale_;
+  Vector shift_;
+};

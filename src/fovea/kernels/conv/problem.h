@@ -1,0 +1,53 @@
+// What the convolution kernels are given. Everything is float32 and dense: images are [N, H, W, C]
+// and weights [out, k, k, in].
+#pragma once
+
+#include <cstdint>
+
+namespace fovea::kernels {
+
+struct ConvShape {
+  int64_t batch = 0;
+  int64_t height = 0;  ///< Of the input.
+  int64_t width = 0;
+  int64_t in = 0;
+  int64_t out = 0;
+  int64_t kernel = 3;
+  int64_t stride = 1;
+  int64_t padding = 1;
+
+  int64_t out_height() const { return (height + 2 * padding - kernel) / stride + 1; }
+  int64_t out_width() const { return (width + 2 * padding - kernel) / stride + 1; }
+};
+
+/// y = relu(residual + scale * (convolution + bias + sample_bias)). Pointers may be null.
+struct ConvEpilogue {
+  const float* bias = nullptr;         ///< [out]
+  const float* sample_bias = nullptr;  ///< [N, out]
+  const float* residual = nullptr;     ///< Like y.
+  float scale = 1;
+  bool relu = false;
+};
+
+struct ConvForward {
+  ConvShape shape;
+  const float* x = nullptr;
+  const float* weight = nullptr;
+  ConvEpilogue epilogue;
+  float* y = nullptr;
+};
+
+/// Gradients that are null are not computed. The others are overwritten.
+struct ConvBackward {
+  ConvShape shape;
+  const float* x = nullptr;
+  const float* weight = nullptr;
+  const float* y_grad = nullptr;
+  const float* relu_result = nullptr;  ///< y, if the epilogue had a ReLU.
+  float scale = 1;
+  float* x_grad = nullptr;
+  float* weight_grad = nullptr;
+  float* sample_bias_grad = nullptr;  ///< [N, out]. Its sum over N is the bias's gradient.
+};
+
+}  // namespace fovea::kernels

@@ -1,0 +1,128 @@
+// Matrix products on panels. Each element is summed in the order of depth, whatever the blocking.
+
+// Two accumulators for each row. The other registers hold a row of b and the values of a.
+constexpr int kBlockRows = kRegisters == 32 ? 12 : 6;
+
+template <int Rows, int64_t RowStride>
+HWY_INLINE void add_outer_product(const float* a, const float* b, Vector (&sums)[Rows][2]) {
+  const Vector left = load(b);
+  const Vector right = load(b + kLanes);
+#pragma GCC unroll 12
+  for (int row = 0; row < Rows; ++row) {
+    const Vector value = splat(a[row * RowStride]);
+    sums[row][0] = mul_add(value, left, sums[row][0]);
+    sums[row][1] = mul_add(value, right, sums[row][1]);
+  }
+}
+
+/// `Rows` rows of one panel of c.
+template <int Rows, bool Transposed>
+HWY_NOINLINE void multiply_block(const Product& product, const float* a, const float* b, float* c) {
+  Vector sums[Rows][2];
+#pragma GCC unroll 12
+  for (int row = 0; row < Rows; ++row) {
+    sums[row][0] = sums[row][1] = splat(0);
+  }
+  if constexpr (Transposed) {
+#pragma GCC unroll 4
+    for (int64_t step = 0; step < product.depth; ++step) {
+      add_outer_product<Rows, 1>(a + step * kPanel, b + step * kPanel, sums);
+    }
+  } else {
+    int64_t left = product.depth;
+    for (; left >= kPanel; left -= kPanel, a += product.a.panel_stride, b += kPanel * kPanel) {
+#pragma GCC unroll 4
+      for (int64_t step = 0; step < kPanel; ++step) {
+        add_outer_product<Rows, kPanel>(a + step, b + step * kPanel, sums);
+      }
+    }
+#pragma GCC unroll 1
+    for (int64_t step = 0; step < left; ++step) {
+      add_outer_product<Rows, kPanel>(a + step, b + step * kPanel, sums);
+    }
+  }
+  if (product.accumulate) {
+#pragma GCC unroll 12
+    for (int row = 0; row < Rows; ++row) {
+      sums[row][0] = sums[row][0] + load(c + row * kPanel);
+      sums[row][1] = sums[row][1] + load(c + row * kPanel + kLanes);
+    }
+  }
+#pragma GCC unroll 12
+  for (int row = 0; row < Rows; ++row) {
+    store(sums[row][0], c + row * kPanel);
+    store(sums[row][1], c + row * kPanel + kLanes);
+  }
+}
+
+template <bool Transposed, int Rows = kBlockRows>
+HWY_INLINE void multiply_rows(int64_t rows, const Product& product, const float* a, const float* b,
+                              float* c) {
+  if (rows == Rows) {
+    multiply_block<Rows, Transposed>(product, a, b, c);
+  } else if constexpr (Rows > 1) {
+    multiply_rows<Transposed, Rows - 1>(rows, product, a, b, c);
+  }
+}
+
+/// The last two blocks share what is left, as a block of few rows waits for its own results.
+HWY_INLINE int64_t next_block_rows(int64_t left) {
+  return left >= 2 * kBlockRows ? kBlockRows : left > kBlockRows ? (left + 1) / 2 : left;
+}
+
+/// Spreads the fetching of upcoming memory over the blocks of a product.
+class Fetcher {
+ public:
+  HWY_INLINE Fetcher(const Product& product, int64_t blocks) : left_(product.upcoming) {
+    for (size_t index = 0; index < left_.size(); ++index) {
+      lines_[index] = parts_of(left_[index].floats, blocks * kLineFloats);
+    }
+  }
+
+  HWY_INLINE void fetch_some() {
+    for (size_t index = 0; index < left_.size(); ++index) {
+      Upcoming& left = left_[index];
+      const int64_t floats = std::min(left.floats, lines_[index] * kLineFloats);
+      for (int64_t offset = 0; offset < floats; offset += kLineFloats) {
+        prefetch(left.data + offset);
+      }
+      left = {left.data + floats, left.floats - floats};
+    }
+  }
+
+ private:
+  std::array<Upcoming, 3> left_;
+  std::array<int64_t, 3> lines_;
+};
+
+inline void multiply(const Product& product) {
+  const int64_t panels = parts_of(product.columns, kPanel);
+  Fetcher fetcher(product, panels * parts_of(product.rows, kBlockRows));
+  for (int64_t panel = 0; panel < panels; ++panel) {
+    const float* b = product.b.data + panel * product.b.panel_stride;
+    float* c = product.c.data + panel * product.c.panel_stride;
+    for (int64_t row = 0; row < product.rows;) {
+      const int64_t rows = next_block_rows(product.rows - row);
+      fetcher.fetch_some();
+      multiply_rows<false>(rows, product, product.a.data + row * kPanel, b, c + row * kPanel);
+      row += rows;
+    }
+  }
+}
+
+inline void multiply_transposed(const Product& product) {
+  const int64_t panels = parts_of(product.columns, kPanel);
+  Fetcher fetcher(product, panels * parts_of(product.rows, kPanel) * parts_of(kPanel, kBlockRows));
+  for (int64_t panel = 0; panel < panels; ++panel) {
+    const float* b = product.b.data + panel * product.b.panel_stride;
+    float* c = product.c.data + panel * product.c.panel_stride;
+    for (int64_t row = 0; row < product.rows;) {
+      const int64_t lane = row % kPanel;
+      const int64_t rows = next_block_rows(std::min(product.rows - row, kPanel - lane));
+      const float* a = product.a.data + row / kPanel * product.a.panel_stride + lane;
+      fetcher.fetch_some();
+      multiply_rows<true>(rows, product, a, b, c + row * kPanel);
+      row += rows;
+    }
+  }
+}

@@ -1,0 +1,22 @@
+// ConvSteps for the vectors that the including file has defined, as vectors-inl.h does.
+
+// Marks a lambda that works on vectors.
+#undef FOVEA_STEP
+#define FOVEA_STEP HWY_ATTR __attribute__((always_inline))
+
+// clang-format off: each of these builds on those before it.
+#include "fovea/kernels/conv/panels-inl.h"
+#include "fovea/kernels/conv/products-inl.h"
+#include "fovea/kernels/conv/winograd_matrices-inl.h"
+#include "fovea/kernels/conv/winograd_steps-inl.h"
+// clang-format on
+
+inline const ConvSteps* all_steps() {
+  static constexpr ConvSteps kSteps = {.panel = kPanel,
+                                       .block_rows = kBlockRows,
+                                       .multiply = multiply,
+                                       .multiply_transposed = multiply_transposed,
+                                       .winograd2 = kWinogradSteps<Winograd2>,
+                                       .winograd4 = kWinogradSteps<Winograd4>};
+  return &kSteps;
+}

@@ -1,0 +1,29 @@
+#include "fovea/kernels/conv/steps.h"
+
+#include "fovea/kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "fovea/kernels/conv/steps.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace fovea::kernels::HWY_NAMESPACE {
+namespace conv {
+#include "fovea/kernels/conv/vectors-inl.h"
+// The steps are written with those vectors.
+#include "fovea/kernels/conv/steps-inl.h"
+}  // namespace conv
+
+const ConvSteps* target_conv_steps() { return conv::all_steps(); }
+}  // namespace fovea::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fovea::kernels {
+
+HWY_EXPORT(target_conv_steps);
+const ConvSteps& conv_steps() { return *FOVEA_DISPATCH(target_conv_steps)(); }
+
+}  // namespace fovea::kernels
+#endif

@@ -1,0 +1,213 @@
+// The input's gradient is the convolution of y_grad with the turned kernel. Seen that way, x plays
+// the part of that convolution's output gradient, so both gradients use one transform of y_grad.
+#include "fovea/kernels/conv/winograd.h"
+#include "fovea/kernels/conv/winograd_layout.h"
+#include "fovea/kernels/conv/workspace.h"
+#include "fovea/kernels/threads.h"
+
+namespace fovea::kernels {
+namespace {
+
+/// The planes that one task works on.
+struct BackwardPlanes {
+  Planes patches;      ///< Of y_grad: [tiles, outputs]
+  Planes x;            ///< [tiles, inputs]
+  Planes x_grad;       ///< [tiles, inputs]
+  Planes weights;      ///< [outputs, inputs]
+  Planes weight_grad;  ///< [outputs, inputs]
+};
+
+class WinogradBackward : WinogradLayout {
+ public:
+  WinogradBackward(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvBackward& pass,
+                   Workspace& workspace)
+      : WinogradLayout(all_steps, plan, pass.shape),
+        pass_(pass),
+        in_(pass.shape.in),
+        out_(pass.shape.out),
+        workspace_(workspace),
+        x_{pass.x, in_, workspace.zeros(std::max(in_, out_))},
+        y_grad_{pass.y_grad, out_, x_.zeros, pass.relu_result,
+                pass.sample_bias_grad ? workspace.take(tiles.size() * out_) : nullptr},
+        x_grad_{pass.x_grad, in_, {.scale = pass.scale}} {}
+
+  /// Each group of tiles has its own weight gradient. Groups depend only on the shape.
+  void by_tiles() const {
+    const int64_t block = 48;
+    const int64_t weight_floats = 9 * in_ * out_;
+    const Range blocks = {0, parts_of(tiles.size(), block)};
+    const int64_t groups = std::min<int64_t>(parts_of(blocks.size(), 2), 32);
+    const PlaneLayout weight_layout = planes(out_, in_);
+    const PlaneLayout patch_layout = planes(block, out_);
+    const PlaneLayout x_layout = planes(block, in_);
+    const Planes weights = spread_all_weights(weight_layout);
+    const PerThread patches(workspace_, patch_layout.floats);
+    const PerThread x(workspace_, x_layout.floats);
+    const PerThread weight_grad(workspace_, weight_layout.floats);
+    float* group_grads = workspace_.take(groups * weight_floats);
+    run_tasks(groups, [&](int64_t group, int thread) {
+      const BackwardPlanes mine = {patch_layout.at(patches[thread]), x_layout.at(x[thread]),
+                                   x_layout.at(x[thread]), weights,
+                                   weight_layout.at(weight_grad[thread])};
+      const Range share = blocks.share(group, groups);
+      for (int64_t index = share.begin; index < share.end; ++index) {
+        differentiate_block(tiles.piece(index, block), mine, index > share.begin);
+      }
+      if (pass_.weight_grad != nullptr) {
+        winograd.gather_turned_weights(mine.weight_grad, {in_, {0, out_}, {0, in_}}, 1, false,
+                                       group_grads + group * weight_floats);
+      }
+    });
+    if (pass_.weight_grad != nullptr) {
+      add_parts(group_grads, 1, groups, weight_floats, pass_.scale, pass_.weight_grad);
+    }
+  }
+
+  void by_channels() const {
+    const int64_t rows = parts_of(tiles.size(), rounds());
+    const int64_t columns = slice(in_);
+    const PlaneLayout patch_layout = planes(rows, out_);
+    const PlaneLayout weight_layout = planes(depth_, columns);
+    const PlaneLayout x_layout = planes(rows, columns);
+    const Planes patches = patch_layout.at(workspace_.take(patch_layout.floats));
+    const PerThread weights(workspace_, weight_layout.floats);
+    const PerThread x(workspace_, x_layout.floats);
+    const PerThread x_grad(workspace_, x_layout.floats);
+    for (int64_t index = 0; index < rounds(); ++index) {
+      const Range round = tiles.share(index, rounds());
+      spread_patches_together(y_grad_, round, patches);
+      run_tasks(parts_of(in_, columns), [&](int64_t task, int thread) {
+        const Planes my_weights = weight_layout.at(weights[thread]);
+        differentiate_slice(
+            round, Range{0, in_}.piece(task, columns),
+            {patches, x_layout.at(x[thread]), x_layout.at(x_grad[thread]), my_weights, my_weights});
+      });
+    }
+  }
+
+  void add_tile_sums() const {
+    if (pass_.sample_bias_grad != nullptr) {
+      add_parts(y_grad_.tile_sums, pass_.shape.batch, grid.down * grid.across, out_, pass_.scale,
+                pass_.sample_bias_grad);
+    }
+  }
+
+ private:
+  Planes spread_all_weights(const PlaneLayout& layout) const {
+    const Planes weights = layout.at(workspace_.take(layout.floats));
+    constexpr int64_t kTaskOutputs = 16;
+    run_tasks(pass_.x_grad ? parts_of(out_, kTaskOutputs) : 0, [&](int64_t task, int) {
+      const Range outputs = Range{0, out_}.piece(task, kTaskOutputs);
+      winograd.spread_turned_weights(pass_.weight, {in_, outputs, {0, in_}},
+                                     from_row(weights, outputs.begin));
+    });
+    return weights;
+  }
+
+  /// x_grad takes the place of x, plane by plane.
+  void differentiate_block(Range block, const BackwardPlanes& mine, bool accumulate) const {
+    winograd.spread_patches(y_grad_, grid, block, mine.patches);
+    if (pass_.weight_grad != nullptr) {
+      winograd.spread_tiles(x_, grid, block, {0, in_}, mine.x);
+    }
+    for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+      const int64_t next = (plane + 1) % winograd.planes;
+      if (pass_.weight_grad != nullptr) {
+        steps.multiply_transposed({.a = mine.patches[plane],
+                                   .b = mine.x[plane],
+                                   .c = mine.weight_grad[plane],
+                                   .rows = out_,
+                                   .depth = block.size(),
+                                   .columns = in_,
+                                   .accumulate = accumulate,
+                                   .upcoming = {upcoming_plane(mine.weights, plane)}});
+      }
+      if (pass_.x_grad != nullptr) {
+        steps.multiply(
+            {.a = mine.patches[plane],
+             .b = mine.weights[plane],
+             .c = mine.x_grad[plane],
+             .rows = block.size(),
+             .depth = out_,
+             .columns = in_,
+             .upcoming = {upcoming_plane(mine.patches, next), upcoming_plane(mine.x, next),
+                          upcoming_plane(mine.weight_grad, next)}});
+      }
+    }
+    if (pass_.x_grad != nullptr) {
+      winograd.gather_tiles(mine.x_grad, grid, block, {0, in_}, x_grad_);
+    }
+  }
+
+  /// weight_grad takes the place of the weights, plane by plane.
+  void differentiate_slice(Range round, Range inputs, const BackwardPlanes& mine) const {
+    if (pass_.weight_grad != nullptr) {
+      winograd.spread_tiles(x_, grid, round, inputs, mine.x);
+    }
+    for (int64_t part = 0; part < parts_of(out_, depth_); ++part) {
+      const WeightBlock block = {in_, Range{0, out_}.piece(part, depth_), inputs};
+      if (pass_.x_grad != nullptr) {
+        winograd.spread_turned_weights(pass_.weight, block, mine.weights);
+      }
+      multiply_slice(round, block, mine);
+      if (pass_.weight_grad != nullptr) {
+        winograd.gather_turned_weights(mine.weight_grad, block, pass_.scale, round.begin > 0,
+                                       pass_.weight_grad);
+      }
+    }
+    if (pass_.x_grad != nullptr) {
+      winograd.gather_tiles(mine.x_grad, grid, round, inputs, x_grad_);
+    }
+  }
+
+  void multiply_slice(Range round, const WeightBlock& block, const BackwardPlanes& mine) const {
+    const Planes some = from_column(mine.patches, block.outputs.begin);
+    const int64_t some_floats = parts_of(block.outputs.size(), steps.panel) * some.panel_stride;
+    for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+      const int64_t next = (plane + 1) % winograd.planes;
+      if (pass_.x_grad != nullptr) {
+        steps.multiply({.a = some[plane],
+                        .b = mine.weights[plane],
+                        .c = mine.x_grad[plane],
+                        .rows = round.size(),
+                        .depth = block.outputs.size(),
+                        .columns = block.inputs.size(),
+                        .accumulate = block.outputs.begin > 0,
+                        .upcoming = {upcoming_plane(mine.x, plane)}});
+      }
+      if (pass_.weight_grad != nullptr) {
+        steps.multiply_transposed({.a = some[plane],
+                                   .b = mine.x[plane],
+                                   .c = mine.weight_grad[plane],
+                                   .rows = block.outputs.size(),
+                                   .depth = round.size(),
+                                   .columns = block.inputs.size(),
+                                   .upcoming = {Upcoming{some[next].data, some_floats}}});
+      }
+    }
+  }
+
+  int64_t depth_ = 64;
+  const ConvBackward& pass_;
+  int64_t in_;
+  int64_t out_;
+  Workspace& workspace_;
+  ImageSource x_;
+  ImageSource y_grad_;
+  ImageTarget x_grad_;
+};
+
+}  // namespace
+
+void winograd_backward(const ConvSteps& steps, const WinogradPlan& plan, const ConvBackward& pass) {
+  Workspace workspace;
+  const WinogradBackward backward(steps, plan, pass, workspace);
+  if (plan.by_tiles) {
+    backward.by_tiles();
+  } else {
+    backward.by_channels();
+  }
+  backward.add_tile_sums();
+}
+
+}  // namespace fovea::kernels

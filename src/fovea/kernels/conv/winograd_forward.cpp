@@ -1,0 +1,141 @@
+#include "fovea/kernels/conv/winograd.h"
+#include "fovea/kernels/conv/winograd_layout.h"
+#include "fovea/kernels/conv/workspace.h"
+#include "fovea/kernels/threads.h"
+
+namespace fovea::kernels {
+namespace {
+
+class WinogradForward : WinogradLayout {
+ public:
+  WinogradForward(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvForward& pass,
+                  Workspace& workspace)
+      : WinogradLayout(all_steps, plan, pass.shape),
+        weight_(pass.weight),
+        in_(pass.shape.in),
+        out_(pass.shape.out),
+        workspace_(workspace),
+        x_{pass.x, in_, workspace.zeros(in_)},
+        y_{pass.y, out_, pass.epilogue} {}
+
+  void by_tiles(float* transformed) const {
+    const Planes weights = planes(in_, out_).at(transformed);
+    const int64_t block = 24;
+    const PlaneLayout layout = planes(block, std::max(in_, out_));
+    const PerThread scratch(workspace_, layout.floats + layout.plane_stride);
+    run_tasks(parts_of(tiles.size(), block), [&](int64_t task, int thread) {
+      // Each product overwrites the plane that the one before it has read, which is still in cache.
+      const Planes sums = layout.at(scratch[thread]);
+      convolve_block(tiles.piece(task, block), weights, sums.offset(layout.plane_stride), sums);
+    });
+  }
+
+  void by_channels() const {
+    const int64_t rows = parts_of(tiles.size(), rounds());
+    const int64_t columns = slice(out_);
+    const PlaneLayout patch_layout = planes(rows, in_);
+    const PlaneLayout weight_layout = planes(depth_, columns);
+    const PlaneLayout sum_layout = planes(rows, columns);
+    const Planes patches = patch_layout.at(workspace_.take(patch_layout.floats));
+    const PerThread weights(workspace_, weight_layout.floats);
+    const PerThread sums(workspace_, sum_layout.floats);
+    for (int64_t index = 0; index < rounds(); ++index) {
+      const Range round = tiles.share(index, rounds());
+      spread_patches_together(x_, round, patches);
+      run_tasks(parts_of(out_, columns), [&](int64_t task, int thread) {
+        convolve_slice(round, Range{0, out_}.piece(task, columns), patches,
+                       weight_layout.at(weights[thread]), sum_layout.at(sums[thread]));
+      });
+    }
+  }
+
+ private:
+  void convolve_block(Range block, const Planes& weights, const Planes& patches,
+                      const Planes& sums) const {
+    winograd.spread_patches(x_, grid, block, patches);
+    for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+      const int64_t next = (plane + 1) % winograd.planes;
+      steps.multiply({.a = patches[plane],
+                      .b = weights[plane],
+                      .c = sums[plane],
+                      .rows = block.size(),
+                      .depth = in_,
+                      .columns = out_,
+                      .upcoming = {upcoming_plane(weights, next), upcoming_plane(patches, next)}});
+    }
+    winograd.gather_tiles(sums, grid, block, {0, out_}, y_);
+  }
+
+  void convolve_slice(Range round, Range outputs, const Planes& patches, const Planes& weights,
+                      const Planes& sums) const {
+    for (int64_t part = 0; part < parts_of(in_, depth_); ++part) {
+      const Range inputs = Range{0, in_}.piece(part, depth_);
+      const Planes some = from_column(patches, inputs.begin);
+      const int64_t some_floats = parts_of(inputs.size(), steps.panel) * patches.panel_stride;
+      winograd.spread_weights(weight_, {in_, outputs, inputs}, weights);
+      for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+        const int64_t next = (plane + 1) % winograd.planes;
+        steps.multiply({.a = some[plane],
+                        .b = weights[plane],
+                        .c = sums[plane],
+                        .rows = round.size(),
+                        .depth = inputs.size(),
+                        .columns = outputs.size(),
+                        .accumulate = part > 0,
+                        .upcoming = {Upcoming{some[next].data, some_floats}}});
+      }
+    }
+    winograd.gather_tiles(sums, grid, round, outputs, y_);
+  }
+
+  int64_t depth_ = 64;
+  const float* weight_;
+  int64_t in_;
+  int64_t out_;
+  Workspace& workspace_;
+  ImageSource x_;
+  ImageTarget y_;
+};
+
+}  // namespace
+
+WinogradPlan plan_winograd(const ConvShape& shape) {
+  const auto tiles = [&](int64_t side) {
+    return shape.batch * parts_of(shape.height, side) * parts_of(shape.width, side);
+  };
+  const int64_t tile = 16 * tiles(2) <= 36 * tiles(4) ? 2 : 4;
+  return {tile, shape.in * shape.out <= 128 * 256 && tiles(tile) >= std::min(shape.in, shape.out)};
+}
+
+int64_t transformed_weight_floats(const ConvSteps& steps, const WinogradPlan& plan,
+                                  const ConvShape& shape) {
+  return WinogradLayout(steps, plan, shape).planes(shape.in, shape.out).floats;
+}
+
+void transform_weights(const ConvSteps& steps, const WinogradPlan& plan, const ConvShape& shape,
+                       const float* weight, float* transformed) {
+  const WinogradLayout layout(steps, plan, shape);
+  const Planes planes = layout.planes(shape.in, shape.out).at(transformed);
+  run_tasks(parts_of(shape.out, steps.panel), [&](int64_t task, int) {
+    const Range outputs = Range{0, shape.out}.piece(task, steps.panel);
+    layout.winograd.spread_weights(weight, {shape.in, outputs, {0, shape.in}},
+                                   layout.from_column(planes, outputs.begin));
+  });
+}
+
+void winograd_forward(const ConvSteps& steps, const WinogradPlan& plan, const ConvForward& pass,
+                      float* transformed) {
+  Workspace workspace;
+  const WinogradForward forward(steps, plan, pass, workspace);
+  if (!plan.by_tiles) {
+    forward.by_channels();
+    return;
+  }
+  if (transformed == nullptr) {
+    transformed = workspace.take(transformed_weight_floats(steps, plan, pass.shape));
+    transform_weights(steps, plan, pass.shape, pass.weight, transformed);
+  }
+  forward.by_tiles(transformed);
+}
+
+}  // namespace fovea::kernels

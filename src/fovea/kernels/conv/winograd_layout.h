@@ -1,0 +1,74 @@
+// What the forward and backward Winograd passes share: tiles, planes and their sizes.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "fovea/kernels/conv/steps.h"
+#include "fovea/kernels/conv/winograd.h"
+#include "fovea/kernels/threads.h"
+
+namespace fovea::kernels {
+
+/// The sizes of a Planes.
+struct PlaneLayout {
+  int64_t panel_stride = 0;
+  int64_t plane_stride = 0;
+  int64_t floats = 0;
+
+  Planes at(float* data) const { return {data, panel_stride, plane_stride}; }
+};
+
+inline Upcoming upcoming_plane(const Planes& planes, int64_t plane) {
+  return {planes[plane].data, planes.plane_stride};
+}
+
+struct WinogradLayout {
+  WinogradLayout(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvShape& shape)
+      : steps(all_steps),
+        winograd(plan.tile == 2 ? steps.winograd2 : steps.winograd4),
+        grid{shape.height, shape.width, parts_of(shape.height, plan.tile),
+             parts_of(shape.width, plan.tile)},
+        tiles{0, shape.batch * grid.down * grid.across} {}
+
+  /// Planes lie an odd number of cache lines apart, so that they fall into different cache sets.
+  PlaneLayout planes(int64_t rows, int64_t columns) const {
+    const int64_t panel_stride = rows * steps.panel;
+    const int64_t lines = parts_of(parts_of(columns, steps.panel) * panel_stride, kLineFloats) | 1;
+    return {panel_stride, lines * kLineFloats, winograd.planes * lines * kLineFloats};
+  }
+
+  /// The part of `whole` from a column on, which starts a panel.
+  Planes from_column(const Planes& whole, int64_t column) const {
+    return whole.offset(column / steps.panel * whole.panel_stride);
+  }
+  Planes from_row(const Planes& whole, int64_t row) const {
+    return whole.offset(row * steps.panel);
+  }
+
+  /// For a pass by channels: the number of batches of tiles that are transformed together.
+  int64_t rounds() const { return parts_of(tiles.size(), 144); }
+
+  /// For a pass by channels: how many of `channels` a task takes. Results do not depend on it.
+  int64_t slice(int64_t channels) const {
+    const int64_t for_each_task = channels / (2 * thread_count()) / steps.panel * steps.panel;
+    return std::clamp<int64_t>(for_each_task, steps.panel, 32);
+  }
+
+  /// spread_patches() on all threads.
+  void spread_patches_together(const ImageSource& source, Range round, const Planes& target) const {
+    constexpr int64_t kTaskTiles = 4;
+    run_tasks(parts_of(round.size(), kTaskTiles), [&](int64_t task, int) {
+      winograd.spread_patches(source, grid, round.piece(task, kTaskTiles),
+                              from_row(target, task * kTaskTiles));
+    });
+  }
+
+  const ConvSteps& steps;
+  const WinogradSteps& winograd;
+  TileGrid grid;
+  Range tiles;
+};
+
+}  // namespace fovea::kernels

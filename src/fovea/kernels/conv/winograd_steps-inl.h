@@ -1,0 +1,226 @@
+// The functions of WinogradSteps, for F = Winograd2 or Winograd4. Vectors run along channels.
+
+/// Walks through tiles in their order.
+template <int64_t Tile>
+struct TileCursor {
+  HWY_INLINE TileCursor(const TileGrid& tiles, int64_t tile)
+      : grid(tiles),
+        sample(tile / (tiles.down * tiles.across)),
+        top(tile / tiles.across % tiles.down * Tile),
+        left(tile % tiles.across * Tile) {}
+
+  HWY_INLINE void advance() {
+    left += Tile;
+    if (left >= grid.width) {
+      left = 0;
+      top += Tile;
+      if (top >= grid.height) {
+        top = 0;
+        ++sample;
+      }
+    }
+  }
+
+  /// These two count from the tile's corner.
+  HWY_INLINE bool inside(int64_t row, int64_t column) const {
+    return top + row >= 0 && top + row < grid.height && left + column >= 0 &&
+           left + column < grid.width;
+  }
+  HWY_INLINE int64_t pixel(int64_t row, int64_t column) const {
+    return (sample * grid.height + top + row) * grid.width + left + column;
+  }
+
+  TileGrid grid;
+  int64_t sample;
+  int64_t top;
+  int64_t left;
+};
+
+/// Points at each pixel of a tile and of the border around it, or at zeros outside the image.
+template <int64_t Tile, size_t Side>
+HWY_INLINE void locate_pixels(const ImageSource& source, const float* image,
+                              const TileCursor<Tile>& cursor, const float* (&pixels)[Side][Side]) {
+  constexpr int64_t kBorder = (Side - Tile) / 2;
+  for (int64_t row = -kBorder; row < Tile + kBorder; ++row) {
+    for (int64_t column = -kBorder; column < Tile + kBorder; ++column) {
+      pixels[row + kBorder][column + kBorder] =
+          cursor.inside(row, column) ? image + cursor.pixel(row, column) * source.channels
+                                     : source.zeros;
+    }
+  }
+}
+
+/// Writes one vector to each plane in turn.
+struct PlaneWriter {
+  mutable float* next;
+  int64_t plane_stride;
+
+  HWY_INLINE void operator()(size_t, size_t, Vector value) const {
+    store(value, next);
+    next += plane_stride;
+  }
+};
+
+/// Reads one vector from each plane in turn. transform_square() asks column by column, so it sees
+/// the transposed square, and writes the transposed result.
+struct TransposingPlaneReader {
+  mutable const float* next;
+  int64_t plane_stride;
+
+  HWY_INLINE Vector operator()(size_t, size_t) const {
+    const Vector value = load(next);
+    next += plane_stride;
+    return value;
+  }
+};
+
+template <typename F, bool Masked>
+void spread_patches_as(const ImageSource& source, const TileGrid& grid, Range tiles,
+                       Planes planes) {
+  TileCursor<F::kTile> cursor(grid, tiles.begin);
+  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, cursor.advance()) {
+    const float* pixels[F::kPatch][F::kPatch];
+    const float* gates[F::kPatch][F::kPatch];
+    locate_pixels(source, source.data, cursor, pixels);
+    if constexpr (Masked) {
+      locate_pixels(source, source.relu_result, cursor, gates);
+    }
+    float* row_start = planes.data + (tile - tiles.begin) * kPanel;
+    const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
+      Vector sum = splat(0);
+      const auto read = [&](size_t row, size_t column) FOVEA_STEP {
+        Vector value = lanes.read(pixels[row][column] + channel);
+        if constexpr (Masked) {
+          value = where_positive(lanes.read(gates[row][column] + channel), value);
+        }
+        if (row >= 1 && row <= F::kTile && column >= 1 && column <= F::kTile) {
+          sum = sum + value;
+        }
+        return value;
+      };
+      transform_square<F::kPatch, F::kPatch, F::bt>(
+          read, PlaneWriter{row_start + offset, planes.plane_stride});
+      if (source.tile_sums != nullptr) {
+        lanes.write(sum, source.tile_sums + tile * source.channels + channel);
+      }
+    };
+    for_vectors({0, source.channels}, planes.panel_stride, spread);
+  }
+}
+
+template <typename F>
+void spread_patches(const ImageSource& source, const TileGrid& grid, Range tiles,
+                    const Planes& planes) {
+  if (source.relu_result != nullptr) {
+    spread_patches_as<F, true>(source, grid, tiles, planes);
+  } else {
+    spread_patches_as<F, false>(source, grid, tiles, planes);
+  }
+}
+
+template <typename F>
+void spread_tiles(const ImageSource& source, const TileGrid& grid, Range tiles, Range channels,
+                  const Planes& planes) {
+  TileCursor<F::kTile> cursor(grid, tiles.begin);
+  for (int64_t index = 0; index < tiles.size(); ++index, cursor.advance()) {
+    const float* pixels[F::kTile][F::kTile];
+    locate_pixels(source, source.data, cursor, pixels);
+    const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
+      transform_square<F::kTile, F::kPatch, F::a>(
+          [&](size_t row, size_t column)
+              FOVEA_STEP { return lanes.read(pixels[row][column] + channel); },
+          PlaneWriter{planes.data + index * kPanel + offset, planes.plane_stride});
+    };
+    for_vectors(channels, planes.panel_stride, spread);
+  }
+}
+
+template <typename F>
+void gather_tiles(const Planes& planes, const TileGrid& grid, Range tiles, Range channels,
+                  const ImageTarget& target) {
+  TileCursor<F::kTile> cursor(grid, tiles.begin);
+  const int64_t pixel_stride = target.channels;
+  const int64_t row_stride = grid.width * pixel_stride;
+  for (int64_t index = 0; index < tiles.size(); ++index, cursor.advance()) {
+    const int64_t corner = cursor.pixel(0, 0) * pixel_stride;
+    const int64_t rows = grid.height - cursor.top;
+    const int64_t columns = grid.width - cursor.left;
+    const auto gather = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
+      const Finisher finisher(target, lanes, cursor.sample, channel);
+      transform_square<F::kPatch, F::kTile, F::at>(
+          TransposingPlaneReader{planes.data + index * kPanel + offset, planes.plane_stride},
+          [&](int64_t column, int64_t row, Vector sum) FOVEA_STEP {
+            if (row < rows && column < columns) {
+              finisher.write(sum, corner + row * row_stride + column * pixel_stride);
+            }
+          });
+    };
+    for_vectors(channels, planes.panel_stride, gather);
+  }
+}
+
+template <typename F>
+void spread_weights(const float* weight, const WeightBlock& block, const Planes& planes) {
+  alignas(64) float taps[9][kLineFloats * kPanel];
+  for (int64_t panel = 0; panel < parts_of(block.outputs.size(), kPanel); ++panel) {
+    const Range outputs = block.outputs.piece(panel, kPanel);
+    float* next = planes.data + panel * planes.panel_stride;
+    for (int64_t line = 0; line < parts_of(block.inputs.size(), kLineFloats); ++line) {
+      const Range inputs = block.inputs.piece(line, kLineFloats);
+      const float* first = weight + outputs.begin * 9 * block.in + inputs.begin;
+      for (int64_t tap = 0; tap < 9; ++tap) {
+        transpose_into_panel(first + tap * block.in, 9 * block.in, outputs.size(), inputs.size(),
+                             taps[tap]);
+      }
+      for (int64_t offset = 0; offset < inputs.size() * kPanel; offset += kLanes, next += kLanes) {
+        transform_square<3, F::kPatch, F::g>(
+            [&](size_t row, size_t column)
+                FOVEA_STEP { return load(taps[row * 3 + column] + offset); },
+            PlaneWriter{next, planes.plane_stride});
+      }
+    }
+  }
+}
+
+template <typename F>
+void spread_turned_weights(const float* weight, const WeightBlock& block, const Planes& planes) {
+  const int64_t in = block.in;
+  for (int64_t index = 0; index < block.outputs.size(); ++index) {
+    const float* taps = weight + (block.outputs.begin + index) * 9 * in;
+    const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
+      transform_square<3, F::kPatch, F::g>(
+          [&](int64_t row, int64_t column)
+              FOVEA_STEP { return lanes.read(taps + (8 - row * 3 - column) * in + channel); },
+          PlaneWriter{planes.data + index * kPanel + offset, planes.plane_stride});
+    };
+    for_vectors(block.inputs, planes.panel_stride, spread);
+  }
+}
+
+template <typename F>
+void gather_turned_weights(const Planes& planes, const WeightBlock& block, float scale,
+                           bool accumulate, float* weight_grad) {
+  const int64_t in = block.in;
+  for (int64_t index = 0; index < block.outputs.size(); ++index) {
+    float* taps = weight_grad + (block.outputs.begin + index) * 9 * in;
+    const auto gather = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
+      transform_square<F::kPatch, 3, F::gt>(
+          TransposingPlaneReader{planes.data + index * kPanel + offset, planes.plane_stride},
+          [&](int64_t column, int64_t row, Vector sum) FOVEA_STEP {
+            float* tap = taps + (8 - row * 3 - column) * in + channel;
+            lanes.write(mul_add(scale, sum, accumulate ? lanes.read(tap) : splat(0)), tap);
+          });
+    };
+    for_vectors(block.inputs, planes.panel_stride, gather);
+  }
+}
+
+template <typename F>
+constexpr WinogradSteps kWinogradSteps = {.tile = F::kTile,
+                                          .planes = F::kPatch * F::kPatch,
+                                          .spread_patches = spread_patches<F>,
+                                          .spread_tiles = spread_tiles<F>,
+                                          .gather_tiles = gather_tiles<F>,
+                                          .spread_weights = spread_weights<F>,
+                                          .spread_turned_weights = spread_turned_weights<F>,
+                                          .gather_turned_weights = gather_turned_weights<F>};

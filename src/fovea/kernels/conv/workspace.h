@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fovea/kernels/conv/steps.h"
+
+namespace fovea::kernels {
+
+/// Scratch memory for one call of a kernel. It belongs to the calling thread and is kept for its
+/// next call, so a steady step meets no page faults. A thread has one Workspace at a time.
+class Workspace {
+ public:
+  Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  /// Uninitialised floats that start on a cache line.
+  float* take(int64_t floats);
+  const float* zeros(int64_t floats);
+
+ private:
+  int64_t used_ = 0;
+};
+
+/// Separate scratch memory for each thread of run_tasks().
+class PerThread {
+ public:
+  PerThread(Workspace& workspace, int64_t floats);
+  float* operator[](int thread) const { return data_ + thread * stride_; }
+
+ private:
+  int64_t stride_;
+  float* data_;
+};
+
+/// target[i] = scale * (parts[0][i] + parts[1][i] + ...) for each of `groups` runs of `count`
+/// parts, each of `floats` values. The order of the sum does not depend on the threads.
+void add_parts(const float* parts, int64_t groups, int64_t count, int64_t floats, float scale,
+               float* target);
+
+}  // namespace fovea::kernels

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "fovea/nn/conv.h"
+
+namespace fovea::nn {
+
+/// Whether conv2d_with_kernels() may be given these. Arguments that do not fit together are left
+/// to ATen, which has the messages for them.
+bool conv_kernels_take(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                       const ConvGeometry& geometry, const Epilogue& epilogue);
+
+/// conv2d() on our own kernels, as one node of the autograd graph.
+at::Tensor conv2d_with_kernels(const at::Tensor& x, const at::Tensor& weight,
+                               const at::Tensor& bias, const ConvGeometry& geometry,
+                               const Epilogue& epilogue);
+
+}  // namespace fovea::nn

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+
+namespace fovea::nn {
+
+/// `floats` values that `derive` computes from `weight`, kept for as long as the weight lives
+/// unchanged, which its version counter tells. `form` names what is derived; a weight keeps only
+/// its latest form. Safe to call from several threads.
+///
+/// The result is undefined, and `derive` is not called, for an inference tensor, which has no
+/// version, and when 256 MB are kept already.
+at::Tensor derived_from_weight(const at::Tensor& weight, const std::array<int64_t, 2>& form,
+                               int64_t floats, const std::function<void(float*)>& derive);
+
+}  // namespace fovea::nn

@@ -1,0 +1,233 @@
+#include "fovea/nn/conv.h"
+
+#include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/Parallel.h>
+#include <gtest/gtest.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <future>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/conv_function.h"
+#include "fovea/nn/kernel_choice.h"
+#include "fovea/nn/weight_cache.h"
+
+namespace fovea::nn {
+namespace {
+
+struct ConvCase {
+  int64_t batch, in, out, height, width;
+  int64_t kernel = 3, stride = 1, padding = 1;
+
+  std::string name() const {
+    return fmt::format("{} x {} x {}, {} to {} channels, kernel {}, stride {}, padding {}", batch,
+                       height, width, in, out, kernel, stride, padding);
+  }
+};
+
+// Between them these take every path, with partial tiles, vectors, panels, blocks and rounds.
+const std::vector<ConvCase> kConvCases = {
+    {1, 1, 1, 1, 1},     {2, 17, 19, 2, 2},  {3, 33, 18, 5, 6},     {2, 9, 70, 7, 7},
+    {3, 16, 32, 33, 30}, {1, 40, 3, 1, 150}, {40, 12, 13, 2, 5},    {2, 3, 20, 13, 9},
+    {2, 130, 67, 4, 3},  {5, 21, 10, 47, 1}, {10, 185, 180, 15, 13}};
+
+/// A convolution with every part of the epilogue that `parts` has a bit for.
+struct ConvTrial {
+  ConvTrial(const ConvCase& sizes, unsigned parts) : geometry{sizes.stride, sizes.padding} {
+    auto generator = at::make_generator<at::CPUGeneratorImpl>(parts + 1);
+    const auto side = [&](int64_t size) {
+      return (size + 2 * sizes.padding - sizes.kernel) / sizes.stride + 1;
+    };
+    y_grad = at::randn({sizes.batch, sizes.out, side(sizes.height), side(sizes.width)}, generator);
+    const auto optional = [&](unsigned bit, at::IntArrayRef shape) {
+      return (parts & bit) != 0 ? at::randn(shape, generator) : at::Tensor();
+    };
+    inputs = {at::randn({sizes.batch, sizes.in, sizes.height, sizes.width}, generator),
+              at::randn({sizes.out, sizes.in, sizes.kernel, sizes.kernel}, generator) /
+                  (sizes.kernel * std::sqrt(sizes.in)),
+              optional(1, {sizes.out}), optional(2, {sizes.batch, sizes.out}),
+              optional(4, y_grad.sizes())};
+    relu = (parts & 8U) != 0;
+    scale = (parts & 16U) != 0 ? 0.3 : 1;
+  }
+
+  /// The result, then the gradient of each input that is defined and not `frozen`.
+  template <typename Function>
+  std::vector<at::Tensor> differentiate(at::ScalarType type, const Function& function) const {
+    std::vector<at::Tensor> leaves(inputs.size());
+    std::vector<at::Tensor> wanted;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs[index].defined()) {
+        leaves[index] = inputs[index].to(type).detach().requires_grad_(index != frozen);
+        if (index != frozen) {
+          wanted.push_back(leaves[index]);
+        }
+      }
+    }
+    const at::Tensor y = function(leaves);
+    std::vector<at::Tensor> results = torch::autograd::grad({y}, wanted, {y_grad.to(type)});
+    results.insert(results.begin(), y.detach());
+    return results;
+  }
+
+  std::vector<at::Tensor> ours() const {
+    return differentiate(at::kFloat, [&](const std::vector<at::Tensor>& given) {
+      const Epilogue epilogue = {relu, given[4], scale, given[3]};
+      EXPECT_EQ(conv_kernels_take(given[0], given[1], given[2], geometry, epilogue),
+                fast_kernels());
+      return conv2d(given[0], given[1], given[2], geometry, epilogue);
+    });
+  }
+
+  /// Rounding can move a value across the ReLU's kink, so y_grad is first cleared near it.
+  std::vector<at::Tensor> exact() {
+    return differentiate(at::kDouble, [&](const std::vector<at::Tensor>& given) {
+      at::Tensor y = at::conv2d(given[0], given[1], given[2], geometry.stride, geometry.padding);
+      y = scale * (given[3].defined() ? y + given[3].unsqueeze(2).unsqueeze(3) : y);
+      y = given[4].defined() ? y + given[4] : y;
+      y_grad.masked_fill_(y.detach().abs() < 1e-3, 0);
+      return relu ? y.relu() : y;
+    });
+  }
+
+  ConvGeometry geometry;
+  std::vector<at::Tensor> inputs;  ///< x, weight, bias, sample_bias, residual
+  at::Tensor y_grad;
+  bool relu;
+  double scale;
+  size_t frozen = 5;
+};
+
+// A wrong or missing term is of the order of the largest value; rounding in F(4x4) is near 1e-5.
+void expect_conv_close(const std::vector<at::Tensor>& ours, const std::vector<at::Tensor>& exact) {
+  ASSERT_EQ(ours.size(), exact.size());
+  EXPECT_TRUE(ours[0].is_contiguous(at::MemoryFormat::ChannelsLast));
+  for (size_t index = 0; index < ours.size(); ++index) {
+    ASSERT_EQ(ours[index].sizes(), exact[index].sizes());
+    EXPECT_LE((ours[index] - exact[index]).abs().max().item<double>(),
+              4e-5 * exact[index].abs().max().item<double>())
+        << "result " << index;
+  }
+}
+
+void expect_conv_right_everywhere(ConvTrial trial) {
+  const std::vector<at::Tensor> exact = trial.exact();
+  if constexpr (kernels::kBuilt) {
+    const std::string before = kernels::instruction_set();
+    for (const std::string& name : kernels::instruction_sets()) {
+      SCOPED_TRACE(name);
+      kernels::limit_instruction_set(name);
+      expect_conv_close(trial.ours(), exact);
+    }
+    kernels::limit_instruction_set(before);
+  }
+  set_fast_kernels(false);
+  expect_conv_close(trial.ours(), exact);
+  set_fast_kernels(true);
+}
+
+TEST(Conv, MatchesFloat64OnAwkwardSizes) {
+  for (const ConvCase& sizes : kConvCases) {
+    SCOPED_TRACE(sizes.name());
+    expect_conv_right_everywhere(ConvTrial(sizes, 0b11011));
+    if (sizes.in < 100) {
+      expect_conv_right_everywhere(ConvTrial(sizes, 0b00100));
+    }
+  }
+}
+
+TEST(Conv, MatchesFloat64OnRandomSizesAndEpilogues) {
+  auto generator = at::make_generator<at::CPUGeneratorImpl>(7);
+  const auto up_to = [&](int64_t most) {
+    return at::randint(1, most + 1, {1}, generator).item<int64_t>();
+  };
+  for (unsigned parts = 0; parts < 96; ++parts) {
+    ConvCase sizes = {up_to(4), up_to(40), up_to(40), up_to(20), up_to(20)};
+    SCOPED_TRACE(sizes.name());
+    ConvTrial trial(sizes, parts);
+    trial.frozen = static_cast<size_t>(up_to(6) - 1);
+    expect_conv_right_everywhere(trial);
+  }
+}
+
+TEST(Conv, IsIdenticalFromRunToRunAndForAnyNumberOfThreads) {
+  if (!fast_kernels()) {
+    GTEST_SKIP() << "built without Highway";
+  }
+  const int before = at::get_num_threads();
+  for (const ConvCase& sizes : kConvCases) {
+    const ConvTrial trial(sizes, 0b11011);
+    at::set_num_threads(1);
+    const std::vector<at::Tensor> first = trial.ours();
+    for (const int threads : {1, 2, 5}) {
+      at::set_num_threads(threads);
+      const std::vector<at::Tensor> again = trial.ours();
+      for (size_t index = 0; index < first.size(); ++index) {
+        EXPECT_TRUE(first[index].equal(again[index]))
+            << sizes.name() << ", " << threads << " threads, result " << index;
+      }
+    }
+  }
+  at::set_num_threads(before);
+}
+
+TEST(Conv, ReluKeepsNaNSoThatDivergenceIsSeen) {
+  const Conv2d conv(Conv2dOptions{.in = 16, .out = 16, .padding = 1});
+  at::Tensor x = at::ones({2, 16, 8, 8});
+  x[1][3][4][4] = std::numeric_limits<float>::quiet_NaN();
+  const at::Tensor y = conv->forward(x, {.relu = true});
+  EXPECT_TRUE(y[1].select(1, 4).select(1, 4).isnan().all().item<bool>());
+  EXPECT_FALSE(y[0].isnan().any().item<bool>());
+}
+
+TEST(Conv, LeavesMismatchedArgumentsToATen) {
+  const at::Tensor x = at::ones({1, 4, 5, 5});
+  const ConvGeometry same = {.padding = 1};
+  EXPECT_THROW(conv2d(x, at::ones({2, 5, 3, 3}), {}, same), c10::Error);
+  EXPECT_THROW(conv2d(x, at::ones({2, 4, 3, 3}), at::ones({3}), same), c10::Error);
+  EXPECT_THROW(conv2d(x, at::ones({2, 4, 7, 7}), {}, ConvGeometry{}), c10::Error);
+  EXPECT_THROW(conv2d(x, at::ones({2, 4, 3, 3}), {}, same, {.residual = x}), c10::Error);
+}
+
+TEST(Conv, PredictsWithTheCurrentWeightsFromSeveralThreads) {
+  Conv2d conv(Conv2dOptions{.in = 16, .out = 24, .padding = 1});
+  const at::Tensor x = at::randn({2, 16, 20, 20});
+  const auto predict = [&] {
+    const at::NoGradGuard no_grad;
+    return conv->forward(x);
+  };
+  for (int change = 0; change < 3; ++change) {
+    const at::Tensor trained = conv->forward(x);
+    std::vector<std::future<at::Tensor>> predictions(4);
+    for (auto& prediction : predictions) {
+      prediction = std::async(std::launch::async, predict);
+    }
+    for (auto& prediction : predictions) {
+      EXPECT_TRUE(prediction.get().equal(trained));
+    }
+    if (change == 0) {
+      conv->weight.detach().mul_(2);
+    } else {
+      conv->weight.set_data(at::randn_like(conv->weight));
+    }
+  }
+}
+
+TEST(Conv, DerivesFromAWeightOnceForEachVersionAndForm) {
+  const at::Tensor weight = at::ones({4});
+  int derived = 0;
+  const auto derive = [&](float* floats) { floats[0] = static_cast<float>(++derived); };
+  EXPECT_EQ(derived_from_weight(weight, {4, 16}, 1, derive).item<int>(), 1);
+  EXPECT_EQ(derived_from_weight(weight, {4, 16}, 1, derive).item<int>(), 1);
+  EXPECT_EQ(derived_from_weight(weight, {2, 16}, 1, derive).item<int>(), 2);
+  weight.add_(1);
+  EXPECT_EQ(derived_from_weight(weight, {2, 16}, 1, derive).item<int>(), 3);
+  EXPECT_FALSE(derived_from_weight(at::ones({4}), {2, 16}, int64_t{1} << 40, derive).defined());
+}
+
+}  // namespace
+}  // namespace fovea::nn
