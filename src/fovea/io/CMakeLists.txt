@@ -24,6 +24,14 @@ endfunction()
 fovea_optional_library(PNG "Read and write PNG images" HEADER png.h LIBRARY png SOURCES png.cpp)
 fovea_optional_library(JPEG "Read JPEG images, also inside DICOM"
   HEADER jpeglib.h LIBRARY jpeg SOURCES jpeg.cpp)
+fovea_optional_library(TIFF "Read and write TIFF images"
+  HEADER tiffio.h LIBRARY tiff SOURCES tiff_file.cpp tiff_reader.cpp tiff_writer.cpp)
+fovea_optional_library(JPEG_2000 "Read JPEG 2000 inside DICOM"
+  PACKAGE OpenJPEG CONFIG LINK openjp2 SOURCES jpeg_2000.cpp)
+fovea_optional_library(JPEG_LS "Read JPEG-LS inside DICOM"
+  HEADER charls/charls.h LIBRARY charls SOURCES jpeg_ls.cpp)
+fovea_optional_library(DEFLATE "Read deflated DICOM"
+  HEADER libdeflate.h LIBRARY deflate SOURCES inflate.cpp)
 fovea_optional_library(ZIP "Read zip-based files: PyTorch weights and workbooks"
   PACKAGE libzip LINK libzip::zip SOURCES zip_reader.cpp)
 fovea_optional_library(XLSX "Read .xlsx workbooks"

@@ -20,15 +20,18 @@ struct ImageFormat {
 
 bool starts_like_png(std::string_view start) { return start.starts_with("\x89PNG\r\n\x1a\n"); }
 bool starts_like_jpeg(std::string_view start) { return start.starts_with("\xff\xd8\xff"); }
-[[maybe_unused]] bool starts_like_tiff(std::string_view start) {
+bool starts_like_tiff(std::string_view start) {
   const std::string_view mark = start.substr(0, 4);
   return mark == "II*\0"sv || mark == "MM\0*"sv || mark == "II+\0"sv || mark == "MM\0+"sv;
 }
 
 // DICOM is first, as its preamble may be a TIFF header.
 constexpr std::array kImageFormats{
+    ImageFormat{"dicom", starts_like_dicom, read_dicom_shape, read_dicom},
     ImageFormat{"png", starts_like_png, read_png_shape, read_png},
     ImageFormat{"jpeg", starts_like_jpeg, read_jpeg_shape, read_jpeg},
+    ImageFormat{"tiff", starts_like_tiff, read_tiff_shape, read_tiff},
+    ImageFormat{"bmp", starts_like_bmp, read_bmp_shape, read_bmp},
 };
 
 constexpr std::size_t kImageStartBytes = 132;

@@ -40,6 +40,8 @@ struct Image {
   /// The EXIF orientation, 1 to 8, that was applied.
   int orientation = 1;
   std::optional<DicomInfo> dicom;
+  /// TIFF pages that are not among the frames, as their size or type is not the first page's.
+  std::int64_t other_pages = 0;
 
   std::int64_t frames() const { return pixels.size(0); }
   std::int64_t height() const { return pixels.size(1); }
@@ -87,7 +89,7 @@ ImagePoint upright_point(ImagePoint stored, int orientation, std::int64_t height
 bool has_image_content(const Path& path);
 
 /// `pixels`: [height, width, channels]. PNG takes uint8 and uint16 with 1 to 4 channels; TIFF
-/// takes those and float32, with any number.
+/// takes those and float32, with any number, and also [frames, height, width, channels].
 void write_png(const Path& path, const at::Tensor& pixels);
 void write_tiff(const Path& path, const at::Tensor& pixels);
 

@@ -190,7 +190,7 @@ DecodedFrame decode_jpeg_frame(std::string_view bytes, const FrameLayout& layout
   decoder.require_plausible(bytes.size());
   // In a lossless scan the first spectral index names the predictor, from 1.
   const bool lossless = jpeg->progressive_mode == FALSE && jpeg->Ss != 0 && jpeg->Se == 0;
-  DecodedFrame frame{.made_rgb = layout.samples == 3 && !lossless};
+  DecodedFrame frame{.bits = jpeg->data_precision, .made_rgb = layout.samples == 3 && !lossless};
   if (lossless) {
     jpeg->jpeg_color_space = jpeg->out_color_space = JCS_UNKNOWN;
   } else if (frame.made_rgb && !ycbcr && jpeg->saw_JFIF_marker == FALSE &&

@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "fovea/base/error.h"
@@ -21,6 +23,18 @@ double pixel_count(const StoredShape& shape) {
 std::string size_in_words(const StoredShape& shape) {
   const std::string size = fmt::format("{} x {} pixels", shape.width, shape.height);
   return shape.frames == 1 ? size : fmt::format("{} frames of {}", shape.frames, size);
+}
+
+void scatter_items(const void* items, std::int64_t count, std::int64_t item_bytes,
+                   std::byte* target, std::int64_t stride) {
+  const auto* source = static_cast<const std::byte*>(items);
+  if (stride == item_bytes) {
+    std::memcpy(target, source, count * item_bytes);
+    return;
+  }
+  for (std::int64_t index = 0; index < count; ++index) {
+    std::memcpy(target + index * stride, source + index * item_bytes, item_bytes);
+  }
 }
 
 }  // namespace
@@ -93,18 +107,31 @@ PixelCanvas::PixelCanvas(const StoredShape& shape, at::ScalarType type) : shape_
   column_step_ = offset(1, 0) - offset(0, 0);
 }
 
+std::byte* PixelCanvas::place(std::int64_t frame, std::int64_t row, std::int64_t column) const {
+  return origin_ + frame * shape_.height * row_bytes() + row * row_step_ + column * column_step_;
+}
+
 void PixelCanvas::put(std::int64_t frame, std::int64_t row, std::int64_t column, std::int64_t count,
                       const void* pixels, std::int64_t step) {
-  std::byte* target =
-      origin_ + frame * shape_.height * row_bytes() + row * row_step_ + column * column_step_;
-  const std::int64_t stride = step * column_step_;
-  if (stride == pixel_bytes_) {
-    std::memcpy(target, pixels, count * pixel_bytes_);
-    return;
-  }
-  const auto* source = static_cast<const std::byte*>(pixels);
-  for (std::int64_t index = 0; index < count; ++index) {
-    std::memcpy(target + index * stride, source + index * pixel_bytes_, pixel_bytes_);
+  scatter_items(pixels, count, pixel_bytes_, place(frame, row, column), step * column_step_);
+}
+
+void PixelCanvas::put_channel(std::int64_t frame, std::int64_t row, std::int64_t column,
+                              std::int64_t count, std::int64_t channel, const void* values) {
+  const std::int64_t bytes = pixel_bytes_ / shape_.channels;
+  scatter_items(values, count, bytes, place(frame, row, column) + channel * bytes, column_step_);
+}
+
+void store_values(std::span<const double> values, at::ScalarType type, void* target) {
+  const auto store = [&]<typename Value>(Value* first) {
+    std::ranges::transform(values, first, [](double value) { return static_cast<Value>(value); });
+  };
+  if (type == at::kByte) {
+    store(static_cast<std::uint8_t*>(target));
+  } else if (type == at::kUInt16) {
+    store(static_cast<std::uint16_t*>(target));
+  } else {
+    store(static_cast<float*>(target));
   }
 }
 

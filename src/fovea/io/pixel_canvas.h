@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "fovea/io/image.h"
 
@@ -39,12 +40,18 @@ class PixelCanvas {
   void put_row(std::int64_t frame, std::int64_t row, const void* pixels) {
     put(frame, row, 0, shape_.width, pixels);
   }
+  /// As put(), with one value for each pixel.
+  void put_channel(std::int64_t frame, std::int64_t row, std::int64_t column, std::int64_t count,
+                   std::int64_t channel, const void* values);
 
+  at::ScalarType type() const { return pixels_.scalar_type(); }
   std::int64_t row_bytes() const { return shape_.width * pixel_bytes_; }
   /// With `pixels` and `orientation` set.
   Image image() const;
 
  private:
+  std::byte* place(std::int64_t frame, std::int64_t row, std::int64_t column) const;
+
   StoredShape shape_;
   at::Tensor pixels_;
   std::int64_t pixel_bytes_ = 0;
@@ -53,5 +60,8 @@ class PixelCanvas {
   std::int64_t row_step_ = 0;
   std::int64_t column_step_ = 0;
 };
+
+/// Writes `values` to `target` as uint8, uint16 or float32. They must fit the type.
+void store_values(std::span<const double> values, at::ScalarType type, void* target);
 
 }  // namespace fovea
