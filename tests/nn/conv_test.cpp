@@ -30,10 +30,25 @@ struct ConvCase {
 };
 
 // Between them these take every path, with partial tiles, vectors, panels, blocks and rounds.
-const std::vector<ConvCase> kConvCases = {
-    {1, 1, 1, 1, 1},     {2, 17, 19, 2, 2},  {3, 33, 18, 5, 6},     {2, 9, 70, 7, 7},
-    {3, 16, 32, 33, 30}, {1, 40, 3, 1, 150}, {40, 12, 13, 2, 5},    {2, 3, 20, 13, 9},
-    {2, 130, 67, 4, 3},  {5, 21, 10, 47, 1}, {10, 185, 180, 15, 13}};
+const std::vector<ConvCase> kConvCases = {{1, 1, 1, 1, 1},
+                                          {2, 17, 19, 2, 2},
+                                          {3, 33, 18, 5, 6},
+                                          {2, 9, 70, 7, 7},
+                                          {3, 16, 32, 33, 30},
+                                          {1, 40, 3, 1, 150},
+                                          {40, 12, 13, 2, 5},
+                                          {2, 3, 20, 13, 9},
+                                          {2, 130, 67, 4, 3},
+                                          {5, 21, 10, 47, 1},
+                                          {10, 185, 180, 15, 13},
+                                          {2, 3, 20, 61, 50, 7, 2, 3},
+                                          {2, 1, 8, 9, 30, 7, 2, 3},
+                                          {3, 32, 40, 15, 14, 3, 2, 1},
+                                          {2, 24, 9, 9, 9, 3, 2, 0},
+                                          {2, 300, 530, 3, 3, 1, 1, 0},
+                                          {3, 16, 35, 30, 31, 1, 2, 0},
+                                          {1, 13, 7, 6, 8, 5, 1, 2},
+                                          {2, 8, 8, 5, 4, 2, 3, 4}};
 
 /// A convolution with every part of the epilogue that `parts` has a bit for.
 struct ConvTrial {
@@ -145,8 +160,13 @@ TEST(Conv, MatchesFloat64OnRandomSizesAndEpilogues) {
   const auto up_to = [&](int64_t most) {
     return at::randint(1, most + 1, {1}, generator).item<int64_t>();
   };
-  for (unsigned parts = 0; parts < 96; ++parts) {
+  for (unsigned parts = 0; parts < 160; ++parts) {
     ConvCase sizes = {up_to(4), up_to(40), up_to(40), up_to(20), up_to(20)};
+    if (parts >= 64) {
+      sizes.kernel = std::min({up_to(5), sizes.height, sizes.width});
+      sizes.stride = up_to(3);
+      sizes.padding = up_to(4) - 1;
+    }
     SCOPED_TRACE(sizes.name());
     ConvTrial trial(sizes, parts);
     trial.frozen = static_cast<size_t>(up_to(6) - 1);
@@ -221,12 +241,12 @@ TEST(Conv, DerivesFromAWeightOnceForEachVersionAndForm) {
   const at::Tensor weight = at::ones({4});
   int derived = 0;
   const auto derive = [&](float* floats) { floats[0] = static_cast<float>(++derived); };
-  EXPECT_EQ(derived_from_weight(weight, {4, 16}, 1, derive).item<int>(), 1);
-  EXPECT_EQ(derived_from_weight(weight, {4, 16}, 1, derive).item<int>(), 1);
-  EXPECT_EQ(derived_from_weight(weight, {2, 16}, 1, derive).item<int>(), 2);
+  EXPECT_EQ(derived_from_weight(weight, 4, 1, derive).item<int>(), 1);
+  EXPECT_EQ(derived_from_weight(weight, 4, 1, derive).item<int>(), 1);
+  EXPECT_EQ(derived_from_weight(weight, 2, 1, derive).item<int>(), 2);
   weight.add_(1);
-  EXPECT_EQ(derived_from_weight(weight, {2, 16}, 1, derive).item<int>(), 3);
-  EXPECT_FALSE(derived_from_weight(at::ones({4}), {2, 16}, int64_t{1} << 40, derive).defined());
+  EXPECT_EQ(derived_from_weight(weight, 2, 1, derive).item<int>(), 3);
+  EXPECT_FALSE(derived_from_weight(at::ones({4}), 2, int64_t{1} << 40, derive).defined());
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "fovea/kernels/conv/winograd.h"
+#include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/kernel_choice.h"
 #include "fovea/nn/weight_cache.h"
@@ -56,24 +56,29 @@ void run_conv_forward(const kernels::ConvForward& pass, const at::Tensor& lastin
   if constexpr (kernels::kBuilt) {
     at::internal::lazy_init_num_threads();
     const kernels::ConvSteps& steps = kernels::conv_steps();
-    const kernels::WinogradPlan plan = kernels::plan_winograd(pass.shape);
-    at::Tensor transformed;
-    if (plan.by_tiles && lasting_weight.defined()) {
-      transformed = derived_from_weight(
-          lasting_weight, {plan.tile, steps.panel},
-          kernels::transformed_weight_floats(steps, plan, pass.shape), [&](float* floats) {
-            kernels::transform_weights(steps, plan, pass.shape, pass.weight, floats);
-          });
+    const kernels::PreparedWeights wanted = kernels::prepared_weights(steps, pass.shape);
+    at::Tensor prepared;
+    if (wanted.floats > 0 && lasting_weight.defined()) {
+      prepared = derived_from_weight(
+          lasting_weight, wanted.form, wanted.floats,
+          [&](float* floats) { kernels::prepare_weights(steps, pass.shape, pass.weight, floats); });
     }
-    kernels::winograd_forward(steps, plan, pass, floats_or_null(transformed));
+    kernels::conv_forward(steps, pass, floats_or_null(prepared));
   }
 }
 
 void run_conv_backward(const kernels::ConvBackward& pass) {
   if constexpr (kernels::kBuilt) {
     at::internal::lazy_init_num_threads();
-    kernels::winograd_backward(kernels::conv_steps(), kernels::plan_winograd(pass.shape), pass);
+    kernels::conv_backward(kernels::conv_steps(), pass);
   }
+}
+
+bool kernels_apply_relu_mask(const kernels::ConvShape& shape) {
+  if constexpr (kernels::kBuilt) {
+    return kernels::conv_backward_takes_relu(shape);
+  }
+  return false;
 }
 
 struct ConvSettings {
@@ -122,7 +127,9 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
     const at::Tensor& weight = tensors[1];
     at::Tensor relu_result = tensors[2];
     at::Tensor y_grad = in_kernel_order(gradients[0]);
-    if (relu_result.defined() && saved["residual"].toBool()) {
+    const kernels::ConvShape shape =
+        conv_shape(x, weight, {saved["stride"].toInt(), saved["padding"].toInt()});
+    if (relu_result.defined() && (saved["residual"].toBool() || !kernels_apply_relu_mask(shape))) {
       y_grad = in_kernel_order(at::threshold_backward(y_grad, relu_result, 0));
       relu_result.reset();
     }
@@ -134,16 +141,15 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
     const at::Tensor sums = saved["bias"].toBool() || saved["sample_bias"].toBool()
                                 ? at::empty({x.size(0), weight.size(0)}, at::kFloat)
                                 : at::Tensor();
-    run_conv_backward(
-        {.shape = conv_shape(x, weight, {saved["stride"].toInt(), saved["padding"].toInt()}),
-         .x = floats_or_null(x),
-         .weight = floats_or_null(in_kernel_order(weight)),
-         .y_grad = floats_or_null(y_grad),
-         .relu_result = floats_or_null(relu_result),
-         .scale = static_cast<float>(saved["scale"].toDouble()),
-         .x_grad = floats_or_null(x_grad),
-         .weight_grad = floats_or_null(weight_grad),
-         .sample_bias_grad = floats_or_null(sums)});
+    run_conv_backward({.shape = shape,
+                       .x = floats_or_null(x),
+                       .weight = floats_or_null(in_kernel_order(weight)),
+                       .y_grad = floats_or_null(y_grad),
+                       .relu_result = floats_or_null(relu_result),
+                       .scale = static_cast<float>(saved["scale"].toDouble()),
+                       .x_grad = floats_or_null(x_grad),
+                       .weight_grad = floats_or_null(weight_grad),
+                       .sample_bias_grad = floats_or_null(sums)});
     return {x_grad,
             weight_grad,
             saved["bias"].toBool() ? sums.sum(0) : at::Tensor(),
@@ -165,7 +171,8 @@ bool conv_kernels_take(const at::Tensor& x, const at::Tensor& weight, const at::
     return false;
   }
   const kernels::ConvShape shape = conv_shape(x, weight, geometry);
-  return shape.kernel == 3 && shape.stride == 1 && shape.padding == 1 &&
+  return shape.stride > 0 && shape.padding >= 0 &&
+         std::min(shape.height, shape.width) + 2 * shape.padding >= shape.kernel &&
          absent_or_sized(weight, {shape.out, shape.in, shape.kernel, shape.kernel}) &&
          absent_or_sized(bias, {shape.out}) &&
          absent_or_sized(epilogue.sample_bias, {shape.batch, shape.out}) &&

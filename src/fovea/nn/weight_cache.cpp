@@ -16,7 +16,7 @@ struct DerivedWeight {
   c10::weak_intrusive_ptr<c10::StorageImpl> storage;
   const void* data;
   int64_t version;
-  std::array<int64_t, 2> form;
+  int64_t form;
   at::Tensor values;
 
   bool is_current_for(const at::Tensor& weight) const {
@@ -39,8 +39,8 @@ struct WeightCache {
 
 }  // namespace
 
-at::Tensor derived_from_weight(const at::Tensor& weight, const std::array<int64_t, 2>& form,
-                               int64_t floats, const std::function<void(float*)>& derive) {
+at::Tensor derived_from_weight(const at::Tensor& weight, int64_t form, int64_t floats,
+                               const std::function<void(float*)>& derive) {
   if (weight.is_inference()) {
     return {};
   }

@@ -2,7 +2,6 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <array>
 #include <cstdint>
 #include <functional>
 
@@ -14,7 +13,7 @@ namespace fovea::nn {
 ///
 /// The result is undefined, and `derive` is not called, for an inference tensor, which has no
 /// version, and when 256 MB are kept already.
-at::Tensor derived_from_weight(const at::Tensor& weight, const std::array<int64_t, 2>& form,
-                               int64_t floats, const std::function<void(float*)>& derive);
+at::Tensor derived_from_weight(const at::Tensor& weight, int64_t form, int64_t floats,
+                               const std::function<void(float*)>& derive);
 
 }  // namespace fovea::nn

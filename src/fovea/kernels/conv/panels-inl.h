@@ -33,7 +33,6 @@ HWY_INLINE void for_vectors(Range channels, int64_t panel_stride, const Body& bo
   }
 }
 
-/// Writes `columns` rows of one panel, whose lanes are the `rows` rows of `from`, then zeros.
 HWY_INLINE void transpose_into_panel(const float* from, int64_t stride, int64_t rows,
                                      int64_t columns, float* panel) {
   const int64_t whole = rows == kPanel ? columns / 4 * 4 : 0;

@@ -65,34 +65,52 @@ HWY_INLINE void multiply_rows(int64_t rows, const Product& product, const float*
   }
 }
 
-/// The last two blocks share what is left, as a block of few rows waits for its own results.
+/// The last blocks share what is left evenly, as a block of few rows waits for its own results.
 HWY_INLINE int64_t next_block_rows(int64_t left) {
-  return left >= 2 * kBlockRows ? kBlockRows : left > kBlockRows ? (left + 1) / 2 : left;
+  if (left > 3 * kBlockRows) {
+    return kBlockRows;
+  }
+  return left > 2 * kBlockRows ? (left + 2) / 3 : left > kBlockRows ? (left + 1) / 2 : left;
 }
 
-/// Spreads the fetching of upcoming memory over the blocks of a product.
+/// Spreads the fetching of memory over the blocks of a product.
 class Fetcher {
  public:
-  HWY_INLINE Fetcher(const Product& product, int64_t blocks) : left_(product.upcoming) {
-    for (size_t index = 0; index < left_.size(); ++index) {
-      lines_[index] = parts_of(left_[index].floats, blocks * kLineFloats);
+  HWY_INLINE Fetcher(const Product& product, int64_t blocks) : lookahead_(product.lookahead) {
+    for (const Upcoming& upcoming : product.upcoming) {
+      if (upcoming.floats > 0) {
+        operands_[count_] = upcoming;
+        lines_ += parts_of(upcoming.floats, kLineFloats);
+        ++count_;
+      }
     }
+    lines_ = parts_of(lines_, blocks);
+    far_lines_ = lookahead_ != nullptr ? parts_of(lookahead_->lines_per_product(), blocks) : 0;
   }
 
   HWY_INLINE void fetch_some() {
-    for (size_t index = 0; index < left_.size(); ++index) {
-      Upcoming& left = left_[index];
-      const int64_t floats = std::min(left.floats, lines_[index] * kLineFloats);
+    if (far_lines_ > 0) {
+      lookahead_->fetch(far_lines_);
+    }
+    for (int64_t left = lines_ * kLineFloats; left > 0 && count_ > 0;) {
+      Upcoming& operand = operands_[count_ - 1];
+      const int64_t floats = std::min(operand.floats, left);
+#pragma GCC unroll 1
       for (int64_t offset = 0; offset < floats; offset += kLineFloats) {
-        prefetch(left.data + offset);
+        prefetch(operand.data + offset);
       }
-      left = {left.data + floats, left.floats - floats};
+      operand = {operand.data + floats, operand.floats - floats};
+      count_ -= operand.floats == 0 ? 1 : 0;
+      left -= floats;
     }
   }
 
  private:
-  std::array<Upcoming, 3> left_;
-  std::array<int64_t, 3> lines_;
+  Lookahead* lookahead_;
+  std::array<Upcoming, 3> operands_;
+  size_t count_ = 0;
+  int64_t lines_ = 0;
+  int64_t far_lines_ = 0;
 };
 
 inline void multiply(const Product& product) {

@@ -7,6 +7,7 @@
 // clang-format off: each of these builds on those before it.
 #include "fovea/kernels/conv/panels-inl.h"
 #include "fovea/kernels/conv/products-inl.h"
+#include "fovea/kernels/conv/patches-inl.h"
 #include "fovea/kernels/conv/winograd_matrices-inl.h"
 #include "fovea/kernels/conv/winograd_steps-inl.h"
 // clang-format on
@@ -16,6 +17,9 @@ inline const ConvSteps* all_steps() {
                                        .block_rows = kBlockRows,
                                        .multiply = multiply,
                                        .multiply_transposed = multiply_transposed,
+                                       .pack_patches = pack_patches,
+                                       .unpack_pixels = unpack_pixels,
+                                       .transpose_into_panel = transpose_into_panel,
                                        .winograd2 = kWinogradSteps<Winograd2>,
                                        .winograd4 = kWinogradSteps<Winograd4>};
   return &kSteps;

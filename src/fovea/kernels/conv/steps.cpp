@@ -1,5 +1,9 @@
 #include "fovea/kernels/conv/steps.h"
 
+#include <span>
+
+#include "fovea/kernels/conv/convolution.h"
+#include "fovea/kernels/conv/lookahead.h"
 #include "fovea/kernels/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -10,7 +10,8 @@
 
 namespace fovea::kernels {
 
-constexpr int64_t kLineFloats = 16;  ///< In a cache line.
+constexpr int64_t kLineFloats = 16;         ///< In a cache line.
+constexpr int64_t kMostPatchColumns = 256;  ///< In one call of pack_patches.
 
 constexpr int64_t parts_of(int64_t total, int64_t size) { return (total + size - 1) / size; }
 
@@ -19,6 +20,11 @@ struct Range {
   int64_t end = 0;
 
   int64_t size() const { return end - begin; }
+  bool holds(int64_t index) const { return index >= begin && index < end; }
+  /// Its size is 0 or less where the two do not meet.
+  Range within(Range other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
   /// Consecutive pieces of `length`, of which the last may be shorter.
   Range piece(int64_t index, int64_t length) const {
     return {begin + index * length, std::min(end, begin + (index + 1) * length)};
@@ -34,6 +40,11 @@ struct Range {
 struct Panels {
   float* data = nullptr;
   int64_t panel_stride = 0;
+
+  /// The part from a row on, and from a column that starts a panel of this `width`.
+  Panels from(int64_t width, int64_t row, int64_t column) const {
+    return {data + column / width * panel_stride + row * width, panel_stride};
+  }
 };
 
 /// One matrix for each point of a Winograd tile.
@@ -46,7 +57,9 @@ struct Planes {
   Planes offset(int64_t floats) const { return {data + floats, panel_stride, plane_stride}; }
 };
 
-/// Memory that will be needed next. A product fetches it bit by bit while it computes.
+class Lookahead;
+
+/// An operand of the next product, which may have sunk to the outer cache.
 struct Upcoming {
   const float* data = nullptr;
   int64_t floats = 0;
@@ -62,14 +75,55 @@ struct Product {
   int64_t columns = 0;
   bool accumulate = false;
   std::array<Upcoming, 3> upcoming;
+  Lookahead* lookahead = nullptr;
 };
 
-/// Images cut into square tiles, which are numbered row by row through the batch.
-struct TileGrid {
-  int64_t height = 0;
-  int64_t width = 0;
-  int64_t down = 0;
-  int64_t across = 0;
+/// A window that slides over each image of a batch. Its positions are numbered row by row through
+/// the batch. Winograd tiles are such positions too.
+struct Window {
+  int64_t height = 1;  ///< Of the image.
+  int64_t width = 1;
+  int64_t down = 1;  ///< Positions on one image.
+  int64_t across = 1;
+  int64_t stride = 1;
+  int64_t top = 0;  ///< The corner at the first position.
+  int64_t left = 0;
+  int64_t rows = 1;  ///< Of the window.
+  int64_t columns = 1;
+};
+
+/// Walks through the positions of a window.
+struct WindowCursor {
+  WindowCursor(const Window& sliding, int64_t position)
+      : window(sliding),
+        sample(position / (window.down * window.across)),
+        row(position / window.across % window.down),
+        column(position % window.across) {}
+
+  void advance() {
+    if (++column == window.across) {
+      column = 0;
+      if (++row == window.down) {
+        row = 0;
+        ++sample;
+      }
+    }
+  }
+
+  int64_t top() const { return row * window.stride + window.top; }
+  int64_t left() const { return column * window.stride + window.left; }
+  /// The number of the pixel at the window's corner, which may lie outside the image.
+  int64_t corner() const { return (sample * window.height + top()) * window.width + left(); }
+  /// The rows and columns of the window that lie on the image.
+  Range rows() const { return Range{-top(), window.height - top()}.within({0, window.rows}); }
+  Range columns() const {
+    return Range{-left(), window.width - left()}.within({0, window.columns});
+  }
+
+  Window window;
+  int64_t sample;
+  int64_t row;
+  int64_t column;
 };
 
 struct ImageSource {
@@ -98,13 +152,13 @@ struct WeightBlock {
 struct WinogradSteps {
   int64_t tile = 0;
   int64_t planes = 0;
-  /// Bt x B of each tile with its border, as [tiles, channels].
-  void (*spread_patches)(const ImageSource&, const TileGrid&, Range tiles, const Planes&);
+  /// Bt x B under a window that covers a tile and its border, as [tiles, channels].
+  void (*spread_patches)(const ImageSource&, const Window&, Range tiles, const Planes&);
   /// A x At of each tile, as [tiles, channels].
-  void (*spread_tiles)(const ImageSource&, const TileGrid&, Range tiles, Range channels,
+  void (*spread_tiles)(const ImageSource&, const Window&, Range tiles, Range channels,
                        const Planes&);
   /// At m A of [tiles, channels], then the epilogue.
-  void (*gather_tiles)(const Planes&, const TileGrid&, Range tiles, Range channels,
+  void (*gather_tiles)(const Planes&, const Window&, Range tiles, Range channels,
                        const ImageTarget&);
   /// G w Gt, as [inputs, outputs].
   void (*spread_weights)(const float* weight, const WeightBlock&, const Planes&);
@@ -120,11 +174,17 @@ struct ConvSteps {
   int64_t block_rows = 0;  ///< Rows of a product that are held in registers together.
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
+  /// The given columns of the matrix [positions, window rows * window columns * channels].
+  void (*pack_patches)(const float* image, int64_t channels, const Window&, Range positions,
+                       Range columns, const Panels&);
+  /// Writes [positions, channels] to the pixels at the window's corner, through the epilogue.
+  void (*unpack_pixels)(const Panels&, const Window&, Range positions, Range channels,
+                        const ImageTarget&);
+  /// Writes `columns` rows of one panel, whose lanes are the `rows` rows of `from`, then zeros.
+  void (*transpose_into_panel)(const float* from, int64_t stride, int64_t rows, int64_t columns,
+                               float* panel);
   WinogradSteps winograd2;
   WinogradSteps winograd4;
 };
-
-/// The steps for instruction_set().
-const ConvSteps& conv_steps();
 
 }  // namespace fovea::kernels

@@ -1,5 +1,9 @@
 // The input's gradient is the convolution of y_grad with the turned kernel. Seen that way, x plays
 // the part of that convolution's output gradient, so both gradients use one transform of y_grad.
+#include <bit>
+
+#include "fovea/kernels/conv/lookahead.h"
+#include "fovea/kernels/conv/task_queue.h"
 #include "fovea/kernels/conv/winograd.h"
 #include "fovea/kernels/conv/winograd_layout.h"
 #include "fovea/kernels/conv/workspace.h"
@@ -35,8 +39,8 @@ class WinogradBackward : WinogradLayout {
   void by_tiles() const {
     const int64_t block = 48;
     const int64_t weight_floats = 9 * in_ * out_;
-    const Range blocks = {0, parts_of(tiles.size(), block)};
-    const int64_t groups = std::min<int64_t>(parts_of(blocks.size(), 2), 32);
+    const auto groups = static_cast<int64_t>(
+        std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(tiles.size() / 96, 1, 32))));
     const PlaneLayout weight_layout = planes(out_, in_);
     const PlaneLayout patch_layout = planes(block, out_);
     const PlaneLayout x_layout = planes(block, in_);
@@ -45,18 +49,26 @@ class WinogradBackward : WinogradLayout {
     const PerThread x(workspace_, x_layout.floats);
     const PerThread weight_grad(workspace_, weight_layout.floats);
     float* group_grads = workspace_.take(groups * weight_floats);
-    run_tasks(groups, [&](int64_t group, int thread) {
+    const auto block_of = [&](int64_t group, int64_t index) {
+      const Range share = tiles.share(group, groups);
+      return group < groups ? share.share(index, parts_of(share.size(), block)) : Range{};
+    };
+    TaskQueue queue(groups);
+    queue.run([&](int64_t group, int thread) {
       const BackwardPlanes mine = {patch_layout.at(patches[thread]), x_layout.at(x[thread]),
                                    x_layout.at(x[thread]), weights,
                                    weight_layout.at(weight_grad[thread])};
-      const Range share = blocks.share(group, groups);
-      for (int64_t index = share.begin; index < share.end; ++index) {
-        differentiate_block(tiles.piece(index, block), mine, index > share.begin);
+      const int64_t last = parts_of(tiles.share(group, groups).size(), block) - 1;
+      for (int64_t index = 0; index < last; ++index) {
+        differentiate_block(block_of(group, index), block_of(group, index + 1), mine, index > 0);
       }
+      const int64_t next = queue.claim();
+      differentiate_block(block_of(group, last), block_of(next, 0), mine, last > 0);
       if (pass_.weight_grad != nullptr) {
         winograd.gather_turned_weights(mine.weight_grad, {in_, {0, out_}, {0, in_}}, 1, false,
                                        group_grads + group * weight_floats);
       }
+      return next;
     });
     if (pass_.weight_grad != nullptr) {
       add_parts(group_grads, 1, groups, weight_floats, pass_.scale, pass_.weight_grad);
@@ -87,8 +99,8 @@ class WinogradBackward : WinogradLayout {
 
   void add_tile_sums() const {
     if (pass_.sample_bias_grad != nullptr) {
-      add_parts(y_grad_.tile_sums, pass_.shape.batch, grid.down * grid.across, out_, pass_.scale,
-                pass_.sample_bias_grad);
+      add_parts(y_grad_.tile_sums, pass_.shape.batch, tile_window.down * tile_window.across, out_,
+                pass_.scale, pass_.sample_bias_grad);
     }
   }
 
@@ -105,10 +117,17 @@ class WinogradBackward : WinogradLayout {
   }
 
   /// x_grad takes the place of x, plane by plane.
-  void differentiate_block(Range block, const BackwardPlanes& mine, bool accumulate) const {
-    winograd.spread_patches(y_grad_, grid, block, mine.patches);
+  void differentiate_block(Range block, Range next_block, const BackwardPlanes& mine,
+                           bool accumulate) const {
+    Lookahead lookahead;
+    lookahead.add_pixels(pass_.y_grad, out_, patch_window, next_block);
+    lookahead.add_pixels(pass_.relu_result, out_, patch_window, next_block);
+    lookahead.add_pixels(pass_.x, in_, tile_window, next_block);
+    lookahead.add_pixels(pass_.x_grad, in_, tile_window, block);
+    lookahead.spread_over(2 * winograd.planes);
+    winograd.spread_patches(y_grad_, patch_window, block, mine.patches);
     if (pass_.weight_grad != nullptr) {
-      winograd.spread_tiles(x_, grid, block, {0, in_}, mine.x);
+      winograd.spread_tiles(x_, tile_window, block, {0, in_}, mine.x);
     }
     for (int64_t plane = 0; plane < winograd.planes; ++plane) {
       const int64_t next = (plane + 1) % winograd.planes;
@@ -120,7 +139,8 @@ class WinogradBackward : WinogradLayout {
                                    .depth = block.size(),
                                    .columns = in_,
                                    .accumulate = accumulate,
-                                   .upcoming = {upcoming_plane(mine.weights, plane)}});
+                                   .upcoming = {upcoming_plane(mine.weights, plane)},
+                                   .lookahead = &lookahead});
       }
       if (pass_.x_grad != nullptr) {
         steps.multiply(
@@ -131,18 +151,19 @@ class WinogradBackward : WinogradLayout {
              .depth = out_,
              .columns = in_,
              .upcoming = {upcoming_plane(mine.patches, next), upcoming_plane(mine.x, next),
-                          upcoming_plane(mine.weight_grad, next)}});
+                          upcoming_plane(mine.weight_grad, next)},
+             .lookahead = &lookahead});
       }
     }
     if (pass_.x_grad != nullptr) {
-      winograd.gather_tiles(mine.x_grad, grid, block, {0, in_}, x_grad_);
+      winograd.gather_tiles(mine.x_grad, tile_window, block, {0, in_}, x_grad_);
     }
   }
 
   /// weight_grad takes the place of the weights, plane by plane.
   void differentiate_slice(Range round, Range inputs, const BackwardPlanes& mine) const {
     if (pass_.weight_grad != nullptr) {
-      winograd.spread_tiles(x_, grid, round, inputs, mine.x);
+      winograd.spread_tiles(x_, tile_window, round, inputs, mine.x);
     }
     for (int64_t part = 0; part < parts_of(out_, depth_); ++part) {
       const WeightBlock block = {in_, Range{0, out_}.piece(part, depth_), inputs};
@@ -156,13 +177,18 @@ class WinogradBackward : WinogradLayout {
       }
     }
     if (pass_.x_grad != nullptr) {
-      winograd.gather_tiles(mine.x_grad, grid, round, inputs, x_grad_);
+      winograd.gather_tiles(mine.x_grad, tile_window, round, inputs, x_grad_);
     }
   }
 
   void multiply_slice(Range round, const WeightBlock& block, const BackwardPlanes& mine) const {
     const Planes some = from_column(mine.patches, block.outputs.begin);
     const int64_t some_floats = parts_of(block.outputs.size(), steps.panel) * some.panel_stride;
+    const Range next_outputs = Range{block.outputs.end, out_}.piece(0, depth_);
+    Lookahead lookahead;
+    lookahead.add_weights(pass_.weight, {in_, next_outputs, block.inputs});
+    lookahead.add_weights(pass_.weight_grad, block);
+    lookahead.spread_over(2 * winograd.planes);
     for (int64_t plane = 0; plane < winograd.planes; ++plane) {
       const int64_t next = (plane + 1) % winograd.planes;
       if (pass_.x_grad != nullptr) {
@@ -173,7 +199,8 @@ class WinogradBackward : WinogradLayout {
                         .depth = block.outputs.size(),
                         .columns = block.inputs.size(),
                         .accumulate = block.outputs.begin > 0,
-                        .upcoming = {upcoming_plane(mine.x, plane)}});
+                        .upcoming = {upcoming_plane(mine.x, plane)},
+                        .lookahead = &lookahead});
       }
       if (pass_.weight_grad != nullptr) {
         steps.multiply_transposed({.a = some[plane],
@@ -182,7 +209,8 @@ class WinogradBackward : WinogradLayout {
                                    .rows = block.outputs.size(),
                                    .depth = round.size(),
                                    .columns = block.inputs.size(),
-                                   .upcoming = {Upcoming{some[next].data, some_floats}}});
+                                   .upcoming = {Upcoming{some[next].data, some_floats}},
+                                   .lookahead = &lookahead});
       }
     }
   }

@@ -1,3 +1,5 @@
+#include "fovea/kernels/conv/lookahead.h"
+#include "fovea/kernels/conv/task_queue.h"
 #include "fovea/kernels/conv/winograd.h"
 #include "fovea/kernels/conv/winograd_layout.h"
 #include "fovea/kernels/conv/workspace.h"
@@ -23,10 +25,14 @@ class WinogradForward : WinogradLayout {
     const int64_t block = 24;
     const PlaneLayout layout = planes(block, std::max(in_, out_));
     const PerThread scratch(workspace_, layout.floats + layout.plane_stride);
-    run_tasks(parts_of(tiles.size(), block), [&](int64_t task, int thread) {
+    TaskQueue queue(parts_of(tiles.size(), block));
+    queue.run([&](int64_t task, int thread) {
+      const int64_t next = queue.claim();
       // Each product overwrites the plane that the one before it has read, which is still in cache.
       const Planes sums = layout.at(scratch[thread]);
-      convolve_block(tiles.piece(task, block), weights, sums.offset(layout.plane_stride), sums);
+      convolve_block(tiles.piece(task, block), tiles.piece(next, block), weights,
+                     sums.offset(layout.plane_stride), sums);
+      return next;
     });
   }
 
@@ -50,9 +56,14 @@ class WinogradForward : WinogradLayout {
   }
 
  private:
-  void convolve_block(Range block, const Planes& weights, const Planes& patches,
+  void convolve_block(Range block, Range next_block, const Planes& weights, const Planes& patches,
                       const Planes& sums) const {
-    winograd.spread_patches(x_, grid, block, patches);
+    Lookahead lookahead;
+    lookahead.add_pixels(x_.data, in_, patch_window, next_block);
+    lookahead.add_pixels(y_.epilogue.residual, out_, tile_window, block);
+    lookahead.add_pixels(y_.data, out_, tile_window, block);
+    lookahead.spread_over(winograd.planes);
+    winograd.spread_patches(x_, patch_window, block, patches);
     for (int64_t plane = 0; plane < winograd.planes; ++plane) {
       const int64_t next = (plane + 1) % winograd.planes;
       steps.multiply({.a = patches[plane],
@@ -61,9 +72,10 @@ class WinogradForward : WinogradLayout {
                       .rows = block.size(),
                       .depth = in_,
                       .columns = out_,
-                      .upcoming = {upcoming_plane(weights, next), upcoming_plane(patches, next)}});
+                      .upcoming = {upcoming_plane(weights, next), upcoming_plane(patches, next)},
+                      .lookahead = &lookahead});
     }
-    winograd.gather_tiles(sums, grid, block, {0, out_}, y_);
+    winograd.gather_tiles(sums, tile_window, block, {0, out_}, y_);
   }
 
   void convolve_slice(Range round, Range outputs, const Planes& patches, const Planes& weights,
@@ -72,6 +84,9 @@ class WinogradForward : WinogradLayout {
       const Range inputs = Range{0, in_}.piece(part, depth_);
       const Planes some = from_column(patches, inputs.begin);
       const int64_t some_floats = parts_of(inputs.size(), steps.panel) * patches.panel_stride;
+      Lookahead lookahead;
+      lookahead.add_weights(weight_, {in_, outputs, Range{0, in_}.piece(part + 1, depth_)});
+      lookahead.spread_over(winograd.planes);
       winograd.spread_weights(weight_, {in_, outputs, inputs}, weights);
       for (int64_t plane = 0; plane < winograd.planes; ++plane) {
         const int64_t next = (plane + 1) % winograd.planes;
@@ -82,10 +97,11 @@ class WinogradForward : WinogradLayout {
                         .depth = inputs.size(),
                         .columns = outputs.size(),
                         .accumulate = part > 0,
-                        .upcoming = {Upcoming{some[next].data, some_floats}}});
+                        .upcoming = {Upcoming{some[next].data, some_floats}},
+                        .lookahead = &lookahead});
       }
     }
-    winograd.gather_tiles(sums, grid, round, outputs, y_);
+    winograd.gather_tiles(sums, tile_window, round, outputs, y_);
   }
 
   int64_t depth_ = 64;

@@ -24,13 +24,25 @@ inline Upcoming upcoming_plane(const Planes& planes, int64_t plane) {
   return {planes[plane].data, planes.plane_stride};
 }
 
+inline Window window_with_border(const ConvShape& shape, int64_t tile, int64_t border) {
+  return {.height = shape.height,
+          .width = shape.width,
+          .down = parts_of(shape.height, tile),
+          .across = parts_of(shape.width, tile),
+          .stride = tile,
+          .top = -border,
+          .left = -border,
+          .rows = tile + 2 * border,
+          .columns = tile + 2 * border};
+}
+
 struct WinogradLayout {
   WinogradLayout(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvShape& shape)
       : steps(all_steps),
         winograd(plan.tile == 2 ? steps.winograd2 : steps.winograd4),
-        grid{shape.height, shape.width, parts_of(shape.height, plan.tile),
-             parts_of(shape.width, plan.tile)},
-        tiles{0, shape.batch * grid.down * grid.across} {}
+        tile_window(window_with_border(shape, plan.tile, 0)),
+        patch_window(window_with_border(shape, plan.tile, 1)),
+        tiles{0, shape.batch * tile_window.down * tile_window.across} {}
 
   /// Planes lie an odd number of cache lines apart, so that they fall into different cache sets.
   PlaneLayout planes(int64_t rows, int64_t columns) const {
@@ -60,14 +72,15 @@ struct WinogradLayout {
   void spread_patches_together(const ImageSource& source, Range round, const Planes& target) const {
     constexpr int64_t kTaskTiles = 4;
     run_tasks(parts_of(round.size(), kTaskTiles), [&](int64_t task, int) {
-      winograd.spread_patches(source, grid, round.piece(task, kTaskTiles),
+      winograd.spread_patches(source, patch_window, round.piece(task, kTaskTiles),
                               from_row(target, task * kTaskTiles));
     });
   }
 
   const ConvSteps& steps;
   const WinogradSteps& winograd;
-  TileGrid grid;
+  Window tile_window;
+  Window patch_window;
   Range tiles;
 };
 

@@ -1,51 +1,17 @@
 // The functions of WinogradSteps, for F = Winograd2 or Winograd4. Vectors run along channels.
 
-/// Walks through tiles in their order.
-template <int64_t Tile>
-struct TileCursor {
-  HWY_INLINE TileCursor(const TileGrid& tiles, int64_t tile)
-      : grid(tiles),
-        sample(tile / (tiles.down * tiles.across)),
-        top(tile / tiles.across % tiles.down * Tile),
-        left(tile % tiles.across * Tile) {}
-
-  HWY_INLINE void advance() {
-    left += Tile;
-    if (left >= grid.width) {
-      left = 0;
-      top += Tile;
-      if (top >= grid.height) {
-        top = 0;
-        ++sample;
-      }
-    }
-  }
-
-  /// These two count from the tile's corner.
-  HWY_INLINE bool inside(int64_t row, int64_t column) const {
-    return top + row >= 0 && top + row < grid.height && left + column >= 0 &&
-           left + column < grid.width;
-  }
-  HWY_INLINE int64_t pixel(int64_t row, int64_t column) const {
-    return (sample * grid.height + top + row) * grid.width + left + column;
-  }
-
-  TileGrid grid;
-  int64_t sample;
-  int64_t top;
-  int64_t left;
-};
-
-/// Points at each pixel of a tile and of the border around it, or at zeros outside the image.
-template <int64_t Tile, size_t Side>
+/// Points at each pixel under the window, or at zeros outside the image.
+template <size_t Side>
 HWY_INLINE void locate_pixels(const ImageSource& source, const float* image,
-                              const TileCursor<Tile>& cursor, const float* (&pixels)[Side][Side]) {
-  constexpr int64_t kBorder = (Side - Tile) / 2;
-  for (int64_t row = -kBorder; row < Tile + kBorder; ++row) {
-    for (int64_t column = -kBorder; column < Tile + kBorder; ++column) {
-      pixels[row + kBorder][column + kBorder] =
-          cursor.inside(row, column) ? image + cursor.pixel(row, column) * source.channels
-                                     : source.zeros;
+                              const WindowCursor& cursor, const float* (&pixels)[Side][Side]) {
+  const Range rows = cursor.rows();
+  const Range columns = cursor.columns();
+  const int64_t corner = cursor.corner();
+  for (int64_t row = 0; row < int64_t{Side}; ++row) {
+    for (int64_t column = 0; column < int64_t{Side}; ++column) {
+      const int64_t pixel = corner + row * cursor.window.width + column;
+      pixels[row][column] =
+          rows.holds(row) && columns.holds(column) ? image + pixel * source.channels : source.zeros;
     }
   }
 }
@@ -75,9 +41,9 @@ struct TransposingPlaneReader {
 };
 
 template <typename F, bool Masked>
-void spread_patches_as(const ImageSource& source, const TileGrid& grid, Range tiles,
+void spread_patches_as(const ImageSource& source, const Window& window, Range tiles,
                        Planes planes) {
-  TileCursor<F::kTile> cursor(grid, tiles.begin);
+  WindowCursor cursor(window, tiles.begin);
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, cursor.advance()) {
     const float* pixels[F::kPatch][F::kPatch];
     const float* gates[F::kPatch][F::kPatch];
@@ -109,19 +75,19 @@ void spread_patches_as(const ImageSource& source, const TileGrid& grid, Range ti
 }
 
 template <typename F>
-void spread_patches(const ImageSource& source, const TileGrid& grid, Range tiles,
+void spread_patches(const ImageSource& source, const Window& window, Range tiles,
                     const Planes& planes) {
   if (source.relu_result != nullptr) {
-    spread_patches_as<F, true>(source, grid, tiles, planes);
+    spread_patches_as<F, true>(source, window, tiles, planes);
   } else {
-    spread_patches_as<F, false>(source, grid, tiles, planes);
+    spread_patches_as<F, false>(source, window, tiles, planes);
   }
 }
 
 template <typename F>
-void spread_tiles(const ImageSource& source, const TileGrid& grid, Range tiles, Range channels,
+void spread_tiles(const ImageSource& source, const Window& window, Range tiles, Range channels,
                   const Planes& planes) {
-  TileCursor<F::kTile> cursor(grid, tiles.begin);
+  WindowCursor cursor(window, tiles.begin);
   for (int64_t index = 0; index < tiles.size(); ++index, cursor.advance()) {
     const float* pixels[F::kTile][F::kTile];
     locate_pixels(source, source.data, cursor, pixels);
@@ -136,15 +102,15 @@ void spread_tiles(const ImageSource& source, const TileGrid& grid, Range tiles, 
 }
 
 template <typename F>
-void gather_tiles(const Planes& planes, const TileGrid& grid, Range tiles, Range channels,
+void gather_tiles(const Planes& planes, const Window& window, Range tiles, Range channels,
                   const ImageTarget& target) {
-  TileCursor<F::kTile> cursor(grid, tiles.begin);
+  WindowCursor cursor(window, tiles.begin);
   const int64_t pixel_stride = target.channels;
-  const int64_t row_stride = grid.width * pixel_stride;
+  const int64_t row_stride = window.width * pixel_stride;
   for (int64_t index = 0; index < tiles.size(); ++index, cursor.advance()) {
-    const int64_t corner = cursor.pixel(0, 0) * pixel_stride;
-    const int64_t rows = grid.height - cursor.top;
-    const int64_t columns = grid.width - cursor.left;
+    const int64_t corner = cursor.corner() * pixel_stride;
+    const int64_t rows = cursor.rows().end;
+    const int64_t columns = cursor.columns().end;
     const auto gather = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
       const Finisher finisher(target, lanes, cursor.sample, channel);
       transform_square<F::kPatch, F::kTile, F::at>(
