@@ -33,9 +33,11 @@ fovea_optional_library(JPEG_LS "Read JPEG-LS inside DICOM"
 fovea_optional_library(DEFLATE "Read deflated DICOM"
   HEADER libdeflate.h LIBRARY deflate SOURCES inflate.cpp)
 fovea_optional_library(ZIP "Read zip-based files: PyTorch weights and workbooks"
-  PACKAGE libzip LINK libzip::zip SOURCES zip_reader.cpp)
+  HEADER zip.h LIBRARY zip SOURCES zip_reader.cpp)
 fovea_optional_library(XLSX "Read .xlsx workbooks"
   PACKAGE pugixml LINK pugixml::pugixml SOURCES table_workbook.cpp)
+fovea_optional_library(CURL "Download pretrained weights"
+  HEADER curl/curl.h LIBRARY curl SOURCES http.cpp)
 
 option(FOVEA_HDF5 "Read and write HDF5 files" ON)
 if(FOVEA_HDF5)

@@ -1,0 +1,138 @@
+"""Downloads, from a loopback stand-in for the hub and once from the hub itself."""
+
+import hashlib
+import os
+import random
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from safetensors import safe_open
+from support.files import read_all
+
+CONTENT = random.Random(0).randbytes(200_060)
+DIGEST = hashlib.sha256(CONTENT).hexdigest()
+COMMIT = "c0" * 20
+
+
+class Handler(BaseHTTPRequestHandler):
+    """The model's name says how the server misbehaves."""
+
+    def log_message(self, *arguments):
+        pass
+
+    def reply(self, status, headers, body=b""):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_HEAD(self):
+        model = self.path.split("/")[2]
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.requests.append((self.command, model, start, self.headers["Authorization"]))
+        if model == "renamed":
+            self.reply(307, {"Location": self.path.replace("renamed", "plain")})
+        elif model == "absent":
+            self.reply(404, {})
+        elif self.server.storage:
+            etag = "../../escape" if model == "odd" else f'"{DIGEST}"'
+            about = {"X-Repo-Commit": COMMIT, "X-Linked-Etag": etag, "X-Linked-Size": len(CONTENT)}
+            self.reply(302, {"Location": self.server.storage.url + self.path, **about})
+        else:
+            self.send_content(model, start)
+
+    do_GET = do_HEAD
+
+    def send_content(self, model, start):
+        first = sum(request[1] == model for request in self.server.requests) == 1
+        start = 0 if model == "rangeless" else start
+        body = CONTENT[start:][::-1] if model == "corrupt" else CONTENT[start:]
+        if model == "busy" and first:
+            self.reply(503, {}, b"try later")
+        elif model == "flaky" or (model == "rangeless" and first):
+            self.reply(206 if start else 200, {"Content-Length": len(body)}, body[:70_000])
+        else:
+            self.reply(206 if start else 200, {}, body)
+
+
+def start_server(storage=None):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.storage = [], storage
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    return server
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    server = start_server(storage=start_server())
+    for name in list(os.environ):
+        if name.startswith(("HF_", "HUGGINGFACE_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    monkeypatch.setenv("HF_ENDPOINT", server.url + "/")
+    yield server
+    for each in (server, server.storage):
+        each.shutdown()
+        each.server_close()
+
+
+def starts(hub, model):
+    return [start for _, name, start, _ in hub.storage.requests if name == model]
+
+
+def test_the_usual_cache_is_filled_and_then_serves_offline(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    (answer,) = read_all("hub", "lab/plain")
+    folder = tmp_path / "hub/models--lab--plain"
+    path = folder / "snapshots" / COMMIT / "model.safetensors"
+    assert answer == {"path": str(path)} and path.read_bytes() == CONTENT
+    assert path.readlink() == Path("../../blobs") / DIGEST
+    assert (folder / "refs/main").read_text() == COMMIT
+    assert {request[3] for request in hub.requests} == {"Bearer made-up"}
+    assert {request[3] for request in hub.storage.requests} == {None}
+
+    hub.requests.clear()
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "elsewhere"))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    again, other = read_all("hub", "lab/plain", "lab/other")
+    assert again == answer and not hub.requests
+    assert f"{hub.url}/lab/other/resolve/main/model.safetensors" in other["error"]
+    assert "--init model.safetensors" in other["error"]
+
+
+def test_broken_downloads_are_continued(hub, tmp_path):
+    for model, left in {"killed": CONTENT[:1234], "spoilt": bytes(1234)}.items():
+        blobs = tmp_path / f"hub/models--lab--{model}/blobs"
+        blobs.mkdir(parents=True)
+        (blobs / f"{DIGEST}.incomplete").write_bytes(left)
+    models = ["flaky", "rangeless", "busy", "renamed", "killed", "spoilt"]
+    for answer in read_all("hub", *(f"lab/{model}" for model in models)):
+        assert Path(answer["path"]).read_bytes() == CONTENT
+    assert starts(hub, "flaky") == [0, 70_000, 140_000]
+    assert starts(hub, "killed") == [1234]
+    assert starts(hub, "spoilt") == [1234, 0]
+
+
+def test_wrong_answers_leave_nothing_in_the_cache(hub, tmp_path):
+    corrupt, absent, odd = read_all("hub", "lab/corrupt", "lab/absent", "lab/odd")
+    assert "size and hash" in corrupt["error"]
+    assert "404" in absent["error"] and "--init" in absent["error"]
+    assert "not the hub's" in odd["error"]
+    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".lock"}
+
+
+def test_resnet18_comes_from_the_real_hub(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "30")
+    (answer,) = read_all("hub", "timm/resnet18.a1_in1k")
+    if "error" in answer and "hash" not in answer["error"]:
+        pytest.skip(f"the hub cannot be reached: {answer['error']}")
+    path = Path(answer["path"])
+    assert hashlib.sha256(path.read_bytes()).hexdigest() == path.resolve().name
+    with safe_open(path, "numpy") as file:
+        assert file.get_tensor("fc.weight").shape == (1000, 512)
