@@ -4,6 +4,11 @@
 
 #include <algorithm>
 
+#include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/fast_norm.h"
+#include "fovea/nn/fast_spatial.h"
+#include "fovea/nn/kernel_call.h"
+
 namespace fovea::nn {
 
 BatchNormImpl::BatchNormImpl(std::int64_t channels, double eps, double momentum)
@@ -17,6 +22,14 @@ BatchNormImpl::BatchNormImpl(std::int64_t channels, double eps, double momentum)
 
 at::Tensor BatchNormImpl::forward(const at::Tensor& input, Activation activation,
                                   const at::Tensor& residual) {
+  if constexpr (kernels::kBuilt) {
+    const bool fits =
+        !residual.defined() || (activation != Activation::silu && fast_kernels_take(residual));
+    if (fits && fast_norm_takes(input, weight)) {
+      const at::Tensor x = as_channels_last(input);
+      return fast_norm(fast_statistics(x, activation), x, weight, bias, residual);
+    }
+  }
   const bool learns = learns_from(input);
   const double share = learns ? count_batch() : 0;
   at::Tensor output = at::batch_norm(input, weight, bias, running_mean, running_var, learns, share,
@@ -25,7 +38,47 @@ at::Tensor BatchNormImpl::forward(const at::Tensor& input, Activation activation
 }
 
 at::Tensor BatchNormImpl::forward_pooled(const at::Tensor& input, const PoolWindow& window) {
+  if constexpr (kernels::kBuilt) {
+    const auto pool = fast_pool_shape(input, window);
+    if (pool && fast_norm_takes(input, weight)) {
+      const at::Tensor x = as_channels_last(input);
+      return fast_pooled_norm(fast_statistics(x, Activation::relu), *pool, x, weight, bias);
+    }
+  }
   return max_pool(forward(input, Activation::relu), window);
+}
+
+std::pair<at::Tensor, at::Tensor> BatchNormImpl::folded_into(const Conv2dImpl& conv) {
+  decltype(Folded::sources) sources;
+  bool versioned = true;
+  for (const at::Tensor& source :
+       {conv.weight, conv.bias, weight, bias, running_mean, running_var}) {
+    if (!source.defined()) {
+      continue;
+    }
+    versioned = versioned && !source.is_inference();
+    sources.emplace_back(source.const_data_ptr(), versioned ? source._version() : 0);
+  }
+  const std::scoped_lock lock(folding_);
+  if (!versioned || sources != folded_.sources) {
+    // The results need versions of their own, as the convolution caches by those.
+    const c10::InferenceMode ordinary_tensors(!versioned);
+    const at::NoGradGuard no_grad;
+    const at::Tensor scale = weight * (running_var + eps_).rsqrt();
+    const at::Tensor centre = conv.bias.defined() ? running_mean - conv.bias : running_mean;
+    at::Tensor scaled = at::empty_like(conv.weight);
+    at::mul_out(scaled, conv.weight, scale.view({-1, 1, 1, 1}));
+    folded_ = {sources, scaled, bias - centre * scale};
+  }
+  return {folded_.weight, folded_.bias};
+}
+
+void BatchNormImpl::train(bool on) {
+  // This frees memory, and ATen changes running statistics without giving them a new version.
+  if (on) {
+    folded_ = {};
+  }
+  Module::train(on);
 }
 
 void BatchNormImpl::reset_statistics() {
@@ -43,9 +96,31 @@ double BatchNormImpl::count_batch() {
   return cumulative_ ? 1 / num_batches_tracked.item<double>() : momentum_;
 }
 
+FastNorm BatchNormImpl::fast_statistics(const at::Tensor& x, Activation activation) {
+  const std::int64_t channels = x.size(1);
+  const std::int64_t rows = x.numel() / channels;
+  FastNorm norm{{1, rows, channels, channels}, running_mean, running_var, eps_, activation};
+  if constexpr (kernels::kBuilt) {
+    if (learns_from(x)) {
+      measure_statistics(norm, x);
+      const double share = count_batch();
+      const double unbiased = static_cast<double>(rows) / static_cast<double>(rows - 1);
+      running_mean.mul_(1 - share).add_(norm.mean, share);
+      running_var.mul_(1 - share).add_(norm.variance, share * unbiased);
+    }
+  }
+  return norm;
+}
+
 at::Tensor conv_norm(const Conv2d& conv, BatchNorm& norm, const at::Tensor& input,
                      Activation activation, const at::Tensor& residual) {
-  return norm->forward(conv->forward(input), activation, residual);
+  const bool predicts = !norm->is_training() && !at::GradMode::is_enabled();
+  if (!predicts || activation == Activation::silu || !fast_kernels_take(input)) {
+    return norm->forward(conv->forward(input), activation, residual);
+  }
+  const auto [weight, bias] = norm->folded_into(*conv);
+  return conv2d(input, weight, bias, conv->geometry(),
+                {.relu = activation == Activation::relu, .residual = residual});
 }
 
 bool has_batch_norm(const torch::nn::Module& network) {

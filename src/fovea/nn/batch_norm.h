@@ -4,12 +4,17 @@
 #include <torch/nn/pimpl.h>
 
 #include <cstdint>
+#include <mutex>
+#include <utility>
+#include <vector>
 
 #include "fovea/nn/activation.h"
 #include "fovea/nn/conv.h"
 #include "fovea/nn/pooling.h"
 
 namespace fovea::nn {
+
+struct FastNorm;
 
 /// PyTorch's BatchNorm1d and BatchNorm2d, for [N, C], [N, C, L] and [N, C, H, W].
 /// A training batch with one value per channel has no variance, so it is normalised with the
@@ -24,7 +29,11 @@ class BatchNormImpl : public torch::nn::Module {
   /// max_pool(relu(norm(input))), as the stem of a trunk needs it.
   at::Tensor forward_pooled(const at::Tensor& input, const PoolWindow& window);
 
-  double eps() const { return eps_; }
+  /// The weight and bias of one convolution that does `conv` and then this layer, with its running
+  /// statistics. They are kept until one of their sources changes, and carry no gradient.
+  std::pair<at::Tensor, at::Tensor> folded_into(const Conv2dImpl& conv);
+
+  void train(bool on = true) override;
   void reset_statistics();
   /// On, the statistics are the plain mean over all batches: PyTorch's `momentum=None`.
   void set_cumulative(bool cumulative) { cumulative_ = cumulative; }
@@ -39,10 +48,21 @@ class BatchNormImpl : public torch::nn::Module {
   bool learns_from(const at::Tensor& input) const;
   /// Counts one more batch, and gives its share in the running statistics.
   double count_batch();
+  /// The statistics for the fast kernels; learns from `x` where it should.
+  FastNorm fast_statistics(const at::Tensor& x, Activation activation);
+
+  struct Folded {
+    /// The address and version of each tensor that it was made from.
+    std::vector<std::pair<const void*, std::int64_t>> sources;
+    at::Tensor weight;
+    at::Tensor bias;
+  };
 
   double eps_;
   double momentum_;
   bool cumulative_ = false;
+  Folded folded_;
+  std::mutex folding_;
 };
 TORCH_MODULE(BatchNorm);
 

@@ -2,9 +2,10 @@
 
 #include <ATen/ATen.h>
 
-#include <vector>
-
 #include "fovea/base/error.h"
+#include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/fast_norm.h"
+#include "fovea/nn/kernel_call.h"
 
 namespace fovea::nn {
 
@@ -18,15 +19,18 @@ GroupNormImpl::GroupNormImpl(std::int64_t groups, std::int64_t channels, double 
   }
 }
 
-at::Tensor GroupNormImpl::forward(const at::Tensor& input, Activation activation,
-                                  const at::Tensor& offset) {
-  at::Tensor sum = input;
-  if (offset.defined()) {
-    std::vector<std::int64_t> shape = offset.sizes().vec();
-    shape.resize(input.dim(), 1);
-    sum = input + offset.reshape(shape);
+at::Tensor GroupNormImpl::forward(const at::Tensor& input, Activation activation) const {
+  if constexpr (kernels::kBuilt) {
+    if (fast_norm_takes(input, weight)) {
+      const at::Tensor x = as_channels_last(input);
+      FastNorm norm{.shape = {x.size(0), x.size(2) * x.size(3), x.size(1), groups_},
+                    .eps = eps_,
+                    .activation = activation};
+      measure_statistics(norm, x);
+      return fast_norm(norm, x, weight, bias, {});
+    }
   }
-  return activate(at::group_norm(sum, groups_, weight, bias, eps_), activation);
+  return activate(at::group_norm(input, groups_, weight, bias, eps_), activation);
 }
 
 }  // namespace fovea::nn

@@ -14,10 +14,8 @@ class GroupNormImpl : public torch::nn::Module {
  public:
   GroupNormImpl(std::int64_t groups, std::int64_t channels, double eps = 1e-5);
 
-  /// activation(norm(input + offset)). `offset`, if defined, is [N, C] and counts at every pixel,
-  /// as a time embedding does.
-  at::Tensor forward(const at::Tensor& input, Activation activation = Activation::none,
-                     const at::Tensor& offset = {});
+  /// activation(norm(input))
+  at::Tensor forward(const at::Tensor& input, Activation activation = Activation::none) const;
 
   at::Tensor weight;
   at::Tensor bias;

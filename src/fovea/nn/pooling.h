@@ -18,6 +18,9 @@ struct PoolWindow {
 /// [N, C, H, W] to [N, C, H', W'].
 at::Tensor max_pool(const at::Tensor& input, const PoolWindow& window = {});
 
+/// [N, C, H, W] to [N, C, H / size, W / size].
+at::Tensor average_pool(const at::Tensor& input, std::int64_t size);
+
 /// [N, C, H, W] to [N, C].
 at::Tensor global_average_pool(const at::Tensor& input);
 

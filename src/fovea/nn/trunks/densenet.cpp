@@ -42,7 +42,7 @@ class DenseTransitionImpl : public torch::nn::Module {
 
   at::Tensor forward(const at::Tensor& input) {
     // The paper pools last. The two commute, and this order has a quarter of the products.
-    return conv_->forward(at::avg_pool2d(norm_->forward(input, Activation::relu), 2));
+    return conv_->forward(average_pool(norm_->forward(input, Activation::relu), 2));
   }
 
  private:
