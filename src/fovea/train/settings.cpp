@@ -92,6 +92,20 @@ void declare_length_options(OptionSet& options, TrainSettings& settings) {
       .range(1, kLargestCount);
 }
 
+void declare_saving_options(OptionSet& options, TrainSettings& settings) {
+  options.heading("Saving");
+  options.add("checkpoint-every", settings.checkpoint_every, "Also save every N steps")
+      .range(1, kLargestCount);
+  options
+      .add("checkpoint-minutes", settings.checkpoint_minutes,
+           "The longest time between checkpoints")
+      .range(0.001, 1e6);
+  options.add("keep-every", settings.keep_every, "Keep every Nth epoch's model in epochs/")
+      .range(1, kLargestCount);
+  options.add("log-every", settings.log_every, "Steps between progress lines in a pipe")
+      .range(1, kLargestCount);
+}
+
 void declare_options(OptionSet& options, TrainSettings& settings) {
   declare_length_options(options, settings);
 
@@ -121,18 +135,7 @@ void declare_options(OptionSet& options, TrainSettings& settings) {
   declare_optimizer_options(options, settings.optimizer);
   declare_schedule_options(options, settings.schedule);
   declare_validation_options(options, settings);
-
-  options.heading("Saving");
-  options.add("checkpoint-every", settings.checkpoint_every, "Also save every N steps")
-      .range(1, kLargestCount);
-  options
-      .add("checkpoint-minutes", settings.checkpoint_minutes,
-           "The longest time between checkpoints")
-      .range(0.001, 1e6);
-  options.add("keep-every", settings.keep_every, "Keep every Nth epoch's model in epochs/")
-      .range(1, kLargestCount);
-  options.add("log-every", settings.log_every, "Steps between progress lines in a pipe")
-      .range(1, kLargestCount);
+  declare_saving_options(options, settings);
 }
 
 void declare_options(OptionSet& options, MachineSettings& settings) {

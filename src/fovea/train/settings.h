@@ -84,8 +84,9 @@ struct MachineSettings {
 };
 
 void declare_options(OptionSet& options, TrainSettings& settings);
-/// Only `--epochs` and `--steps`.
+/// The two parts of those that a resumed run may change.
 void declare_length_options(OptionSet& options, TrainSettings& settings);
+void declare_saving_options(OptionSet& options, TrainSettings& settings);
 void declare_options(OptionSet& options, MachineSettings& settings);
 
 }  // namespace fovea

@@ -8,12 +8,15 @@
 #include "fovea/data/findings.h"
 #include "fovea/tasks/common/requests.h"
 #include "fovea/train/evaluate.h"
+#include "fovea/train/hooks.h"
 #include "fovea/train/settings.h"
 #include "fovea/train/weights.h"
 
 namespace fovea {
 
 class RunFolder;
+class StopSignals;
+class Trainer;
 
 /// Where a new run's weights come from.
 struct InitOptions {
@@ -44,7 +47,7 @@ void declare_options(OptionSet& options, TrainOptions& train);
 ///   2. suggest defaults that suit the data, for its own options and for settings();
 ///   3. begin();
 ///   4. build its Task, load starting weights if needs_starting_weights(), and fit();
-///   5. write what else it has, and return the result.
+///   5. write what else it has, and return finish(result).
 class TrainingSession {
  public:
   /// Refuses a folder that is in use, or that is used and neither resumed nor overwritten.
@@ -58,6 +61,8 @@ class TrainingSession {
   TrainSettings& settings() { return train_.settings; }
   const OptionSet& options() const { return options_; }
   const Machine& machine() const { return machine_; }
+  /// Handed to the trainer by each fit().
+  Hooks& hooks() { return hooks_; }
   const Path& folder() const { return train_.out; }
 
   /// Logs the warnings and keeps them for the end. Throws if there are errors.
@@ -66,8 +71,8 @@ class TrainingSession {
   void suggest_epochs(std::int64_t epochs);
   void suggest_steps(std::int64_t steps);
 
-  /// Makes and locks the folder, writes config.toml and split.csv, and prints the settings.
-  /// Then it seeds PyTorch's generator, so that a network built next is the same in every start.
+  /// Prints the settings, and seeds PyTorch's generator, so that a network built next is the same
+  /// in every start. Nothing is written before fit() has accepted the task.
   void begin(const SplitTable& split);
 
   /// False when a checkpoint will replace the weights anyway. `part` is as for fit().
@@ -88,16 +93,22 @@ class TrainingSession {
   Json finish(Json result);
 
  private:
-  Evaluation fit_in(Task& task, const Path& folder);
+  void claim_folder();
+  void write_settings();
+  void carry_on_from_pytorch(Task& task, Trainer& trainer) const;
 
   std::string task_;
   TrainOptions& train_;
   OptionSet& options_;
   Machine machine_;
+  Hooks hooks_;
   std::unique_ptr<RunFolder> run_folder_;
+  std::unique_ptr<StopSignals> signals_;
   bool continues_ = false;
+  SplitTable split_;
   std::vector<Finding> findings_;
   std::int64_t resumed_from_ = 0;
+  std::int64_t steps_taken_ = 0;
 };
 
 /// `samples` and `metrics`: the start of a result.

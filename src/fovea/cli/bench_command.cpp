@@ -1,0 +1,92 @@
+#include "fovea/base/error.h"
+#include "fovea/base/process.h"
+#include "fovea/base/text.h"
+#include "fovea/base/timer.h"
+#include "fovea/cli/commands.h"
+#include "fovea/tasks/task_list.h"
+#include "fovea/train/epoch_plan.h"
+#include "fovea/train/meters.h"
+#include "fovea/train/stepper.h"
+
+namespace fovea {
+namespace {
+
+constexpr int kWarmUpSteps = 2;
+
+struct BenchOptions {
+  int steps = 5;
+  bool predict = false;
+};
+
+double median_milliseconds(int steps, const std::function<void()>& step) {
+  Meter times(steps);
+  for (int index = 0; index < kWarmUpSteps + steps; ++index) {
+    const Timer timer;
+    step();
+    times.add(1000 * timer.seconds());
+  }
+  return times.median();
+}
+
+Json time_workload(const Workload& workload, const BenchOptions& bench, const Machine& machine) {
+  const std::unique_ptr<Task> task = workload.make_task();
+  task->network().to(machine.device);
+  task->network().train(!bench.predict);
+  const EpochPlan plan(task->epoch_order(0, Key(0)), 0, Key(0), workload.batch_size, true);
+  const Batch batch =
+      Loader(task->training_data(), plan.part(0, 1), 0, machine.device).next().value_or(Batch());
+
+  double step_ms = 0;
+  if (bench.predict) {
+    step_ms = median_milliseconds(bench.steps, [&] {
+      const at::NoGradGuard no_gradients;
+      const Autocast autocast(machine);
+      task->forward(batch).begin()->second.cpu();
+    });
+  } else {
+    const TrainSettings settings{.batch_size = workload.batch_size};
+    Stepper stepper(*task, settings, machine);
+    step_ms = median_milliseconds(bench.steps, [&] {
+      // A skipped step leaves out the optimiser. Only fp16 skips by design, to find its scale.
+      if (stepper.step(batch, 1).skipped != SkipCause::none && machine.precision != at::kHalf) {
+        throw Error("{}: a step was not finite, so its time means nothing", workload.name);
+      }
+    });
+  }
+  return {{"workload", workload.name},
+          {"step_ms", step_ms},
+          {"peak_mb", peak_memory_mb()},
+          {"samples_per_second", 1000 * static_cast<double>(batch.size()) / step_ms},
+          {"machine", describe(machine)}};
+}
+
+}  // namespace
+
+Json bench_command(Invocation& call) {
+  std::vector<Workload> workloads;
+  std::vector<std::string> names;
+  for (const TaskEntry& task : all_tasks()) {
+    for (const Workload& workload : task.workloads) {
+      workloads.push_back(workload);
+      names.push_back(workload.name);
+    }
+  }
+  BenchOptions bench;
+  MachineSettings machine;
+  OptionSet options;
+  options.add("steps", bench.steps, "Timed steps, after two to warm up").range(1, 1e6);
+  options.add("predict", bench.predict, "Time the forward pass of prediction instead");
+  declare_options(options, machine);
+  call.details = fmt::format("WORKLOAD is one of {}; the first by default.\n", join(names, ", "));
+  const std::vector<std::string> arguments = call.parse(options, 0, 1);
+
+  const std::string name = arguments.empty() ? names.at(0) : arguments.front();
+  const auto found = std::ranges::find(workloads, name, &Workload::name);
+  if (found == workloads.end()) {
+    throw InputError("workload '{}' is not one of {}{}", name, join(names, ", "),
+                     suggestion(name, names));
+  }
+  return time_workload(*found, bench, set_up_machine(machine));
+}
+
+}  // namespace fovea

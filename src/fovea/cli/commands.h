@@ -1,0 +1,21 @@
+#pragma once
+
+#include "fovea/base/json.h"
+#include "fovea/cli/invocation.h"
+
+namespace fovea {
+
+// Each parses its options, calls the library, and gives the result to print.
+
+Json train_command(Invocation& call);
+Json resume_command(Invocation& call);
+Json eval_command(Invocation& call);
+Json predict_command(Invocation& call);
+Json score_command(Invocation& call);
+Json check_command(Invocation& call);
+Json import_command(Invocation& call);
+Json average_command(Invocation& call);
+Json bench_command(Invocation& call);
+Json example_command(Invocation& call);
+
+}  // namespace fovea

@@ -1,0 +1,28 @@
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/cli/commands.h"
+#include "fovea/cli/task_choice.h"
+
+namespace fovea {
+
+Json example_command(Invocation& call) {
+  std::int64_t seed = 0;
+  OptionSet options;
+  options.add("seed", seed, "The data follow from it").range(0, 9e15);
+  const ChosenTask task(named_task(call, Command::example, options), Command::example, options);
+  const Path folder = task.parse(call, options, 2, 2).back();
+  if (std::filesystem::exists(folder) &&
+      !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder))) {
+    throw InputError("{}: this already exists; choose a new or empty folder", folder.string());
+  }
+  make_folder(folder);
+
+  Json result = task.commands->example(folder, seed);
+  if (!result.contains("next")) {
+    result["next"] = fmt::format("fovea train {} --config {}", task.entry.name,
+                                 shell_quoted((folder / "recipe.toml").string()));
+  }
+  return result;
+}
+
+}  // namespace fovea

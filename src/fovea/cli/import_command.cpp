@@ -1,0 +1,32 @@
+#include "fovea/cli/commands.h"
+#include "fovea/cli/task_choice.h"
+#include "fovea/io/weights.h"
+
+namespace fovea {
+
+Json import_command(Invocation& call) {
+  ImportRequest request;
+  Path out;
+  bool overwrite = false;
+  OptionSet options;
+  options.add("out", out, "The model file to write").placeholder("FILE");
+  options.add("overwrite", overwrite, "Replace that file");
+  const ChosenTask task(named_task(call, Command::import_weights, options), Command::import_weights,
+                        options);
+  if (options.find("model") == nullptr) {
+    options.add("model", request.model, "The network that the weights are for").placeholder("NAME");
+  }
+  request.source = task.parse(call, options, 2, 2).back();
+  require_new_output(out, overwrite);
+  require_other_file(out, request.source);
+
+  request.weights = read_weights(request.source).weights;
+  const ModelFile model = task.commands->import_weights(request);
+  write_model(out, model.info, model.weights);
+  return {{"model", absolute_path(out).string()},
+          {"task", model.info.task},
+          {"architecture", model.info.architecture},
+          {"tensors", model.weights.size()}};
+}
+
+}  // namespace fovea

@@ -1,0 +1,158 @@
+#include "fovea/cli/invocation.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "fovea/base/config_file.h"
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/cli/help.h"
+
+namespace fovea {
+namespace {
+
+bool is_flag_word(const std::string& word) {
+  return word.size() > 1 && word.starts_with('-') && !parse_real(word);
+}
+
+std::string flag_name(const std::string& word) {
+  return word.substr(0, word.find('=')).substr(word.starts_with("--") ? 2 : 1);
+}
+
+struct ReadFlags {
+  std::map<std::string, std::vector<std::string>> values;
+  std::vector<std::string> arguments;
+};
+
+ReadFlags read_flags(const std::vector<std::string>& words, OptionSet& options) {
+  ReadFlags flags;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--") {
+      flags.arguments.insert(flags.arguments.end(), word + 1, words.end());
+      break;
+    }
+    if (!is_flag_word(*word)) {
+      flags.arguments.push_back(*word);
+      continue;
+    }
+    const std::string name = flag_name(*word);
+    const std::size_t equals = word->find('=');
+    const Option* option = word->starts_with("--") ? options.find(name) : nullptr;
+    const Option* negated = name.starts_with("no-") ? options.find(name.substr(3)) : nullptr;
+    if (option == nullptr && negated != nullptr && negated->is_switch() &&
+        equals == std::string::npos) {
+      flags.values[negated->name] = {"false"};
+      continue;
+    }
+    if (option == nullptr) {
+      throw InputError("unknown option '{}'{}", word->substr(0, equals),
+                       suggestion(name, options.names(), "--"));
+    }
+    std::vector<std::string>& values = flags.values[name];
+    if (!option->is_list()) {
+      values.clear();
+    }
+    if (equals != std::string::npos) {
+      values.push_back(word->substr(equals + 1));
+    } else if (option->is_switch()) {
+      values.emplace_back("true");
+    } else if (word + 1 == words.end() || (word + 1)->starts_with("--")) {
+      throw InputError("--{} needs a value", name);
+    } else {
+      values.push_back(*++word);
+    }
+  }
+  return flags;
+}
+
+}  // namespace
+
+Invocation::Invocation(std::string usage, std::string summary, std::vector<std::string> words)
+    : usage_(std::move(usage)), summary_(std::move(summary)), words_(std::move(words)) {}
+
+std::vector<std::string> Invocation::parse(OptionSet& options, std::size_t least, std::size_t most,
+                                           const std::vector<std::string>& passed_over) {
+  options.heading("General");
+  options.add("config", config_, "A TOML file with the flags' names as keys; flags beat it")
+      .placeholder("FILE")
+      .transient();
+  options.add("json", json_, "Print the result as one JSON object").transient();
+  if (wants_help()) {
+    throw HelpRequest{
+        fmt::format("Usage: {}\n\n{}.\n{}{}", usage_, summary_, details, options_help(options))};
+  }
+
+  ReadFlags flags = read_flags(words_, options);
+  if (const auto config = flags.values.find("config"); config != flags.values.end()) {
+    config_ = config->second.front();
+    apply_config(Path(config_), options, passed_over);
+  }
+  for (const auto& [name, values] : flags.values) {
+    options.find(name)->assign(values, "--" + name);
+  }
+  if (flags.arguments.size() < least) {
+    refuse("an argument is missing");
+  }
+  if (flags.arguments.size() > most) {
+    refuse(fmt::format("'{}' is one argument too many", flags.arguments[most]));
+  }
+  return std::move(flags.arguments);
+}
+
+std::string Invocation::first_argument(const std::set<std::string>& switches) const {
+  for (auto word = words_.begin(); word != words_.end(); ++word) {
+    if (*word == "--") {
+      return word + 1 == words_.end() ? "" : *(word + 1);
+    }
+    if (!is_flag_word(*word)) {
+      return *word;
+    }
+    const std::string name = flag_name(*word);
+    const bool stands_alone = word->find('=') != std::string::npos || switches.contains(name) ||
+                              name.starts_with("no-") || name == "json" || name == "help" ||
+                              name == "h";
+    if (!stands_alone && word + 1 != words_.end()) {
+      ++word;
+    }
+  }
+  return "";
+}
+
+bool Invocation::wants_help() const { return has_flag("help") || has_flag("h"); }
+
+bool Invocation::wants_json() const {
+  return json_ || std::ranges::find(words_, "--json") != words_.end();
+}
+
+bool Invocation::has_flag(const std::string& name) const {
+  return std::any_of(words_.begin(), std::ranges::find(words_, "--"), [&](const std::string& word) {
+    return is_flag_word(word) && flag_name(word) == name;
+  });
+}
+
+void Invocation::refuse(const std::string& problem) const {
+  throw InputError("{}\nUsage: {}", problem, usage_);
+}
+
+void require_other_file(const Path& out, const Path& input) {
+  std::error_code absent;
+  if (std::filesystem::equivalent(out, input, absent)) {
+    throw InputError("{}: this is an input, and inputs are never written to; choose another --out",
+                     out.string());
+  }
+}
+
+void require_new_output(const Path& out, bool overwrite) {
+  if (out.empty()) {
+    throw InputError("--out is missing");
+  }
+  const bool is_free = !std::filesystem::exists(out) ||
+                       (std::filesystem::is_directory(out) && std::filesystem::is_empty(out));
+  if (!is_free && !overwrite) {
+    throw InputError("{}: this already exists; choose another --out, or add --overwrite",
+                     out.string());
+  }
+}
+
+}  // namespace fovea

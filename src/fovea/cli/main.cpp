@@ -1,0 +1,3 @@
+#include "fovea/cli/program.h"
+
+int main(int count, char** words) { return fovea::run_program({words + 1, words + count}); }

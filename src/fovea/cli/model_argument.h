@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fovea/cli/invocation.h"
+#include "fovea/tasks/common/task_commands.h"
+
+namespace fovea {
+
+/// The options that `eval` and `predict` share.
+struct ModelOptions {
+  std::vector<Path> with;
+  MachineSettings machine;
+};
+
+void declare_options(OptionSet& options, ModelOptions& model, ModelRequest& request);
+
+/// The task of the MODEL that is the first argument. Without one, this shows the help, with every
+/// task's options, or refuses the call.
+const TaskEntry& task_of_model(Invocation& call, Command command, OptionSet& options);
+
+/// Reads MODEL and each `--with` into `request`, and sets up the machine.
+void load_models(const std::string& name, const TaskEntry& task, const ModelOptions& model,
+                 ModelRequest& request);
+
+}  // namespace fovea

@@ -1,0 +1,38 @@
+#include <cstdint>
+
+#include "fovea/base/error.h"
+#include "fovea/cli/commands.h"
+#include "fovea/cli/model_argument.h"
+#include "fovea/cli/task_choice.h"
+
+namespace fovea {
+
+Json predict_command(Invocation& call) {
+  PredictRequest request;
+  ModelOptions model;
+  OptionSet options;
+  options.heading("Output");
+  options.add("out", request.out, "The file or folder to write");
+  options.add("overwrite", request.overwrite, "Replace what is there");
+  declare_reading_options(options, request.data);
+  declare_options(options, model, request);
+  const ChosenTask task(task_of_model(call, Command::predict, options), Command::predict, options);
+  const std::vector<std::string> arguments = task.parse(call, options, 2, SIZE_MAX);
+
+  require_new_output(request.out, request.overwrite || task.entry.resumes_predictions);
+  request.inputs.assign(arguments.begin() + 1, arguments.end());
+  for (const Path& input : request.inputs) {
+    if (!std::filesystem::exists(input)) {
+      throw InputError("{}: there is no such file or folder", input.string());
+    }
+    require_other_file(request.out, input);
+  }
+  load_models(arguments.front(), task.entry, model, request);
+  for (const ModelFile& file : request.models) {
+    require_other_file(request.out, file.path);
+  }
+  request.options = &options;
+  return task.commands->predict(request);
+}
+
+}  // namespace fovea

@@ -1,0 +1,145 @@
+#include "fovea/cli/program.h"
+
+#include <c10/util/Exception.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/base/process.h"
+#include "fovea/base/text.h"
+#include "fovea/cli/commands.h"
+#include "fovea/cli/help.h"
+#include "fovea/cli/result_text.h"
+#include "fovea/cli/task_choice.h"
+
+namespace fovea {
+namespace {
+
+struct CommandEntry {
+  std::string name;
+  std::string arguments;
+  std::string summary;
+  Json (*run)(Invocation&);
+};
+
+const std::vector<CommandEntry>& all_commands() {
+  static const std::vector<CommandEntry> commands = {
+      {"train", "TASK DATA [--val DATA] [--out RUN]", "Trains a model", train_command},
+      {"resume", "RUN", "Carries on from a run's newest whole checkpoint", resume_command},
+      {"eval", "MODEL DATA", "Scores a model; for a run, --subset may stand for DATA",
+       eval_command},
+      {"predict", "MODEL INPUT... --out PATH", "Writes a model's predictions", predict_command},
+      {"score", "TASK PREDICTIONS TRUTH", "Scores files that any tool wrote", score_command},
+      {"check", "TASK DATA [--val DATA]", "Audits data without training", check_command},
+      {"import", "TASK WEIGHTS --model NAME --out FILE",
+       "Makes a model file from PyTorch or safetensors weights", import_command},
+      {"average", "MODEL... --out FILE", "Averages the weights of models", average_command},
+      {"bench", "[WORKLOAD]", "Times the trainer's step on made-up tensors", bench_command},
+      {"example", "TASK DIR", "Writes a small synthetic data set, with a recipe", example_command},
+  };
+  return commands;
+}
+
+std::string program_help() {
+  std::string text =
+      "Fovea trains and runs models on scientific and medical images.\n\n"
+      "Usage: fovea COMMAND [ARGUMENT...] [OPTION...]\n\nCommands:\n";
+  for (const CommandEntry& command : all_commands()) {
+    text += help_row(command.name, command.summary);
+  }
+  return text + tasks_help() +
+         "\nA MODEL is a model file or a run folder. `fovea COMMAND --help` and `fovea train TASK "
+         "--help` list the options.\n"
+         "To try it:\n  fovea example classify demo\n  fovea train classify --config "
+         "demo/recipe.toml --out runs/demo\n";
+}
+
+const CommandEntry& find_command(const std::string& name) {
+  std::vector<std::string> names;
+  for (const CommandEntry& command : all_commands()) {
+    if (command.name == name) {
+      return command;
+    }
+    names.push_back(command.name);
+  }
+  throw InputError("'{}' is not a command{} (`fovea --help` lists them)", name,
+                   suggestion(name, names));
+}
+
+void print_result(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw Error("cannot write to standard output");
+  }
+}
+
+int run_command(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) {
+    std::fputs(program_help().c_str(), stderr);
+    return 2;
+  }
+  const std::string& first = arguments.front();
+  if (first == "help" && arguments.size() > 1) {
+    std::vector<std::string> rest(arguments.begin() + 1, arguments.end());
+    rest.emplace_back("--help");
+    return run_command(rest);
+  }
+  if (first == "--help" || first == "-h" || first == "help" || first == "--version") {
+    print_result(first == "--version" ? fmt::format("fovea {}\n", fovea_version())
+                                      : program_help());
+    return 0;
+  }
+
+  const CommandEntry& command = find_command(first);
+  std::string line = "command: fovea";
+  for (const std::string& argument : arguments) {
+    line += ' ' + shell_quoted(argument);
+  }
+  log_to_file(line);
+
+  Invocation call(fmt::format("fovea {} {} [OPTION...]", command.name, command.arguments),
+                  command.summary, {arguments.begin() + 1, arguments.end()});
+  try {
+    const Json result = command.run(call);
+    const std::string text = call.wants_json() ? json_text(result) + '\n' : result_text(result);
+    log_to_file(trim(text));
+    print_result(text);
+  } catch (const HelpRequest& help) {
+    print_result(help.text);
+  }
+  return call.exit_status;
+}
+
+int report_failure(const std::string& message, int status,
+                   const std::vector<std::string>& arguments) {
+  log_info((status < 128 ? "error: " : "") + message);
+  if (std::ranges::find(arguments, "--json") != arguments.end()) {
+    std::puts(json_text({{"error", message}}).c_str());
+  }
+  return status;
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& arguments) {
+  // A closed pipe or a limit on file sizes is then a failed write, and does not kill a run.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return run_command(arguments);
+  } catch (const Stopped& stop) {
+    return report_failure(stop.what(), 128 + stop.signal(), arguments);
+  } catch (const InputError& failure) {
+    return report_failure(failure.what(), 2, arguments);
+  } catch (const c10::Error& failure) {
+    return report_failure(failure.what_without_backtrace(), 1, arguments);
+  } catch (const std::bad_alloc&) {
+    return report_failure(
+        "out of memory; try a smaller --batch-size or --cache-mb, or --accumulate", 1, arguments);
+  } catch (const std::exception& failure) {
+    return report_failure(failure.what(), 1, arguments);
+  }
+}
+
+}  // namespace fovea

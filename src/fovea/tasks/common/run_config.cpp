@@ -1,0 +1,131 @@
+#include "fovea/tasks/common/run_config.h"
+
+#include <algorithm>
+
+#include "fovea/base/config_file.h"
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/base/process.h"
+#include "fovea/base/text.h"
+
+namespace fovea {
+namespace {
+
+bool may_change_on_resume(const Option& option) {
+  return option.heading == "Machine" || option.heading == "Saving" || option.name == "max-skipped";
+}
+
+bool changes_rounding(const std::string& name) {
+  return name == "threads" || name == "kernels" || name == "precision" || name == "device";
+}
+
+std::string option_value_text(const Option& option) {
+  std::vector<std::string> values = option.values();
+  for (std::string& value : values) {
+    value = option.is_path() ? absolute_path(value).string() : value;
+  }
+  return values.empty() ? "(none)" : join(values, ",");
+}
+
+// The stored value is in `option`; `wanted` is the user's.
+bool lengthen_run(Option& option, const std::string& wanted, const Path& run) {
+  if (!option.given) {
+    const std::string unit = option.name == "steps" ? "epochs" : "steps";
+    throw InputError("{}: the run's length is in {}; lengthen it with --{}", run.string(), unit,
+                     unit);
+  }
+  const std::string stored = option_value_text(option);
+  if (parse_integer(wanted) < parse_integer(stored)) {
+    throw InputError("{}: --{} {} is less than the run's {}; a run can only be made longer",
+                     run.string(), option.name, wanted, stored);
+  }
+  option.assign({wanted}, "--" + option.name);
+  return wanted != stored;
+}
+
+}  // namespace
+
+std::string configured_task(const Path& config) {
+  std::string task;
+  for (const ConfigEntry& entry : read_config(config)) {
+    const std::string value = join(entry.values, ",");
+    if (entry.key == "run-format" &&
+        parse_integer(value).value_or(kRunFormatVersion + 1) > kRunFormatVersion) {
+      throw InputError(
+          "{}:{}: the run has format version {}, but Fovea {} reads up to version {}; use a newer "
+          "Fovea",
+          config.string(), entry.line, value, fovea_version(), kRunFormatVersion);
+    }
+    if (entry.key == "task") {
+      task = value;
+    }
+  }
+  return task;
+}
+
+std::string run_config_text(const std::string& task, const OptionSet& options) {
+  return fmt::format(
+      "# Every setting as resolved. Passing this file to --config repeats the run.\n"
+      "run-format = {}\ntask = \"{}\"\n{}",
+      kRunFormatVersion, task, config_text(options));
+}
+
+bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train) {
+  std::map<std::string, std::string> wanted;
+  for (const std::string& name : options.names()) {
+    Option& option = *options.find(name);
+    if (option.given && option.recorded) {
+      wanted[name] = option_value_text(option);
+      option.given = false;
+    }
+  }
+  if (train.settings.steps) {
+    wanted.erase("epochs");
+    train.settings.steps.reset();
+  }
+  apply_config(run / "config.toml", options, kConfigHeaderKeys);
+
+  bool is_longer = false;
+  for (const auto& [name, value] : wanted) {
+    Option& option = *options.find(name);
+    const std::string stored = option.given ? option_value_text(option) : "(none)";
+    // The run holds what "auto" came to.
+    if (value == stored || value == "auto") {
+      continue;
+    }
+    if (name == "epochs" || name == "steps") {
+      is_longer = lengthen_run(option, value, run);
+    } else if (may_change_on_resume(option)) {
+      option.assign({value}, "--" + name);
+      if (changes_rounding(name)) {
+        log_warning(fmt::format(
+            "--{} changes from {} to {}, so the run will not equal an unbroken one bit for bit",
+            name, stored, value));
+      }
+    } else {
+      throw InputError(
+          "{}: the run has {} = {}, but this command gives {}; a resumed run keeps its settings",
+          run.string(), name, stored, value);
+    }
+  }
+  return is_longer;
+}
+
+std::optional<Json> read_run_result(const Path& run) {
+  const Path path = run / "result.json";
+  if (!std::filesystem::exists(path) || !std::filesystem::exists(run / "config.toml")) {
+    return std::nullopt;
+  }
+  // A damaged one is made again, from the last checkpoint.
+  const Json result = Json::parse(read_file(path), nullptr, false);
+  return result.is_object() && result.contains("steps") ? std::optional<Json>(std::in_place, result)
+                                                        : std::nullopt;
+}
+
+void write_run_result(const Path& run, const Json& result) {
+  write_file(run / "result.json", json_text(result, 1) + '\n');
+}
+
+void remove_run_result(const Path& run) { std::filesystem::remove(run / "result.json"); }
+
+}  // namespace fovea

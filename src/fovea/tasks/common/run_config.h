@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "fovea/base/json.h"
+#include "fovea/base/options.h"
+#include "fovea/tasks/common/training_session.h"
+
+namespace fovea {
+
+inline constexpr int kRunFormatVersion = 1;
+
+/// Keys of a configuration file that describe the file, and are not options.
+inline const std::vector<std::string> kConfigHeaderKeys = {"run-format", "task"};
+
+/// The task that a configuration file is for; empty if it does not say. A newer format is refused.
+std::string configured_task(const Path& config);
+
+/// The content of a run's config.toml.
+std::string run_config_text(const std::string& task, const OptionSet& options);
+
+/// Fills `options` from the run's config.toml. What the user gave must agree with it, apart from
+/// the machine, the saving and a greater length. Returns whether the length is greater.
+bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train);
+
+/// What a finished run printed, from its result.json; empty while it is unfinished.
+std::optional<Json> read_run_result(const Path& run);
+void write_run_result(const Path& run, const Json& result);
+void remove_run_result(const Path& run);
+
+}  // namespace fovea
