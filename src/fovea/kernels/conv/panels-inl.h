@@ -2,8 +2,6 @@
 
 constexpr int64_t kPanel = 2 * kLanes;
 
-HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address, 0, 2); }
-
 /// Access to a vector that lies wholly inside a row of channels.
 struct AllLanes {
   HWY_INLINE Vector read(const float* from) const { return load(from); }

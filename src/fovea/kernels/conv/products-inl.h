@@ -73,49 +73,27 @@ HWY_INLINE int64_t next_block_rows(int64_t left) {
   return left > 2 * kBlockRows ? (left + 2) / 3 : left > kBlockRows ? (left + 1) / 2 : left;
 }
 
-/// Spreads the fetching of memory over the blocks of a product.
+/// Spreads a product's share of the lookahead over its blocks.
 class Fetcher {
  public:
-  HWY_INLINE Fetcher(const Product& product, int64_t blocks) : lookahead_(product.lookahead) {
-    for (const Upcoming& upcoming : product.upcoming) {
-      if (upcoming.floats > 0) {
-        operands_[count_] = upcoming;
-        lines_ += parts_of(upcoming.floats, kLineFloats);
-        ++count_;
-      }
-    }
-    lines_ = parts_of(lines_, blocks);
-    far_lines_ = lookahead_ != nullptr ? parts_of(lookahead_->lines_per_product(), blocks) : 0;
-  }
+  HWY_INLINE Fetcher(Lookahead* lookahead, int64_t blocks)
+      : lookahead_(lookahead),
+        lines_(lookahead != nullptr ? parts_of(lookahead->lines_per_product(), blocks) : 0) {}
 
-  HWY_INLINE void fetch_some() {
-    if (far_lines_ > 0) {
-      lookahead_->fetch(far_lines_);
-    }
-    for (int64_t left = lines_ * kLineFloats; left > 0 && count_ > 0;) {
-      Upcoming& operand = operands_[count_ - 1];
-      const int64_t floats = std::min(operand.floats, left);
-#pragma GCC unroll 1
-      for (int64_t offset = 0; offset < floats; offset += kLineFloats) {
-        prefetch(operand.data + offset);
-      }
-      operand = {operand.data + floats, operand.floats - floats};
-      count_ -= operand.floats == 0 ? 1 : 0;
-      left -= floats;
+  HWY_INLINE void fetch_some() const {
+    if (lines_ > 0) {
+      lookahead_->fetch(lines_);
     }
   }
 
  private:
   Lookahead* lookahead_;
-  std::array<Upcoming, 3> operands_;
-  size_t count_ = 0;
-  int64_t lines_ = 0;
-  int64_t far_lines_ = 0;
+  int64_t lines_;
 };
 
 inline void multiply(const Product& product) {
   const int64_t panels = parts_of(product.columns, kPanel);
-  Fetcher fetcher(product, panels * parts_of(product.rows, kBlockRows));
+  const Fetcher fetcher(product.lookahead, panels * parts_of(product.rows, kBlockRows));
   for (int64_t panel = 0; panel < panels; ++panel) {
     const float* b = product.b.data + panel * product.b.panel_stride;
     float* c = product.c.data + panel * product.c.panel_stride;
@@ -130,7 +108,8 @@ inline void multiply(const Product& product) {
 
 inline void multiply_transposed(const Product& product) {
   const int64_t panels = parts_of(product.columns, kPanel);
-  Fetcher fetcher(product, panels * parts_of(product.rows, kPanel) * parts_of(kPanel, kBlockRows));
+  const Fetcher fetcher(product.lookahead,
+                        panels * parts_of(product.rows, kPanel) * parts_of(kPanel, kBlockRows));
   for (int64_t panel = 0; panel < panels; ++panel) {
     const float* b = product.b.data + panel * product.b.panel_stride;
     float* c = product.c.data + panel * product.c.panel_stride;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 
 #include "fovea/kernels/conv/problem.h"
@@ -59,12 +58,6 @@ struct Planes {
 
 class Lookahead;
 
-/// An operand of the next product, which may have sunk to the outer cache.
-struct Upcoming {
-  const float* data = nullptr;
-  int64_t floats = 0;
-};
-
 /// c[rows, columns] = a b, or c += a b. Whole panels of b are read and of c written.
 struct Product {
   Panels a;  ///< [rows, depth], or [depth, rows] for multiply_transposed.
@@ -74,7 +67,6 @@ struct Product {
   int64_t depth = 0;
   int64_t columns = 0;
   bool accumulate = false;
-  std::array<Upcoming, 3> upcoming;
   Lookahead* lookahead = nullptr;
 };
 

@@ -130,7 +130,6 @@ class WinogradBackward : WinogradLayout {
       winograd.spread_tiles(x_, tile_window, block, {0, in_}, mine.x);
     }
     for (int64_t plane = 0; plane < winograd.planes; ++plane) {
-      const int64_t next = (plane + 1) % winograd.planes;
       if (pass_.weight_grad != nullptr) {
         steps.multiply_transposed({.a = mine.patches[plane],
                                    .b = mine.x[plane],
@@ -139,20 +138,16 @@ class WinogradBackward : WinogradLayout {
                                    .depth = block.size(),
                                    .columns = in_,
                                    .accumulate = accumulate,
-                                   .upcoming = {upcoming_plane(mine.weights, plane)},
                                    .lookahead = &lookahead});
       }
       if (pass_.x_grad != nullptr) {
-        steps.multiply(
-            {.a = mine.patches[plane],
-             .b = mine.weights[plane],
-             .c = mine.x_grad[plane],
-             .rows = block.size(),
-             .depth = out_,
-             .columns = in_,
-             .upcoming = {upcoming_plane(mine.patches, next), upcoming_plane(mine.x, next),
-                          upcoming_plane(mine.weight_grad, next)},
-             .lookahead = &lookahead});
+        steps.multiply({.a = mine.patches[plane],
+                        .b = mine.weights[plane],
+                        .c = mine.x_grad[plane],
+                        .rows = block.size(),
+                        .depth = out_,
+                        .columns = in_,
+                        .lookahead = &lookahead});
       }
     }
     if (pass_.x_grad != nullptr) {
@@ -183,14 +178,12 @@ class WinogradBackward : WinogradLayout {
 
   void multiply_slice(Range round, const WeightBlock& block, const BackwardPlanes& mine) const {
     const Planes some = from_column(mine.patches, block.outputs.begin);
-    const int64_t some_floats = parts_of(block.outputs.size(), steps.panel) * some.panel_stride;
     const Range next_outputs = Range{block.outputs.end, out_}.piece(0, depth_);
     Lookahead lookahead;
     lookahead.add_weights(pass_.weight, {in_, next_outputs, block.inputs});
     lookahead.add_weights(pass_.weight_grad, block);
     lookahead.spread_over(2 * winograd.planes);
     for (int64_t plane = 0; plane < winograd.planes; ++plane) {
-      const int64_t next = (plane + 1) % winograd.planes;
       if (pass_.x_grad != nullptr) {
         steps.multiply({.a = some[plane],
                         .b = mine.weights[plane],
@@ -199,7 +192,6 @@ class WinogradBackward : WinogradLayout {
                         .depth = block.outputs.size(),
                         .columns = block.inputs.size(),
                         .accumulate = block.outputs.begin > 0,
-                        .upcoming = {upcoming_plane(mine.x, plane)},
                         .lookahead = &lookahead});
       }
       if (pass_.weight_grad != nullptr) {
@@ -209,7 +201,6 @@ class WinogradBackward : WinogradLayout {
                                    .rows = block.outputs.size(),
                                    .depth = round.size(),
                                    .columns = block.inputs.size(),
-                                   .upcoming = {Upcoming{some[next].data, some_floats}},
                                    .lookahead = &lookahead});
       }
     }

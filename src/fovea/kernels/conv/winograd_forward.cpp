@@ -65,14 +65,12 @@ class WinogradForward : WinogradLayout {
     lookahead.spread_over(winograd.planes);
     winograd.spread_patches(x_, patch_window, block, patches);
     for (int64_t plane = 0; plane < winograd.planes; ++plane) {
-      const int64_t next = (plane + 1) % winograd.planes;
       steps.multiply({.a = patches[plane],
                       .b = weights[plane],
                       .c = sums[plane],
                       .rows = block.size(),
                       .depth = in_,
                       .columns = out_,
-                      .upcoming = {upcoming_plane(weights, next), upcoming_plane(patches, next)},
                       .lookahead = &lookahead});
     }
     winograd.gather_tiles(sums, tile_window, block, {0, out_}, y_);
@@ -83,13 +81,11 @@ class WinogradForward : WinogradLayout {
     for (int64_t part = 0; part < parts_of(in_, depth_); ++part) {
       const Range inputs = Range{0, in_}.piece(part, depth_);
       const Planes some = from_column(patches, inputs.begin);
-      const int64_t some_floats = parts_of(inputs.size(), steps.panel) * patches.panel_stride;
       Lookahead lookahead;
       lookahead.add_weights(weight_, {in_, outputs, Range{0, in_}.piece(part + 1, depth_)});
       lookahead.spread_over(winograd.planes);
       winograd.spread_weights(weight_, {in_, outputs, inputs}, weights);
       for (int64_t plane = 0; plane < winograd.planes; ++plane) {
-        const int64_t next = (plane + 1) % winograd.planes;
         steps.multiply({.a = some[plane],
                         .b = weights[plane],
                         .c = sums[plane],
@@ -97,7 +93,6 @@ class WinogradForward : WinogradLayout {
                         .depth = inputs.size(),
                         .columns = outputs.size(),
                         .accumulate = part > 0,
-                        .upcoming = {Upcoming{some[next].data, some_floats}},
                         .lookahead = &lookahead});
       }
     }

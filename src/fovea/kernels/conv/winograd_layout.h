@@ -20,10 +20,6 @@ struct PlaneLayout {
   Planes at(float* data) const { return {data, panel_stride, plane_stride}; }
 };
 
-inline Upcoming upcoming_plane(const Planes& planes, int64_t plane) {
-  return {planes[plane].data, planes.plane_stride};
-}
-
 inline Window window_with_border(const ConvShape& shape, int64_t tile, int64_t border) {
   return {.height = shape.height,
           .width = shape.width,
@@ -60,7 +56,7 @@ struct WinogradLayout {
   }
 
   /// For a pass by channels: the number of batches of tiles that are transformed together.
-  int64_t rounds() const { return parts_of(tiles.size(), 144); }
+  int64_t rounds() const { return parts_of(tiles.size(), 256); }
 
   /// For a pass by channels: how many of `channels` a task takes. Results do not depend on it.
   int64_t slice(int64_t channels) const {
