@@ -51,6 +51,7 @@ def side_environment(side: str, avx2: bool) -> dict[str, str]:
 def time_side(side: str, workload: str, options: argparse.Namespace) -> Timing:
     if side == FOVEA:
         command = [str(options.fovea), "bench", workload, "--json"]
+        command += ["--device", "cpu", "--precision", "fp32"]
     else:
         command = [sys.executable, str(HERE / "peer.py"), workload, side]
     command += ["--steps", str(options.steps), "--threads", str(options.threads)]

@@ -1,0 +1,162 @@
+"""Every trunk against torchvision, or against a PyTorch model of the published layout."""
+
+import re
+import statistics
+from collections import OrderedDict
+
+import pytest
+import torch
+import torchvision
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from support.program import probe
+from torch import nn
+from torchvision.models.resnet import Bottleneck
+
+
+def named(**layers):
+    return nn.Sequential(OrderedDict(layers))
+
+
+class GatedBottleneck(Bottleneck):
+    def forward(self, x):
+        y = self.bn1(self.conv1(x)).relu()
+        y = self.bn2(self.conv2(y)).relu()
+        y = self.bn3(self.conv3(y))
+        return (y * self.se_module(y) + (self.downsample(x) if self.downsample else x)).relu()
+
+
+def se_trunk(grouped):
+    widths = {"groups": 32, "width_per_group": 4} if grouped else {}
+    net = torchvision.models.ResNet(GatedBottleneck, [3, 4, 23, 3], **widths)
+    for block in [m for m in net.modules() if isinstance(m, GatedBottleneck)]:
+        width = block.conv3.out_channels
+        block.se_module = named(
+            pool=nn.AdaptiveAvgPool2d(1),
+            fc1=nn.Conv2d(width, width // 16, 1),
+            relu=nn.ReLU(),
+            fc2=nn.Conv2d(width // 16, width, 1),
+            sigmoid=nn.Sigmoid(),
+        )
+        if not grouped:
+            block.conv1.stride, block.conv2.stride = block.conv2.stride, (1, 1)
+    pool = nn.MaxPool2d(3, 2, ceil_mode=True)
+    stem = named(conv1=net.conv1, bn1=net.bn1, relu=net.relu, pool=pool)
+    return named(layer0=stem, **{k: m for k, m in net.named_children() if k.startswith("layer")})
+
+
+def oracle_trunk(name):
+    """The layers in order, and the names of those that end a stage."""
+    stages = ["layer1", "layer2", "layer3", "layer4"]
+    if name.startswith("se"):
+        return se_trunk(grouped="next" in name), stages
+    net = torchvision.models.get_model(name)
+    if name.startswith("resnet"):
+        return named(**dict(list(net.named_children())[:-2])), stages
+    net.features.add_module("relu5", nn.ReLU())
+    return net.features, ["denseblock1", "denseblock2", "denseblock3", "relu5"]
+
+
+def fill_from_noise(net, noise):
+    floats = [(k, t) for k, t in sorted(net.state_dict().items()) if t.is_floating_point()]
+    state = {k: torch.tensor(0) for k in net.state_dict()}
+    for start, (key, tensor) in enumerate(floats):
+        values = noise[start : start + tensor.numel()].view(tensor.shape)
+        if tensor.dim() == 4:
+            state[key] = values / tensor.shape[1:].numel() ** 0.5
+        else:
+            state[key] = values * 0.05 + (0.1 if key.endswith("bias") else 0.4)
+    net.load_state_dict(state, assign=True)
+
+
+def training_pass(net, stages, images, noise):
+    """What trunk_probe gives: values from the forward passes, and gradients."""
+    values, x = {}, images
+    for key, layer in net.named_children():
+        x = layer(x)
+        if key in stages:
+            values[f"stage{stages.index(key)}"] = x.detach()
+    (x * noise[: x.numel()].view(x.shape)).sum().backward()
+    values |= dict(net.named_buffers())
+    with torch.no_grad():
+        values["prediction"] = net.eval()(images)
+    return values, {k: p.grad[::29] if p.dim() == 4 else p.grad for k, p in net.named_parameters()}
+
+
+def relative_error(ours, theirs):
+    assert ours.shape == theirs.shape
+    return ((ours - theirs).double().norm() / theirs.double().norm()).item()
+
+
+# Published counts, less the 1000-class head.
+PARAMETERS = {
+    "resnet18": 11_689_512 - 513_000,
+    "resnet34": 21_797_672 - 513_000,
+    "resnet50": 25_557_032 - 2_049_000,
+    "resnet101": 44_549_160 - 2_049_000,
+    "resnet152": 60_192_808 - 2_049_000,
+    "densenet121": 7_978_856 - 1_025_000,
+    "densenet161": 28_681_000 - 2_209_000,
+    "densenet169": 14_149_480 - 1_665_000,
+    "seresnet101": 49_326_872 - 2_049_000,
+    "seresnext101_32x4d": 48_955_416 - 2_049_000,
+}
+
+
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_trunk_equals_pytorch(name, tmp_path):
+    torch.manual_seed(0)
+    inputs = {"images": torch.randn(3, 3, 37, 62), "noise": torch.randn(2_400_000)}
+    save_file(inputs, tmp_path / "in")
+    probe("trunk", "compare", name, tmp_path / "in", tmp_path / "out")
+    ours = load_file(tmp_path / "out")
+
+    with torch.device("meta"):
+        net, stages = oracle_trunk(name)
+    assert sum(p.numel() for p in net.parameters()) == PARAMETERS[name]
+    with safe_open(tmp_path / "out", "pt") as file:
+        assert file.metadata() == {k: str(list(t.shape)) for k, t in net.state_dict().items()}
+
+    fill_from_noise(net, inputs["noise"])
+    values, gradients = training_pass(net, stages, **inputs)
+    assert ours["widths"].tolist() == [values[f"stage{i}"].shape[1] for i in range(4)]
+    for kernels in ["fast", "reference"]:
+        errors = {k: relative_error(ours[f"{kernels}/{k}"], t) for k, t in values.items()}
+        assert max(errors.values()) < 3e-4, (kernels, max(errors, key=errors.get))
+        # Rounding moves a few values across a ReLU's kink, and on maps this small each of them
+        # shows. A wrong layer gives an error near 1.
+        errors = {k: relative_error(ours[f"{kernels}/{k}"], t) for k, t in gradients.items()}
+        assert statistics.median(errors.values()) < 0.04, kernels
+        assert max(errors.values()) < 0.3, (kernels, max(errors, key=errors.get))
+
+
+def adapted(tmp_path, name, published, channels, stem):
+    save_file(published, tmp_path / "in")
+    probe("trunk", "adapt", name, tmp_path / "in", tmp_path / "out", channels, stem)
+    return load_file(tmp_path / "out")
+
+
+def test_old_densenet_names_load(tmp_path):
+    net = torchvision.models.densenet121()
+    old = {
+        re.sub(r"(denselayer\d+\.(norm|conv))", r"\1.", key): tensor
+        for key, tensor in net.state_dict().items()
+        if "num_batches_tracked" not in key
+    }
+    assert "features.denseblock1.denselayer1.norm.1.weight" in old
+    ours = adapted(tmp_path, "densenet121", old, 3, "usual")
+    for key, parameter in net.features.named_parameters():
+        assert torch.equal(ours[key], parameter)
+
+
+@pytest.mark.parametrize(
+    ("channels", "stem", "kernel", "side"), [(1, "usual", 7, 1), (5, "small", 3, 4)]
+)
+def test_adapted_stem_responds_alike_to_flat_grey(tmp_path, channels, stem, kernel, side):
+    published = torchvision.models.resnet18().state_dict()
+    ours = adapted(tmp_path, "resnet18", published, channels, stem)
+    assert ours["conv1.weight"].shape == (64, channels, kernel, kernel)
+    assert ours["map"].shape == (2, 512, side, side)
+    torch.testing.assert_close(
+        ours["conv1.weight"].sum((1, 2, 3)), published["conv1.weight"].sum((1, 2, 3))
+    )
