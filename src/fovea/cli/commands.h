@@ -15,6 +15,7 @@ Json score_command(Invocation& call);
 Json check_command(Invocation& call);
 Json import_command(Invocation& call);
 Json average_command(Invocation& call);
+Json tile_command(Invocation& call);
 Json bench_command(Invocation& call);
 Json example_command(Invocation& call);
 

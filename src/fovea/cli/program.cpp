@@ -36,6 +36,7 @@ const std::vector<CommandEntry>& all_commands() {
       {"import", "TASK WEIGHTS --model NAME --out FILE",
        "Makes a model file from PyTorch or safetensors weights", import_command},
       {"average", "MODEL... --out FILE", "Averages the weights of models", average_command},
+      {"tile", "DATA --out DIR", "Cuts large labelled images into tiles", tile_command},
       {"bench", "[WORKLOAD]", "Times the trainer's step on made-up tensors", bench_command},
       {"example", "TASK DIR", "Writes a small synthetic data set, with a recipe", example_command},
   };

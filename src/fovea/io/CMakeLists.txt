@@ -38,6 +38,10 @@ fovea_optional_library(XLSX "Read .xlsx workbooks"
   PACKAGE pugixml LINK pugixml::pugixml SOURCES table_workbook.cpp)
 fovea_optional_library(CURL "Download pretrained weights"
   HEADER curl/curl.h LIBRARY curl SOURCES http.cpp)
+fovea_optional_library(XML "Read HRSC2016 and VOC-style box labels"
+  PACKAGE pugixml LINK pugixml::pugixml SOURCES box_xml.cpp)
+fovea_optional_library(YAML "Read the YAML file of a YOLO data set"
+  PACKAGE yaml-cpp LINK yaml-cpp::yaml-cpp SOURCES yolo_yaml.cpp)
 
 option(FOVEA_HDF5 "Read and write HDF5 files" ON)
 if(FOVEA_HDF5)

@@ -2,11 +2,12 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/tasks/detect/commands.h"
 
 namespace fovea {
 
 const std::vector<TaskEntry>& all_tasks() {
-  static const std::vector<TaskEntry> tasks = {};
+  static const std::vector<TaskEntry> tasks = {detect::task_entry()};
   return tasks;
 }
 

@@ -1,0 +1,43 @@
+#include "fovea/tasks/detect/loss.h"
+
+#include <ATen/ATen.h>
+
+namespace fovea::detect {
+namespace {
+
+/// From logits, as the log of a saturated sigmoid is not finite.
+at::Tensor focal_sum(const at::Tensor& logits, const at::Tensor& heat) {
+  const at::Tensor at_peak = heat == 1;
+  // Turned so that a high value is the right answer, both kinds of cell have one formula.
+  const at::Tensor right = at::where(at_peak, logits, -logits);
+  const at::Tensor weight = at::where(at_peak, heat, (1 - heat).square().square());
+  return -(weight * at::sigmoid(-right).square() * at::log_sigmoid(right)).sum();
+}
+
+}  // namespace
+
+at::Tensor object_cells(const Fields& targets) {
+  const at::Tensor& cells = targets["ind"];
+  const std::int64_t per_image = targets["hm"].size(2) * targets["hm"].size(3);
+  const at::Tensor first_cells = at::arange(cells.size(0), cells.options()) * per_image;
+  return (cells + first_cells.unsqueeze(1)).masked_select(targets["reg_mask"]);
+}
+
+std::vector<LossTerm> loss_terms(const Fields& outputs, const Fields& targets) {
+  const auto filled = [&](const char* name) { return targets[name].index({targets["reg_mask"]}); };
+  constexpr auto sum = at::Reduction::Sum;
+  return {{"hm", focal_sum(outputs["hm"], targets["hm"])},
+          {"wh", at::smooth_l1_loss(outputs["wh"], filled("wh"), sum)},
+          {"reg", at::smooth_l1_loss(outputs["reg"], filled("reg"), sum)},
+          {"cls_theta", at::binary_cross_entropy_with_logits(outputs["cls_theta"],
+                                                             filled("cls_theta"), {}, {}, sum)}};
+}
+
+double loss_denominator(const std::string& term, const Fields& targets) {
+  if (term == "hm") {
+    return targets["peaks"].sum().item<double>();
+  }
+  return targets["reg_mask"].sum().item<double>() * static_cast<double>(targets[term].size(2));
+}
+
+}  // namespace fovea::detect

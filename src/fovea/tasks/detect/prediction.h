@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "fovea/tasks/detect/options.h"
+#include "fovea/tasks/detect/view_dataset.h"
+
+namespace fovea::detect {
+
+/// `fovea predict`.
+Json predict_boxes(const PredictRequest& request, const Options& options, const OptionSet& set);
+
+/// The scenes as a finished model looks at them. It warns of those that are shrunk out of sight.
+std::shared_ptr<ViewDataset> views_to_predict(const Scenes& scenes, const ModelSettings& model,
+                                              const DataOptions& data);
+std::int64_t batch_size_for(const ModelRequest& request);
+
+}  // namespace fovea::detect

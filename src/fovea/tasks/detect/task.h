@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fovea/tasks/detect/average_precision.h"
+#include "fovea/tasks/detect/ensemble.h"
+#include "fovea/tasks/detect/view_dataset.h"
+#include "fovea/train/task.h"
+
+namespace fovea::detect {
+
+struct TaskParts {
+  ModelSettings model;
+  /// Only one member when training.
+  Ensemble ensemble;
+  /// Either may be null: the first when scoring, the second without validation.
+  std::shared_ptr<const Dataset> training;
+  std::shared_ptr<const ViewDataset> validation;
+  DecodeSettings decoding;
+  ScoringSettings scoring;
+  std::map<std::string, std::uint64_t> fingerprint;
+};
+
+class DetectionTask : public Task {
+ public:
+  explicit DetectionTask(TaskParts parts) : parts_(std::move(parts)) {}
+
+  torch::nn::Module& network() override { return *parts_.ensemble.front(); }
+  const Dataset& training_data() const override { return *parts_.training; }
+  const Dataset* validation_data() const override { return parts_.validation.get(); }
+
+  Fields forward(const Batch& batch) override;
+  std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;
+  double denominator(const std::string& term, const Batch& batch) const override;
+  Metrics running_sums(const Fields& outputs, const Batch& batch) override;
+
+  Fields score_rows(const Fields& outputs, const Batch& batch) override;
+  Metrics score(const Fields& rows) const override;
+  Goal goal() const override { return {"map", true}; }
+
+  ModelInfo model_info() const override { return to_model_info(parts_.model); }
+  std::map<std::string, std::uint64_t> fingerprint() const override { return parts_.fingerprint; }
+
+  /// What the rows of an evaluation hold for each validation scene.
+  std::vector<Detections> detections(const Fields& rows) const;
+  std::vector<ClassScore> class_scores(const Fields& rows) const;
+
+ private:
+  TaskParts parts_;
+};
+
+/// `classes` in a result: each one's `ap`, `recall`, `objects` and `detections`.
+Json to_json(const std::vector<ClassScore>& scores, const ClassNames& classes);
+std::vector<Objects> objects_of(const Scenes& scenes);
+
+}  // namespace fovea::detect

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fovea/tasks/common/task_commands.h"
+
+namespace fovea::detect {
+
+/// The detector on ResNet-18 with one class, on 8 images of 320 x 320 with 8 objects each.
+Workload detector_workload();
+
+}  // namespace fovea::detect
