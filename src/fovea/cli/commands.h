@@ -14,6 +14,7 @@ Json predict_command(Invocation& call);
 Json score_command(Invocation& call);
 Json check_command(Invocation& call);
 Json import_command(Invocation& call);
+Json export_command(Invocation& call);
 Json average_command(Invocation& call);
 Json tile_command(Invocation& call);
 Json bench_command(Invocation& call);

@@ -35,6 +35,8 @@ const std::vector<CommandEntry>& all_commands() {
       {"check", "TASK DATA [--val DATA]", "Audits data without training", check_command},
       {"import", "TASK WEIGHTS --model NAME --out FILE",
        "Makes a model file from PyTorch or safetensors weights", import_command},
+      {"export", "MODEL --out X.pth", "Writes a model's weights as a PyTorch state dict",
+       export_command},
       {"average", "MODEL... --out FILE", "Averages the weights of models", average_command},
       {"tile", "DATA --out DIR", "Cuts large labelled images into tiles", tile_command},
       {"bench", "[WORKLOAD]", "Times the trainer's step on made-up tensors", bench_command},

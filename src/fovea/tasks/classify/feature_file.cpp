@@ -136,12 +136,15 @@ std::vector<std::optional<std::size_t>> find_slices(const std::vector<SliceInfo>
 void write_feature_file(const Path& path, const ModelFile& model, const Inputs& inputs,
                         const RunSettings& settings) {
   std::vector<SliceInfo> slices = describe_slices(inputs);
-  take_run_split(slices, model.path.parent_path() / "split.csv");
+  if (!model.path.empty()) {
+    take_run_split(slices, model.path.parent_path() / "split.csv");
+  }
   Hdf5Writer writer(path);
   writer.set_attribute(kFeatureFormatKey, kFeatureFormatVersion);
   writer.set_attribute("seed", settings.seed);
   write_slice_columns(writer, slices);
-  std::string bytes = read_file(model.path);
+  std::string bytes;
+  serialize_safetensors({.tensors = model.weights}, [&](std::string_view part) { bytes += part; });
   writer.write("slice_model", at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte));
   writer.write_strings("slice_model_info", {json_text(model_info_json(model.info))});
   run_classifiers({load_classifier(model, settings.machine.device)}, inputs.records, settings,
