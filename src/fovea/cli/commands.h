@@ -13,6 +13,7 @@ Json eval_command(Invocation& call);
 Json predict_command(Invocation& call);
 Json score_command(Invocation& call);
 Json check_command(Invocation& call);
+Json inspect_command(Invocation& call);
 Json import_command(Invocation& call);
 Json export_command(Invocation& call);
 Json average_command(Invocation& call);

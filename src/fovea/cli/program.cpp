@@ -33,6 +33,8 @@ const std::vector<CommandEntry>& all_commands() {
       {"predict", "MODEL INPUT... --out PATH", "Writes a model's predictions", predict_command},
       {"score", "TASK PREDICTIONS TRUTH", "Scores files that any tool wrote", score_command},
       {"check", "TASK DATA [--val DATA]", "Audits data without training", check_command},
+      {"inspect", "FILE [--save X.npy]", "Describes an image, DICOM, HDF5, weight or model file",
+       inspect_command},
       {"import", "TASK WEIGHTS --model NAME --out FILE",
        "Makes a model file from PyTorch or safetensors weights", import_command},
       {"export", "MODEL --out X.pth", "Writes a model's weights as a PyTorch state dict",

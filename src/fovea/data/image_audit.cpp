@@ -57,12 +57,11 @@ bool colours_differ(const Value* values, std::int64_t count, std::int64_t channe
 /// Throws InputError with the path and the cause.
 void examine_image_file(const Path& file, std::int64_t index, const ImageAuditOptions& options,
                         ImageFacts& facts, Signature& signature) {
-  const Image image = read_image(file, options.read);
+  Image image = read_image(file, options.read);
   ImageFacts found = image_facts(image);
   if (!std::ranges::all_of(found.sums, [](double sum) { return std::isfinite(sum); })) {
     throw InputError("{}: some values are NaN or infinite; expected finite numbers", file.string());
   }
-  found.checksum = file_checksum(file);
   try {
     if (options.on_image) {
       options.on_image(index, image);
@@ -73,8 +72,11 @@ void examine_image_file(const Path& file, std::int64_t index, const ImageAuditOp
                          ? std::string(cause)
                          : fmt::format("{}: {}", file.string(), cause));
   }
+  Signature made = image_signature(image, options.twins);
+  image = {};  // The checksum maps the file, which may be as large as its pixels.
+  found.checksum = file_checksum(file);
   facts = std::move(found);
-  signature = image_signature(image, options.twins);
+  signature = std::move(made);
 }
 
 Finding unusable_file_finding(const Path& file, std::int64_t index, const InputError& error,

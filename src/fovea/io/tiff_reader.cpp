@@ -26,7 +26,8 @@ struct TiffPage {
 
   bool stacks_with(const TiffPage& other) const {
     return shape.height == other.shape.height && shape.width == other.shape.width &&
-           shape.channels == other.shape.channels && samples.type() == other.samples.type() &&
+           shape.channels == other.shape.channels && shape.orientation == other.shape.orientation &&
+           samples.type() == other.samples.type() &&
            samples.full_scale() == other.samples.full_scale();
   }
 };
