@@ -3,12 +3,7 @@
 #include <ATen/ATen.h>
 
 namespace fovea::nn {
-
-at::Tensor cross_entropy(const at::Tensor& logits, const at::Tensor& targets,
-                         const at::Tensor& class_weights) {
-  const at::Tensor losses = -logits.log_softmax(1).gather(1, targets.unsqueeze(1)).squeeze(1);
-  return losses * class_weights.to(logits.options()).index_select(0, targets);
-}
+namespace {
 
 at::Tensor focused(const at::Tensor& losses, Focus focus) {
   if (focus.gamma == 0) {
@@ -17,6 +12,14 @@ at::Tensor focused(const at::Tensor& losses, Focus focus) {
   // The floor keeps the gradient finite for a gamma below 1 where the loss is exactly 0.
   const at::Tensor error = (-at::expm1(-losses)).clamp_min(1e-20);
   return focus.alpha * error.pow(focus.gamma) * losses;
+}
+
+}  // namespace
+
+at::Tensor cross_entropy(const at::Tensor& logits, const at::Tensor& targets,
+                         const at::Tensor& class_weights, Focus focus) {
+  const at::Tensor losses = -logits.log_softmax(1).gather(1, targets.unsqueeze(1)).squeeze(1);
+  return focused(losses, focus) * class_weights.to(logits.options()).index_select(0, targets);
 }
 
 at::Tensor multi_label_loss(const at::Tensor& logits, const at::Tensor& targets,

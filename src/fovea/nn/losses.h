@@ -7,17 +7,15 @@ namespace fovea::nn {
 // Each loss is given per row and not reduced, so that the caller can weigh rows and choose the
 // denominator.
 
-/// Softmax cross-entropy. logits: [N, C]; targets: int64 [N]; class_weights: [C]. Gives [N].
-at::Tensor cross_entropy(const at::Tensor& logits, const at::Tensor& targets,
-                         const at::Tensor& class_weights);
-
 /// Scales a loss l by alpha * (1 - exp(-l))^gamma (Lin et al., 2017). The default changes nothing.
 struct Focus {
   double gamma = 0;
   double alpha = 1;
 };
 
-at::Tensor focused(const at::Tensor& losses, Focus focus);
+/// Softmax cross-entropy. logits: [N, C]; targets: int64 [N]; class_weights: [C]. Gives [N].
+at::Tensor cross_entropy(const at::Tensor& logits, const at::Tensor& targets,
+                         const at::Tensor& class_weights, Focus focus = {});
 
 /// Binary cross-entropy of each label times its weight, summed over labels. logits, targets:
 /// [..., C], where a negative target is unknown and adds nothing; label_weights: [C], applied

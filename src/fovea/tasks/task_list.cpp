@@ -2,12 +2,13 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/tasks/classify/commands.h"
 #include "fovea/tasks/detect/commands.h"
 
 namespace fovea {
 
 const std::vector<TaskEntry>& all_tasks() {
-  static const std::vector<TaskEntry> tasks = {detect::task_entry()};
+  static const std::vector<TaskEntry> tasks = {classify::task_entry(), detect::task_entry()};
   return tasks;
 }
 

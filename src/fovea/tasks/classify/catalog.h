@@ -21,6 +21,8 @@ struct CatalogOptions {
   Path root;
   std::vector<std::string> classes;
   std::vector<std::string> exclude;
+  /// No option: lets data have none of the feature columns, and so count as images alone.
+  bool features_optional = false;
 };
 
 /// `--image-column`, `--label-column`, `--separator`, `--group-column`, `--classes`, `--exclude`.
@@ -40,6 +42,7 @@ struct Record {
   std::vector<std::string> labels;
   /// Multi-label: those for which the table gives no value.
   std::vector<std::string> unknown_labels;
+  bool all_unknown = false;
   /// The patient or other group; empty when not known.
   std::string group;
   /// From a wide CT table that has those columns.
@@ -47,6 +50,7 @@ struct Record {
   std::optional<double> position;
   float weight = 1;
   /// The feature columns' cells: numbers with a decimal point, and empty where missing.
+  /// There are none where the data lack those columns.
   std::vector<std::string> features;
   /// Set where train/, val/ and test/ folders or `--val` decide it.
   std::optional<Subset> subset;
@@ -68,10 +72,14 @@ const std::vector<std::string>& head_ct_labels();
 
 /// Reads a folder per class or a table in any layout, and opens no image. A fault of the whole
 /// file is an InputError; a fault of one row is a finding, and the row is left out.
-Catalog read_catalog(const Path& data, const CatalogOptions& options);
+/// `remembered` are the columns that a model was trained from: each stands in for an option that
+/// is not set, if the data have it.
+Catalog read_catalog(const Path& data, const CatalogOptions& options,
+                     const CatalogOptions& remembered = {});
 
 /// The images and features of a table that need not have labels.
-Catalog read_unlabelled_table(const Path& table, const CatalogOptions& options);
+Catalog read_unlabelled_table(const Path& table, const CatalogOptions& options,
+                              const CatalogOptions& remembered = {});
 
 /// Finds the file of each record of `table`, below `--root` or else the table's folder.
 /// A record without one is left out, with a `missing` finding of the given severity.

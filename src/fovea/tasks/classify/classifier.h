@@ -35,7 +35,9 @@ struct Inputs {
   std::vector<std::optional<DicomInfo>> headers;
 };
 
-Inputs find_inputs(const PredictRequest& request, const CatalogOptions& columns = {});
+/// `remembered` is as for read_catalog().
+Inputs find_inputs(const PredictRequest& request, const CatalogOptions& columns = {},
+                   const CatalogOptions& remembered = {});
 
 struct RunSettings {
   Machine machine;
@@ -45,6 +47,8 @@ struct RunSettings {
   std::int64_t seed = 0;
   std::int64_t batch_size = 32;
   bool accept_truncated = false;
+  /// Where set, it gives a record's image in place of its file.
+  std::function<Image(std::int64_t record)> decoded;
 };
 
 /// One model's outputs for a run of records, as float32 on the CPU.
@@ -55,11 +59,21 @@ struct Outputs {
   at::Tensor features;
 };
 
+/// Refuses models that differ in their classes or their feature columns.
+std::vector<Classifier> load_ensemble(const ModelRequest& request);
+
 /// Decodes each file once, and calls `consume` batch by batch, in order, with the index of the
 /// batch's first record and the outputs of each model.
 void run_classifiers(
     const std::vector<Classifier>& models, const std::vector<Record>& records,
     const RunSettings& settings,
     const std::function<void(std::int64_t first, const std::vector<Outputs>&)>& consume);
+
+/// run_classifiers() for the logits alone: [models, records, views, classes].
+at::Tensor all_logits(const std::vector<Classifier>& models, const std::vector<Record>& records,
+                      const RunSettings& settings);
+
+/// The mean over models and views of the probabilities: float64 [records, classes].
+at::Tensor mean_probabilities(const at::Tensor& logits, bool multi_label);
 
 }  // namespace fovea::classify

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fovea/tasks/classify/model_options.h"
+#include "fovea/tasks/classify/study.h"
+#include "fovea/tasks/common/training_session.h"
+
+namespace fovea::classify {
+
+/// Makes every choice that is still open, to suit the images, the device and the starting weights.
+void choose_model(ModelOptions& model, const Study& study, const Machine& machine,
+                  bool from_imagenet);
+
+/// The length, batch size and rate, where the user gave none.
+void suggest_settings(TrainingSession& session, const ModelOptions& model,
+                      std::int64_t training_samples, bool from_trained_weights);
+
+/// Sets what `images` takes from the training images: their range, mean and deviation.
+void measure_images(Preprocessing& images, const ModelOptions& model, const Study& study,
+                    const std::vector<std::int64_t>& training);
+
+}  // namespace fovea::classify

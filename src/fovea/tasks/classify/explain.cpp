@@ -1,0 +1,88 @@
+#include "fovea/tasks/classify/explain.h"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/utils.h>
+
+#include <set>
+
+#include "fovea/base/progress.h"
+#include "fovea/base/text.h"
+#include "fovea/io/folder.h"
+#include "fovea/tasks/classify/model_spec.h"
+
+namespace fovea::classify {
+namespace {
+
+at::Tensor scaled_to_one(const at::Tensor& heat) { return heat / heat.max().clamp_min(1e-30); }
+
+/// Clear where `heat` is 0, then red, then yellow. Gives uint8 [height, width, 3].
+at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
+  const std::int64_t colours = image.channels() - (image.has_alpha ? 1 : 0);
+  const at::Tensor shown = colours == 1 || colours == 3
+                               ? display_values(image, 3)
+                               : display_values(image, image.channels()).mean(2, true);
+  const at::Tensor colour =
+      at::stack({at::ones_like(heat), (2 * heat - 1).clamp_min(0), at::zeros_like(heat)}, 2);
+  const at::Tensor opacity = 0.5 * heat.unsqueeze(2);
+  return ((shown * (1 - opacity) + colour * opacity) * 255).round().to(at::kByte).contiguous();
+}
+
+/// Images from different folders may share a stem.
+std::string unused_picture_name(const Path& file, const std::string& label,
+                                std::set<std::string>& taken) {
+  const std::string stem = (has_image_suffix(file) ? file.stem() : file.filename()).string();
+  std::string unique = safe_file_name(stem);
+  for (int number = 2; !taken.insert(lowercase(unique)).second; ++number) {
+    unique = fmt::format("{}-{}", safe_file_name(stem), number);
+  }
+  return fmt::format("{}-gradcam-{}.png", unique, safe_file_name(label));
+}
+
+}  // namespace
+
+at::Tensor grad_cam(const Classifier& model, const Image& image, const Record& record,
+                    std::int64_t label) {
+  const Preprocessing& steps = model.spec->images;
+  const at::Device device = model.network->parameters().front().device();
+  at::Tensor map;
+  {
+    const torch::NoGradGuard no_grad;
+    map = model.network->feature_map(prepare_image(image, steps).unsqueeze(0).to(device));
+  }
+  const at::AutoGradMode with_grad(true);
+  map = map.detach().requires_grad_();
+  const Fields table = {{"table", model.spec->table.encode(record).unsqueeze(0).to(device)}};
+  const at::Tensor logit = model.network->head(map, table)["logits"][0][label];
+  const at::Tensor gradient = torch::autograd::grad({logit}, {map}).front();
+  const at::Tensor coarse = (gradient.mean({2, 3}, true) * map.detach()).sum(1).relu()[0].cpu();
+
+  if (steps.fit == "stretch") {
+    return resize_bilinear(coarse.unsqueeze(2), image.height(), image.width()).squeeze(2);
+  }
+  return warp_affine(resize_bilinear(coarse.unsqueeze(2), steps.size, steps.size),
+                     input_to_image(steps, image.height(), image.width()), image.height(),
+                     image.width(), Sampling::bilinear)
+      .squeeze(2);
+}
+
+void write_explanations(const Path& folder, const std::vector<Classifier>& models,
+                        const std::vector<Record>& records, const at::Tensor& labels,
+                        const ImageReadOptions& reading) {
+  Progress progress("explaining", std::ssize(records));
+  std::set<std::string> taken;
+  for (std::int64_t index = 0; index < std::ssize(records); ++index) {
+    const Image image = read_image(records[index].file, reading);
+    const auto label = labels[index].item<std::int64_t>();
+    at::Tensor heat = at::zeros({image.height(), image.width()});
+    for (const Classifier& model : models) {
+      heat += scaled_to_one(grad_cam(model, image, records[index], label));
+    }
+    const std::string& name = models.front().spec->classes[label];
+    write_png(folder / unused_picture_name(records[index].file, name, taken),
+              heat_overlay(image, scaled_to_one(heat)));
+    progress.advance();
+  }
+}
+
+}  // namespace fovea::classify

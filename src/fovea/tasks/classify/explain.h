@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fovea/tasks/classify/classifier.h"
+
+namespace fovea::classify {
+
+/// Grad-CAM (Selvaraju et al., 2017) of one class's logit on the trunk's last map, laid on the
+/// image's own pixels: float32 [height, width], not negative, and 0 where the model saw nothing.
+at::Tensor grad_cam(const Classifier& model, const Image& image, const Record& record,
+                    std::int64_t label);
+
+/// Writes `<stem>-gradcam-<class>.png` into `folder` for each record and its class in `labels`:
+/// the image at its own size, under the mean map of the models.
+void write_explanations(const Path& folder, const std::vector<Classifier>& models,
+                        const std::vector<Record>& records, const at::Tensor& labels,
+                        const ImageReadOptions& reading);
+
+}  // namespace fovea::classify

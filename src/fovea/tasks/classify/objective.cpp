@@ -1,0 +1,73 @@
+#include "fovea/tasks/classify/objective.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+namespace fovea::classify {
+namespace {
+
+at::Tensor row_losses(const Objective& objective, const at::Tensor& logits, const Fields& batch,
+                      const std::string& prefix) {
+  const at::Tensor& targets = batch[prefix + "target"];
+  const at::Tensor weights = objective.class_weights.to(logits.options());
+  const at::Tensor losses = targets.dim() == 2
+                                ? nn::multi_label_loss(logits, targets, weights, objective.focus)
+                                : nn::cross_entropy(logits, targets, weights, objective.focus);
+  return batch.has(prefix + kWeightField) ? losses * batch[prefix + kWeightField] : losses;
+}
+
+}  // namespace
+
+at::Tensor Objective::sum(const at::Tensor& logits, const Fields& batch) const {
+  const at::Tensor own = row_losses(*this, logits, batch, "");
+  if (!batch.has("share")) {
+    return own.sum();
+  }
+  return at::lerp(row_losses(*this, logits, batch, "partner_"), own, batch["share"]).sum();
+}
+
+double Objective::count(const Fields& batch) {
+  const at::Tensor& targets = batch["target"];
+  if (targets.dim() == 1) {
+    return static_cast<double>(targets.size(0));
+  }
+  if (!batch.has("share")) {
+    return nn::known_targets(targets);
+  }
+  const auto known = [](const at::Tensor& values) { return (values >= 0).sum(1).to(at::kFloat); };
+  return at::lerp(known(batch["partner_target"]), known(targets), batch["share"])
+      .sum()
+      .item<double>();
+}
+
+void mix_up(Batch& batch, double alpha) {
+  if (batch.size() < 2) {
+    return;
+  }
+  std::vector<float> shares(batch.draws.size());
+  std::ranges::transform(batch.draws, shares.begin(), [&](const Draw& draw) {
+    const double share = Random(draw.key.with("mixup")).beta(alpha, alpha);
+    return static_cast<float>(std::max(share, 1 - share));
+  });
+  const at::Device device = batch["target"].device();
+  const at::Tensor share = at::tensor(shares).to(device);
+  const at::Tensor partners =
+      at::tensor(Random(batch.draws.front().batch_key.with("mixup")).permutation(batch.size()))
+          .to(device);
+
+  const Fields unmixed = batch.fields;
+  for (const auto& [name, own] : unmixed) {
+    const at::Tensor partner = own.index_select(0, partners);
+    if (name == "target" || name == kWeightField) {
+      batch.fields.set("partner_" + name, partner);
+    } else {
+      std::vector<std::int64_t> per_sample(own.dim(), 1);
+      per_sample.front() = -1;
+      batch.fields.set(name, at::lerp(own, partner, 1 - share.reshape(per_sample)));
+    }
+  }
+  batch.fields.set("share", share);
+}
+
+}  // namespace fovea::classify

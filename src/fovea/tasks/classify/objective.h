@@ -1,0 +1,27 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "fovea/data/sample.h"
+#include "fovea/nn/losses.h"
+
+namespace fovea::classify {
+
+/// The loss of a batch with the field `target` (int64 [N], or multi-label float32 [N, C]), perhaps
+/// with weights, and perhaps after mix_up().
+struct Objective {
+  /// [C].
+  at::Tensor class_weights;
+  nn::Focus focus;
+
+  /// The loss is sum() / count().
+  at::Tensor sum(const at::Tensor& logits, const Fields& batch) const;
+  /// Samples, or the known entries of multi-label targets.
+  static double count(const Fields& batch);
+};
+
+/// Blends each sample's inputs with a shuffled partner's, by a share of Beta(alpha, alpha) that is
+/// folded to be at least a half (Zhang et al., 2018). The two losses then mix by the same share.
+void mix_up(Batch& batch, double alpha);
+
+}  // namespace fovea::classify
