@@ -1,0 +1,19 @@
+"""What a task gives to join the shared suite, in tests/tasks/<task>/suite_case.py.
+
+That file has `CASES`: for each name, a function from an empty folder to a `Case`. One name is
+the task's own.
+"""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Case:
+    # What follows `fovea train`, without a length or --out: a tiny network, with validation data
+    # and 3 to 6 steps an epoch.
+    train: list
+    # What follows `fovea predict MODEL`, without --out, and the name to give to --out.
+    predict: list
+    output: str
+    # Further flags for `fovea eval RUN --subset val`.
+    evaluate: list = field(default_factory=list)

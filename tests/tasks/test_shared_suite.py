@@ -1,0 +1,81 @@
+"""Forward, backward, save, load, kill and resume, for every task."""
+
+import csv
+import math
+import random
+import re
+import runpy
+import signal
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file
+from support.killing import assert_same_run, train_with_kills
+from support.program import result, run
+
+CASES = {
+    name: make
+    for path in sorted(Path(__file__).parent.glob("*/suite_case.py"))
+    for name, make in runpy.run_path(str(path))["CASES"].items()
+}
+STEPS = 14
+SETTINGS = ["--steps", STEPS, "--ema", 0.5, "--average-best", 2, "--threads", 2, "--seed", 3]
+
+
+@pytest.fixture(scope="module", params=CASES)
+def trained(request, tmp_path_factory):
+    case = CASES[request.param](tmp_path_factory.mktemp("data"))
+    folder = tmp_path_factory.mktemp("runs") / "unbroken"
+    train = [*case.train, *SETTINGS]
+    summary = result("train", *train, "--out", folder, "--workers", 0)
+    return SimpleNamespace(case=case, train=train, run=folder, summary=summary)
+
+
+def test_every_task_has_a_case():
+    listed = run("--help").stdout.split("Tasks:")[1].split("\n\n")[0]
+    tasks = set(re.findall(r"^  (\w+)", listed, re.MULTILINE))
+    assert tasks and tasks <= set(CASES)
+
+
+def test_every_step_has_a_loss_and_moves_the_weights(trained):
+    with (trained.run / "steps.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["step"]) for row in rows] == list(range(1, STEPS + 1))
+    assert all(math.isfinite(float(row["loss"])) and row["skipped"] == "0" for row in rows)
+
+    last = load_file(trained.run / "last.safetensors")
+    earlier = load_file(trained.run / "ema.safetensors")
+    assert all(np.isfinite(tensor).all() for tensor in last.values())
+    assert sum(not np.array_equal(last[name], earlier[name]) for name in last) >= 4
+
+
+def test_the_saved_model_scores_as_in_training(trained):
+    flags = ["--subset", "val", "--threads", 2, *trained.case.evaluate]
+    scored = result("eval", trained.run, *flags)
+    assert scored["samples"] == trained.summary["samples"] > 0
+    shared = scored["metrics"].keys() & trained.summary["metrics"].keys()
+    assert shared
+    for name in shared:
+        assert scored["metrics"][name] == pytest.approx(trained.summary["metrics"][name], rel=1e-4)
+
+
+def test_the_model_file_alone_predicts(trained, tmp_path):
+    model = tmp_path / "model.safetensors"
+    model.write_bytes((trained.run / "best.safetensors").read_bytes())
+    with safe_open(model, "numpy") as file:
+        assert file.metadata()["fovea.task"] == trained.case.train[0]
+    out = tmp_path / trained.case.output
+    run("predict", model, *trained.case.predict, "--out", out, cwd=tmp_path)
+    assert list(out.iterdir()) if out.is_dir() else out.stat().st_size > 0
+
+
+def test_a_killed_run_equals_an_unbroken_one(trained, tmp_path):
+    plan = [(signal.SIGKILL, "start"), (signal.SIGTERM, "step"), (signal.SIGKILL, "save")]
+    train = [*trained.train, "--workers", 2, "--checkpoint-every", 3]
+    summary, kills = train_with_kills(train, tmp_path / "run", plan, random.Random(1), most_steps=3)
+    assert len(kills) >= 2 and summary["resumed_from"] > 0
+    assert summary["metrics"] == trained.summary["metrics"]
+    assert_same_run(trained.run, tmp_path / "run")
