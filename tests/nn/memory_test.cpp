@@ -59,6 +59,14 @@ TEST(BlockPool, StaysFlatWhenEveryStepHasAnotherSize) {
   EXPECT_LE(pool.held_bytes(), 202 * kMebibyte);
 }
 
+TEST(BlockPool, PrefersPagesThatItHasUsed) {
+  BlockPool pool(kEndlessPatience);
+  void* first = pool.take(500 * kMebibyte);
+  pool.take(100 * kMebibyte);
+  pool.give_back(first);
+  EXPECT_EQ(pool.take(300 * kMebibyte), first);
+}
+
 TEST(BlockPool, GrowingRequestsDoNotPileUp) {
   BlockPool pool(kEndlessPatience);
   for (std::size_t size = 600; size <= 900; size += 100) {

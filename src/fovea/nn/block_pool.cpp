@@ -45,7 +45,7 @@ void* BlockPool::take(std::size_t bytes) {
   // The extra line keeps equal tensors from starting in the same cache set.
   const std::size_t size = (units_to_hold(bytes, kBlockAlignment) + 1) * kBlockAlignment;
   const std::scoped_lock lock(mutex_);
-  Block gap = smallest_gap(size);
+  Block gap = first_gap(size);
   if (gap.segment == nullptr) {
     gap = map_segment(size);
   }
@@ -105,16 +105,16 @@ std::size_t BlockPool::held_bytes() {
   return pages * kHugePageBytes;
 }
 
-BlockPool::Block BlockPool::smallest_gap(std::size_t bytes) {
-  Block best;
+// Not the smallest gap: that is often the untouched end of a segment, which costs new pages.
+BlockPool::Block BlockPool::first_gap(std::size_t bytes) {
   for (Segment& segment : segments_) {
     for (const auto [offset, size] : segment.gaps) {
-      if (size >= bytes && (best.segment == nullptr || size < best.size)) {
-        best = {&segment, offset, size};
+      if (size >= bytes) {
+        return {&segment, offset, size};
       }
     }
   }
-  return best;
+  return {};
 }
 
 BlockPool::Block BlockPool::map_segment(std::size_t bytes) {

@@ -12,7 +12,7 @@
 namespace fovea::nn {
 
 /// Hands out large blocks from mappings that it keeps, on huge pages where the system allows.
-/// A block goes into the smallest gap that holds it and freed neighbours merge, so memory that
+/// A block goes into the first gap that holds it and freed neighbours merge, so memory that
 /// served one size serves any other. Safe to share between threads.
 class BlockPool {
  public:
@@ -52,7 +52,7 @@ class BlockPool {
     std::size_t size = 0;
   };
 
-  Block smallest_gap(std::size_t bytes);
+  Block first_gap(std::size_t bytes);
   Block map_segment(std::size_t bytes);
   void sweep_if_due();
   void sweep();

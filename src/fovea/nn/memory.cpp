@@ -14,7 +14,7 @@ namespace {
 /// malloc keeps what is smaller by itself, and maps what is larger afresh each time.
 constexpr std::size_t kSmallestPooledBytes = std::size_t{64} << 10;
 constexpr std::size_t kLargestPooledBytes = (std::size_t{1} << 30) - 1;
-constexpr std::chrono::seconds kPoolPatience(10);
+constexpr std::chrono::seconds kPoolPatience(30);
 
 class PooledAllocator : public c10::Allocator {
  public:
