@@ -4,11 +4,13 @@
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/commands.h"
 #include "fovea/tasks/detect/commands.h"
+#include "fovea/tasks/diffusion/commands.h"
 
 namespace fovea {
 
 const std::vector<TaskEntry>& all_tasks() {
-  static const std::vector<TaskEntry> tasks = {classify::task_entry(), detect::task_entry()};
+  static const std::vector<TaskEntry> tasks = {classify::task_entry(), detect::task_entry(),
+                                               diffusion::task_entry()};
   return tasks;
 }
 

@@ -1,0 +1,1 @@
+fovea_layer(task_diffusion TORCH USES fovea_task_common)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/tasks/common/task_commands.h"
+#include "fovea/tasks/diffusion/emulator.h"
+
+namespace fovea::diffusion {
+
+/// The task's own options, for all commands. Their help, in options.cpp, explains each field.
+struct Options {
+  Reading reading;
+
+  std::string model = "unet-small";
+  /// Its channels, labels and attention levels follow from the data and from `attention`.
+  Layout layout;
+  std::vector<std::int64_t> attention;
+
+  std::string objective = "velocity";
+  std::string noise_schedule;
+  NoiseSchedule schedule;
+  std::string transform = "standardize";
+  std::string condition_transform = "auto";
+  std::string augment = "none";
+  std::vector<double> target_mean;
+  std::vector<double> target_deviation;
+
+  SamplingSettings sampling;
+  Path grid;
+  std::string shard = "0/1";
+
+  std::int64_t example_side = 64;
+  std::int64_t example_conditions = 64;
+
+  /// No options, but the presets that `--init` brings.
+  std::optional<Layout> starting_layout;
+  std::optional<NoiseSchedule> starting_schedule;
+};
+
+void declare_task_options(Command command, OptionSet& set, Options& options);
+
+/// Fills in what the user did not give of the schedule's numbers, from the named schedule.
+void settle_schedule(Options& options, const OptionSet& set);
+
+}  // namespace fovea::diffusion

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fovea/tasks/common/task_commands.h"
+
+namespace fovea::diffusion {
+
+/// The full U-Net with 3 labels, on 8 pairs of 64 x 64 fields.
+Workload unet_workload();
+
+}  // namespace fovea::diffusion
