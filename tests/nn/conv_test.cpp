@@ -41,6 +41,9 @@ const std::vector<ConvCase> kConvCases = {{1, 1, 1, 1, 1},
                                           {2, 130, 67, 4, 3},
                                           {5, 21, 10, 47, 1},
                                           {10, 185, 180, 15, 13},
+                                          {3, 70, 200, 10, 10},
+                                          {4, 150, 140, 12, 18},
+                                          {6, 20, 24, 36, 35},
                                           {2, 3, 20, 61, 50, 7, 2, 3},
                                           {2, 1, 8, 9, 30, 7, 2, 3},
                                           {3, 32, 40, 15, 14, 3, 2, 1},
@@ -117,7 +120,7 @@ struct ConvTrial {
   size_t frozen = 5;
 };
 
-// A wrong or missing term is of the order of the largest value; rounding in F(4x4) is near 1e-5.
+// A wrong or missing term is of the order of the largest value; rounding stays near 1e-5.
 void expect_conv_close(const std::vector<at::Tensor>& ours, const std::vector<at::Tensor>& exact) {
   ASSERT_EQ(ours.size(), exact.size());
   EXPECT_TRUE(ours[0].is_contiguous(at::MemoryFormat::ChannelsLast));
@@ -193,6 +196,40 @@ TEST(Conv, IsIdenticalFromRunToRunAndForAnyNumberOfThreads) {
     }
   }
   at::set_num_threads(before);
+}
+
+TEST(Conv, PixelShuffleAndItsGradientEqualATens) {
+  for (const int64_t factor : {2, 3}) {
+    for (const int64_t channels : {1, 7, 16}) {
+      const at::Tensor x = at::randn({2, channels * factor * factor, 3, 5}).requires_grad_();
+      const at::Tensor y = nn::pixel_shuffle(x, factor);
+      EXPECT_TRUE(y.is_contiguous(at::MemoryFormat::ChannelsLast));
+      EXPECT_TRUE(y.equal(at::pixel_shuffle(x, factor)));
+      const at::Tensor y_grad = at::randn(y.sizes());
+      EXPECT_TRUE(
+          torch::autograd::grad({y}, {x}, {y_grad})[0].equal(at::pixel_unshuffle(y_grad, factor)));
+    }
+  }
+}
+
+TEST(Conv, StaysAccurateOnLayersOfRealSize) {
+  for (const ConvCase& sizes : std::vector<ConvCase>{{8, 128, 128, 2, 2},
+                                                     {2, 128, 128, 16, 16},
+                                                     {2, 128, 128, 20, 20},
+                                                     {2, 64, 64, 48, 48},
+                                                     {2, 64, 128, 28, 28, 3, 2, 1}}) {
+    ConvTrial trial(sizes, 0);
+    trial.inputs[0].relu_();
+    const std::vector<at::Tensor> exact = trial.exact();
+    const std::vector<at::Tensor> ours = trial.ours();
+    std::vector<double> errors(ours.size());
+    for (size_t index = 0; index < ours.size(); ++index) {
+      errors[index] = ((ours[index] - exact[index]).norm() / exact[index].norm()).item<double>();
+      EXPECT_LT(errors[index], 1e-5) << sizes.name();
+    }
+    fmt::print("{}: y {:.1e}, x_grad {:.1e}, weight_grad {:.1e}\n", sizes.name(), errors[0],
+               errors[1], errors[2]);
+  }
 }
 
 TEST(Conv, ReluKeepsNaNSoThatDivergenceIsSeen) {

@@ -42,8 +42,4 @@ at::Tensor Conv2dImpl::forward(const at::Tensor& x, const Epilogue& epilogue) co
   return conv2d(x, weight, bias, geometry(), epilogue);
 }
 
-at::Tensor pixel_shuffle(const at::Tensor& x, int64_t factor) {
-  return at::pixel_shuffle(x.contiguous(at::MemoryFormat::ChannelsLast), factor);
-}
-
 }  // namespace fovea::nn

@@ -1,5 +1,8 @@
 #include "fovea/kernels/conv/convolution.h"
 
+#include <algorithm>
+#include <array>
+
 #include "fovea/kernels/conv/direct.h"
 #include "fovea/kernels/conv/winograd.h"
 
@@ -12,6 +15,28 @@ constexpr int64_t kFewestWinogradInputs = 8;
 bool suits_winograd(const ConvShape& shape) {
   return shape.kernel == 3 && shape.stride == 1 && shape.padding == 1 &&
          shape.in >= kFewestWinogradInputs;
+}
+
+/// Takes the tile with the least work. Small maps gain most from one that fits them without waste.
+WinogradPlan plan_winograd(const ConvShape& shape) {
+  struct Candidate {
+    int64_t side;
+    int64_t percent;  ///< Measured time per multiplication; larger tiles fit the caches less well.
+  };
+  constexpr std::array<Candidate, 4> kCandidates = {{{2, 100}, {4, 100}, {5, 107}, {6, 112}}};
+  constexpr int64_t kWeightCostInTiles = 10;
+  constexpr int64_t kMostCachedWeightFloats = int64_t{36} * 128 * 256;
+  const auto planes = [](int64_t side) { return (side + 2) * (side + 2); };
+  const auto tiles = [&](int64_t side) {
+    return shape.batch * parts_of(shape.height, side) * parts_of(shape.width, side);
+  };
+  const int64_t side =
+      std::ranges::min(kCandidates, {}, [&](const Candidate& tile) {
+        return planes(tile.side) * (tiles(tile.side) + kWeightCostInTiles) * tile.percent;
+      }).side;
+  return {.tile = side,
+          .by_tiles = planes(side) * shape.in * shape.out <= kMostCachedWeightFloats &&
+                      tiles(side) >= std::min(shape.in, shape.out)};
 }
 
 }  // namespace

@@ -4,12 +4,17 @@
 
 #include "fovea/kernels/conv/lookahead.h"
 #include "fovea/kernels/conv/task_queue.h"
-#include "fovea/kernels/conv/winograd_layout.h"
 #include "fovea/kernels/conv/workspace.h"
 #include "fovea/kernels/threads.h"
 
 namespace fovea::kernels {
 namespace {
+
+/// A block of patches, which fills most of the innermost cache.
+constexpr int64_t kPatchRows = 48;
+constexpr int64_t kPatchDepth = 160;
+/// The depth of one product for the weights' gradient.
+constexpr int64_t kGradientPixels = 96;
 
 /// The sizes of a Panels. Panels lie an odd number of rows apart, to fall into different cache
 /// sets.
@@ -56,7 +61,7 @@ struct PatchProduct {
   ImageTarget target;
 
   void run(Workspace& workspace) const {
-    const int64_t rows = 48;
+    const int64_t rows = kPatchRows;
     const int64_t blocks = parts_of(positions, rows);
     // With few pixels, threads share the channels instead. Results do not depend on it.
     const int64_t wanted_slices = parts_of(4 * thread_count(), blocks);
@@ -81,7 +86,7 @@ struct PatchProduct {
   void multiply_block(Range block, Range next_block, Range outputs, const Panels& patches,
                       const Panels& sums) const {
     const Range depth = {0, window.rows * window.columns * channels};
-    const int64_t piece = even_piece(steps, depth.size(), depth_);
+    const int64_t piece = even_piece(steps, depth.size(), kPatchDepth);
     const int64_t parts = std::max<int64_t>(parts_of(depth.size(), piece), 1);
     Lookahead lookahead;
     if (next_block.size() > 0) {
@@ -106,7 +111,6 @@ struct PatchProduct {
     }
     steps.unpack_pixels(sums, placement, block, outputs, target);
   }
-  int64_t depth_ = 256;
 };
 
 /// Along one axis, the input pixels `phase`, `phase + stride` and so on. They all meet the same
@@ -184,13 +188,13 @@ class DirectWeightGradient {
 
   void run() const {
     const Range pixels = {0, pass_.shape.batch * x_window_.down * x_window_.across};
-    const int64_t rows = even_piece(steps_, outputs_.size(), most_);
-    const int64_t columns = even_piece(steps_, patch_.size(), most_);
+    const int64_t rows = even_piece(steps_, outputs_.size(), kMostPatchColumns);
+    const int64_t columns = even_piece(steps_, patch_.size(), kMostPatchColumns);
     const int64_t across = parts_of(patch_.size(), columns);
     const int64_t blocks = parts_of(outputs_.size(), rows) * across;
     const int64_t groups = std::clamp<int64_t>(pixels.size() / 512, 1, parts_of(32, blocks));
     const int64_t weight_floats = outputs_.size() * patch_.size();
-    const PanelLayout operand_layout(steps_, pixels_, kMostPatchColumns);
+    const PanelLayout operand_layout(steps_, kGradientPixels, kMostPatchColumns);
     const PanelLayout sum_layout(steps_, rows, columns);
     Workspace workspace;
     const PerThread y_grad(workspace, operand_layout.floats);
@@ -218,9 +222,9 @@ class DirectWeightGradient {
 
  private:
   void sum_over(Range pixels, Range outputs, Range patch, Product product) const {
-    for (int64_t part = 0; part < parts_of(pixels.size(), pixels_); ++part) {
-      const Range block = pixels.piece(part, pixels_);
-      const Range next_block = pixels.piece(part + 1, pixels_);
+    for (int64_t part = 0; part < parts_of(pixels.size(), kGradientPixels); ++part) {
+      const Range block = pixels.piece(part, kGradientPixels);
+      const Range next_block = pixels.piece(part + 1, kGradientPixels);
       Lookahead lookahead;
       if (next_block.size() > 0) {
         lookahead.add(pass_.y_grad + next_block.begin * outputs_.size() + outputs.begin,
@@ -245,7 +249,6 @@ class DirectWeightGradient {
     return window;
   }
 
-  int64_t pixels_ = 96, most_ = 192;
   const ConvSteps& steps_;
   const ConvBackward& pass_;
   Window x_window_;

@@ -15,11 +15,13 @@ struct FirstLanes {
   HWY_INLINE void write(Vector value, float* to) const { store_first(value, to, count); }
 };
 
-/// Calls body(lanes, channel, offset) for each vector of the panels that hold `channels`, where
-/// `offset` leads from the start of a row to that vector.
-template <typename Body>
+/// Calls body(lanes, channel, offset) for each vector that holds some of `channels`, where
+/// `offset` leads from the start of a row to that vector. The right operand of a product needs
+/// `WholePanels`, as leftovers in its unused lanes could be denormal, and so slow.
+template <bool WholePanels = true, typename Body>
 HWY_INLINE void for_vectors(Range channels, int64_t panel_stride, const Body& body) {
-  const uint64_t vectors = 2 * parts_of(channels.size(), kPanel);
+  const uint64_t vectors =
+      WholePanels ? 2 * parts_of(channels.size(), kPanel) : parts_of(channels.size(), kLanes);
   for (uint64_t index = 0; index < vectors; ++index) {
     const int64_t channel = channels.begin + index * kLanes;
     const int64_t offset = index / 2 * panel_stride + index % 2 * kLanes;

@@ -39,7 +39,7 @@ HWY_INLINE void copy_floats(const float* from, int64_t count, float* to) {
     store_first(load_first(from, count), to, count);
     return;
   }
-#pragma GCC unroll 1
+  FOVEA_UNROLL(1)
   for (int64_t offset = 0; offset < count - kLanes; offset += kLanes) {
     store(load(from + offset), to + offset);
     __asm__("");  // Keeps this short loop from becoming a call of memcpy.
@@ -53,10 +53,16 @@ HWY_INLINE void copy_patch(const float* image, int64_t channels, const WindowCur
   const Window& window = cursor.window;
   const Range rows = cursor.rows();
   const Range across = cursor.columns();
+  const int64_t corner = cursor.corner();
   if (rows.size() < window.rows || across.size() < window.columns) {
     std::fill_n(to, columns.size(), 0.F);
+  } else if (const int64_t run = window.columns * channels; columns.size() == window.rows * run) {
+    const int64_t row_stride = window.width * channels;
+    for (int64_t row = 0; row < rows.end; ++row) {
+      copy_floats(image + corner * channels + row * row_stride, run, to + row * run);
+    }
+    return;
   }
-  const int64_t corner = cursor.corner();
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const int64_t start = row * window.columns * channels;
     const Range run =
@@ -112,7 +118,7 @@ inline void unpack_pixels(const Panels& panels, const Window& window, Range posi
         finisher.write(load(from + index * kPanel), corner + index * pixel_stride);
       }
     };
-    for_vectors(channels, panels.panel_stride, unpack);
+    for_vectors<false>(channels, panels.panel_stride, unpack);
     first += count;
     cursor.column += count - 1;
     cursor.advance();

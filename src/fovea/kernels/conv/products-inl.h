@@ -7,7 +7,7 @@ template <int Rows, int64_t RowStride>
 HWY_INLINE void add_outer_product(const float* a, const float* b, Vector (&sums)[Rows][2]) {
   const Vector left = load(b);
   const Vector right = load(b + kLanes);
-#pragma GCC unroll 12
+  FOVEA_UNROLL(12)
   for (int row = 0; row < Rows; ++row) {
     const Vector value = splat(a[row * RowStride]);
     sums[row][0] = mul_add(value, left, sums[row][0]);
@@ -19,36 +19,36 @@ HWY_INLINE void add_outer_product(const float* a, const float* b, Vector (&sums)
 template <int Rows, bool Transposed>
 HWY_NOINLINE void multiply_block(const Product& product, const float* a, const float* b, float* c) {
   Vector sums[Rows][2];
-#pragma GCC unroll 12
+  FOVEA_UNROLL(12)
   for (int row = 0; row < Rows; ++row) {
     sums[row][0] = sums[row][1] = splat(0);
   }
   if constexpr (Transposed) {
-#pragma GCC unroll 4
+    FOVEA_UNROLL(4)
     for (int64_t step = 0; step < product.depth; ++step) {
       add_outer_product<Rows, 1>(a + step * kPanel, b + step * kPanel, sums);
     }
   } else {
     int64_t left = product.depth;
     for (; left >= kPanel; left -= kPanel, a += product.a.panel_stride, b += kPanel * kPanel) {
-#pragma GCC unroll 4
+      FOVEA_UNROLL(4)
       for (int64_t step = 0; step < kPanel; ++step) {
         add_outer_product<Rows, kPanel>(a + step, b + step * kPanel, sums);
       }
     }
-#pragma GCC unroll 1
+    FOVEA_UNROLL(1)
     for (int64_t step = 0; step < left; ++step) {
       add_outer_product<Rows, kPanel>(a + step, b + step * kPanel, sums);
     }
   }
   if (product.accumulate) {
-#pragma GCC unroll 12
+    FOVEA_UNROLL(12)
     for (int row = 0; row < Rows; ++row) {
       sums[row][0] = sums[row][0] + load(c + row * kPanel);
       sums[row][1] = sums[row][1] + load(c + row * kPanel + kLanes);
     }
   }
-#pragma GCC unroll 12
+  FOVEA_UNROLL(12)
   for (int row = 0; row < Rows; ++row) {
     store(sums[row][0], c + row * kPanel);
     store(sums[row][1], c + row * kPanel + kLanes);

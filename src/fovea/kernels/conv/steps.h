@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "fovea/kernels/conv/problem.h"
@@ -175,8 +176,7 @@ struct ConvSteps {
   /// Writes `columns` rows of one panel, whose lanes are the `rows` rows of `from`, then zeros.
   void (*transpose_into_panel)(const float* from, int64_t stride, int64_t rows, int64_t columns,
                                float* panel);
-  WinogradSteps winograd2;
-  WinogradSteps winograd4;
+  std::array<WinogradSteps, 4> winograd;  ///< For tiles of 2, 4, 5 and 6.
 };
 
 }  // namespace fovea::kernels

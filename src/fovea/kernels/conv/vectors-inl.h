@@ -1,6 +1,13 @@
 // Every vector operation that the convolution steps use. Like the other -inl.h files here, this is
 // included by steps.cpp once for each instruction set, inside that set's namespace.
 
+#ifndef FOVEA_STEP
+/// Marks a lambda that works on vectors.
+#define FOVEA_STEP HWY_ATTR __attribute__((always_inline))
+#define FOVEA_PRAGMA(text) _Pragma(#text)
+#define FOVEA_UNROLL(times) FOVEA_PRAGMA(GCC unroll times)
+#endif
+
 namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;

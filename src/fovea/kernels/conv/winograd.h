@@ -10,14 +10,11 @@
 namespace fovea::kernels {
 
 struct WinogradPlan {
-  int64_t tile = 4;  ///< 2 or 4.
+  int64_t tile = 4;  ///< 2, 4, 5 or 6.
   /// True: all weights are transformed first, and each task takes a block of tiles. False: many
   /// tiles are transformed first, and each task takes a slice of channels with its weights.
   bool by_tiles = true;
 };
-
-/// The fixed rule.
-WinogradPlan plan_winograd(const ConvShape& shape);
 
 /// Weights that transform_weights() has prepared, for a plan that goes by tiles.
 int64_t transformed_weight_floats(const ConvSteps& steps, const WinogradPlan& plan,

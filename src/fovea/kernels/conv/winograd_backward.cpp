@@ -37,10 +37,9 @@ class WinogradBackward : WinogradLayout {
 
   /// Each group of tiles has its own weight gradient. Groups depend only on the shape.
   void by_tiles() const {
-    const int64_t block = 48;
+    const int64_t block = winograd.tile > 4 ? 36 : 48;
     const int64_t weight_floats = 9 * in_ * out_;
-    const auto groups = static_cast<int64_t>(
-        std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(tiles.size() / 96, 1, 32))));
+    const int64_t groups = tile_groups();
     const PlaneLayout weight_layout = planes(out_, in_);
     const PlaneLayout patch_layout = planes(block, out_);
     const PlaneLayout x_layout = planes(block, in_);
@@ -76,8 +75,8 @@ class WinogradBackward : WinogradLayout {
   }
 
   void by_channels() const {
-    const int64_t rows = parts_of(tiles.size(), rounds());
-    const int64_t columns = slice(in_);
+    const int64_t rows = parts_of(tiles.size(), rounds(out_));
+    const int64_t columns = slice(in_, slice_);
     const PlaneLayout patch_layout = planes(rows, out_);
     const PlaneLayout weight_layout = planes(depth_, columns);
     const PlaneLayout x_layout = planes(rows, columns);
@@ -85,8 +84,8 @@ class WinogradBackward : WinogradLayout {
     const PerThread weights(workspace_, weight_layout.floats);
     const PerThread x(workspace_, x_layout.floats);
     const PerThread x_grad(workspace_, x_layout.floats);
-    for (int64_t index = 0; index < rounds(); ++index) {
-      const Range round = tiles.share(index, rounds());
+    for (int64_t index = 0; index < rounds(out_); ++index) {
+      const Range round = tiles.share(index, rounds(out_));
       spread_patches_together(y_grad_, round, patches);
       run_tasks(parts_of(in_, columns), [&](int64_t task, int thread) {
         const Planes my_weights = weight_layout.at(weights[thread]);
@@ -105,6 +104,12 @@ class WinogradBackward : WinogradLayout {
   }
 
  private:
+  /// A group costs as much as three more tiles. A power of two shares out evenly among threads.
+  int64_t tile_groups() const {
+    const int64_t groups = std::clamp<int64_t>(tiles.size() / 96, 1, 32);
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(groups)));
+  }
+
   Planes spread_all_weights(const PlaneLayout& layout) const {
     const Planes weights = layout.at(workspace_.take(layout.floats));
     constexpr int64_t kTaskOutputs = 16;
@@ -206,7 +211,10 @@ class WinogradBackward : WinogradLayout {
     }
   }
 
-  int64_t depth_ = 64;
+  /// Going by channels, this many outputs and inputs of the weights are transformed at a time. With
+  /// few tiles, moving the weights is most of the work, and long runs of inputs move fastest.
+  int64_t depth_ = tiles.size() <= 16 ? 32 : 64;
+  int64_t slice_ = tiles.size() <= 16 ? 128 : 32;
   const ConvBackward& pass_;
   int64_t in_;
   int64_t out_;

@@ -8,6 +8,11 @@
 namespace fovea::kernels {
 namespace {
 
+constexpr int64_t kForwardBlockTiles = 24;
+/// Going by channels, this many inputs and outputs of the weights are transformed at a time.
+constexpr int64_t kForwardDepth = 64;
+constexpr int64_t kForwardSlice = 32;
+
 class WinogradForward : WinogradLayout {
  public:
   WinogradForward(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvForward& pass,
@@ -22,7 +27,7 @@ class WinogradForward : WinogradLayout {
 
   void by_tiles(float* transformed) const {
     const Planes weights = planes(in_, out_).at(transformed);
-    const int64_t block = 24;
+    const int64_t block = kForwardBlockTiles;
     const PlaneLayout layout = planes(block, std::max(in_, out_));
     const PerThread scratch(workspace_, layout.floats + layout.plane_stride);
     TaskQueue queue(parts_of(tiles.size(), block));
@@ -37,16 +42,16 @@ class WinogradForward : WinogradLayout {
   }
 
   void by_channels() const {
-    const int64_t rows = parts_of(tiles.size(), rounds());
-    const int64_t columns = slice(out_);
+    const int64_t rows = parts_of(tiles.size(), rounds(in_));
+    const int64_t columns = slice(out_, kForwardSlice);
     const PlaneLayout patch_layout = planes(rows, in_);
-    const PlaneLayout weight_layout = planes(depth_, columns);
+    const PlaneLayout weight_layout = planes(kForwardDepth, columns);
     const PlaneLayout sum_layout = planes(rows, columns);
     const Planes patches = patch_layout.at(workspace_.take(patch_layout.floats));
     const PerThread weights(workspace_, weight_layout.floats);
     const PerThread sums(workspace_, sum_layout.floats);
-    for (int64_t index = 0; index < rounds(); ++index) {
-      const Range round = tiles.share(index, rounds());
+    for (int64_t index = 0; index < rounds(in_); ++index) {
+      const Range round = tiles.share(index, rounds(in_));
       spread_patches_together(x_, round, patches);
       run_tasks(parts_of(out_, columns), [&](int64_t task, int thread) {
         convolve_slice(round, Range{0, out_}.piece(task, columns), patches,
@@ -78,11 +83,11 @@ class WinogradForward : WinogradLayout {
 
   void convolve_slice(Range round, Range outputs, const Planes& patches, const Planes& weights,
                       const Planes& sums) const {
-    for (int64_t part = 0; part < parts_of(in_, depth_); ++part) {
-      const Range inputs = Range{0, in_}.piece(part, depth_);
+    for (int64_t part = 0; part < parts_of(in_, kForwardDepth); ++part) {
+      const Range inputs = Range{0, in_}.piece(part, kForwardDepth);
       const Planes some = from_column(patches, inputs.begin);
       Lookahead lookahead;
-      lookahead.add_weights(weight_, {in_, outputs, Range{0, in_}.piece(part + 1, depth_)});
+      lookahead.add_weights(weight_, {in_, outputs, Range{0, in_}.piece(part + 1, kForwardDepth)});
       lookahead.spread_over(winograd.planes);
       winograd.spread_weights(weight_, {in_, outputs, inputs}, weights);
       for (int64_t plane = 0; plane < winograd.planes; ++plane) {
@@ -99,7 +104,6 @@ class WinogradForward : WinogradLayout {
     winograd.gather_tiles(sums, tile_window, round, outputs, y_);
   }
 
-  int64_t depth_ = 64;
   const float* weight_;
   int64_t in_;
   int64_t out_;
@@ -109,14 +113,6 @@ class WinogradForward : WinogradLayout {
 };
 
 }  // namespace
-
-WinogradPlan plan_winograd(const ConvShape& shape) {
-  const auto tiles = [&](int64_t side) {
-    return shape.batch * parts_of(shape.height, side) * parts_of(shape.width, side);
-  };
-  const int64_t tile = 16 * tiles(2) <= 36 * tiles(4) ? 2 : 4;
-  return {tile, shape.in * shape.out <= 128 * 256 && tiles(tile) >= std::min(shape.in, shape.out)};
-}
 
 int64_t transformed_weight_floats(const ConvSteps& steps, const WinogradPlan& plan,
                                   const ConvShape& shape) {

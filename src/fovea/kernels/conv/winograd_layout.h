@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
 #include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/conv/winograd.h"
@@ -35,7 +34,7 @@ inline Window window_with_border(const ConvShape& shape, int64_t tile, int64_t b
 struct WinogradLayout {
   WinogradLayout(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvShape& shape)
       : steps(all_steps),
-        winograd(plan.tile == 2 ? steps.winograd2 : steps.winograd4),
+        winograd(*std::ranges::find(steps.winograd, plan.tile, &WinogradSteps::tile)),
         tile_window(window_with_border(shape, plan.tile, 0)),
         patch_window(window_with_border(shape, plan.tile, 1)),
         tiles{0, shape.batch * tile_window.down * tile_window.across} {}
@@ -56,12 +55,16 @@ struct WinogradLayout {
   }
 
   /// For a pass by channels: the number of batches of tiles that are transformed together.
-  int64_t rounds() const { return parts_of(tiles.size(), 256); }
+  int64_t rounds(int64_t channels) const {
+    constexpr int64_t kRoundFloats = 5'000'000;
+    return parts_of(tiles.size(),
+                    std::clamp<int64_t>(kRoundFloats / (winograd.planes * channels), 48, 256));
+  }
 
   /// For a pass by channels: how many of `channels` a task takes. Results do not depend on it.
-  int64_t slice(int64_t channels) const {
+  int64_t slice(int64_t channels, int64_t most) const {
     const int64_t for_each_task = channels / (2 * thread_count()) / steps.panel * steps.panel;
-    return std::clamp<int64_t>(for_each_task, steps.panel, 32);
+    return std::clamp(for_each_task, steps.panel, most);
   }
 
   /// spread_patches() on all threads.

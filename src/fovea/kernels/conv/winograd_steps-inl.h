@@ -1,4 +1,33 @@
-// The functions of WinogradSteps, for F = Winograd2 or Winograd4. Vectors run along channels.
+// The functions of WinogradSteps, for the matrices F. Vectors run along channels.
+
+/// Multiplies the square read(row, column) by a matrix from the left and by its transpose from the
+/// right. Calls write(row, column, value) row by row.
+template <size_t In, size_t Out, Column<Out> (*Matrix)(const Column<In>&), typename Read,
+          typename Write>
+HWY_INLINE void transform_square(const Read& read, const Write& write) {
+  Column<In> half[Out];
+  FOVEA_UNROLL(8)
+  for (size_t column = 0; column < In; ++column) {
+    Column<In> values;
+    FOVEA_UNROLL(8)
+    for (size_t row = 0; row < In; ++row) {
+      values[row] = read(row, column);
+    }
+    const Column<Out> result = Matrix(values);
+    FOVEA_UNROLL(8)
+    for (size_t row = 0; row < Out; ++row) {
+      half[row][column] = result[row];
+    }
+  }
+  FOVEA_UNROLL(8)
+  for (size_t row = 0; row < Out; ++row) {
+    const Column<Out> result = Matrix(half[row]);
+    FOVEA_UNROLL(8)
+    for (size_t column = 0; column < Out; ++column) {
+      write(row, column, result[column]);
+    }
+  }
+}
 
 /// Points at each pixel under the window, or at zeros outside the image.
 template <size_t Side>
@@ -70,7 +99,7 @@ void spread_patches_as(const ImageSource& source, const Window& window, Range ti
         lanes.write(sum, source.tile_sums + tile * source.channels + channel);
       }
     };
-    for_vectors({0, source.channels}, planes.panel_stride, spread);
+    for_vectors<false>({0, source.channels}, planes.panel_stride, spread);
   }
 }
 
@@ -121,7 +150,7 @@ void gather_tiles(const Planes& planes, const Window& window, Range tiles, Range
             }
           });
     };
-    for_vectors(channels, planes.panel_stride, gather);
+    for_vectors<false>(channels, planes.panel_stride, gather);
   }
 }
 
@@ -177,7 +206,7 @@ void gather_turned_weights(const Planes& planes, const WeightBlock& block, float
             lanes.write(mul_add(scale, sum, accumulate ? lanes.read(tap) : splat(0)), tap);
           });
     };
-    for_vectors(block.inputs, planes.panel_stride, gather);
+    for_vectors<false>(block.inputs, planes.panel_stride, gather);
   }
 }
 
