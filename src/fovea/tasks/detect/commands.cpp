@@ -50,7 +50,9 @@ ModelFile imported_detector(const ImportRequest& request, const Options& options
 class DetectCommands : public TaskCommands {
  public:
   void declare(Command command, OptionSet& set) override {
-    set_ = &set;
+    if (command == Command::import_weights) {
+      import_options_ = &set;
+    }
     declare_options(set, options_, command);
   }
 
@@ -64,16 +66,16 @@ class DetectCommands : public TaskCommands {
   }
 
   Json eval(const EvalRequest& request) override {
-    return evaluate_detector(request, options_, *set_);
+    return evaluate_detector(request, options_, *request.options);
   }
   Json predict(const PredictRequest& request) override {
-    return predict_boxes(request, options_, *set_);
+    return predict_boxes(request, options_, *request.options);
   }
   Json score(const Path& predictions, const Path& truth) override {
     return score_results(predictions, truth, options_);
   }
   ModelFile import_weights(const ImportRequest& request) override {
-    return imported_detector(request, options_, *set_);
+    return imported_detector(request, options_, *import_options_);
   }
   Json example(const Path& folder, std::int64_t seed) override {
     return write_example(folder, seed);
@@ -81,7 +83,7 @@ class DetectCommands : public TaskCommands {
 
  private:
   Options options_;
-  const OptionSet* set_ = nullptr;
+  const OptionSet* import_options_ = nullptr;
 };
 
 }  // namespace
