@@ -1,4 +1,4 @@
-"""A damaged file is refused by name, or gives the whole file's pixels. Nothing prints or crashes."""
+"""A damaged file is refused by name, or gives the right pixels. Nothing prints or crashes."""
 
 import io
 import random
