@@ -60,6 +60,7 @@ TEST(Table, SavedFormsGiveTheSameCells) {
            "image\tlabel\n\n a.png \t\"José\"\n \nb.png\tx y\u00A0\n",
            "Study, 2024\n\nimage;label\na.png;José\nb.png;x y\n",
            "Report,\n,\nimage , label\n,-\na.png, \"José\"\nb.png,x y,\n",
+           ",image,label,\n,a.png,José,\n,b.png,x y,\n",
            "sep=;\nimage;label\n=\"a.png\";José\nimage;label\nb.png;x y\nTotal;2\n",
            "```csv\n# a note\nimage,label\na.png,José\nb.png,x y\n```\n",
        }) {
@@ -110,6 +111,7 @@ TEST(Table, NumbersFollowTheirColumn) {
   EXPECT_EQ(last_column_numbers("a,b\nx,1.234\ny,−2\nz,(3)\nw,１e2\n"),
             (Values{1.234, -2, -3, 100}));
   EXPECT_EQ(last_column_numbers("a;b\n0,5;1.200\n1;41\n"), (Values{1200, 41}));
+  EXPECT_EQ(last_column_numbers("a;b\n1.234,5;1.200\n"), Values{1200});
   for (const char* text : {"a;b\nx;1,234\n", "a;b\nx;1.234\n", "a,b\nx,\"1,234\"\n",
                            "a;b\nx;1.234\ny;0,5\nz;0.5\n", "a;b\n0,5;1.200\n"}) {
     EXPECT_TRUE(refuses([&] { last_column_numbers(text); }, ":2: '1")) << text;
@@ -121,6 +123,7 @@ TEST(Table, NumbersFollowTheirColumn) {
 
 TEST(Table, Cells) {
   EXPECT_EQ(label_text("1.0"), "1");
+  EXPECT_EQ(label_text("１２"), "12");
   EXPECT_EQ(label_text("2.000e+00"), "2");
   for (const char* kept : {"1.5", "12e3", "007", "1,000", "v1.0"}) {
     EXPECT_EQ(label_text(kept), kept);
@@ -130,6 +133,7 @@ TEST(Table, Cells) {
   EXPECT_FALSE(parse_boolean("2"));
   EXPECT_TRUE(is_missing("Not Available"));
   EXPECT_FALSE(is_missing("none"));
+  EXPECT_EQ(folded_text("ＣＹＳＴ."), "cyst");
   EXPECT_EQ(folded_text(" BÉNIN  x"), folded_text("béninx"));
 }
 

@@ -35,13 +35,21 @@ def test_a_workbook_as_people_make_them(tmp_path):
     (table,) = read_all("table", tmp_path / "labels.csv")
     assert table["last_line"] == 7
     assert table["columns"] == {
-        "": ["", "", ""],
         "Image": ["007", "a & b.png", "12"],
         "Label": ["benign", "malin\né", "1"],
         "patient": ["p1", "p1", "p2"],
         "size": [1.234, 2.5, None],
         "biopsy": ["TRUE", "FALSE", ""],
     }
+
+
+def test_numbers_typed_as_text_follow_the_other_columns(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["image", "count", "level"], ["a", "1.200", "0,5"], ["b", "41", "1.234,5"]]:
+        book.active.append(row)
+    book.save(tmp_path / "typed.xlsx")
+    (table,) = read_all("table", tmp_path / "typed.xlsx")
+    assert table["columns"] == {"image": ["a", "b"], "count": [1200, 41], "level": [0.5, 1234.5]}
 
 
 def test_the_published_workbook_equals_its_csv():

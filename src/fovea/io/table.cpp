@@ -168,6 +168,10 @@ std::optional<bool> parse_boolean(std::string_view cell) {
 
 std::string label_text(std::string_view cell) {
   constexpr std::size_t npos = std::string_view::npos;
+  // Full-width digits start with this byte.
+  if (cell.starts_with('\xEF') && parse_integer(fold_case(cell))) {
+    return fold_case(cell);
+  }
   const std::size_t mark = cell.find_first_of(".,");
   if (mark != npos && mark + 1 < cell.size() && parse_integer(cell.substr(0, mark)) &&
       cell.find_first_not_of('0', mark + 1) == npos && cell.substr(mark) != ",000") {
@@ -189,6 +193,9 @@ std::string folded_text(std::string_view text) {
     for (std::size_t at = 0; (at = folded.find(blank, at)) != std::string::npos;) {
       folded.erase(at, blank.size());
     }
+  }
+  if (folded.size() > 1 && folded.ends_with('.')) {
+    folded.pop_back();
   }
   return folded;
 }

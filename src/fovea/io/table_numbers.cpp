@@ -63,6 +63,8 @@ struct MarkEvidence {
   bool ambiguous_comma = false;
   bool whole_numbers = false;
   bool text = false;
+  /// As in "1,234.5".
+  bool both_marks = false;
 
   DecimalMark shown() const {
     return point == comma ? DecimalMark::unknown : point ? DecimalMark::point : DecimalMark::comma;
@@ -76,6 +78,8 @@ MarkEvidence column_evidence(const Table& table, std::size_t column) {
     if (const auto number = parse_written_number(cell)) {
       evidence.point |= !number->with_comma;
       evidence.comma |= !number->with_point;
+      evidence.both_marks |=
+          cell.find('.') != std::string::npos && cell.find(',') != std::string::npos;
       if (number->is_ambiguous()) {
         const bool has_comma = plain_number_text(cell).find(',') != std::string::npos;
         (has_comma ? evidence.ambiguous_comma : evidence.ambiguous_point) = true;
@@ -89,11 +93,8 @@ MarkEvidence column_evidence(const Table& table, std::size_t column) {
   return evidence;
 }
 
-DecimalMark choose_mark(const MarkEvidence& own, DecimalMark elsewhere, TableKind kind) {
-  if (kind == TableKind::workbook && own.ambiguous_point) {
-    // A workbook stores real numbers with a point, whatever was typed as text beside them.
-    return own.ambiguous_comma ? DecimalMark::unknown : DecimalMark::point;
-  }
+DecimalMark choose_mark(const MarkEvidence& own, const MarkEvidence& all, TableKind kind) {
+  const DecimalMark elsewhere = all.shown();
   if (own.point || own.comma) {
     return own.shown();
   }
@@ -101,12 +102,14 @@ DecimalMark choose_mark(const MarkEvidence& own, DecimalMark elsewhere, TableKin
     return DecimalMark::unknown;
   }
   const DecimalMark as_decimal = own.ambiguous_comma ? DecimalMark::comma : DecimalMark::point;
-  if (elsewhere == as_decimal) {
-    return as_decimal;
+  if (elsewhere == as_decimal || (all.both_marks && elsewhere != DecimalMark::unknown)) {
+    return elsewhere;
+  }
+  if (kind != TableKind::semicolons && own.ambiguous_point && elsewhere == DecimalMark::unknown) {
+    return DecimalMark::point;
   }
   if (kind == TableKind::other_text && own.ambiguous_point) {
-    return elsewhere == DecimalMark::unknown || !own.whole_numbers ? DecimalMark::point
-                                                                   : DecimalMark::unknown;
+    return own.whole_numbers ? DecimalMark::unknown : DecimalMark::point;
   }
   // "1.200" beside "41" counts thousands if the other columns have decimal commas.
   return own.whole_numbers ? elsewhere : DecimalMark::unknown;
@@ -133,12 +136,12 @@ void find_decimal_marks(Table& table, TableKind kind) {
   for (std::size_t column = 0; column < columns.size(); ++column) {
     columns[column] = column_evidence(table, column);
     all.point |= columns[column].point && !columns[column].text;
+    all.both_marks |= columns[column].both_marks && !columns[column].text;
     all.comma |= columns[column].comma && !columns[column].text;
   }
   table.decimal_marks.resize(columns.size());
-  std::ranges::transform(columns, table.decimal_marks.begin(), [&](const MarkEvidence& own) {
-    return choose_mark(own, all.shown(), kind);
-  });
+  std::ranges::transform(columns, table.decimal_marks.begin(),
+                         [&](const MarkEvidence& own) { return choose_mark(own, all, kind); });
 }
 
 }  // namespace fovea

@@ -125,6 +125,27 @@ void take_data_rows(Table& table, std::span<TableRow> rows, bool may_be_wider) {
   }
 }
 
+// A table that does not start in the first column, or a separator at the end of each line.
+void drop_blank_columns(Table& table) {
+  std::vector<std::size_t> kept;
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    const auto is_filled = [&](const TableRow& row) { return !row.cells[column].empty(); };
+    if (!table.columns[column].empty() || std::ranges::any_of(table.rows, is_filled)) {
+      kept.push_back(column);
+    }
+  }
+  const auto compact = [&](std::vector<std::string>& cells) {
+    for (std::size_t column = 0; column < kept.size(); ++column) {
+      cells[column].swap(cells[kept[column]]);
+    }
+    cells.resize(kept.size());
+  };
+  compact(table.columns);
+  for (TableRow& row : table.rows) {
+    compact(row.cells);
+  }
+}
+
 Table make_table(const Path& path, std::vector<TableRow> rows, const HeaderScore& score,
                  TableKind kind) {
   if (rows.empty()) {
@@ -143,6 +164,7 @@ Table make_table(const Path& path, std::vector<TableRow> rows, const HeaderScore
     throw InputError("{}:{}: there are no rows below the header", path.string(), table.header_line);
   }
   drop_total_row(table);
+  drop_blank_columns(table);
   find_decimal_marks(table, kind);
   return table;
 }

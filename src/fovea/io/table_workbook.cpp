@@ -9,6 +9,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/io/table_numbers.h"
 #include "fovea/io/table_records.h"
 #include "fovea/io/unicode.h"
 #include "fovea/io/zip_reader.h"
@@ -55,6 +56,12 @@ std::string sheet_string(pugi::xml_node item) {
     text += has_local_name(run.name(), "r") ? sheet_child(run, "t").text().get() : "";
   }
   return unescape_sheet_text(text);
+}
+
+// With a fourth decimal where three could be taken for thousands, as in text that was typed.
+std::string sheet_number(double value) {
+  const std::string text = fmt::format("{}", value);
+  return parse_written_number(text).value_or(WrittenNumber{}).is_ambiguous() ? text + '0' : text;
 }
 
 struct CellPlace {
@@ -182,8 +189,7 @@ class Workbook {
       return value == "0" ? "FALSE" : "TRUE";
     }
     const std::optional<double> number = type == "n" ? parse_real(value) : std::nullopt;
-    return number && !parse_integer(value) ? fmt::format("{}", *number)
-                                           : unescape_sheet_text(value);
+    return number && !parse_integer(value) ? sheet_number(*number) : unescape_sheet_text(value);
   }
 
   // A cell merged down several rows, such as a patient's id, holds for each of them.

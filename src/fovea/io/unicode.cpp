@@ -41,6 +41,7 @@ std::optional<char32_t> with_accent(char32_t letter, char32_t mark) {
 }
 
 char32_t lower_letter(char32_t letter) {
+  letter -= letter >= 0xFF01 && letter <= 0xFF5E ? 0xFEE0 : 0;  // Full-width forms of ASCII.
   const auto within = [letter](char32_t first, char32_t last) {
     return letter >= first && letter <= last;
   };
