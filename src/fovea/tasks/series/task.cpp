@@ -1,0 +1,97 @@
+#include "fovea/tasks/series/task.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "fovea/nn/losses.h"
+
+namespace fovea::series {
+namespace {
+
+// [slices, views, F] to [slices, count, F].
+at::Tensor drawn_views(const at::Tensor& features, std::int64_t count, Key key) {
+  Random random(key);
+  std::vector<std::int64_t> rows;
+  rows.reserve(features.size(0) * count);
+  for (std::int64_t slice = 0; slice < features.size(0); ++slice) {
+    const std::vector<std::int64_t> order = random.permutation(features.size(1));
+    for (std::int64_t view = 0; view < count; ++view) {
+      rows.push_back(slice * features.size(1) + order[view]);
+    }
+  }
+  return features.flatten(0, 1).index_select(0, at::tensor(rows)).unflatten(0, {-1, count});
+}
+
+}  // namespace
+
+SeriesDataset::SeriesDataset(const Study& study, std::vector<Series> series,
+                             std::int64_t training_views, SampleCache& cache)
+    : study_(study), series_(std::move(series)), training_views_(training_views), cache_(cache) {}
+
+Fields SeriesDataset::get(const Draw& draw) const {
+  const Series& members = series_[draw.index];
+  at::Tensor features = cache_.get(members.front(), [&] {
+    return Fields{{"features", study_.scans.stored_features(members)}};
+  })["features"];
+  if (draw.training && training_views_ < features.size(1)) {
+    features = drawn_views(features, training_views_, draw.key.with("views"));
+  }
+  return {{"features", padded_rows(features.flatten(1), 0)},
+          {"target", padded_rows(study_.targets.index_select(0, at::tensor(members)), -1)}};
+}
+
+Fields SeriesDataset::collate(const std::vector<Fields>& samples) const {
+  std::int64_t longest = 0;
+  for (const Fields& sample : samples) {
+    longest = std::max(longest, sample["target"].size(0));
+  }
+  std::vector<Fields> even(samples.size());
+  std::ranges::transform(samples, even.begin(), [&](const Fields& sample) {
+    return Fields{{"features", padded_rows(sample["features"], 0, longest)},
+                  {"target", padded_rows(sample["target"], -1, longest)}};
+  });
+  return stack_fields(even);
+}
+
+SeriesTask::SeriesTask(const ModelSpec& spec, const SeriesDataset& training,
+                       const SeriesDataset& validation,
+                       std::map<std::string, std::uint64_t> checksums)
+    : spec_(spec),
+      training_(training),
+      validation_(validation),
+      checksums_(std::move(checksums)),
+      rules_(classify::score_rules(spec.scoring, spec.classes, true)),
+      label_weights_(at::tensor(rules_.weights, at::kDouble).to(at::kFloat)),
+      network_(std::make_shared<Network>(spec.features, std::ssize(spec.classes))) {}
+
+Fields SeriesTask::forward(const Batch& batch) {
+  return {{"logits", network_->forward(batch["features"])}};
+}
+
+std::vector<LossTerm> SeriesTask::loss(const Fields& outputs, const Batch& batch) {
+  const at::Tensor& logits = outputs["logits"];
+  const at::Tensor weights = label_weights_.to(logits.device());
+  return {{"labels", nn::multi_label_loss(logits, batch["target"], weights).sum()}};
+}
+
+double SeriesTask::denominator(const std::string& /*term*/, const Batch& batch) const {
+  return nn::known_targets(batch["target"]);
+}
+
+const Dataset* SeriesTask::validation_data() const {
+  return validation_.size() > 0 ? &validation_ : nullptr;
+}
+
+Fields SeriesTask::score_rows(const Fields& outputs, const Batch& batch) {
+  const at::Tensor labelled = batch["target"].ge(0).any(2);
+  return {{"logits", outputs["logits"].index({labelled})},
+          {"target", batch["target"].index({labelled})}};
+}
+
+Metrics SeriesTask::score(const Fields& rows) const {
+  return classify::classification_metrics(
+      {classify::probabilities_of(rows["logits"], true), rows["target"]}, rules_);
+}
+
+}  // namespace fovea::series

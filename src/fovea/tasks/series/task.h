@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fovea/data/cache.h"
+#include "fovea/tasks/series/model.h"
+#include "fovea/tasks/series/study.h"
+#include "fovea/train/task.h"
+
+namespace fovea::series {
+
+/// One sample per series: `features` [length, views * F] and `target` [length, classes], padded
+/// with zeros and -1. In training each slice shows `training_views` of its views, drawn at random.
+class SeriesDataset : public Dataset {
+ public:
+  SeriesDataset(const Study& study, std::vector<Series> series, std::int64_t training_views,
+                SampleCache& cache);
+
+  std::int64_t size() const override { return std::ssize(series_); }
+  Fields get(const Draw& draw) const override;
+  Fields collate(const std::vector<Fields>& samples) const override;
+
+  const std::vector<Series>& series() const { return series_; }
+
+ private:
+  const Study& study_;
+  std::vector<Series> series_;
+  std::int64_t training_views_;
+  SampleCache& cache_;
+};
+
+/// Its score rows are the labelled slices: `logits` and `target`.
+class SeriesTask : public Task {
+ public:
+  SeriesTask(const ModelSpec& spec, const SeriesDataset& training, const SeriesDataset& validation,
+             std::map<std::string, std::uint64_t> checksums);
+
+  torch::nn::Module& network() override { return *network_; }
+  const Dataset& training_data() const override { return training_; }
+  Fields forward(const Batch& batch) override;
+  std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;
+  double denominator(const std::string& term, const Batch& batch) const override;
+
+  const Dataset* validation_data() const override;
+  /// Padding changes the last slices, so it must not depend on the other series of a batch.
+  std::int64_t validation_batch_size(std::int64_t /*training_size*/) const override { return 1; }
+  Fields score_rows(const Fields& outputs, const Batch& batch) override;
+  Metrics score(const Fields& rows) const override;
+  Goal goal() const override { return {.metric = "log_loss"}; }
+
+  ModelInfo model_info() const override { return to_model_info(spec_); }
+  StateDict constant_tensors() const override { return slice_tensors(spec_); }
+  std::map<std::string, std::uint64_t> fingerprint() const override { return checksums_; }
+
+  const classify::ScoreRules& rules() const { return rules_; }
+
+ private:
+  const ModelSpec& spec_;
+  const SeriesDataset& training_;
+  const SeriesDataset& validation_;
+  std::map<std::string, std::uint64_t> checksums_;
+  classify::ScoreRules rules_;
+  at::Tensor label_weights_;
+  std::shared_ptr<Network> network_;
+};
+
+}  // namespace fovea::series
