@@ -21,7 +21,7 @@ include(cmake/LibTorch.cmake)
 include(cmake/Layers.cmake)
 
 # Each layer includes only those before it.
-foreach(layer base kernels nn io data train tasks cli)
+foreach(layer base kernels nn io data train report tasks cli)
   add_subdirectory(src/fovea/${layer})
 endforeach()
 

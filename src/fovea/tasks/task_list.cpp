@@ -6,19 +6,20 @@
 #include "fovea/tasks/detect/commands.h"
 <<<<<<< Updated upstream
 #include "fovea/tasks/diffusion/commands.h"
-    =======
+    == == ==
+    =
 #include "fovea/tasks/series/commands.h"
-    >>>>>>> Stashed changes
+        >>>>>>> Stashed changes
 
-    namespace fovea {
+        namespace fovea {
 
   const std::vector<TaskEntry>& all_tasks() {
 <<<<<<< Updated upstream
-    static const std::vector<TaskEntry> tasks = {classify::task_entry(), detect::task_entry(),
-                                                 diffusion::task_entry()};
+    static const std::vector<TaskEntry> tasks = {classify::task_entry(), superres::task_entry(),
+                                                 detect::task_entry(), diffusion::task_entry()};
 =======
     static const std::vector<TaskEntry> tasks = {classify::task_entry(), series::task_entry(),
-                                                 detect::task_entry()};
+                                                 superres::task_entry(), detect::task_entry()};
 >>>>>>> Stashed changes
     return tasks;
   }

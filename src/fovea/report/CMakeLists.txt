@@ -1,0 +1,1 @@
+fovea_layer(report USES fovea_base)

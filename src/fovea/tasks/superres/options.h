@@ -1,0 +1,72 @@
+// Each field is explained by its option's help, in options.cpp.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/tasks/common/task_commands.h"
+#include "fovea/tasks/superres/gallery.h"
+#include "fovea/tasks/superres/image_set.h"
+#include "fovea/tasks/superres/inference.h"
+
+namespace fovea::superres {
+
+struct Options {
+  // The images.
+  std::vector<int> scales;
+  std::string range = "auto";
+  std::string psnr = "auto";
+  std::string edge = "mirror";
+  Path low_res;
+  Path val_low_res;
+  std::string train_numbers;
+  std::string val_numbers;
+  std::string numbers;
+
+  // The network.
+  std::string model;
+  std::optional<int> blocks;
+  std::optional<int> width;
+  std::optional<int> channels;
+  std::optional<double> residual_scale;
+  std::optional<double> network_range;
+
+  // IRL.
+  std::optional<int> branches;
+  bool halve_blocks = true;
+  bool halve_width = false;
+  std::string branch_input = "shuffle";
+  std::string branch_target = "residual";
+  std::string branch_start = "zero";
+  bool joint = false;
+
+  // Training.
+  std::optional<std::int64_t> patch;
+  std::optional<std::int64_t> steps_per_epoch;
+  std::string augment = "light";
+  std::string noise = "none";
+  std::string sampling = "uniform";
+  std::string loss = "1*L1";
+  bool normalize_loss = false;
+  bool grey_loss = false;
+
+  InferenceOptions inference;
+  GalleryOptions gallery;
+  Path save_to;
+};
+
+void declare_options(Command command, OptionSet& set, Options& options);
+
+Edge edge_of(const Options& options);
+Reading reading_of(const Options& options, const DataOptions& data, std::int64_t cache_mb,
+                   const std::optional<DataRange>& model_range);
+
+/// The request's models, loaded. A `--range` other than a model's own replaces it.
+Inference inference_of(const Options& options, const ModelRequest& request);
+
+/// `base` with the sizes and scales that the options set.
+Architecture with_options(Architecture base, const Options& options);
+
+}  // namespace fovea::superres
