@@ -72,7 +72,7 @@ std::string array_in_words(const std::string& type, at::IntArrayRef shape) {
   return type + " " + c10::str(shape);
 }
 
-Json describe_hdf5(const Path& path) {
+Json describe_hdf5_file(const Path& path) {
   const Hdf5Reader file(path);
   Json datasets = Json::object();
   for (const Hdf5Dataset& dataset : file.datasets()) {
@@ -126,7 +126,7 @@ Json describe_other_file(const Path& path) {
     return describe_model(path);
   }
   if (is_hdf5_file(path)) {
-    return describe_hdf5(path);
+    return describe_hdf5_file(path);
   }
   if (may_hold_weights(path)) {
     return describe_weights(path);

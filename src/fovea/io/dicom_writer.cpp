@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* kCtImageClass = "1.2.840.10008.5.1.4.1.1.2";
 
-std::string little_endian_bytes(std::uint64_t value, int count) {
+std::string encode_number(std::uint64_t value, int count) {
   std::string bytes;
   for (int index = 0; index < count; ++index, value >>= 8U) {
     bytes += static_cast<char>(value & 0xFFU);
@@ -25,14 +25,12 @@ std::string encode_element(DicomTag tag, std::string_view type, std::string valu
   if (value.size() % 2 != 0) {
     value += binary || type == "UI" ? '\0' : ' ';
   }
-  return little_endian_bytes(tag >> 16U, 2) + little_endian_bytes(tag, 2) + std::string(type) +
-         (binary ? little_endian_bytes(value.size() << 16U, 6)
-                 : little_endian_bytes(value.size(), 2)) +
-         value;
+  return encode_number(tag >> 16U, 2) + encode_number(tag, 2) + std::string(type) +
+         (binary ? encode_number(value.size() << 16U, 6) : encode_number(value.size(), 2)) + value;
 }
 
 std::string encode_word(DicomTag tag, std::int64_t value) {
-  return encode_element(tag, "US", little_endian_bytes(value, 2));
+  return encode_element(tag, "US", encode_number(value, 2));
 }
 
 std::string encode_decimal(DicomTag tag, double value) {
@@ -49,7 +47,7 @@ std::string encode_file_meta(const std::string& instance) {
                             encode_element(0x00020010, "UI", "1.2.840.10008.1.2.1") +
                             encode_element(0x00020012, "UI", uid_for("Fovea"));
   return std::string(128, '\0') + "DICM" +
-         encode_element(0x00020000, "UL", little_endian_bytes(group.size(), 4)) + group;
+         encode_element(0x00020000, "UL", encode_number(group.size(), 4)) + group;
 }
 
 std::string encode_identity(const CtSlice& slice, const std::string& series,
