@@ -4,36 +4,29 @@
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/commands.h"
 #include "fovea/tasks/detect/commands.h"
-<<<<<<< Updated upstream
 #include "fovea/tasks/diffusion/commands.h"
-    == == ==
-    =
 #include "fovea/tasks/series/commands.h"
-        >>>>>>> Stashed changes
+#include "fovea/tasks/superres/entry.h"
 
-        namespace fovea {
+namespace fovea {
 
-  const std::vector<TaskEntry>& all_tasks() {
-<<<<<<< Updated upstream
-    static const std::vector<TaskEntry> tasks = {classify::task_entry(), superres::task_entry(),
-                                                 detect::task_entry(), diffusion::task_entry()};
-=======
-    static const std::vector<TaskEntry> tasks = {classify::task_entry(), series::task_entry(),
-                                                 superres::task_entry(), detect::task_entry()};
->>>>>>> Stashed changes
-    return tasks;
-  }
+const std::vector<TaskEntry>& all_tasks() {
+  static const std::vector<TaskEntry> tasks = {classify::task_entry(), series::task_entry(),
+                                               superres::task_entry(), detect::task_entry(),
+                                               diffusion::task_entry()};
+  return tasks;
+}
 
-  const TaskEntry& find_task(const std::string& name) {
-    std::vector<std::string> names;
-    for (const TaskEntry& task : all_tasks()) {
-      if (task.name == name) {
-        return task;
-      }
-      names.push_back(task.name);
+const TaskEntry& find_task(const std::string& name) {
+  std::vector<std::string> names;
+  for (const TaskEntry& task : all_tasks()) {
+    if (task.name == name) {
+      return task;
     }
-    throw InputError("task '{}' is not one of {}{}", name, join(names, ", "),
-                     suggestion(name, names));
+    names.push_back(task.name);
   }
+  throw InputError("task '{}' is not one of {}{}", name, join(names, ", "),
+                   suggestion(name, names));
+}
 
 }  // namespace fovea
