@@ -83,19 +83,16 @@ struct OddLabel {
 };
 
 Finding odd_label_finding(const std::string& label, const OddLabel& odd,
-                          const std::vector<std::string>& classes, bool classes_are_fixed) {
+                          const std::vector<std::string>& classes) {
   Finding finding{FindingKind::bad_label, Severity::error, "", odd.files};
   if (odd.match.name.empty()) {
     finding.message =
         fmt::format("is not one of {}{}", join_first(classes, 20), suggestion(label, classes));
-  } else if (classes_are_fixed) {
-    finding.severity = Severity::warning;
-    finding.message =
-        fmt::format("is read as '{}', which differs only in case or spaces", odd.match.name);
   } else {
+    finding.severity = Severity::warning;
     finding.message = fmt::format(
-        "differs from '{}' only in case or spaces; correct it, or list the classes with "
-        "--classes to merge the two",
+        "is read as '{}', which differs only in case or spaces; --classes with both keeps them "
+        "apart",
         odd.match.name);
   }
   finding.message = fmt::format("{}: label '{}' {}", odd.origins.front(), label, finding.message);
@@ -171,8 +168,7 @@ void match_labels(Catalog& catalog, const std::vector<std::string>& classes) {
                 [](const Record& record) { return std::ranges::count(record.labels, "") > 0; });
   for (const auto& [label, odd] : seen) {
     if (!odd.origins.empty()) {
-      catalog.findings.push_back(
-          odd_label_finding(label, odd, classes, !catalog.columns.classes.empty()));
+      catalog.findings.push_back(odd_label_finding(label, odd, classes));
     }
   }
 }

@@ -109,7 +109,11 @@ Json evaluate_classifiers(const EvalRequest& request, const EvalOptions& options
                              options.scoring.resamples, request.seed,
                              {{"loss", mean_loss(spec, joint_logits, study, study.all())}});
   note_table_inputs(result, spec, study.record(0));
-  result["findings"] = to_json(study.catalog.findings);
+  if (request.data.skip_unreadable) {
+    result["skipped"] = std::ranges::count_if(study.catalog.findings, [](const Finding& finding) {
+      return finding.kind == FindingKind::missing || finding.kind == FindingKind::unreadable;
+    });
+  }
   return result;
 }
 

@@ -53,7 +53,7 @@ Catalog read_pool(const PoolOptions& options, const std::vector<std::string>& fe
                          [&](const std::string& name) { return table.column(name); });
   const FeatureCells cells(table, columns);
 
-  Catalog pool{.columns = {.feature_columns = features, .classes = classes}};
+  Catalog pool;
   for (const TableRow& row : table.rows) {
     try {
       pool.records.push_back({.name = options.table.string(),

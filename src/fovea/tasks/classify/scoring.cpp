@@ -149,6 +149,13 @@ at::Tensor columns_in_order(const PredictionTable& predicted,
   return probabilities;
 }
 
+/// The columns' order means nothing, unless the truth has only positions such as 0 and 1.
+std::vector<std::string> classes_of_columns(const std::vector<std::string>& columns,
+                                            const std::vector<std::string>& known) {
+  return std::ranges::find_first_of(known, columns) == known.end() ? columns
+                                                                   : sorted_names(columns);
+}
+
 Grouping grouping_by_column(const Catalog& truth) {
   Grouping grouping;
   std::map<std::string, std::int64_t> first_rows;
@@ -181,10 +188,9 @@ Json score_files(const Path& predictions, const Path& truth, const FileScoreOpti
       read_predictions(predictions, known, labels.multi_label, options.scoring.positive);
   const std::vector<std::string> classes = labels.multi_label || !options.columns.classes.empty()
                                                ? known
-                                               : sorted_names(predicted.classes);
+                                               : classes_of_columns(predicted.classes, known);
   const std::vector<std::int64_t> rows =
       keep_predicted(labels, predicted, predictions, options.partial);
-  labels.columns.classes = classes;
   match_labels(labels, classes);
   require_no_errors(labels.findings);
   for (const std::string& line : summarize_warnings(labels.findings)) {

@@ -168,6 +168,7 @@ struct PlannedRun {
       rows.push_back(held_out.rows);
       std::ranges::copy(folds[fold].indices(Subset::test), std::back_inserter(indices));
       fold_results.push_back(to_json(held_out));
+      fold_results.back()["model"] = (session.folder() / part).string();
     }
     const at::Tensor order = at::tensor(indices).argsort();
     std::ranges::sort(indices);
@@ -215,7 +216,12 @@ Json train_classifier(TrainingSession& session, TrainingOptions& options) {
   const TrainingData data = read_training_data(request, options);
   const Study& study = data.study;
   require_something_to_learn(study, source.data);
-  options.columns.group_column = study.catalog.columns.group_column;
+  // For config.toml. A table of --val may head its columns differently, so they stay open there.
+  if (source.val.empty()) {
+    options.columns = study.catalog.columns;
+  }
+  // Refuses an unknown class in --positive or --class-weight before any work is done.
+  score_rules(options.scoring, study.classes, study.catalog.multi_label);
   choose_model(options.model, study, session.machine(), start.imagenet);
 
   const Key key = Key(session.settings().seed).with("split");
@@ -237,7 +243,6 @@ Json train_classifier(TrainingSession& session, TrainingOptions& options) {
   for (const Partition& part : parts) {
     plans.push_back(plan_fit(data, options, start, part));
   }
-  score_rules(options.scoring, study.classes, study.catalog.multi_label);
   suggest_settings(session, options.model, std::ssize(plans.front().training), start.trained);
   log_data(study, whole, plans.front().spec);
   session.begin(whole.table(study));
