@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(Fovea VERSION 0.1.0 LANGUAGES C CXX)
 
-option(FOVEA_TESTS "Build the unit tests" OFF)
+option(FOVEA_TESTS "Build the tests and the examples" OFF)
 option(FOVEA_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -27,4 +27,5 @@ endforeach()
 
 if(FOVEA_TESTS)
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()

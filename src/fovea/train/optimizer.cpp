@@ -18,10 +18,20 @@ at::Tensor zero_optimizer_state(const std::string& name, const at::Tensor& param
                         : at::zeros_like(parameter);
 }
 
+// A view of the values as they lie in memory. Given any other layout than row-major, the fused
+// operators would make a rearranged copy in every step.
+at::Tensor in_memory_order(const at::Tensor& tensor) {
+  return tensor.dim() > 1 ? tensor.as_strided({tensor.numel()}, {1}) : tensor;
+}
+
 at::Tensor gradient_in_parameter_layout(const at::Tensor& parameter) {
   const at::Tensor& gradient = parameter.grad();
-  return gradient.strides() == parameter.strides() ? gradient
-                                                   : at::empty_like(parameter).copy_(gradient);
+  for (std::int64_t axis = 0; axis < parameter.dim(); ++axis) {
+    if (parameter.size(axis) > 1 && gradient.stride(axis) != parameter.stride(axis)) {
+      return at::empty_like(parameter).copy_(gradient);
+    }
+  }
+  return gradient;
 }
 
 }  // namespace
@@ -49,6 +59,9 @@ Optimizer::Optimizer(const torch::nn::Module& network, OptimizerSettings setting
         slots_, [&](const Slot& slot) { return slot.parameter.is_same(item.value()); });
     if (!item.value().defined() || is_tied) {
       continue;
+    }
+    if (!item.value().is_non_overlapping_and_dense()) {
+      throw Error("the parameter {} has gaps in its memory; register a clone of it", item.key());
     }
     const ParameterGroup& group = *std::ranges::find_if(groups, [&](const ParameterGroup& each) {
       return selects_parameter(each.pattern, item.key());
@@ -80,8 +93,8 @@ void Optimizer::step(double schedule_factor) {
                                         Cohort{.lr = lr, .weight_decay = slot.weight_decay})
                            .first->second;
       cohort.slots.push_back(&slot);
-      cohort.parameters.push_back(slot.parameter);
-      cohort.gradients.push_back(gradient_in_parameter_layout(slot.parameter));
+      cohort.parameters.push_back(in_memory_order(slot.parameter));
+      cohort.gradients.push_back(in_memory_order(gradient_in_parameter_layout(slot.parameter)));
     }
   }
   for (const auto& [key, cohort] : cohorts) {
@@ -93,8 +106,8 @@ void Optimizer::step(double schedule_factor) {
       step_adam(cohort);
     }
     // The fused operators do not, and layers cache what they derive from a weight by its version.
-    for (const at::Tensor& parameter : cohort.parameters) {
-      parameter.unsafeGetTensorImpl()->bump_version();
+    for (const Slot* slot : cohort.slots) {
+      slot->parameter.unsafeGetTensorImpl()->bump_version();
     }
   }
 }
@@ -107,7 +120,7 @@ std::vector<at::Tensor> Optimizer::Cohort::state(const std::string& name) const 
     if (!tensor.defined()) {
       tensor = zero_optimizer_state(name, slot->parameter);
     }
-    tensors.push_back(tensor);
+    tensors.push_back(in_memory_order(tensor));
   }
   return tensors;
 }

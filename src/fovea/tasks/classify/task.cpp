@@ -87,11 +87,12 @@ std::map<std::string, std::uint64_t> ClassifyTask::fingerprint() const {
   for (const std::vector<std::int64_t>* indices : {&plan_.training, &plan_.validation}) {
     for (const std::int64_t index : *indices) {
       const Record& record = study_.record(index);
-      const std::string row =
-          fmt::format("{}\n{}\n{}\n{}\n{}\n{}", join(record.labels, "\t"),
-                      join(record.unknown_labels, "\t"), record.all_unknown,
-                      join(record.features, "\t"), record.weight, indices == &plan_.training);
+      const std::string row = fmt::format("{}\n{}\n{}\n{}\n{}", join(record.labels, "\t"),
+                                          join(record.unknown_labels, "\t"), record.all_unknown,
+                                          join(record.features, "\t"), record.weight);
       checksums[record.name] += checksum(row, study_.images->facts(index).checksum);
+      // One entry, as a single new file can move many others to the other side.
+      checksums["the split"] += indices == &plan_.training ? checksum(record.name) : 0;
     }
   }
   if (plan_.pool) {

@@ -12,7 +12,7 @@ namespace fovea {
 namespace {
 
 bool may_change_on_resume(const Option& option) {
-  return option.heading == "Machine" || option.heading == "Saving" || option.name == "max-skipped";
+  return option.heading == "Machine" || option.heading == "Saving";
 }
 
 bool changes_rounding(const std::string& name) {
