@@ -182,6 +182,10 @@ Json run_training(Options& options, TrainingSession& session) {
   const std::int64_t window = settle_window(options, data, machine, loss);
   const std::vector<std::int64_t> sources = sources_with_patches(data, options, window);
   session.report(data.findings);
+  if (data.sources_in(Subset::val).empty() && session.data().val_fraction > 0) {
+    log_warning(
+        "no file is left for validation, so the last step's model is kept; --val names some");
+  }
   if (sources.empty()) {
     throw InputError("{}: no training image holds a patch of {} HR pixels; lower --patch",
                      session.data().data.string(), window * std::ranges::max(options.scales));
