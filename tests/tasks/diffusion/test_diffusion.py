@@ -6,11 +6,11 @@ import shutil
 import signal
 import subprocess
 import time
+import tomllib
 
 import h5py
 import numpy as np
 import pytest
-import tomllib
 from safetensors import safe_open
 from support.program import ROOT, command, real_data, refusal, result, run
 

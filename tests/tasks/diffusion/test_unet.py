@@ -9,7 +9,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from support.program import probe, refusal, run
-from unet import Layout, UNet
+from unet import Layout, UNet, make_workload
 
 TINY = Layout(width=8, multipliers=(1, 2), blocks=1, attention_levels=(1,), norm_groups=8)
 CASES = {
@@ -64,8 +64,9 @@ def test_outputs_and_gradients_equal_pytorchs(tmp_path):
 
 def test_the_benchmarks_peer_is_the_full_network():
     with torch.device("meta"):
-        parameters = list(UNet(Layout(labels=0)).parameters())
-    assert (sum(each.numel() for each in parameters), len(parameters)) == (109_729_921, 450)
+        workload = make_workload()
+    sizes = [parameter.numel() for parameter in workload.network.parameters()]
+    assert (sum(sizes), len(sizes)) == (109_729_921 + 3 * 512, 450 + 1)
 
 
 def test_imported_weights_sample_as_in_pytorch(tmp_path):

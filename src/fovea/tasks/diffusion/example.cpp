@@ -32,7 +32,7 @@ crop = "{}:{}"
 
 width = 16
 norm-groups = 4
-batch-size = 16
+batch-size = {}
 steps = 1500
 lr = 3e-3
 )";
@@ -97,10 +97,12 @@ Json write_example(const Path& folder, std::int64_t side, std::int64_t condition
                    std::int64_t seed) {
   const std::int64_t held_out = (conditions + 3) / 4;
   const std::int64_t margin = condition_margin(side);
+  const std::int64_t batch_size = side > 32 ? 4 : 16;
   write_collisions(folder / "train", side, conditions, Key(seed).with("train"));
   write_collisions(folder / "val", side, held_out, Key(seed).with("val"));
   write_file(folder / "grid.toml", fmt::format(kExampleGrid, kLargestMomentum));
-  write_file(folder / "recipe.toml", fmt::format(kExampleRecipe, margin, margin + side));
+  write_file(folder / "recipe.toml",
+             fmt::format(kExampleRecipe, margin, margin + side, batch_size));
   return {{"samples", kExampleLabels * (conditions + held_out)}};
 }
 
