@@ -12,35 +12,22 @@ from support.killing import assert_same_run, train_with_kills
 from support.program import real_data, result
 
 KILLS = int(os.environ.get("FOVEA_KILLS", 4))
-SETTINGS = [
-    "--image-size",
-    "32",
-    "--batch-size",
-    "32",
-    "--augment",
-    "reference",
-    "--ema",
-    "0.9",
-    "--average-best",
-    "2",
-    "--resamples",
-    "0",
-    "--threads",
-    "2",
-    "--checkpoint-every",
-    "7",
-]
+SETTINGS = (
+    "--image-size=32 --batch-size=32 --augment=reference --ema=0.9 --average-best=2 "
+    "--resamples=0 --threads=2 --checkpoint-every=7"
+)
 
 
 def test_killed_runs_equal_an_unbroken_one(tmp_path):
-    train = ["classify", real_data("medical/busi"), *SETTINGS, "--steps", 25 if KILLS < 10 else 70]
+    train = ["classify", real_data("medical/busi"), *SETTINGS.split()]
+    train += ["--steps", 25 if KILLS < 10 else 65]
     result("train", *train, "--workers", 0, "--out", tmp_path / "unbroken")
 
     rng = random.Random(2)
     made = []
     while len(made) < KILLS:
         plan = [(signal.SIGKILL, "save"), (signal.SIGTERM, "step")]
-        while len(plan) < min(KILLS - len(made), 13):
+        while len(plan) < min(KILLS - len(made), 17):
             kind = rng.choice([signal.SIGKILL, signal.SIGTERM])
             plan.append((kind, rng.choice(["start", "step", "step", "save"])))
         rng.shuffle(plan)

@@ -37,6 +37,7 @@ void TrainingLoop::save(RunWriter& writer) {
     writer.start();
     return;
   }
+  const Timer timer;
   // One copy of the state at a time.
   writer.wait();
   Checkpoint checkpoint;
@@ -53,6 +54,7 @@ void TrainingLoop::save(RunWriter& writer) {
   writer.queue_checkpoint(state_.position.step, std::move(checkpoint));
   writer.start();
   since_saved_.restart();
+  saving_seconds_ += timer.seconds();
 }
 
 void TrainingLoop::restore() {

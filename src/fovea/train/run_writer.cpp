@@ -1,5 +1,6 @@
 #include "fovea/train/run_writer.h"
 
+#include <ctime>
 #include <utility>
 
 #include "fovea/data/parallel.h"
@@ -56,12 +57,15 @@ void RunWriter::start() {
       // Gives up the job's tensors as soon as they are written.
       std::exchange(job, nullptr)();
     }
+    std::timespec used{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return static_cast<double>(used.tv_sec) + (1e-9 * static_cast<double>(used.tv_nsec));
   });
 }
 
 void RunWriter::wait() {
   if (writing_.valid()) {
-    writing_.get();
+    busy_seconds_ += writing_.get();
   }
 }
 

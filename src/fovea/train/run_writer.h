@@ -30,13 +30,16 @@ class RunWriter {
   void start();
   /// Returns when all that was started is on the disk, and throws what went wrong.
   void wait();
+  /// Processor time of the writes that have been waited for.
+  double busy_seconds() const { return busy_seconds_; }
 
  private:
   Path folder_;
   const Task& task_;
   std::optional<StepTable> steps_;
   std::vector<std::function<void()>> queued_;
-  std::future<void> writing_;
+  std::future<double> writing_;
+  double busy_seconds_ = 0;
 };
 
 }  // namespace fovea

@@ -6,6 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/base/text.h"
 #include "fovea/train/stop.h"
 #include "fovea/train/weights.h"
 
@@ -70,8 +71,16 @@ FitResult TrainingLoop::fit() {
 
   FitResult result{.resumed_from = state_.position.step};
   RunWriter writer(folder_, task_, state_.position.step);
+  const Timer timer;
   train(writer);
   choose_model(writer, result);
+  if (writer.is_on()) {
+    log_info(
+        fmt::format("trained in {}; checkpoints held up the loop for {:.2f} s, and writing took "
+                    "{:.2f} s of one core beside it",
+                    format_duration(timer.seconds()), std::exchange(saving_seconds_, 0),
+                    writer.busy_seconds()));
+  }
 
   result.history = state_.history;
   result.skipped_steps = state_.skipped;

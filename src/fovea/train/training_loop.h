@@ -65,6 +65,7 @@ class TrainingLoop {
   StateDict live_weights_;
   Timer epoch_timer_;
   Timer since_saved_;
+  double saving_seconds_ = 0;
 };
 
 }  // namespace fovea
