@@ -13,7 +13,7 @@ import torchvision
 from PIL import Image
 from pytest import approx
 from safetensors.torch import load_file
-from support.classify_data import QUICK, read_probabilities, read_rows, write_table
+from support.classify_data import QUICK, read_probabilities, read_rows, write_noise, write_table
 from support.program import real_data, result, run
 from torch import nn
 from torchvision import transforms
@@ -44,6 +44,28 @@ def resnet_without_head():
     return OrderedDict(list(torchvision.models.resnet18().named_children())[:-2])
 
 
+def imported(weights, size, folder):
+    torch.save(weights, folder / "in.pth")
+    options = ["--model", "resnet18", "--image-size", size, "--out", folder / "m.safetensors"]
+    run("import", "classify", folder / "in.pth", *options)
+    return folder / "m.safetensors"
+
+
+def test_a_file_of_imagenet_weights_starts_the_trunk_under_a_new_head(tmp_path):
+    published = torchvision.models.resnet18().state_dict()
+    torch.save(published, tmp_path / "imagenet.pth")
+    for i in range(4):
+        write_noise(tmp_path / "data" / "ab"[i % 2] / f"{i}.png", i)
+    start = ["--init", tmp_path / "imagenet.pth", "--train-only", "fc.*", "--val-fraction", 0]
+    run("train", "classify", tmp_path / "data", *start, *QUICK, "--out", tmp_path / "run")
+
+    trained = load_file(tmp_path / "run/best.safetensors")
+    assert trained.keys() == published.keys()
+    changed = {name for name in trained if not trained[name].equal(published[name])}
+    assert changed == {"fc.weight", "fc.bias"}
+    assert 'normalize = "imagenet"' in (tmp_path / "run/config.toml").read_text()
+
+
 def test_a_fusion_checkpoint_and_its_grad_cam(tmp_path):
     layers = resnet_without_head()
     branch = nn.Sequential(
@@ -57,19 +79,7 @@ def test_a_fusion_checkpoint_and_its_grad_cam(tmp_path):
     network = nn.ModuleDict({**layers, "antibody_net": branch, "fc": nn.Linear(512, 2)}).eval()
     network.fc.weight.data[1] = network.fc.weight.data[1].abs() / 10
     checkpoint = {"model": network.state_dict(), "epoch": 3, "args": argparse.Namespace(lr=1)}
-    torch.save(checkpoint, tmp_path / "in.pth")
-    model = tmp_path / "m.safetensors"
-    run(
-        "import",
-        "classify",
-        tmp_path / "in.pth",
-        "--model",
-        "resnet18",
-        "--image-size",
-        112,
-        "--out",
-        model,
-    )
+    model = imported(checkpoint, 112, tmp_path)
 
     picture = write_picture(tmp_path / "a.png", 128, 176)
     serology = {"TSH": 0.5, "Tg": -1, "Anti-TG": 2, "Anti-TPO": "NA", "T3": 0.25, "T4": -0.5}
@@ -123,19 +133,7 @@ def test_a_trained_slice_model_equals_pytorch_and_imports_again(tmp_path):
     assert training["metrics"]["loss"] == approx(loss.item(), rel=1e-3)
     assert training["metrics"]["log_loss"] == approx(loss.item() * 6 / 7, rel=1e-3)
 
-    torch.save(network.state_dict(), tmp_path / "in.pth")
-    model = tmp_path / "m.safetensors"
-    run(
-        "import",
-        "classify",
-        tmp_path / "in.pth",
-        "--model",
-        "resnet18",
-        "--image-size",
-        32,
-        "--out",
-        model,
-    )
+    model = imported(network.state_dict(), 32, tmp_path)
     run("predict", model, tmp_path / "t.csv", "--format", "long", "--out", tmp_path / "p.csv")
     submission = {row["ID"]: float(row["Label"]) for row in read_rows(tmp_path / "p.csv")}
     assert list(submission) == sorted(row[0] for row in rows)

@@ -48,9 +48,10 @@ def test_patients_and_their_bootstrap(tmp_path):
     risk = (ill + random.normal(size=60))[:, None] + 0.2 * random.normal(size=(60, 4))
     scores = (1 / (1 + np.exp(0.5 - risk))).round(2)
     cases = [(patient, view) for patient in range(60) for view in range(4)]
+    rows = [[f"{p}-{v}", scores[p, v]] for p, v in cases]
     scored = result(
         "score", "classify",
-        write_table(tmp_path / "p.csv", ["image", "score"], [[f"{p}-{v}", scores[p, v]] for p, v in cases]),
+        write_table(tmp_path / "p.csv", ["image", "score"], rows),
         write_table(
             tmp_path / "t.csv",
             ["image", "label", "who"],
@@ -68,11 +69,8 @@ def test_patients_and_their_bootstrap(tmp_path):
     assert scored["patients"]["metrics"]["auc"] == approx(by_patient, abs=1e-3)
 
     draws = random.integers(0, 60, (600, 60))
-    resampled = [
-        (1 + np.sign(scores[d[ill[d] == 1]].reshape(-1, 1) - scores[d[ill[d] == 0]].ravel()).mean())
-        / 2
-        for d in draws
-    ]
+    sides = [(scores[d[ill[d] == 1]].ravel(), scores[d[ill[d] == 0]].ravel()) for d in draws]
+    resampled = [(1 + np.sign(np.subtract.outer(*pair)).mean()) / 2 for pair in sides]
     assert scored["intervals"]["auc"] == approx(np.percentile(resampled, [2.5, 97.5]), abs=0.02)
 
 

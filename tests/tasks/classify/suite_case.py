@@ -1,0 +1,23 @@
+from support.classify_data import write_noise, write_table
+from support.suite import Case
+
+
+def images_with_a_table(folder):
+    rows = [
+        [
+            write_noise(folder / "images" / f"{i}.png", i, level=110 + 30 * (i % 2)).name,
+            i % 2,
+            i % 7,
+        ]
+        for i in range(20)
+    ]
+    table = write_table(folder / "labels.csv", ["image_name", "label", "age"], rows)
+    randomness = ["--augment", "reference", "--dropout", 0.1, "--mixup", 0.4, "--ratio", "1=1.5"]
+    return Case(
+        train=["classify", table, "--feature-column", "age", "--batch-size", 8, *randomness],
+        predict=[table],
+        output="predictions.csv",
+    )
+
+
+CASES = {"classify": images_with_a_table}
