@@ -1,9 +1,9 @@
 #include "fovea/io/path_index.h"
 
 #include <algorithm>
-#include <array>
 
 #include "fovea/base/text.h"
+#include "fovea/io/folder.h"
 #include "fovea/io/table.h"
 #include "fovea/io/text_file.h"
 #include "fovea/io/unicode.h"
@@ -30,14 +30,6 @@ bool can_be_written_as(std::string_view name, std::string_view written) {
 }
 
 }  // namespace
-
-bool has_image_suffix(std::string_view name) {
-  constexpr std::array<std::string_view, 9> suffixes = {".png", ".jpg", ".jpeg",  ".tif", ".tiff",
-                                                        ".bmp", ".dcm", ".dicom", ".ima"};
-  const std::size_t dot = name.rfind('.');
-  return dot != std::string_view::npos && dot > 0 &&
-         std::ranges::find(suffixes, lowercase(name.substr(dot))) != suffixes.end();
-}
 
 std::vector<std::string> path_parts(std::string_view path) {
   std::string folded = fold_case(compose_accents(path));

@@ -8,9 +8,6 @@
 
 namespace fovea {
 
-/// `.png`, `.dcm` and their kin, in any case.
-bool has_image_suffix(std::string_view name);
-
 /// The folders and the name of a path from any system, in lower case.
 std::vector<std::string> path_parts(std::string_view path);
 

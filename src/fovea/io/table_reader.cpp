@@ -6,7 +6,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/text.h"
 #include "fovea/io/csv_writer.h"
-#include "fovea/io/path_index.h"
+#include "fovea/io/folder.h"
 #include "fovea/io/table.h"
 #include "fovea/io/table_numbers.h"
 #include "fovea/io/table_records.h"

@@ -53,7 +53,18 @@ def chain(tmp_path_factory):
     """The example's folder after both stages, and the second stage's result."""
     folder = tmp_path_factory.mktemp("ct")
     run("example", "series", folder, "--patients", 7)
-    slices = ["--config", "slices.toml", "--image-size", 32, "--epochs", 1, "--out", "slices"]
+    slices = [
+        "--config",
+        "slices.toml",
+        "--window",
+        "learned",
+        "--head",
+        "max",
+        "--epochs",
+        1,
+        "--out",
+        "slices",
+    ]
     run("train", "classify", *slices, *QUICK, cwd=folder)
     features = ["--features", "--views", 2, "--seed", 5, "--out", "features.h5", "--threads", 1]
     run("predict", "slices", "train", *features, cwd=folder)

@@ -22,10 +22,13 @@ constexpr std::string_view kSliceRecipe =
 #   fovea predict slices train --features --views 4 --out features.h5
 data = "train.csv"
 root = "train"
-image-size = 64
-augment = "reference"
-epochs = 20
-batch-size = 16
+image-size = 32
+epochs = 16
+batch-size = 32
+
+# From random weights, these learn far sooner than the published learned windows and max head.
+window = "fixed"
+head = "average"
 )";
 
 constexpr std::string_view kSeriesRecipe =
