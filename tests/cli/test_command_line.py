@@ -1,9 +1,9 @@
 import csv
 import shutil
+import tomllib
 
 import numpy as np
 import pytest
-import tomllib
 from safetensors.numpy import load_file
 from support.killing import assert_same_run
 from support.program import refusal, result, run

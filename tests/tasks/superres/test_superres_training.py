@@ -1,10 +1,10 @@
 import shutil
+import tomllib
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import tifffile
-import tomllib
 import torch
 from edsr import DIV2K_MEAN, Edsr
 from safetensors.torch import load_file
