@@ -108,14 +108,19 @@ std::vector<at::Tensor> convolve_with(const ConvSteps& steps, const ConvShape& s
 }
 
 TEST(ConvSteps, SixteenLanesGiveTheSameResults) {
-  const std::vector<ConvShape> shapes = {
-      {2, 2, 2, 70, 75},          {2, 8, 7, 150, 70},          {3, 10, 10, 49, 81},
-      {4, 24, 23, 17, 35},        {40, 8, 8, 9, 20},           {2, 31, 30, 3, 40, 7, 2, 3},
-      {2, 9, 8, 48, 33, 3, 2, 1}, {2, 5, 5, 300, 70, 1, 1, 0}, {1, 7, 7, 24, 5, 5, 1, 2}};
+  const std::vector<ConvShape> shapes = {{2, 2, 2, 70, 75},           {2, 8, 7, 150, 70},
+                                         {3, 10, 10, 49, 81},         {4, 24, 23, 17, 35},
+                                         {40, 8, 8, 9, 20},           {2, 31, 30, 3, 40, 7, 2, 3},
+                                         {2, 9, 8, 48, 33, 3, 2, 1},  {2, 24, 23, 33, 48, 3, 2, 1},
+                                         {2, 5, 5, 300, 70, 1, 1, 0}, {1, 7, 7, 24, 5, 5, 1, 2}};
   if constexpr (kBuilt) {
+    ConvSteps wide_steps = {};
+    wide::fill_basic_steps(wide_steps);
+    wide::fill_large_tile_steps(wide_steps);
+    wide::fill_strided_steps(wide_steps);
     for (size_t number = 0; number < shapes.size(); ++number) {
       const std::vector<at::Tensor> expected = convolve_with(conv_steps(), shapes[number]);
-      const std::vector<at::Tensor> found = convolve_with(*wide::all_steps(), shapes[number]);
+      const std::vector<at::Tensor> found = convolve_with(wide_steps, shapes[number]);
       for (size_t index = 0; index < found.size(); ++index) {
         EXPECT_LE((found[index] - expected[index]).abs().max().item<float>(),
                   1e-4 * expected[index].abs().max().item<float>())

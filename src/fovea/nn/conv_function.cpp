@@ -134,7 +134,13 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
       relu_result.reset();
     }
     const auto gradient_like = [&](const at::Tensor& input, size_t index) {
-      return context->needs_input_grad(index) ? empty_channels_last(input.sizes()) : at::Tensor();
+      if (!context->needs_input_grad(index)) {
+        return at::Tensor();
+      }
+      // Even the strides of axes of size 1 must match, or autograd copies the gradient.
+      return input.is_contiguous(at::MemoryFormat::ChannelsLast)
+                 ? at::empty_strided(input.sizes(), input.strides(), at::kFloat)
+                 : empty_channels_last(input.sizes());
     };
     const at::Tensor x_grad = gradient_like(x, 0);
     const at::Tensor weight_grad = gradient_like(weight, 1);

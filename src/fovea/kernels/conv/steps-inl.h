@@ -5,19 +5,29 @@
 #include "fovea/kernels/conv/products-inl.h"
 #include "fovea/kernels/conv/patches-inl.h"
 #include "fovea/kernels/conv/winograd_matrices-inl.h"
+#include "fovea/kernels/conv/strided_matrices-inl.h"
 #include "fovea/kernels/conv/winograd_steps-inl.h"
 // clang-format on
 
-inline const ConvSteps* all_steps() {
-  static constexpr ConvSteps kSteps = {
-      .panel = kPanel,
-      .block_rows = kBlockRows,
-      .multiply = multiply,
-      .multiply_transposed = multiply_transposed,
-      .pack_patches = pack_patches,
-      .unpack_pixels = unpack_pixels,
-      .transpose_into_panel = transpose_into_panel,
-      .winograd = {kWinogradSteps<Winograd2>, kWinogradSteps<Winograd4>, kWinogradSteps<Winograd5>,
-                   kWinogradSteps<Winograd6>}};
-  return &kSteps;
+// In three parts, each compiled by a source file of its own, so that none of them takes long.
+
+inline void fill_basic_steps(ConvSteps& steps) {
+  steps.panel = kPanel;
+  steps.multiply = multiply;
+  steps.multiply_transposed = multiply_transposed;
+  steps.pack_patches = pack_patches;
+  steps.unpack_pixels = unpack_pixels;
+  steps.transpose_into_panel = transpose_into_panel;
+  steps.winograd[0] = winograd_steps<Winograd2>();
+  steps.winograd[1] = winograd_steps<Winograd4>();
+}
+
+inline void fill_large_tile_steps(ConvSteps& steps) {
+  steps.winograd[2] = winograd_steps<Winograd5>();
+  steps.winograd[3] = winograd_steps<Winograd6>();
+}
+
+inline void fill_strided_steps(ConvSteps& steps) {
+  steps.strided_forward = winograd_steps<StridedForward, true, false>();
+  steps.strided_backward = winograd_steps<StridedBackward, false, true>();
 }

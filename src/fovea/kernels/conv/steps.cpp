@@ -19,7 +19,21 @@ namespace conv {
 #include "fovea/kernels/conv/steps-inl.h"
 }  // namespace conv
 
-const ConvSteps* target_conv_steps() { return conv::all_steps(); }
+void add_large_tile_steps(ConvSteps& steps);  // In steps_large_tiles.cpp.
+void add_strided_steps(ConvSteps& steps);     // In steps_strided.cpp.
+
+ConvSteps assemble_conv_steps() {
+  ConvSteps steps = {};
+  conv::fill_basic_steps(steps);
+  add_large_tile_steps(steps);
+  add_strided_steps(steps);
+  return steps;
+}
+
+const ConvSteps* target_conv_steps() {
+  static const ConvSteps steps = assemble_conv_steps();
+  return &steps;
+}
 }  // namespace fovea::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -143,9 +143,13 @@ struct WeightBlock {
 /// In Lavin and Gray's notation, y = At [(G w Gt) * (Bt x B)] A. Row 0 and column 0 of the planes
 /// stand for the start of the given ranges.
 struct WinogradSteps {
-  int64_t tile = 0;
-  int64_t planes = 0;
-  /// Bt x B under a window that covers a tile and its border, as [tiles, channels].
+  int64_t tile = 0;           ///< Pixels along the side of a result's tile.
+  int64_t patch = 0;          ///< Pixels along the side of the patch that it is made from.
+  int64_t step = 0;           ///< From one patch to the next.
+  int64_t border = 0;         ///< By which the first patch starts before the image.
+  int64_t points = 0;         ///< Their square is the number of planes.
+  int64_t weight_points = 0;  ///< If fewer, the last serves the remaining points too.
+  /// Bt x B of each patch, as [tiles, channels].
   void (*spread_patches)(const ImageSource&, const Window&, Range tiles, const Planes&);
   /// A x At of each tile, as [tiles, channels].
   void (*spread_tiles)(const ImageSource&, const Window&, Range tiles, Range channels,
@@ -163,8 +167,7 @@ struct WinogradSteps {
 };
 
 struct ConvSteps {
-  int64_t panel = 0;       ///< Floats across a panel.
-  int64_t block_rows = 0;  ///< Rows of a product that are held in registers together.
+  int64_t panel = 0;  ///< Floats across a panel.
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
   /// The given columns of the matrix [positions, window rows * window columns * channels].
@@ -177,6 +180,8 @@ struct ConvSteps {
   void (*transpose_into_panel)(const float* from, int64_t stride, int64_t rows, int64_t columns,
                                float* panel);
   std::array<WinogradSteps, 4> winograd;  ///< For tiles of 2, 4, 5 and 6.
+  WinogradSteps strided_forward;
+  WinogradSteps strided_backward;
 };
 
 }  // namespace fovea::kernels

@@ -1,10 +1,17 @@
 // Every vector operation that the convolution steps use. Like the other -inl.h files here, this is
-// included by steps.cpp once for each instruction set, inside that set's namespace.
+// included once for each instruction set, inside that set's namespace.
 
 #ifndef FOVEA_STEP
 /// Marks a lambda that works on vectors.
 #define FOVEA_STEP HWY_ATTR __attribute__((always_inline))
 #define FOVEA_PRAGMA(text) _Pragma(#text)
+#endif
+
+// Unrolling is most of the time to compile, and is not worth it for processors without AVX2.
+#undef FOVEA_UNROLL
+#if HWY_TARGET == HWY_SSE2
+#define FOVEA_UNROLL(times)
+#else
 #define FOVEA_UNROLL(times) FOVEA_PRAGMA(GCC unroll times)
 #endif
 
@@ -19,12 +26,20 @@ HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to); }
 
+// Without masked moves these two branch, and inlining them would multiply the time to compile.
+#undef FOVEA_PARTIAL
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#define FOVEA_PARTIAL HWY_INLINE
+#else
+#define FOVEA_PARTIAL inline HWY_NOINLINE
+#endif
+
 /// The first `count` lanes, and zeros after them.
-HWY_INLINE Vector load_first(const float* from, int64_t count) {
+FOVEA_PARTIAL Vector load_first(const float* from, int64_t count) {
   return hn::LoadN(Floats(), from, static_cast<size_t>(count));
 }
 
-HWY_INLINE void store_first(Vector value, float* to, int64_t count) {
+FOVEA_PARTIAL void store_first(Vector value, float* to, int64_t count) {
   hn::StoreN(value, Floats(), to, static_cast<size_t>(count));
 }
 

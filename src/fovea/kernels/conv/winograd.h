@@ -1,5 +1,4 @@
-// Winograd convolution, for 3x3 kernels with stride 1 and padding 1. docs/kernels.md has the
-// design.
+// Winograd convolution, for 3x3 kernels with padding 1 and stride 1 or 2.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +9,7 @@
 namespace fovea::kernels {
 
 struct WinogradPlan {
-  int64_t tile = 4;  ///< 2, 4, 5 or 6.
+  int64_t tile = 4;  ///< The side of a tile of y: 2, 4, 5 or 6, and always 4 with stride 2.
   /// True: all weights are transformed first, and each task takes a block of tiles. False: many
   /// tiles are transformed first, and each task takes a slice of channels with its weights.
   bool by_tiles = true;

@@ -25,7 +25,7 @@ class WinogradBackward : WinogradLayout {
  public:
   WinogradBackward(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvBackward& pass,
                    Workspace& workspace)
-      : WinogradLayout(all_steps, plan, pass.shape),
+      : WinogradLayout(all_steps, plan, pass.shape, Direction::backward),
         pass_(pass),
         in_(pass.shape.in),
         out_(pass.shape.out),
@@ -40,7 +40,7 @@ class WinogradBackward : WinogradLayout {
     const int64_t block = winograd.tile > 4 ? 36 : 48;
     const int64_t weight_floats = 9 * in_ * out_;
     const int64_t groups = tile_groups();
-    const PlaneLayout weight_layout = planes(out_, in_);
+    const PlaneLayout weight_layout = weight_planes(out_, in_);
     const PlaneLayout patch_layout = planes(block, out_);
     const PlaneLayout x_layout = planes(block, in_);
     const Planes weights = spread_all_weights(weight_layout);
@@ -78,20 +78,23 @@ class WinogradBackward : WinogradLayout {
     const int64_t rows = parts_of(tiles.size(), rounds(out_));
     const int64_t columns = slice(in_, slice_);
     const PlaneLayout patch_layout = planes(rows, out_);
-    const PlaneLayout weight_layout = planes(depth_, columns);
+    const PlaneLayout weight_layout = weight_planes(depth_, columns);
     const PlaneLayout x_layout = planes(rows, columns);
     const Planes patches = patch_layout.at(workspace_.take(patch_layout.floats));
     const PerThread weights(workspace_, weight_layout.floats);
+    // Where a plane of the weights is used only once, its gradient takes its place.
+    const PerThread weight_grad =
+        repeats_weights(plane_count() - 1) ? PerThread(workspace_, weight_layout.floats) : weights;
     const PerThread x(workspace_, x_layout.floats);
     const PerThread x_grad(workspace_, x_layout.floats);
     for (int64_t index = 0; index < rounds(out_); ++index) {
       const Range round = tiles.share(index, rounds(out_));
       spread_patches_together(y_grad_, round, patches);
       run_tasks(parts_of(in_, columns), [&](int64_t task, int thread) {
-        const Planes my_weights = weight_layout.at(weights[thread]);
         differentiate_slice(
             round, Range{0, in_}.piece(task, columns),
-            {patches, x_layout.at(x[thread]), x_layout.at(x_grad[thread]), my_weights, my_weights});
+            {patches, x_layout.at(x[thread]), x_layout.at(x_grad[thread]),
+             weight_layout.at(weights[thread]), weight_layout.at(weight_grad[thread])});
       });
     }
   }
@@ -129,25 +132,25 @@ class WinogradBackward : WinogradLayout {
     lookahead.add_pixels(pass_.relu_result, out_, patch_window, next_block);
     lookahead.add_pixels(pass_.x, in_, tile_window, next_block);
     lookahead.add_pixels(pass_.x_grad, in_, tile_window, block);
-    lookahead.spread_over(2 * winograd.planes);
+    lookahead.spread_over(2 * plane_count());
     winograd.spread_patches(y_grad_, patch_window, block, mine.patches);
     if (pass_.weight_grad != nullptr) {
       winograd.spread_tiles(x_, tile_window, block, {0, in_}, mine.x);
     }
-    for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+    for (int64_t plane = 0; plane < plane_count(); ++plane) {
       if (pass_.weight_grad != nullptr) {
         steps.multiply_transposed({.a = mine.patches[plane],
                                    .b = mine.x[plane],
-                                   .c = mine.weight_grad[plane],
+                                   .c = mine.weight_grad[weight_plane(plane)],
                                    .rows = out_,
                                    .depth = block.size(),
                                    .columns = in_,
-                                   .accumulate = accumulate,
+                                   .accumulate = accumulate || repeats_weights(plane),
                                    .lookahead = &lookahead});
       }
       if (pass_.x_grad != nullptr) {
         steps.multiply({.a = mine.patches[plane],
-                        .b = mine.weights[plane],
+                        .b = mine.weights[weight_plane(plane)],
                         .c = mine.x_grad[plane],
                         .rows = block.size(),
                         .depth = out_,
@@ -160,7 +163,6 @@ class WinogradBackward : WinogradLayout {
     }
   }
 
-  /// weight_grad takes the place of the weights, plane by plane.
   void differentiate_slice(Range round, Range inputs, const BackwardPlanes& mine) const {
     if (pass_.weight_grad != nullptr) {
       winograd.spread_tiles(x_, tile_window, round, inputs, mine.x);
@@ -187,11 +189,11 @@ class WinogradBackward : WinogradLayout {
     Lookahead lookahead;
     lookahead.add_weights(pass_.weight, {in_, next_outputs, block.inputs});
     lookahead.add_weights(pass_.weight_grad, block);
-    lookahead.spread_over(2 * winograd.planes);
-    for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+    lookahead.spread_over(2 * plane_count());
+    for (int64_t plane = 0; plane < plane_count(); ++plane) {
       if (pass_.x_grad != nullptr) {
         steps.multiply({.a = some[plane],
-                        .b = mine.weights[plane],
+                        .b = mine.weights[weight_plane(plane)],
                         .c = mine.x_grad[plane],
                         .rows = round.size(),
                         .depth = block.outputs.size(),
@@ -202,10 +204,11 @@ class WinogradBackward : WinogradLayout {
       if (pass_.weight_grad != nullptr) {
         steps.multiply_transposed({.a = some[plane],
                                    .b = mine.x[plane],
-                                   .c = mine.weight_grad[plane],
+                                   .c = mine.weight_grad[weight_plane(plane)],
                                    .rows = block.outputs.size(),
                                    .depth = round.size(),
                                    .columns = block.inputs.size(),
+                                   .accumulate = repeats_weights(plane),
                                    .lookahead = &lookahead});
       }
     }

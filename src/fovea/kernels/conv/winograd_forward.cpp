@@ -17,7 +17,7 @@ class WinogradForward : WinogradLayout {
  public:
   WinogradForward(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvForward& pass,
                   Workspace& workspace)
-      : WinogradLayout(all_steps, plan, pass.shape),
+      : WinogradLayout(all_steps, plan, pass.shape, Direction::forward),
         weight_(pass.weight),
         in_(pass.shape.in),
         out_(pass.shape.out),
@@ -26,7 +26,7 @@ class WinogradForward : WinogradLayout {
         y_{pass.y, out_, pass.epilogue} {}
 
   void by_tiles(float* transformed) const {
-    const Planes weights = planes(in_, out_).at(transformed);
+    const Planes weights = weight_planes(in_, out_).at(transformed);
     const int64_t block = kForwardBlockTiles;
     const PlaneLayout layout = planes(block, std::max(in_, out_));
     const PerThread scratch(workspace_, layout.floats + layout.plane_stride);
@@ -45,7 +45,7 @@ class WinogradForward : WinogradLayout {
     const int64_t rows = parts_of(tiles.size(), rounds(in_));
     const int64_t columns = slice(out_, kForwardSlice);
     const PlaneLayout patch_layout = planes(rows, in_);
-    const PlaneLayout weight_layout = planes(kForwardDepth, columns);
+    const PlaneLayout weight_layout = weight_planes(kForwardDepth, columns);
     const PlaneLayout sum_layout = planes(rows, columns);
     const Planes patches = patch_layout.at(workspace_.take(patch_layout.floats));
     const PerThread weights(workspace_, weight_layout.floats);
@@ -67,11 +67,11 @@ class WinogradForward : WinogradLayout {
     lookahead.add_pixels(x_.data, in_, patch_window, next_block);
     lookahead.add_pixels(y_.epilogue.residual, out_, tile_window, block);
     lookahead.add_pixels(y_.data, out_, tile_window, block);
-    lookahead.spread_over(winograd.planes);
+    lookahead.spread_over(plane_count());
     winograd.spread_patches(x_, patch_window, block, patches);
-    for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+    for (int64_t plane = 0; plane < plane_count(); ++plane) {
       steps.multiply({.a = patches[plane],
-                      .b = weights[plane],
+                      .b = weights[weight_plane(plane)],
                       .c = sums[plane],
                       .rows = block.size(),
                       .depth = in_,
@@ -88,11 +88,11 @@ class WinogradForward : WinogradLayout {
       const Planes some = from_column(patches, inputs.begin);
       Lookahead lookahead;
       lookahead.add_weights(weight_, {in_, outputs, Range{0, in_}.piece(part + 1, kForwardDepth)});
-      lookahead.spread_over(winograd.planes);
+      lookahead.spread_over(plane_count());
       winograd.spread_weights(weight_, {in_, outputs, inputs}, weights);
-      for (int64_t plane = 0; plane < winograd.planes; ++plane) {
+      for (int64_t plane = 0; plane < plane_count(); ++plane) {
         steps.multiply({.a = some[plane],
-                        .b = weights[plane],
+                        .b = weights[weight_plane(plane)],
                         .c = sums[plane],
                         .rows = round.size(),
                         .depth = inputs.size(),
@@ -116,13 +116,15 @@ class WinogradForward : WinogradLayout {
 
 int64_t transformed_weight_floats(const ConvSteps& steps, const WinogradPlan& plan,
                                   const ConvShape& shape) {
-  return WinogradLayout(steps, plan, shape).planes(shape.in, shape.out).floats;
+  return WinogradLayout(steps, plan, shape, Direction::forward)
+      .weight_planes(shape.in, shape.out)
+      .floats;
 }
 
 void transform_weights(const ConvSteps& steps, const WinogradPlan& plan, const ConvShape& shape,
                        const float* weight, float* transformed) {
-  const WinogradLayout layout(steps, plan, shape);
-  const Planes planes = layout.planes(shape.in, shape.out).at(transformed);
+  const WinogradLayout layout(steps, plan, shape, Direction::forward);
+  const Planes planes = layout.weight_planes(shape.in, shape.out).at(transformed);
   run_tasks(parts_of(shape.out, steps.panel), [&](int64_t task, int) {
     const Range outputs = Range{0, shape.out}.piece(task, steps.panel);
     layout.winograd.spread_weights(weight, {shape.in, outputs, {0, shape.in}},

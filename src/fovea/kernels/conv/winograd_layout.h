@@ -19,31 +19,64 @@ struct PlaneLayout {
   Planes at(float* data) const { return {data, panel_stride, plane_stride}; }
 };
 
-inline Window window_with_border(const ConvShape& shape, int64_t tile, int64_t border) {
-  return {.height = shape.height,
-          .width = shape.width,
-          .down = parts_of(shape.height, tile),
-          .across = parts_of(shape.width, tile),
-          .stride = tile,
-          .top = -border,
-          .left = -border,
-          .rows = tile + 2 * border,
-          .columns = tile + 2 * border};
-}
+enum class Direction : uint8_t { forward, backward };
 
 struct WinogradLayout {
-  WinogradLayout(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvShape& shape)
-      : steps(all_steps),
-        winograd(*std::ranges::find(steps.winograd, plan.tile, &WinogradSteps::tile)),
-        tile_window(window_with_border(shape, plan.tile, 0)),
-        patch_window(window_with_border(shape, plan.tile, 1)),
-        tiles{0, shape.batch * tile_window.down * tile_window.across} {}
+  /// Going backward, patches come from y_grad and tiles lie on x.
+  WinogradLayout(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvShape& shape,
+                 Direction direction)
+      : steps(all_steps), winograd(chosen_steps(all_steps, plan, shape, direction)) {
+    const Window on_x = {shape.height, shape.width, parts_of(shape.out_height(), plan.tile),
+                         parts_of(shape.out_width(), plan.tile)};
+    const Window on_y = {shape.out_height(), shape.out_width(), on_x.down, on_x.across};
+    tile_window =
+        sliding(direction == Direction::forward ? on_y : on_x, winograd.tile, winograd.tile, 0);
+    patch_window = sliding(direction == Direction::forward ? on_x : on_y, winograd.patch,
+                           winograd.step, winograd.border);
+    tiles = {0, shape.batch * on_x.down * on_x.across};
+  }
+
+  static const WinogradSteps& chosen_steps(const ConvSteps& all, const WinogradPlan& plan,
+                                           const ConvShape& shape, Direction direction) {
+    if (shape.stride == 2) {
+      return direction == Direction::forward ? all.strided_forward : all.strided_backward;
+    }
+    return *std::ranges::find(all.winograd, plan.tile, &WinogradSteps::tile);
+  }
+
+  static Window sliding(Window window, int64_t side, int64_t step, int64_t border) {
+    window.rows = window.columns = side;
+    window.stride = step;
+    window.top = window.left = -border;
+    return window;
+  }
+
+  int64_t plane_count() const { return winograd.points * winograd.points; }
+
+  /// The plane of the weights that goes with a plane of the tiles.
+  int64_t weight_plane(int64_t plane) const {
+    const int64_t last = winograd.weight_points - 1;
+    return std::min(plane / winograd.points, last) * winograd.weight_points +
+           std::min(plane % winograd.points, last);
+  }
+
+  /// Whether an earlier plane has the same plane of the weights.
+  bool repeats_weights(int64_t plane) const {
+    return std::max(plane / winograd.points, plane % winograd.points) >= winograd.weight_points;
+  }
+
+  PlaneLayout planes(int64_t rows, int64_t columns) const {
+    return squared(winograd.points, rows, columns);
+  }
+  PlaneLayout weight_planes(int64_t rows, int64_t columns) const {
+    return squared(winograd.weight_points, rows, columns);
+  }
 
   /// Planes lie an odd number of cache lines apart, so that they fall into different cache sets.
-  PlaneLayout planes(int64_t rows, int64_t columns) const {
+  PlaneLayout squared(int64_t points, int64_t rows, int64_t columns) const {
     const int64_t panel_stride = rows * steps.panel;
     const int64_t lines = parts_of(parts_of(columns, steps.panel) * panel_stride, kLineFloats) | 1;
-    return {panel_stride, lines * kLineFloats, winograd.planes * lines * kLineFloats};
+    return {panel_stride, lines * kLineFloats, points * points * lines * kLineFloats};
   }
 
   /// The part of `whole` from a column on, which starts a panel.
@@ -58,7 +91,7 @@ struct WinogradLayout {
   int64_t rounds(int64_t channels) const {
     constexpr int64_t kRoundFloats = 5'000'000;
     return parts_of(tiles.size(),
-                    std::clamp<int64_t>(kRoundFloats / (winograd.planes * channels), 48, 256));
+                    std::clamp<int64_t>(kRoundFloats / (plane_count() * channels), 48, 256));
   }
 
   /// For a pass by channels: how many of `channels` a task takes. Results do not depend on it.

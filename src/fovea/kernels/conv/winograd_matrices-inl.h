@@ -6,10 +6,18 @@ using Column = std::array<Vector, Size>;
 
 HWY_INLINE Vector mul_add(float a, Vector b, Vector c) { return mul_add(splat(a), b, c); }
 
-struct Winograd2 {
-  static constexpr size_t kTile = 2;
-  static constexpr size_t kPatch = 4;
+/// Along one axis. WinogradSteps says what they mean.
+template <size_t Tile>
+struct TileSizes {
+  static constexpr size_t kTile = Tile;
+  static constexpr size_t kPatch = Tile + 2;
+  static constexpr size_t kStep = Tile;
+  static constexpr size_t kBorder = 1;
+  static constexpr size_t kPoints = Tile + 2;
+  static constexpr size_t kWeightPoints = Tile + 2;
+};
 
+struct Winograd2 : TileSizes<2> {
   static HWY_INLINE Column<4> bt(const Column<4>& x) {
     return {x[0] - x[2], x[1] + x[2], x[2] - x[1], x[1] - x[3]};
   }
@@ -34,10 +42,7 @@ struct Winograd2 {
 };
 
 /// Interpolates at 0, 1, -1, 2, -2 and infinity.
-struct Winograd4 {
-  static constexpr size_t kTile = 4;
-  static constexpr size_t kPatch = 6;
-
+struct Winograd4 : TileSizes<4> {
   static HWY_INLINE Column<6> bt(const Column<6>& x) {
     const Vector even1 = mul_add(-4, x[2], x[4]);
     const Vector odd1 = mul_add(-4, x[1], x[3]);
@@ -90,10 +95,7 @@ struct Winograd4 {
 };
 
 /// Interpolates at 0, 1, -1, 2, -2, infinity and 1/2.
-struct Winograd5 {
-  static constexpr size_t kTile = 5;
-  static constexpr size_t kPatch = 7;
-
+struct Winograd5 : TileSizes<5> {
   /// The polynomials are those of Winograd4 times (t - 1/2), and one more.
   static HWY_INLINE Column<7> bt(const Column<7>& x) {
     Column<6> reduced;
@@ -156,10 +158,7 @@ struct Winograd5 {
 };
 
 /// Interpolates at 0, 1, -1, 2, -2, 1/2, -1/2 and infinity.
-struct Winograd6 {
-  static constexpr size_t kTile = 6;
-  static constexpr size_t kPatch = 8;
-
+struct Winograd6 : TileSizes<6> {
   static HWY_INLINE Column<8> bt(const Column<8>& x) {
     const Vector even1 = mul_add(-4.25F, x[4], x[2] + x[6]);
     const Vector odd1 = mul_add(-4.25F, x[3], x[1] + x[5]);

@@ -6,23 +6,23 @@ template <size_t In, size_t Out, Column<Out> (*Matrix)(const Column<In>&), typen
           typename Write>
 HWY_INLINE void transform_square(const Read& read, const Write& write) {
   Column<In> half[Out];
-  FOVEA_UNROLL(8)
+  FOVEA_UNROLL(9)
   for (size_t column = 0; column < In; ++column) {
     Column<In> values;
-    FOVEA_UNROLL(8)
+    FOVEA_UNROLL(9)
     for (size_t row = 0; row < In; ++row) {
       values[row] = read(row, column);
     }
     const Column<Out> result = Matrix(values);
-    FOVEA_UNROLL(8)
+    FOVEA_UNROLL(9)
     for (size_t row = 0; row < Out; ++row) {
       half[row][column] = result[row];
     }
   }
-  FOVEA_UNROLL(8)
+  FOVEA_UNROLL(9)
   for (size_t row = 0; row < Out; ++row) {
     const Column<Out> result = Matrix(half[row]);
-    FOVEA_UNROLL(8)
+    FOVEA_UNROLL(9)
     for (size_t column = 0; column < Out; ++column) {
       write(row, column, result[column]);
     }
@@ -72,6 +72,7 @@ struct TransposingPlaneReader {
 template <typename F, bool Masked>
 void spread_patches_as(const ImageSource& source, const Window& window, Range tiles,
                        Planes planes) {
+  static constexpr Range kOwn = {F::kBorder, F::kBorder + F::kStep};  // Of the patch.
   WindowCursor cursor(window, tiles.begin);
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, cursor.advance()) {
     const float* pixels[F::kPatch][F::kPatch];
@@ -83,17 +84,17 @@ void spread_patches_as(const ImageSource& source, const Window& window, Range ti
     float* row_start = planes.data + (tile - tiles.begin) * kPanel;
     const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
       Vector sum = splat(0);
-      const auto read = [&](size_t row, size_t column) FOVEA_STEP {
+      const auto read = [&](int64_t row, int64_t column) FOVEA_STEP {
         Vector value = lanes.read(pixels[row][column] + channel);
         if constexpr (Masked) {
           value = where_positive(lanes.read(gates[row][column] + channel), value);
         }
-        if (row >= 1 && row <= F::kTile && column >= 1 && column <= F::kTile) {
+        if (kOwn.holds(row) && kOwn.holds(column)) {
           sum = sum + value;
         }
         return value;
       };
-      transform_square<F::kPatch, F::kPatch, F::bt>(
+      transform_square<F::kPatch, F::kPoints, F::bt>(
           read, PlaneWriter{row_start + offset, planes.plane_stride});
       if (source.tile_sums != nullptr) {
         lanes.write(sum, source.tile_sums + tile * source.channels + channel);
@@ -103,11 +104,11 @@ void spread_patches_as(const ImageSource& source, const Window& window, Range ti
   }
 }
 
-template <typename F>
+template <typename F, bool MayMask>
 void spread_patches(const ImageSource& source, const Window& window, Range tiles,
                     const Planes& planes) {
   if (source.relu_result != nullptr) {
-    spread_patches_as<F, true>(source, window, tiles, planes);
+    spread_patches_as<F, MayMask>(source, window, tiles, planes);
   } else {
     spread_patches_as<F, false>(source, window, tiles, planes);
   }
@@ -121,7 +122,7 @@ void spread_tiles(const ImageSource& source, const Window& window, Range tiles, 
     const float* pixels[F::kTile][F::kTile];
     locate_pixels(source, source.data, cursor, pixels);
     const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
-      transform_square<F::kTile, F::kPatch, F::a>(
+      transform_square<F::kTile, F::kPoints, F::a>(
           [&](size_t row, size_t column)
               FOVEA_STEP { return lanes.read(pixels[row][column] + channel); },
           PlaneWriter{planes.data + index * kPanel + offset, planes.plane_stride});
@@ -142,7 +143,7 @@ void gather_tiles(const Planes& planes, const Window& window, Range tiles, Range
     const int64_t columns = cursor.columns().end;
     const auto gather = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
       const Finisher finisher(target, lanes, cursor.sample, channel);
-      transform_square<F::kPatch, F::kTile, F::at>(
+      transform_square<F::kPoints, F::kTile, F::at>(
           TransposingPlaneReader{planes.data + index * kPanel + offset, planes.plane_stride},
           [&](int64_t column, int64_t row, Vector sum) FOVEA_STEP {
             if (row < rows && column < columns) {
@@ -168,7 +169,7 @@ void spread_weights(const float* weight, const WeightBlock& block, const Planes&
                              taps[tap]);
       }
       for (int64_t offset = 0; offset < inputs.size() * kPanel; offset += kLanes, next += kLanes) {
-        transform_square<3, F::kPatch, F::g>(
+        transform_square<3, F::kWeightPoints, F::g>(
             [&](size_t row, size_t column)
                 FOVEA_STEP { return load(taps[row * 3 + column] + offset); },
             PlaneWriter{next, planes.plane_stride});
@@ -183,7 +184,7 @@ void spread_turned_weights(const float* weight, const WeightBlock& block, const 
   for (int64_t index = 0; index < block.outputs.size(); ++index) {
     const float* taps = weight + (block.outputs.begin + index) * 9 * in;
     const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
-      transform_square<3, F::kPatch, F::g>(
+      transform_square<3, F::kWeightPoints, F::g>(
           [&](int64_t row, int64_t column)
               FOVEA_STEP { return lanes.read(taps + (8 - row * 3 - column) * in + channel); },
           PlaneWriter{planes.data + index * kPanel + offset, planes.plane_stride});
@@ -199,7 +200,7 @@ void gather_turned_weights(const Planes& planes, const WeightBlock& block, float
   for (int64_t index = 0; index < block.outputs.size(); ++index) {
     float* taps = weight_grad + (block.outputs.begin + index) * 9 * in;
     const auto gather = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
-      transform_square<F::kPatch, 3, F::gt>(
+      transform_square<F::kWeightPoints, 3, F::gt>(
           TransposingPlaneReader{planes.data + index * kPanel + offset, planes.plane_stride},
           [&](int64_t column, int64_t row, Vector sum) FOVEA_STEP {
             float* tap = taps + (8 - row * 3 - column) * in + channel;
@@ -210,12 +211,18 @@ void gather_turned_weights(const Planes& planes, const WeightBlock& block, float
   }
 }
 
-template <typename F>
-constexpr WinogradSteps kWinogradSteps = {.tile = F::kTile,
-                                          .planes = F::kPatch * F::kPatch,
-                                          .spread_patches = spread_patches<F>,
-                                          .spread_tiles = spread_tiles<F>,
-                                          .gather_tiles = gather_tiles<F>,
-                                          .spread_weights = spread_weights<F>,
-                                          .spread_turned_weights = spread_turned_weights<F>,
-                                          .gather_turned_weights = gather_turned_weights<F>};
+template <typename F, bool Forward = true, bool Backward = true>
+constexpr WinogradSteps winograd_steps() {
+  WinogradSteps steps = {F::kTile, F::kPatch, F::kStep, F::kBorder, F::kPoints, F::kWeightPoints};
+  steps.spread_patches = spread_patches<F, Backward>;
+  steps.gather_tiles = gather_tiles<F>;
+  if constexpr (Forward) {
+    steps.spread_weights = spread_weights<F>;
+  }
+  if constexpr (Backward) {
+    steps.spread_tiles = spread_tiles<F>;
+    steps.spread_turned_weights = spread_turned_weights<F>;
+    steps.gather_turned_weights = gather_turned_weights<F>;
+  }
+  return steps;
+}
