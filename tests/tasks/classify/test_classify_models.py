@@ -114,6 +114,7 @@ def test_a_trained_slice_model_equals_pytorch_and_imports_again(tmp_path):
     rows = [[f"ID_{i:02}_{name}", truth[i, c]] for i in range(20) for c, name in enumerate(CT)]
     training = result(
         "train", "classify", write_table(tmp_path / "t.csv", ["ID", "Label"], rows), *QUICK,
+        "--window", "learned",
         "--augment", "reference", "--mixup", 0.4, "--ratio", "any=2", "--out", tmp_path / "run",
     )  # fmt: skip
     val = np.array([row["subset"] == "val" for row in read_rows(tmp_path / "run/split.csv")])

@@ -27,12 +27,14 @@ std::int64_t typical_side(const Study& study) {
   return std::llround(std::sqrt(areas[areas.size() / 2]));
 }
 
-std::string suitable_window(const Study& study) {
+/// From random weights, learned windows and their max head learn far more slowly than fixed ones.
+std::string suitable_window(const Study& study, bool from_trained_weights) {
   if (!all_images(study,
                   [](const ImageFacts& f) { return f.dicom && f.dicom->modality == "CT"; })) {
     return "header";
   }
-  return sorted_names(study.classes) == sorted_names(head_ct_labels()) ? "learned" : "fixed";
+  const bool head_ct = sorted_names(study.classes) == sorted_names(head_ct_labels());
+  return head_ct && from_trained_weights ? "learned" : "fixed";
 }
 
 /// ImageNet's figures suit only values that span their scale, which 16-bit files seldom do.
@@ -64,9 +66,9 @@ std::vector<double> range_of_unscaled(const Study& study,
 }  // namespace
 
 void choose_model(ModelOptions& model, const Study& study, const Machine& machine,
-                  bool from_imagenet) {
+                  const StartingPoint& start) {
   model.model = model.model.empty() ? "resnet18" : model.model;
-  model.window = model.window.empty() ? suitable_window(study) : model.window;
+  model.window = model.window.empty() ? suitable_window(study, start.trained) : model.window;
   if (model.head.empty()) {
     model.head = model.window == "learned" ? "max" : "average";
   }
@@ -75,11 +77,11 @@ void choose_model(ModelOptions& model, const Study& study, const Machine& machin
 
   const bool on_cpu = machine.device.is_cpu();
   const bool ct = model.window == "fixed" || model.window == "learned";
-  const std::int64_t largest = ct ? (on_cpu ? 256 : 512) : (on_cpu && !from_imagenet ? 128 : 224);
+  const std::int64_t largest = ct ? (on_cpu ? 256 : 512) : (on_cpu && !start.imagenet ? 128 : 224);
   model.image_size =
       model.image_size.value_or(std::clamp<std::int64_t>(typical_side(study), 8, largest));
   if (model.normalize.empty() && model.mean.empty()) {
-    model.normalize = suitable_normalisation(model, study, from_imagenet);
+    model.normalize = suitable_normalisation(model, study, start.imagenet);
   }
 }
 

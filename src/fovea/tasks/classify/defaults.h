@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fovea/tasks/classify/model_options.h"
+#include "fovea/tasks/classify/starting_weights.h"
 #include "fovea/tasks/classify/study.h"
 #include "fovea/tasks/common/training_session.h"
 
@@ -11,7 +12,7 @@ namespace fovea::classify {
 
 /// Makes every choice that is still open, to suit the images, the device and the starting weights.
 void choose_model(ModelOptions& model, const Study& study, const Machine& machine,
-                  bool from_imagenet);
+                  const StartingPoint& start);
 
 /// The length, batch size and rate, where the user gave none.
 void suggest_settings(TrainingSession& session, const ModelOptions& model,

@@ -71,7 +71,7 @@ void declare_input_options(OptionSet& options, ModelOptions& model) {
       .add("window", model.window,
            "DICOM values: through the header's window, fixed or learned windows, or none")
       .choices({"header", "fixed", "learned", "none"})
-      .default_is("header; fixed for CT; learned for the head-CT labels");
+      .default_is("header; fixed for CT; learned for head CT from trained weights");
   options.add("window-levels", model.window_levels, "Fixed or learned windows, in Hounsfield units")
       .placeholder("CENTRE/WIDTH")
       .comma_separated()

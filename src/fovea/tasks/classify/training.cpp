@@ -222,7 +222,7 @@ Json train_classifier(TrainingSession& session, TrainingOptions& options) {
   }
   // Refuses an unknown class in --positive or --class-weight before any work is done.
   score_rules(options.scoring, study.classes, study.catalog.multi_label);
-  choose_model(options.model, study, session.machine(), start.imagenet);
+  choose_model(options.model, study, session.machine(), start);
 
   const Key key = Key(session.settings().seed).with("split");
   const Partition whole =
