@@ -27,7 +27,7 @@ data = "data"
 model = "resnet18"
 image-size = 96
 batch-size = 8
-epochs = 20
+epochs = 12
 lr = 2e-3
 
 # The model remembers these, and cuts larger images such as scene/images/harbour.png by itself.
