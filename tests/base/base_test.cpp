@@ -43,7 +43,7 @@ TEST(Config, RoundTripsEveryKindOfValue) {
   written.rate = 1.0 / 3;
   written.flag = true;
   written.text = "a \"b\"\\\n\té";
-  written.file = "/x y/z";
+  written.file = "/x y/caf\xE9 \xB5m";
   written.names = {"one, two", "three"};
   written.scales = {2, 4};
   write_file(scratch / "a.toml", config_text(written.set));

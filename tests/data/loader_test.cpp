@@ -34,7 +34,7 @@ TEST(Loader, ASampleIsTheSameForAnyWorkersBatchSizeOrStart) {
 
 TEST(Loader, AFailureArrivesInOrder) {
   const auto data = transformed_dataset(
-      table_dataset({{"x", at::arange(9.0)}}), [](Fields sample, const Draw& draw) {
+      table_dataset({{"x", at::arange(9.0)}}), [](const Fields& sample, const Draw& draw) {
         return draw.index < 4 ? sample : throw InputError("sample {} is bad", draw.index);
       });
   Loader loader(*data, evaluation_plan(9, 3, 0), 3);

@@ -10,13 +10,41 @@
 namespace fovea {
 namespace {
 
+// TOML holds only UTF-8, but a file name may be any bytes. Such a name's high bytes are written as
+// the private-use characters U+F780 to U+F7FF, so that its run can still be resumed.
+constexpr unsigned kEscapedByteBase = 0xF700;
+
+bool is_toml_text(const std::string& text) {
+  std::string printable = text;
+  std::ranges::replace_if(printable, [](unsigned char letter) { return letter < 0x80; }, 'x');
+  try {
+    return !toml::parse("key = '" + printable + "'").empty();
+  } catch (const toml::parse_error&) {
+    return false;
+  }
+}
+
+std::string restore_escaped_bytes(const std::string& text) {
+  std::string bytes;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = std::string_view(text).substr(at);
+    if (rest.size() >= 3 && (rest.starts_with("\xEF\x9E") || rest.starts_with("\xEF\x9F"))) {
+      bytes += static_cast<char>(((rest[1] & 0x03) << 6) | (rest[2] & 0x3F));
+      at += 2;
+    } else {
+      bytes += text[at];
+    }
+  }
+  return bytes;
+}
+
 void append_values(const toml::node& node, const Path& path, ConfigEntry& entry) {
   if (const auto* list = node.as_array()) {
     for (const toml::node& element : *list) {
       append_values(element, path, entry);
     }
   } else if (const auto* text = node.as_string()) {
-    entry.values.push_back(text->get());
+    entry.values.push_back(restore_escaped_bytes(text->get()));
   } else if (const auto* whole = node.as_integer()) {
     entry.values.push_back(std::to_string(whole->get()));
   } else if (const auto* real = node.as_floating_point()) {
@@ -43,12 +71,15 @@ void append_entries(const toml::table& table, const std::string& prefix, const P
 }
 
 std::string toml_quoted(const std::string& text) {
+  const bool escapes_bytes = !is_toml_text(text);
   std::string quoted = "\"";
   for (const char letter : text) {
     if (letter == '"' || letter == '\\') {
       quoted += {'\\', letter};
     } else if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') {
       quoted += fmt::format("\\u{:04x}", static_cast<int>(letter));
+    } else if (escapes_bytes && static_cast<unsigned char>(letter) >= 0x80) {
+      quoted += fmt::format("\\u{:04x}", kEscapedByteBase + static_cast<unsigned char>(letter));
     } else {
       quoted += letter;
     }

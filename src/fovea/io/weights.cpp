@@ -153,7 +153,7 @@ std::optional<std::string> find_state_dict(const std::vector<FoundTensor>& tenso
       return std::string(outer);
     }
     for (const std::string_view inner : kUsualWeightKeys) {
-      if (const std::string path = dotted(std::string(outer), inner); holders.contains(path)) {
+      if (std::string path = dotted(std::string(outer), inner); holders.contains(path)) {
         return path;
       }
     }

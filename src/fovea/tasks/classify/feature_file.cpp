@@ -92,7 +92,7 @@ std::vector<SliceInfo> read_slice_columns(const Hdf5Reader& reader, std::int64_t
   return slices;
 }
 
-const Path& require_feature_content(const Path& path) {
+Path require_feature_content(const Path& path) {
   if (std::filesystem::exists(path) && !is_hdf5_file(path)) {
     throw InputError("{}: expected the HDF5 file that `fovea predict --features` writes",
                      path.string());

@@ -47,7 +47,8 @@ class PredictionIndex {
         return std::nullopt;
       }
       first = match->second;
-      if (++match == rows_.end() || !match->first.starts_with(start)) {
+      ++match;
+      if (match == rows_.end() || !match->first.starts_with(start)) {
         return first;
       }
       second = match->second;

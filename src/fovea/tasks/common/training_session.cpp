@@ -12,6 +12,7 @@
 #include "fovea/io/weights.h"
 #include "fovea/tasks/common/run_config.h"
 #include "fovea/train/checkpoint.h"
+#include "fovea/train/fingerprint.h"
 #include "fovea/train/pytorch_state.h"
 #include "fovea/train/schedule.h"
 #include "fovea/train/trainer.h"
@@ -211,6 +212,10 @@ Evaluation TrainingSession::fit(Task& task, const std::string& part, const Split
     log_info(part + ":");
   }
   const RunFolder& place = part_folder ? *part_folder : *run_folder_;
+  if (continues_) {
+    // Before the settings are written, so that a refusal changes nothing.
+    require_same_data(task, place.path());
+  }
   Trainer trainer(task, train_.settings, machine_, &place);
   trainer.hooks() = hooks_;
   if (train_.init.carry_on && needs_starting_weights(part)) {

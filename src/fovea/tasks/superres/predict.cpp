@@ -30,7 +30,7 @@ int scale_to_predict(const Options& options, const Inference& inference) {
 
 /// A TIFF stays one. Anything else becomes a PNG, which loses nothing, where a PNG can hold it.
 std::string output_suffix(const Path& input, const ImageFacts& facts) {
-  const std::string suffix = lowercase(input.extension().string());
+  std::string suffix = lowercase(input.extension().string());
   if (suffix == ".tif" || suffix == ".tiff") {
     return suffix;
   }
