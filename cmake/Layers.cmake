@@ -29,15 +29,22 @@ function(fovea_use_libtorch target)
   target_precompile_headers(${target} REUSE_FROM fovea_pch)
 endfunction()
 
+# Most of a file's compile time goes to the same LibTorch and JSON templates, so a few files are
+# compiled as one. Few enough that an edit still rebuilds quickly.
+function(fovea_join_sources target count)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${count})
+endfunction()
+
 # The library fovea_<name>, from every source file below the current folder.
 #   fovea_layer(<name> [TORCH] [USES <target>...])
 function(fovea_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "TORCH" "" "USES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(fovea_${name} STATIC ${sources} ${PROJECT_BINARY_DIR}/pch.cpp)
+  add_library(fovea_${name} STATIC ${sources})
   target_link_libraries(fovea_${name} PUBLIC fovea_flags ${layer_USES})
   if(layer_TORCH)
     fovea_use_libtorch(fovea_${name})
+    fovea_join_sources(fovea_${name} 8)
   endif()
 endfunction()
