@@ -96,9 +96,18 @@ def tidy_unit(name: str, sources: list[Path], commands: dict[Path, str], folder:
     return passed
 
 
+def compile_commands(build: Path) -> dict[Path, str]:
+    commands = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        is_joined = file.parent.name == "Unity"
+        for source in re.findall(r'#include "(.+)"', file.read_text()) if is_joined else [file]:
+            commands[Path(source).resolve()] = entry["command"]
+    return commands
+
+
 def tidy(build: Path, only: list[str]) -> bool:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]): entry["command"] for entry in entries}
+    commands = compile_commands(build)
     units = defaultdict(list)
     for source in cpp_files(".cpp"):
         units[unit_of(source)].append(source)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "fovea/base/bulk_file.h"
 #include "fovea/base/checksum.h"
 #include "fovea/base/config_file.h"
 #include "fovea/base/random.h"
@@ -135,6 +136,20 @@ TEST(Files, AnUnfinishedWriteLeavesTheOldFileAndNothingElse) {
   EXPECT_EQ(read_file(scratch / "a"), "old");
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(scratch.path())), 1);
   EXPECT_TRUE(refuses([&] { read_file(scratch / "b"); }, "b: cannot read: No such file"));
+}
+
+TEST(Files, ABulkFileHoldsExactlyWhatWasWritten) {
+  const ScratchFolder scratch;
+  Random random(Key(6));
+  for (const std::size_t size : {0, 1, 4096, 4 << 20, (9 << 20) + 5}) {
+    std::string content(size, '\0');
+    std::ranges::generate(content, [&] { return static_cast<char>(random.bits()); });
+    BulkFile file(scratch / "a");
+    file.write(content.substr(0, size / 3));
+    file.write(content.substr(size / 3));
+    file.commit();
+    EXPECT_TRUE(read_file(scratch / "a") == content) << size;
+  }
 }
 
 TEST(Files, UsersTextCannotLeaveItsFolder) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "fovea/base/bulk_file.h"
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
@@ -88,7 +89,7 @@ void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& c
                       {"fovea.state", json_text(checkpoint.state)},
                       {"fovea.axes", json_text(stored_axes)}};
 
-  DurableFile file(folder / fmt::format("step-{:010}.ckpt", step));
+  BulkFile file(folder / fmt::format("step-{:010}.ckpt", step));
   RunningChecksum sum;
   file.write(kCheckpointMagic);
   serialize_safetensors(content, [&](std::string_view bytes) {
