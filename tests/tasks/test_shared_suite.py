@@ -75,7 +75,12 @@ def test_the_model_file_alone_predicts(trained, tmp_path):
 def test_a_killed_run_equals_an_unbroken_one(trained, tmp_path):
     plan = [(signal.SIGKILL, "start"), (signal.SIGTERM, "step"), (signal.SIGKILL, "save")]
     train = [*trained.train, "--workers", 2, "--checkpoint-every", 3]
-    summary, kills = train_with_kills(train, tmp_path / "run", plan, random.Random(1), most_steps=3)
+    # A tiny network may finish before a signal lands, so such a run does not count.
+    for attempt in range(8):
+        folder = tmp_path / str(attempt)
+        summary, kills = train_with_kills(train, folder, plan, random.Random(attempt), most_steps=3)
+        assert summary["metrics"] == trained.summary["metrics"]
+        assert_same_run(trained.run, folder)
+        if len(kills) >= 2:
+            break
     assert len(kills) >= 2 and summary["resumed_from"] > 0
-    assert summary["metrics"] == trained.summary["metrics"]
-    assert_same_run(trained.run, tmp_path / "run")
