@@ -128,6 +128,11 @@ class NormPasses {
     std::fill_n(gradients.bias, channels_, 0.0F);
     slope_.assign(mean_.size(), 0);
     offset_.assign(mean_.size(), 0);
+    std::vector<double> pooled = sums;
+    pooled.insert(pooled.end(), products.begin(), products.end());
+    if (norm_.pool_sums) {
+      norm_.pool_sums(pooled);
+    }
     const auto count = static_cast<double>(norm_.shape.rows * group_size_);
     for (int64_t group = 0; group < norm_.shape.samples * norm_.shape.groups; ++group) {
       const double inverse = inverse_deviation(group);
@@ -137,8 +142,8 @@ class NormPasses {
       for (int64_t i = first, c = first % channels_; i < first + group_size_; ++i, ++c) {
         gradients.weight[c] += static_cast<float>(products[i] * inverse);
         gradients.bias[c] += static_cast<float>(sums[i]);
-        slope -= scale_[i] * products[i] * inverse * inverse;
-        offset -= scale_[i] * sums[i];
+        slope -= scale_[i] * pooled[sums.size() + i] * inverse * inverse;
+        offset -= scale_[i] * pooled[i];
       }
       if (!norm_.measured) {
         continue;

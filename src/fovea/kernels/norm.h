@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 
 #include "fovea/kernels/activation.h"
 #include "fovea/kernels/max_pool.h"
@@ -32,6 +34,9 @@ struct Norm {
   Activation activation = Activation::none;
   /// Whether the statistics were measured on x, so that the gradient flows through them too.
   bool measured = true;
+  /// For statistics that were measured on more than x. The backward pass hands it x's sums of the
+  /// gradient, and it replaces them by x's part, by rows, of the sums over all.
+  std::function<void(std::span<double>)> pool_sums;
 };
 
 /// `residual` may be null.

@@ -19,7 +19,8 @@ kernels::Norm kernel_norm(const FastNorm& norm, const at::Tensor& weight, const 
           .bias = bias.data_ptr<float>(),
           .eps = norm.eps,
           .activation = norm.activation,
-          .measured = norm.measured};
+          .measured = norm.measured,
+          .pool_sums = norm.pool_sums};
 }
 
 /// Running statistics may change before the backward pass.

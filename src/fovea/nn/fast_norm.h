@@ -24,6 +24,7 @@ struct FastNorm {
   double eps = 0;
   Activation activation = Activation::none;
   bool measured = false;
+  decltype(kernels::Norm::pool_sums) pool_sums;
 };
 
 /// Sets `norm`'s statistics to those of `x`, which is channels-last here and below.
