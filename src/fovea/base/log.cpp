@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <string>
@@ -13,6 +14,8 @@ namespace fovea {
 namespace {
 
 constexpr std::size_t kMostBacklogBytes = std::size_t{1} << 20U;
+
+std::atomic<bool> log_is_muted = false;
 
 struct LogState {
   std::mutex mutex;
@@ -61,7 +64,15 @@ void record_in_log(LogState& state, const std::string& text) {
 
 }  // namespace
 
+void mute_log(bool muted) { log_is_muted = muted; }
+
 void log_info(std::string_view line) {
+  if (!log_is_muted) {
+    log_from_any_rank(line);
+  }
+}
+
+void log_from_any_rank(std::string_view line) {
   LogState& state = log_state();
   const std::scoped_lock lock(state.mutex);
   const std::string text = std::string(line) + '\n';
@@ -78,7 +89,7 @@ void log_to_file(std::string_view line) {
 }
 
 void log_status(std::string_view line) {
-  if (!log_is_terminal()) {
+  if (!log_is_terminal() || log_is_muted) {
     log_info(line);
     return;
   }

@@ -11,6 +11,9 @@ void log_info(std::string_view line);
 void log_warning(std::string_view line);
 /// Only to the log file: for what the terminal gets by another way.
 void log_to_file(std::string_view line);
+/// Silences all but log_from_any_rank(), in the processes of a group other than the first.
+void mute_log(bool muted);
+void log_from_any_rank(std::string_view line);
 
 /// A line that the next one replaces on a terminal, and an ordinary line in a pipe.
 void log_status(std::string_view line);

@@ -90,6 +90,18 @@ int available_cores() {
   return std::max(1, quota > 0 ? std::min(cores, static_cast<int>(std::ceil(quota))) : cores);
 }
 
+std::string allowed_cores_text() { return proc_field("/proc/self/status", "Cpus_allowed_list"); }
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+double bytes_written() {
+  return parse_real(proc_field("/proc/self/io", "wchar")).value_or(std::nan(""));
+}
+
 double peak_memory_mb() {
   // getrusage would count the parent's peak too, which a process inherits across exec.
   const std::string kilobytes = split(proc_field("/proc/self/status", "VmHWM"), ' ').front();

@@ -19,6 +19,11 @@ class StopSignals {
 
 /// Cores that this process may use, within its affinity mask and its container's quota.
 int available_cores();
+/// The affinity mask, such as "0-3,8".
+std::string allowed_cores_text();
+std::string host_name();
+/// What this process has passed to write() and its kin, for files and sockets alike.
+double bytes_written();
 /// Peak resident memory, in units of 2^20 bytes.
 double peak_memory_mb();
 std::string processor_name();

@@ -45,6 +45,9 @@ struct Draw {
   Key key;
   /// Shared by the samples of one optimiser step.
   Key batch_key;
+  /// Only where a process holds a part of a batch: the sample's row in the whole, and its size.
+  std::int64_t row = 0;
+  std::int64_t rows = 0;
 };
 
 struct Batch {

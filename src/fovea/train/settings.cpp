@@ -131,6 +131,8 @@ void declare_options(OptionSet& options, TrainSettings& settings) {
       .placeholder("PATTERN");
   options.add("frozen-statistics", settings.frozen_statistics,
               "Run frozen parts in evaluation mode, so that their BatchNorm statistics stay too");
+  options.add("sync-batch-norm", settings.sync_batch_norm,
+              "With several processes, take BatchNorm's statistics over the samples of all");
 
   declare_optimizer_options(options, settings.optimizer);
   declare_schedule_options(options, settings.schedule);
@@ -145,9 +147,9 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
       .add("precision", settings.precision,
            "What the forward pass computes in; auto takes 16 bits only where the hardware has them")
       .choices({"fp32", "bf16", "fp16", "auto"});
-  options.add("threads", settings.threads, "Compute threads")
+  options.add("threads", settings.threads, "Compute threads of each process")
       .range(1, 4096)
-      .default_is("every core");
+      .default_is("every core, divided among the processes");
   options.add("workers", settings.workers, "Loader threads; the results do not depend on it")
       .range(0, 1024)
       .default_is("suits the machine");
@@ -157,6 +159,44 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
       .add("cache-mb", settings.cache_mb,
            "Memory for decoded samples; the rest are decoded on each use")
       .range(0, kLargestCount);
+}
+
+void declare_options(OptionSet& options, ProcessSettings& settings) {
+  constexpr double most_ranks = 65536;
+  options.heading("Processes");
+  options.add("processes", settings.processes, "Processes to start on this machine")
+      .range(1, 1024)
+      .default_is("one for each GPU, else 1");
+  options.add("world-size", settings.world_size, "Processes that are started from outside, in all")
+      .range(1, most_ranks)
+      .default_is("from torchrun or SLURM")
+      .transient();
+  options.add("rank", settings.rank, "Which of those this is, from 0")
+      .range(0, most_ranks)
+      .transient();
+  options.add("local-rank", settings.local_rank, "Which it is on its machine; this picks the GPU")
+      .range(0, most_ranks)
+      .transient();
+  options.add("coordinator", settings.coordinator, "Where rank 0 listens for the others")
+      .placeholder("HOST:PORT")
+      .transient();
+  options
+      .add("collectives", settings.collectives,
+           "What sums the gradients; auto takes NCCL where each process has a GPU of its own")
+      .choices({"auto", "gloo", "nccl"})
+      .transient();
+  options
+      .add("peer-timeout", settings.peer_timeout,
+           "After this long without a heartbeat from one process, all exit")
+      .range(1, 1e6)
+      .placeholder("SECONDS")
+      .transient();
+  options
+      .add("wait-timeout", settings.wait_timeout,
+           "The longest wait for a process that is alive, or has yet to start")
+      .range(1, 1e6)
+      .placeholder("SECONDS")
+      .transient();
 }
 
 }  // namespace fovea

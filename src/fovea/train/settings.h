@@ -70,6 +70,8 @@ struct TrainSettings {
   double checkpoint_minutes = 5;
   std::optional<std::int64_t> keep_every;
   std::int64_t log_every = 50;
+
+  bool sync_batch_norm = true;
 };
 
 /// What may change when a run moves to another machine.
@@ -83,10 +85,25 @@ struct MachineSettings {
   std::int64_t cache_mb = 2048;
 };
 
+/// How many processes share the work, and how they find each other.
+struct ProcessSettings {
+  /// Unset: one for each GPU, or one.
+  std::optional<int> processes;
+  /// Unset: from a launcher's variables.
+  std::optional<int> rank;
+  std::optional<int> world_size;
+  std::optional<int> local_rank;
+  std::string coordinator;
+  std::string collectives = "auto";
+  double peer_timeout = 60;
+  double wait_timeout = 1800;
+};
+
 void declare_options(OptionSet& options, TrainSettings& settings);
 /// The two parts of those that a resumed run may change.
 void declare_length_options(OptionSet& options, TrainSettings& settings);
 void declare_saving_options(OptionSet& options, TrainSettings& settings);
 void declare_options(OptionSet& options, MachineSettings& settings);
+void declare_options(OptionSet& options, ProcessSettings& settings);
 
 }  // namespace fovea

@@ -69,6 +69,13 @@ class Task {
   }
   /// Changes a whole training batch before it is cut into pieces, as mixup does.
   virtual void prepare_batch(Batch& /*batch*/) {}
+  /// Each of several processes loads only its `own` rows of a batch, and those named here: the
+  /// ones that prepare_batch() or Dataset::collate() need for the same result. Loader threads
+  /// call it.
+  virtual std::vector<std::int64_t> companion_rows(const std::vector<Draw>& /*batch*/,
+                                                   const std::vector<std::int64_t>& /*own*/) const {
+    return {};
+  }
 
   /// The metadata of the model files.
   virtual ModelInfo model_info() const { return {.task = "custom"}; }
