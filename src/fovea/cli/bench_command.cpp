@@ -1,3 +1,5 @@
+#include <c10/core/CachingDeviceAllocator.h>
+
 #include "fovea/base/error.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
@@ -12,20 +14,28 @@ namespace fovea {
 namespace {
 
 constexpr int kWarmUpSteps = 2;
+// A GPU also records the step, and its clocks take a moment to rise.
+constexpr int kGpuWarmUpSteps = 20;
 
 struct BenchOptions {
   int steps = 5;
   bool predict = false;
 };
 
-double median_milliseconds(int steps, const std::function<void()>& step) {
+double median_milliseconds(int steps, const Machine& machine, const std::function<void()>& step) {
+  const int warm_up = machine.device.is_cpu() ? kWarmUpSteps : kGpuWarmUpSteps;
   Meter times(steps);
-  for (int index = 0; index < kWarmUpSteps + steps; ++index) {
+  for (int index = 0; index < warm_up + steps; ++index) {
     const Timer timer;
     step();
     times.add(1000 * timer.seconds());
   }
   return times.median();
+}
+
+double peak_device_mb(at::Device device) {
+  const auto statistics = c10::getDeviceAllocator(device.type())->getDeviceStats(device.index());
+  return static_cast<double>(statistics.allocated_bytes.front().peak) / (1 << 20);
 }
 
 Json time_workload(const Workload& workload, const BenchOptions& bench, const Machine& machine) {
@@ -38,7 +48,7 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
 
   double step_ms = 0;
   if (bench.predict) {
-    step_ms = median_milliseconds(bench.steps, [&] {
+    step_ms = median_milliseconds(bench.steps, machine, [&] {
       const at::NoGradGuard no_gradients;
       const Autocast autocast(machine);
       task->forward(batch).begin()->second.cpu();
@@ -46,16 +56,23 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
   } else {
     const TrainSettings settings{.batch_size = workload.batch_size};
     Stepper stepper(*task, settings, machine);
-    step_ms = median_milliseconds(bench.steps, [&] {
+    // As in training, a GPU has one step queued while the one before is read.
+    std::optional<PendingStep> running;
+    step_ms = median_milliseconds(bench.steps, machine, [&] {
+      std::optional<PendingStep> oldest = stepper.begin(batch, 1);
+      if (machine.runs_ahead) {
+        std::swap(oldest, running);
+      }
       // A skipped step leaves out the optimiser. Only fp16 skips by design, to find its scale.
-      if (stepper.step(batch, 1).skipped != SkipCause::none && machine.precision != at::kHalf) {
+      if (oldest && stepper.finish(*oldest).skipped != SkipCause::none &&
+          machine.precision != at::kHalf) {
         throw Error("{}: a step was not finite, so its time means nothing", workload.name);
       }
     });
   }
   return {{"workload", workload.name},
           {"step_ms", step_ms},
-          {"peak_mb", peak_memory_mb()},
+          {"peak_mb", machine.device.is_cpu() ? peak_memory_mb() : peak_device_mb(machine.device)},
           {"samples_per_second", 1000 * static_cast<double>(batch.size()) / step_ms},
           {"machine", describe(machine)}};
 }
@@ -74,7 +91,8 @@ Json bench_command(Invocation& call) {
   BenchOptions bench;
   MachineSettings machine;
   OptionSet options;
-  options.add("steps", bench.steps, "Timed steps, after two to warm up").range(1, 1e6);
+  options.add("steps", bench.steps, "Timed steps, after two to warm up (20 on a GPU)")
+      .range(1, 1e6);
   options.add("predict", bench.predict, "Time the forward pass of prediction instead");
   declare_options(options, machine);
   call.details = fmt::format("WORKLOAD is one of {}; the first by default.\n", join(names, ", "));

@@ -1,6 +1,8 @@
 #include "fovea/data/loader.h"
 
 #include <ATen/core/grad_mode.h>
+#include <c10/core/StreamGuard.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 
 #include <algorithm>
 #include <utility>
@@ -22,6 +24,31 @@ void give_each_row_a_draw(Batch& batch) {
   for (std::int64_t row = 0; row < rows; ++row) {
     batch.draws[row].key = first.key.with(row);
   }
+}
+
+// Always the same one, as the allocator reuses memory only within a stream.
+c10::Stream copy_stream(at::Device device) {
+  static std::mutex mutex;
+  static std::map<at::DeviceIndex, c10::Stream> streams;
+  const std::scoped_lock lock(mutex);
+  if (!streams.contains(device.index())) {
+    streams.emplace(device.index(),
+                    c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device));
+  }
+  return streams.at(device.index());
+}
+
+// On a stream of its own, so that the copy overlaps with the step that is running.
+Batch upload_beside_steps(const Batch& batch, at::Device device) {
+  const c10::Stream steps = c10::impl::VirtualGuardImpl(device.type()).getStream(device);
+  const c10::Stream copies = copy_stream(steps.device());
+  const c10::StreamGuard on_copy_stream(copies);
+  Batch moved = batch.to(device);
+  copies.synchronize();
+  for (const auto& [name, tensor] : moved.fields) {
+    tensor.record_stream(steps);
+  }
+  return moved;
 }
 
 }  // namespace
@@ -84,7 +111,7 @@ Batch Loader::load(std::int64_t index) const {
   }
   batch.fields = dataset_.collate(samples);
   give_each_row_a_draw(batch);
-  return batch.to(device_);
+  return device_.is_cpu() ? batch.to(device_) : upload_beside_steps(batch, device_);
 }
 
 void Loader::work() {

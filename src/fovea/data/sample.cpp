@@ -49,6 +49,38 @@ const at::Tensor& Fields::operator[](const std::string& name) const {
   return found->second;
 }
 
+void Fields::set(const std::string& name, at::Tensor tensor) {
+  tensors_[name] = std::move(tensor);
+  sources_.erase(name);
+}
+
+void Fields::upload(const std::string& name, const at::Tensor& tensor, at::Device device) {
+  const at::Tensor copy = uploaded(tensor, device);
+  const Source source{.tensor = tensor, .version = copy.is_inference() ? 0 : copy._version()};
+  set(name, copy);
+  if (source.tensor.is_cpu() && !copy.is_cpu() && !copy.is_inference()) {
+    sources_[name] = source;
+  }
+}
+
+at::Tensor Fields::on_host(const std::string& name) const {
+  const at::Tensor& tensor = (*this)[name];
+  const auto source = sources_.find(name);
+  const bool is_unchanged = source != sources_.end() && source->second.version == tensor._version();
+  return is_unchanged ? source->second.tensor : tensor.cpu();
+}
+
+Fields Fields::slice(std::int64_t begin, std::int64_t end) const {
+  Fields part = *this;
+  for (auto& [name, tensor] : part.tensors_) {
+    tensor = tensor.slice(0, begin, end);
+  }
+  for (auto& [name, source] : part.sources_) {
+    source.tensor = source.tensor.slice(0, begin, end);
+  }
+  return part;
+}
+
 std::vector<Key> Batch::keys() const {
   std::vector<Key> each;
   each.reserve(draws.size());
@@ -67,22 +99,24 @@ at::Tensor Batch::weights() const {
 }
 
 Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
-  Batch part{.draws = {draws.begin() + begin, draws.begin() + end}};
-  for (const auto& [name, tensor] : fields) {
-    part.fields.set(name, tensor.slice(0, begin, end));
-  }
-  return part;
+  return {.fields = fields.slice(begin, end),
+          .draws = {draws.begin() + begin, draws.begin() + end}};
 }
 
 Batch Batch::to(at::Device device) const {
-  Batch moved{.draws = draws};
+  Batch moved = *this;
   for (const auto& [name, tensor] : fields) {
-    // From pinned memory the copy is queued, and overlaps with the step that is running.
-    const bool uploads = device.is_cuda() && tensor.is_cpu();
-    moved.fields.set(name, uploads ? tensor.pin_memory().to(device, tensor.scalar_type(), true)
-                                   : tensor.to(device));
+    if (tensor.device() != device) {
+      moved.fields.upload(name, tensor, device);
+    }
   }
   return moved;
+}
+
+at::Tensor uploaded(const at::Tensor& tensor, at::Device device) {
+  return device.is_cuda() && tensor.is_cpu()
+             ? tensor.pin_memory().to(device, tensor.scalar_type(), /*non_blocking=*/true)
+             : tensor.to(device);
 }
 
 Fields stack_fields(const std::vector<Fields>& samples) {

@@ -21,7 +21,13 @@ class Fields {
 
   /// A wrong name throws, and lists the right ones.
   const at::Tensor& operator[](const std::string& name) const;
-  void set(const std::string& name, at::Tensor tensor) { tensors_[name] = std::move(tensor); }
+  void set(const std::string& name, at::Tensor tensor);
+  /// Sets the field to a copy of `tensor` on `device`, without waiting for a GPU.
+  void upload(const std::string& name, const at::Tensor& tensor, at::Device device);
+  /// The field on the CPU. That waits for a GPU only if the field was made or changed there.
+  at::Tensor on_host(const std::string& name) const;
+  /// A view of rows [begin, end) of every field.
+  Fields slice(std::int64_t begin, std::int64_t end) const;
   bool has(const std::string& name) const { return tensors_.contains(name); }
   bool empty() const { return tensors_.empty(); }
 
@@ -29,7 +35,14 @@ class Fields {
   auto end() const { return tensors_.end(); }
 
  private:
+  /// What an uploaded field was copied from, and the copy's version then.
+  struct Source {
+    at::Tensor tensor;
+    std::int64_t version = 0;
+  };
+
   std::map<std::string, at::Tensor> tensors_;
+  std::map<std::string, Source> sources_;
 };
 
 /// The field for a sample's weight in the loss: a float32 scalar.
@@ -65,6 +78,9 @@ struct Batch {
   Batch slice(std::int64_t begin, std::int64_t end) const;
   Batch to(at::Device device) const;
 };
+
+/// `tensor` on `device`. The copy to a GPU is queued from pinned memory, and not waited for.
+at::Tensor uploaded(const at::Tensor& tensor, at::Device device);
 
 /// Stacks each field along a new first axis. Samples [C, H, W] give a channels-last batch.
 Fields stack_fields(const std::vector<Fields>& samples);

@@ -15,4 +15,8 @@ namespace fovea::nn {
 at::Tensor dropout(const at::Tensor& input, double rate, std::span<const Key> keys,
                    std::string_view place);
 
+/// The same factors as dropout() draws on a CPU, from tensor operations, which any device runs.
+at::Tensor dropout_mask_by_operators(const at::Tensor& input, double rate,
+                                     std::span<const Key> keys, std::string_view place);
+
 }  // namespace fovea::nn

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fovea/nn/batch_norm.h"
+#include "fovea/train/memory_order.h"
 #include "fovea/train/stop.h"
 #include "fovea/train/weights.h"
 
@@ -19,21 +20,39 @@ Ema::Ema(const torch::nn::Module& network, double decay, bool warmup)
   }
 }
 
-void Ema::update() {
+double Ema::live_share() const {
+  const auto count = static_cast<double>(updates_);
+  return 1 - (warmup_ ? std::min(decay_, (1 + count) / (10 + count)) : decay_);
+}
+
+void Ema::update(const std::set<std::string>& done, const at::Tensor& skip) {
   const at::NoGradGuard no_gradients;
   std::vector<at::Tensor> averages;
   std::vector<at::Tensor> targets;
+  std::vector<at::Tensor> counters;
+  std::vector<at::Tensor> live_counters;
   for (const auto& [name, tensor] : live_) {
-    if (tensor.is_floating_point()) {
-      averages.push_back(average_.at(name));
-      targets.push_back(tensor);
-    } else {
-      average_.at(name).copy_(tensor);
+    if (!tensor.is_floating_point()) {
+      counters.push_back(average_.at(name));
+      live_counters.push_back(tensor);
+    } else if (!done.contains(name)) {
+      averages.push_back(in_memory_order(average_.at(name)));
+      targets.push_back(in_memory_order(tensor));
     }
   }
-  const auto count = static_cast<double>(updates_++);
-  const double decay = warmup_ ? std::min(decay_, (1 + count) / (10 + count)) : decay_;
-  at::_foreach_lerp_(averages, targets, 1 - decay);
+  // A skipped step has left the counters as they were.
+  if (!counters.empty()) {
+    at::_foreach_copy_(counters, live_counters);
+  }
+  if (!averages.empty() && skip.defined()) {
+    // SGD with these settings is lerp, and unlike lerp it can be told on the device to do nothing.
+    at::_fused_sgd_(averages, targets, {}, /*weight_decay=*/-1, /*momentum=*/0,
+                    /*lr=*/-live_share(), /*dampening=*/0, /*nesterov=*/false, /*maximize=*/false,
+                    /*is_first_step=*/false, /*grad_scale=*/{}, /*found_inf=*/skip);
+  } else if (!averages.empty()) {
+    at::_foreach_lerp_(averages, targets, live_share());
+  }
+  ++updates_;
 }
 
 void Ema::load(const StateDict& weights, std::int64_t updates) {

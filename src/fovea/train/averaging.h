@@ -3,6 +3,8 @@
 #include <torch/nn/module.h>
 
 #include <cstdint>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "fovea/data/loader.h"
@@ -17,7 +19,12 @@ class Ema {
  public:
   Ema(const torch::nn::Module& network, double decay, bool warmup);
 
-  void update();
+  /// The share of the live weights in the next update.
+  double live_share() const;
+  /// Leaves out the tensors in `done`, which the optimiser has averaged as it went. Changes nothing
+  /// if `skip`, a float32 scalar on the device, is 1; uncount_update() follows once that is known.
+  void update(const std::set<std::string>& done = {}, const at::Tensor& skip = {});
+  void uncount_update() { --updates_; }
   const StateDict& weights() const { return average_; }
   std::int64_t updates() const { return updates_; }
   void load(const StateDict& weights, std::int64_t updates);

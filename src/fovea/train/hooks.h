@@ -35,6 +35,7 @@ struct Hooks {
   /// Adds to each validation's metrics, from Task::score_rows() of the whole set.
   std::function<void(const Fields& rows, Metrics& metrics)> add_metrics;
 
+  /// On a GPU the next step may already have begun.
   std::function<void(const StepEvent&)> on_step;
   std::function<void(const EpochRecord&)> on_epoch;
 };

@@ -1,5 +1,6 @@
 #include "fovea/train/machine.h"
 
+#include <ATen/DeviceAccelerator.h>
 #include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/detail/CUDAHooksInterface.h>
@@ -11,6 +12,7 @@
 #include "fovea/base/text.h"
 #include "fovea/nn/kernel_choice.h"
 #include "fovea/nn/memory.h"
+#include "fovea/train/cuda_graphs.h"
 
 namespace fovea {
 namespace {
@@ -47,6 +49,16 @@ at::ScalarType choose_precision(const std::string& name, at::Device device) {
   return processor_has("amx_bf16") ? at::kBFloat16 : at::kFloat;
 }
 
+// The same algorithms in every start, so that a run on a GPU resumes exactly too.
+void make_gpu_repeatable() {
+  at::Context& context = at::globalContext();
+  context.setBenchmarkCuDNN(std::getenv("X_BENCHMARK") != nullptr);
+  context.setDeterministicAlgorithms(std::getenv("X_LOOSE") == nullptr, /*warn_only=*/true);
+  context.setDeterministicFillUninitializedMemory(false);
+  // Whoever asks a GPU for fp32 wants its precision, and TF32 has that of fp16.
+  context.setAllowTF32CuDNN(false);
+}
+
 }  // namespace
 
 Machine set_up_machine(const MachineSettings& settings) {
@@ -57,6 +69,12 @@ Machine set_up_machine(const MachineSettings& settings) {
       machine.device.is_cpu() ? (machine.threads + 3) / 4 : std::min(machine.threads, 8);
   machine.workers = settings.workers.value_or(suitable_workers);
   machine.cache_mb = settings.cache_mb;
+  if (machine.device.is_cuda()) {
+    machine.runs_ahead = true;
+    machine.replays_steps = settings.kernels == "fast" && CudaGraphs::are_built();
+    at::accelerator::setDeviceIndex(machine.device.index());
+    make_gpu_repeatable();
+  }
 
   at::set_num_threads(machine.threads);
   nn::set_fast_kernels(settings.kernels == "fast");
@@ -71,8 +89,12 @@ std::string precision_name(const Machine& machine) {
 }
 
 std::string describe(const Machine& machine) {
-  const bool fast =
-      machine.device.is_cpu() && machine.precision == at::kFloat && nn::fast_kernels();
+  if (machine.device.is_cuda()) {
+    return fmt::format("{}, {}, threads {}, workers {}, {}", machine.device.str(),
+                       precision_name(machine), machine.threads, machine.workers,
+                       machine.replays_steps ? "recorded steps" : "no recorded steps");
+  }
+  const bool fast = machine.precision == at::kFloat && nn::fast_kernels();
   return fmt::format("{} ({}), {}, threads {}, workers {}, {}", machine.device.str(),
                      processor_name(), precision_name(machine), machine.threads, machine.workers,
                      fast ? "fast kernels for " + nn::instruction_set() : "reference kernels");

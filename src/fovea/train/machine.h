@@ -18,6 +18,10 @@ struct Machine {
   int threads = 1;
   int workers = 0;
   std::int64_t cache_mb = 2048;
+  /// The device decides whether a step is skipped, and the host reads the result one step later.
+  bool runs_ahead = false;
+  /// With `runs_ahead` on a GPU: see Task::repeats_its_operations().
+  bool replays_steps = false;
 };
 
 /// Decides what is left open, and sets this process's threads, kernels and allocator to match.

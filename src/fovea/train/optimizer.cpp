@@ -3,10 +3,12 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 #include <utility>
 
 #include "fovea/base/error.h"
+#include "fovea/train/averaging.h"
+#include "fovea/train/memory_order.h"
 #include "fovea/train/parameter_groups.h"
 
 namespace fovea {
@@ -16,12 +18,6 @@ namespace {
 at::Tensor zero_optimizer_state(const std::string& name, const at::Tensor& parameter) {
   return name == "step" ? at::zeros({}, parameter.options().dtype(at::kFloat))
                         : at::zeros_like(parameter);
-}
-
-// A view of the values as they lie in memory. Given any other layout than row-major, the fused
-// operators would make a rearranged copy in every step.
-at::Tensor in_memory_order(const at::Tensor& tensor) {
-  return tensor.dim() > 1 ? tensor.as_strided({tensor.numel()}, {1}) : tensor;
 }
 
 at::Tensor gradient_in_parameter_layout(const at::Tensor& parameter) {
@@ -82,34 +78,51 @@ void Optimizer::set_rate_factors(const std::vector<RateFactor>& factors) {
   }
 }
 
-void Optimizer::step(double schedule_factor) {
+void Optimizer::step(const Update& update) {
   const at::NoGradGuard no_gradients;
-  std::map<std::pair<double, double>, Cohort> cohorts;
-  for (Slot& slot : slots_) {
-    if (slot.parameter.grad().defined()) {
-      const double lr = slot.lr * slot.rate_factor * schedule_factor;
-      Cohort& cohort = cohorts
-                           .try_emplace({lr, slot.weight_decay},
-                                        Cohort{.lr = lr, .weight_decay = slot.weight_decay})
-                           .first->second;
-      cohort.slots.push_back(&slot);
-      cohort.parameters.push_back(in_memory_order(slot.parameter));
-      cohort.gradients.push_back(in_memory_order(gradient_in_parameter_layout(slot.parameter)));
-    }
-  }
-  for (const auto& [key, cohort] : cohorts) {
-    if (settings_.name == "sgd") {
-      step_sgd(cohort);
-    } else if (settings_.name == "rmsprop") {
-      step_rmsprop(cohort);
+  std::set<std::string> averaged;
+  for (const Cohort& cohort : cohorts(update.schedule_factor)) {
+    const bool in_one_pass = takes_one_pass(cohort, update);
+    if (in_one_pass) {
+      step_in_one_pass(cohort, update);
     } else {
-      step_adam(cohort);
+      step_with_aten(cohort, update);
     }
-    // The fused operators do not, and layers cache what they derive from a weight by its version.
     for (const Slot* slot : cohort.slots) {
+      // Neither way does this, and layers cache what they derive from a weight by its version.
       slot->parameter.unsafeGetTensorImpl()->bump_version();
+      if (in_one_pass) {
+        averaged.insert(slot->name);
+      }
     }
   }
+  if (update.ema != nullptr) {
+    update.ema->update(averaged, update.skip);
+  }
+}
+
+std::vector<Optimizer::Cohort> Optimizer::cohorts(double schedule_factor) {
+  std::vector<Cohort> all;
+  for (Slot& slot : slots_) {
+    if (!slot.parameter.grad().defined()) {
+      continue;
+    }
+    const double lr = slot.lr * slot.rate_factor * schedule_factor;
+    const auto found = std::ranges::find_if(all, [&](const Cohort& each) {
+      return each.lr == lr && each.weight_decay == slot.weight_decay;
+    });
+    Cohort& cohort = found != all.end()
+                         ? *found
+                         : all.emplace_back(Cohort{.lr = lr, .weight_decay = slot.weight_decay});
+    cohort.slots.push_back(&slot);
+    cohort.parameters.push_back(in_memory_order(slot.parameter));
+    cohort.gradients.push_back(in_memory_order(gradient_in_parameter_layout(slot.parameter)));
+  }
+  return all;
+}
+
+double Optimizer::momentum() const {
+  return settings_.momentum.value_or(settings_.name == "sgd" ? 0.9 : 0);
 }
 
 std::vector<at::Tensor> Optimizer::Cohort::state(const std::string& name) const {
@@ -123,56 +136,6 @@ std::vector<at::Tensor> Optimizer::Cohort::state(const std::string& name) const 
     tensors.push_back(in_memory_order(tensor));
   }
   return tensors;
-}
-
-void Optimizer::step_sgd(const Cohort& cohort) const {
-  // Without dampening, a buffer of zeros gives the same first step as PyTorch's special case.
-  const double momentum = settings_.momentum.value_or(0.9);
-  at::_fused_sgd_(cohort.parameters, cohort.gradients,
-                  momentum > 0 ? cohort.state("momentum_buffer") : std::vector<at::Tensor>(),
-                  cohort.weight_decay, momentum, cohort.lr, /*dampening=*/0,
-                  settings_.nesterov && momentum > 0, /*maximize=*/false, /*is_first_step=*/false);
-}
-
-void Optimizer::step_adam(const Cohort& cohort) const {
-  std::vector<at::Tensor> steps = cohort.state("step");
-  at::_foreach_add_(steps, 1);
-  if (!settings_.bias_correction) {
-    // So late a step needs no correction.
-    steps.assign(steps.size(), at::full_like(steps.front(), 1e12));
-  }
-  const std::vector<at::Tensor> means = cohort.state("exp_avg");
-  const std::vector<at::Tensor> squares = cohort.state("exp_avg_sq");
-  if (settings_.name == "adamw") {
-    at::_fused_adamw_(cohort.parameters, cohort.gradients, means, squares, {}, steps, cohort.lr,
-                      settings_.beta1, settings_.beta2, cohort.weight_decay, settings_.eps,
-                      /*amsgrad=*/false, /*maximize=*/false);
-  } else {
-    at::_fused_adam_(cohort.parameters, cohort.gradients, means, squares, {}, steps, cohort.lr,
-                     settings_.beta1, settings_.beta2, cohort.weight_decay, settings_.eps,
-                     /*amsgrad=*/false, /*maximize=*/false);
-  }
-}
-
-void Optimizer::step_rmsprop(const Cohort& cohort) const {
-  if (cohort.weight_decay > 0) {
-    at::_foreach_add_(cohort.gradients, cohort.parameters, cohort.weight_decay);
-  }
-  const std::vector<at::Tensor> squares = cohort.state("square_avg");
-  at::_foreach_mul_(squares, settings_.smoothing);
-  at::_foreach_addcmul_(squares, cohort.gradients, cohort.gradients, 1 - settings_.smoothing);
-  const std::vector<at::Tensor> divisors = at::_foreach_sqrt(squares);
-  at::_foreach_add_(divisors, settings_.eps);
-
-  const double momentum = settings_.momentum.value_or(0);
-  if (momentum > 0) {
-    const std::vector<at::Tensor> velocities = cohort.state("momentum_buffer");
-    at::_foreach_mul_(velocities, momentum);
-    at::_foreach_addcdiv_(velocities, cohort.gradients, divisors);
-    at::_foreach_add_(cohort.parameters, velocities, -cohort.lr);
-  } else {
-    at::_foreach_addcdiv_(cohort.parameters, cohort.gradients, divisors, -cohort.lr);
-  }
 }
 
 std::vector<at::Tensor> Optimizer::gradients() const {

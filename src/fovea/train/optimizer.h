@@ -16,6 +16,22 @@ struct RateFactor {
   double factor = 1;
 };
 
+class Ema;
+
+/// What one step of the optimiser does beside its own rule.
+struct Update {
+  /// Multiplies every group's rate.
+  double schedule_factor = 1;
+  /// Multiplies the gradients first, for clipping and the loss scale.
+  double gradient_factor = 1;
+  /// Optional float32 scalars on the device: the gradients are divided by the first, and nothing
+  /// changes if the second is 1.
+  at::Tensor gradient_divisor;
+  at::Tensor skip;
+  /// Is updated with the new weights.
+  Ema* ema = nullptr;
+};
+
 double default_weight_decay(const OptimizerSettings& settings);
 
 /// SGD, Adam, AdamW or RMSprop, equal to PyTorch's. A parameter without a gradient sits a step out.
@@ -23,8 +39,8 @@ class Optimizer {
  public:
   Optimizer(const torch::nn::Module& network, OptimizerSettings settings);
 
-  /// `schedule_factor` multiplies every group's rate.
-  void step(double schedule_factor);
+  void step(const Update& update);
+  void step(double schedule_factor) { step(Update{.schedule_factor = schedule_factor}); }
   /// Replaces the earlier factors.
   void set_rate_factors(const std::vector<RateFactor>& factors);
 
@@ -56,9 +72,16 @@ class Optimizer {
     std::vector<at::Tensor> state(const std::string& name) const;
   };
 
-  void step_sgd(const Cohort& cohort) const;
-  void step_adam(const Cohort& cohort) const;
-  void step_rmsprop(const Cohort& cohort) const;
+  std::vector<Cohort> cohorts(double schedule_factor);
+  static bool takes_one_pass(const Cohort& cohort, const Update& update);
+  /// Scales the gradient, steps and averages while each value is in a register.
+  void step_in_one_pass(const Cohort& cohort, const Update& update) const;
+  /// The reference for that, and the way on a GPU.
+  void step_with_aten(const Cohort& cohort, const Update& update) const;
+  void step_sgd(const Cohort& cohort, const Update& update) const;
+  void step_adam(const Cohort& cohort, const Update& update) const;
+  void step_rmsprop(const Cohort& cohort, const Update& update) const;
+  double momentum() const;
 
   OptimizerSettings settings_;
   std::vector<Slot> slots_;

@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fovea/base/error.h"
-
 namespace fovea {
 namespace {
 
 double gradient_norm(const std::vector<at::Tensor>& gradients) {
-  if (!gradients.front().is_cpu()) {
+  if (!gradients.empty() && !gradients.front().is_cpu()) {
     return at::stack(at::_foreach_norm(gradients)).norm().item<double>();
   }
   // On a CPU a dot product is several times quicker than norm().
@@ -25,10 +23,12 @@ double gradient_norm(const std::vector<at::Tensor>& gradients) {
   return std::sqrt(squares);
 }
 
-void copy_each(const std::vector<at::Tensor>& into, const std::vector<at::Tensor>& from) {
-  if (!into.empty()) {
-    at::_foreach_copy_(into, from);
+// Fills it in place, because a recorded step reads it where it lies.
+void set_device_scalar(at::Tensor& scalar, double value, at::Device device) {
+  if (!scalar.defined()) {
+    scalar = at::empty({}, at::device(device).dtype(at::kDouble));
   }
+  scalar.fill_(value);
 }
 
 }  // namespace
@@ -48,108 +48,123 @@ Stepper::Stepper(Task& task, const TrainSettings& settings, const Machine& machi
     : optimizer(task.network(), settings.optimizer),
       task_(task),
       settings_(settings),
-      machine_(machine) {
+      machine_(machine),
+      buffers_(task.network()),
+      rules_{.clip_norm = settings.clip_norm} {
   if (settings.ema > 0) {
     ema.emplace(task.network(), settings.ema, settings.ema_warmup);
   }
-  for (const at::Tensor& buffer : task.network().buffers()) {
-    if (buffer.defined()) {
-      buffers_.push_back(buffer);
-      buffers_before_.push_back(at::empty_like(buffer));
-    }
+  if (machine.replays_steps && task.repeats_its_operations()) {
+    recordings_.emplace(task.network(), machine.device);
   }
   optimizer.clear_gradients();
 }
 
 StepResult Stepper::step(const Batch& batch, double schedule_factor, double loss_limit) {
-  const bool scales_loss = machine_.precision == at::kHalf;
-  const double scale = scales_loss ? loss_scale.scale : 1;
-  copy_each(buffers_before_, buffers_);
+  PendingStep pending = begin(batch, schedule_factor, loss_limit);
+  return finish(pending);
+}
 
-  StepResult result = accumulate_gradients(batch, scale);
+PendingStep Stepper::begin(const Batch& batch, double schedule_factor, double loss_limit) {
+  PendingStep pending{.loss_scale = scales_loss() ? loss_scale.scale : 1};
+  const Update update{.schedule_factor = schedule_factor, .ema = ema ? &*ema : nullptr};
+  if (machine_.runs_ahead) {
+    pending.readback = step_on_device(batch, update, pending.loss_scale, loss_limit);
+  } else {
+    pending.result = step_on_host(batch, update, pending.loss_scale, loss_limit);
+  }
+  optimizer.clear_gradients();
+  return pending;
+}
+
+StepResult Stepper::finish(PendingStep& pending) {
+  const StepResult result = pending.readback ? pending.readback->wait() : pending.result;
+  if (pending.readback && ema && result.skipped != SkipCause::none) {
+    ema->uncount_update();
+  }
+  const bool overflowed = result.skipped == SkipCause::gradient_not_finite;
+  // A step begun before the scale last changed says nothing about the new one.
+  if (scales_loss() && (overflowed || result.skipped == SkipCause::none) &&
+      pending.loss_scale == loss_scale.scale) {
+    loss_scale.update(overflowed);
+  }
+  return result;
+}
+
+StepResult Stepper::step_on_host(const Batch& batch, Update update, double scale,
+                                 double loss_limit) {
+  Denominators denominators;
+  const auto share = [&](const LossTerm& term) {
+    // The whole batch's denominator makes the pieces add up to its gradient.
+    if (!denominators.contains(term.name)) {
+      denominators[term.name] = task_.denominator(term.name, batch);
+    }
+    return term.sum * (scale * term.factor / safe_denominator(denominators[term.name]));
+  };
+  buffers_.remember();
+  const PassFigures figures = accumulate_gradients(
+      task_, batch, machine_, {.pieces = settings_.accumulate, .share = share});
+  StepResult result = read_figures(figures, denominators);
+
+  const double norm = gradient_norm(optimizer.gradients()) / scale;
   if (!std::isfinite(result.loss.loss())) {
     result.skipped = SkipCause::loss_not_finite;
   } else if (result.loss.loss() >= loss_limit) {
     result.skipped = SkipCause::loss_too_large;
-  } else {
-    result.skipped = prepare_gradients(scale);
-    if (scales_loss) {
-      loss_scale.update(result.skipped != SkipCause::none);
-    }
+  } else if (!std::isfinite(norm)) {
+    result.skipped = SkipCause::gradient_not_finite;
   }
-
-  if (result.skipped == SkipCause::none) {
-    optimizer.step(schedule_factor);
-    if (ema) {
-      ema->update();
-    }
-  } else {
-    copy_each(buffers_, buffers_before_);
-  }
-  optimizer.clear_gradients();
-  return result;
-}
-
-StepResult Stepper::accumulate_gradients(const Batch& batch, double scale) {
-  StepResult result;
-  std::map<std::string, double> denominators;
-  const std::int64_t pieces = std::min<std::int64_t>(settings_.accumulate, batch.size());
-  for (std::int64_t index = 0; index < pieces; ++index) {
-    const Batch piece = pieces == 1 ? batch
-                                    : batch.slice(batch.size() * index / pieces,
-                                                  batch.size() * (index + 1) / pieces);
-    // A user's network that draws from PyTorch's generator resumes exactly too.
-    at::manual_seed(piece.draws.front().key.bits());
-    Fields outputs;
-    {
-      const Autocast autocast(machine_);
-      outputs = widen(task_.forward(piece));
-    }
-    const std::vector<LossTerm> terms = task_.loss(outputs, piece);
-    if (terms.empty()) {
-      throw Error("Task::loss gave no terms");
-    }
-    at::Tensor total;
-    for (const LossTerm& term : terms) {
-      // The whole batch's denominator makes the pieces add up to its gradient.
-      if (!denominators.contains(term.name)) {
-        denominators[term.name] = task_.denominator(term.name, batch);
-        result.loss.add({.name = term.name, .denominator = denominators[term.name]});
-      }
-      const at::Tensor share =
-          term.sum * (scale * term.factor / safe_denominator(denominators[term.name]));
-      total = total.defined() ? total + share : share;
-    }
-    if (total.requires_grad()) {
-      total.backward();
-    }
-
-    const at::NoGradGuard no_gradients;
-    for (const LossTerm& term : terms) {
-      result.loss.add({.name = term.name, .sum = term.factor * term.sum.item<double>()});
-    }
-    add_sums(result.running_sums, task_.running_sums(outputs, piece));
-  }
-  return result;
-}
-
-// Undoes the loss scale and clips, in one pass.
-SkipCause Stepper::prepare_gradients(double scale) {
-  const std::vector<at::Tensor> gradients = optimizer.gradients();
-  if (gradients.empty()) {
-    return SkipCause::none;
-  }
-  const double norm = gradient_norm(gradients) / scale;
-  if (!std::isfinite(norm)) {
-    return SkipCause::gradient_not_finite;
+  if (result.skipped != SkipCause::none) {
+    buffers_.restore();
+    return result;
   }
   // The 1e-6 is that of PyTorch's clip_grad_norm_.
   const double clipping =
       settings_.clip_norm ? std::min(1.0, *settings_.clip_norm / (norm + 1e-6)) : 1;
-  if (clipping != 1 || scale != 1) {
-    at::_foreach_mul_(gradients, clipping / scale);
+  update.gradient_factor = clipping / scale;
+  optimizer.step(update);
+  return result;
+}
+
+VerdictReadback Stepper::step_on_device(const Batch& batch, Update update, double scale,
+                                        double loss_limit) {
+  set_device_scalar(rules_.loss_scale, scale, machine_.device);
+  set_device_scalar(rules_.loss_limit, loss_limit, machine_.device);
+  Denominators denominators;
+  const auto denominator_of = [&](const std::string& term) {
+    if (!denominators.contains(term)) {
+      denominators[term] = task_.denominator(term, batch);
+      set_device_scalar(rules_.denominators[term], safe_denominator(denominators[term]),
+                        machine_.device);
+    }
+    return rules_.denominators[term];
+  };
+  const auto prepare = [&](const DeviceVerdict& earlier) {
+    for (const PassFigures::Figure& term : earlier.figures.terms) {
+      denominator_of(term.name);
+    }
+  };
+  const auto share = [&](const LossTerm& term) {
+    return term.sum * (rules_.loss_scale * term.factor / denominator_of(term.name));
+  };
+  const auto pass = [&](const Batch& inputs, bool is_recorded) {
+    buffers_.remember();
+    PassFigures figures = accumulate_gradients(
+        task_, inputs, machine_,
+        {.pieces = settings_.accumulate, .share = share, .seeds_generator = !is_recorded});
+    DeviceVerdict verdict = judge_on_device(std::move(figures), optimizer.gradients(), rules_);
+    buffers_.restore_if(verdict.skip);
+    return verdict;
+  };
+
+  const DeviceVerdict verdict =
+      recordings_ ? recordings_->run(batch, prepare, pass) : pass(batch, false);
+  update.skip = verdict.skip;
+  if (scales_loss() || settings_.clip_norm) {
+    update.gradient_divisor = verdict.gradient_divisor;
   }
-  return SkipCause::none;
+  optimizer.step(update);
+  return {verdict, std::move(denominators)};
 }
 
 }  // namespace fovea

@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
-#include <vector>
 
 #include "fovea/train/averaging.h"
-#include "fovea/train/events.h"
-#include "fovea/train/loss_sums.h"
+#include "fovea/train/buffer_guard.h"
+#include "fovea/train/device_verdict.h"
 #include "fovea/train/machine.h"
 #include "fovea/train/optimizer.h"
+#include "fovea/train/step_recordings.h"
 #include "fovea/train/task.h"
 
 namespace fovea {
@@ -22,36 +22,47 @@ struct LossScale {
   void update(bool overflowed);
 };
 
-struct StepResult {
-  LossSums loss;
-  /// Task::running_sums() over the batch.
-  Metrics running_sums;
-  SkipCause skipped = SkipCause::none;
+/// A step that has begun, and whose result Stepper::finish() gives.
+struct PendingStep {
+  StepResult result;
+  std::optional<VerdictReadback> readback;
+  double loss_scale = 1;
 };
 
 /// One optimiser step, from a batch to new weights, with the state that belongs to it.
+/// A skipped step leaves weights, buffers, optimiser and EMA as they were.
 class Stepper {
  public:
+  static constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+
   /// The task's network must already be on the machine's device.
   Stepper(Task& task, const TrainSettings& settings, const Machine& machine);
 
-  /// A skipped step leaves weights, buffers, optimiser and EMA as they were.
-  StepResult step(const Batch& batch, double schedule_factor,
-                  double loss_limit = std::numeric_limits<double>::infinity());
+  StepResult step(const Batch& batch, double schedule_factor, double loss_limit = kNoLimit);
+
+  /// The halves of step(). Where the machine runs ahead, begin() only queues the work, and the next
+  /// step may begin before this one is finished. Steps are finished in order.
+  PendingStep begin(const Batch& batch, double schedule_factor, double loss_limit = kNoLimit);
+  StepResult finish(PendingStep& pending);
+
+  std::size_t recordings() const { return recordings_ ? recordings_->count() : 0; }
 
   Optimizer optimizer;
   std::optional<Ema> ema;
   LossScale loss_scale;
 
  private:
-  StepResult accumulate_gradients(const Batch& batch, double scale);
-  SkipCause prepare_gradients(double scale);
+  StepResult step_on_host(const Batch& batch, Update update, double scale, double loss_limit);
+  VerdictReadback step_on_device(const Batch& batch, Update update, double scale,
+                                 double loss_limit);
+  bool scales_loss() const { return machine_.precision == at::kHalf; }
 
   Task& task_;
   const TrainSettings& settings_;
   Machine machine_;
-  std::vector<at::Tensor> buffers_;
-  std::vector<at::Tensor> buffers_before_;
+  BufferGuard buffers_;
+  DeviceRules rules_;
+  std::optional<StepRecordings> recordings_;
 };
 
 }  // namespace fovea

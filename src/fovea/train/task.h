@@ -47,6 +47,13 @@ class Task {
   }
   /// Figures for the progress line and `train_<metric>`, each summed over the samples.
   virtual Metrics running_sums(const Fields& /*outputs*/, const Batch& /*batch*/) { return {}; }
+  /// The same as scalar tensors, which a GPU need not be waited for. Give each figure in one way.
+  virtual Fields running_totals(const Fields& /*outputs*/, const Batch& /*batch*/) { return {}; }
+  /// True lets a GPU record a training step and replay it, which is much quicker. Then forward(),
+  /// loss() and running_totals() must do the same operations for all batches of the same shapes:
+  /// they read no value back, upload nothing, draw nothing, and use neither the batch's draws nor
+  /// Fields::on_host(). running_sums() must stay empty.
+  virtual bool repeats_its_operations() const { return false; }
 
   /// Null trains without validation.
   virtual const Dataset* validation_data() const { return nullptr; }

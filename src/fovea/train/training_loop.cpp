@@ -128,31 +128,48 @@ void TrainingLoop::train_epoch(const EpochPlan& plan, RunWriter& writer, Progres
   Loader loader(task_.training_data(), plan.part(state_.batch, std::max(end, state_.batch)),
                 machine_.workers, machine_.device);
   Timer timer;
-  while (std::optional<Batch> batch = loader.next()) {
-    const double waiting_seconds = timer.seconds();
-    StepEvent event = take_step(*batch, plan.batches());
-    event.waiting_seconds = waiting_seconds;
-    event.seconds = timer.seconds();
-
+  std::optional<BegunStep> running;
+  const auto finish_running_step = [&] {
+    if (!running) {
+      return;
+    }
+    StepEvent event = finish_step(*running);
+    running.reset();
+    event.seconds = timer.restart();
     writer.add_step(event);
     progress.show(event);
     if (hooks.on_step) {
       hooks.on_step(event);
     }
     count_skipped_step(event);
-    throw_if_stop_requested();
+  };
 
+  Timer waiting;
+  while (std::optional<Batch> batch = loader.next()) {
+    const double waiting_seconds = waiting.seconds();
+    BegunStep begun = begin_step(*batch, plan.batches());
+    begun.event.waiting_seconds = waiting_seconds;
+    finish_running_step();
+    running = std::move(begun);
+
+    const bool stops = StopSignals::requested() != 0;
     const bool is_due =
-        (settings.checkpoint_every && event.step % *settings.checkpoint_every == 0) ||
+        (settings.checkpoint_every && state_.position.step % *settings.checkpoint_every == 0) ||
         since_saved_.seconds() > 60 * settings.checkpoint_minutes;
+    // A GPU keeps one step queued, except where the state must be whole.
+    if (!machine_.runs_ahead || stops || is_due || state_.batch >= end) {
+      finish_running_step();
+      throw_if_stop_requested();
+    }
     if (is_due && state_.batch < end && state_.skipped_in_a_row == 0) {
       save(writer);
+      timer.restart();
     }
-    timer.restart();
+    waiting.restart();
   }
 }
 
-StepEvent TrainingLoop::take_step(Batch& batch, std::int64_t epoch_batches) {
+TrainingLoop::BegunStep TrainingLoop::begin_step(Batch& batch, std::int64_t epoch_batches) {
   const Position position = state_.position;
   // Hooks that draw from PyTorch's generator resume exactly too.
   at::manual_seed(batch.draws.front().batch_key.bits());
@@ -175,28 +192,35 @@ StepEvent TrainingLoop::take_step(Batch& batch, std::int64_t epoch_batches) {
                                          (static_cast<double>(state_.batch * steps_per_epoch_) /
                                           static_cast<double>(epoch_batches));
   const double factor = schedule_.factor(schedule_step, total_steps(), position.epoch);
-  const bool has_limit = settings.skip_above && state_.previous_epoch_loss > 0;
-  const StepResult result =
-      has_limit ? stepper_.step(batch, factor, *settings.skip_above * state_.previous_epoch_loss)
-                : stepper_.step(batch, factor);
+  const double loss_limit = settings.skip_above && state_.previous_epoch_loss > 0
+                                ? *settings.skip_above * state_.previous_epoch_loss
+                                : Stepper::kNoLimit;
+  PendingStep pending = stepper_.begin(batch, factor, loss_limit);
 
   ++state_.position.step;
   ++state_.batch;
   state_.row_is_due = true;
   state_.last_lr = settings.optimizer.lr * factor;
+  return {.event = {.epoch = position.epoch + 1,
+                    .step = state_.position.step,
+                    .total_steps = total_steps(),
+                    .samples = batch.size(),
+                    .lr = state_.last_lr},
+          .pending = std::move(pending)};
+}
+
+StepEvent TrainingLoop::finish_step(BegunStep& step) {
+  const StepResult result = stepper_.finish(step.pending);
+  StepEvent event = step.event;
   if (result.skipped == SkipCause::none) {
     state_.epoch_loss.add(result.loss);
     add_sums(state_.epoch_sums, result.running_sums);
-    state_.epoch_samples += batch.size();
+    state_.epoch_samples += event.samples;
   }
-  return {.epoch = position.epoch + 1,
-          .step = state_.position.step,
-          .total_steps = total_steps(),
-          .samples = batch.size(),
-          .lr = state_.last_lr,
-          .loss = result.loss.means(),
-          .running = divided(result.running_sums, batch.size()),
-          .skipped = result.skipped};
+  event.loss = result.loss.means();
+  event.running = divided(result.running_sums, event.samples);
+  event.skipped = result.skipped;
+  return event;
 }
 
 void TrainingLoop::count_skipped_step(const StepEvent& event) {

@@ -28,9 +28,16 @@ class TrainingLoop {
   Meters meters;
 
  private:
+  /// A step that the device may still be working on.
+  struct BegunStep {
+    StepEvent event;
+    PendingStep pending;
+  };
+
   void train(RunWriter& writer);
   void train_epoch(const EpochPlan& plan, RunWriter& writer, ProgressLine& progress);
-  StepEvent take_step(Batch& batch, std::int64_t epoch_batches);
+  BegunStep begin_step(Batch& batch, std::int64_t epoch_batches);
+  StepEvent finish_step(BegunStep& step);
   void count_skipped_step(const StepEvent& event);
   void close_epoch(bool is_whole, RunWriter& writer);
   EpochPlan plan_epoch(std::int64_t epoch) const;

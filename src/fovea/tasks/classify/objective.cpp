@@ -33,10 +33,11 @@ double Objective::count(const Fields& batch) {
     return static_cast<double>(targets.size(0));
   }
   if (!batch.has("share")) {
-    return nn::known_targets(targets);
+    return nn::known_targets(batch.on_host("target"));
   }
   const auto known = [](const at::Tensor& values) { return (values >= 0).sum(1).to(at::kFloat); };
-  return at::lerp(known(batch["partner_target"]), known(targets), batch["share"])
+  return at::lerp(known(batch.on_host("partner_target")), known(batch.on_host("target")),
+                  batch.on_host("share"))
       .sum()
       .item<double>();
 }
@@ -51,23 +52,23 @@ void mix_up(Batch& batch, double alpha) {
     return static_cast<float>(std::max(share, 1 - share));
   });
   const at::Device device = batch["target"].device();
-  const at::Tensor share = at::tensor(shares).to(device);
   const at::Tensor partners =
-      at::tensor(Random(batch.draws.front().batch_key.with("mixup")).permutation(batch.size()))
-          .to(device);
+      at::tensor(Random(batch.draws.front().batch_key.with("mixup")).permutation(batch.size()));
+  const at::Tensor partners_on_device = uploaded(partners, device);
 
   const Fields unmixed = batch.fields;
+  batch.fields.upload("share", at::tensor(shares), device);
   for (const auto& [name, own] : unmixed) {
-    const at::Tensor partner = own.index_select(0, partners);
     if (name == "target" || name == kWeightField) {
-      batch.fields.set("partner_" + name, partner);
+      batch.fields.upload("partner_" + name, unmixed.on_host(name).index_select(0, partners),
+                          device);
     } else {
       std::vector<std::int64_t> per_sample(own.dim(), 1);
       per_sample.front() = -1;
-      batch.fields.set(name, at::lerp(own, partner, 1 - share.reshape(per_sample)));
+      batch.fields.set(name, at::lerp(own, own.index_select(0, partners_on_device),
+                                      1 - batch["share"].reshape(per_sample)));
     }
   }
-  batch.fields.set("share", share);
 }
 
 }  // namespace fovea::classify

@@ -41,6 +41,7 @@ ClassifyTask::ClassifyTask(const Study& study, const FitPlan& plan)
       validation_(study, plan.validation, plan.spec) {}
 
 std::vector<LossTerm> ClassifyTask::loss(const Fields& outputs, const Batch& batch) {
+  objective_.class_weights = objective_.class_weights.to(outputs["logits"].device());
   return {{"loss", objective_.sum(outputs["logits"], batch.fields)}};
 }
 
@@ -48,12 +49,11 @@ double ClassifyTask::denominator(const std::string& /*term*/, const Batch& batch
   return Objective::count(batch.fields);
 }
 
-Metrics ClassifyTask::running_sums(const Fields& outputs, const Batch& batch) {
+Fields ClassifyTask::running_totals(const Fields& outputs, const Batch& batch) {
   if (plan_.spec.architecture.multi_label) {
     return {};
   }
-  return {
-      {"accuracy", 100 * (outputs["logits"].argmax(1) == batch["target"]).sum().item<double>()}};
+  return {{"accuracy", 100 * (outputs["logits"].argmax(1) == batch["target"]).sum()}};
 }
 
 const Dataset* ClassifyTask::validation_data() const {

@@ -54,7 +54,8 @@ class ClassifyTask : public Task {
   Fields forward(const Batch& batch) override { return network_->forward(batch); }
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;
   double denominator(const std::string& term, const Batch& batch) const override;
-  Metrics running_sums(const Fields& outputs, const Batch& batch) override;
+  Fields running_totals(const Fields& outputs, const Batch& batch) override;
+  bool repeats_its_operations() const override { return plan_.spec.architecture.dropout == 0; }
 
   const Dataset* validation_data() const override;
   /// `logits` and `target`.

@@ -25,6 +25,7 @@ class ResNetWorkloadTask : public Task {
 
   torch::nn::Module& network() override { return *trunk_; }
   const Dataset& training_data() const override { return *data_; }
+  bool repeats_its_operations() const override { return true; }
 
   Fields forward(const Batch& batch) override {
     return {{"logits", head_->forward(nn::global_average_pool(trunk_->forward(batch["image"])))}};

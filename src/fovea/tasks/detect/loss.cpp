@@ -20,24 +20,32 @@ at::Tensor object_cells(const Fields& targets) {
   const at::Tensor& cells = targets["ind"];
   const std::int64_t per_image = targets["hm"].size(2) * targets["hm"].size(3);
   const at::Tensor first_cells = at::arange(cells.size(0), cells.options()) * per_image;
-  return (cells + first_cells.unsqueeze(1)).masked_select(targets["reg_mask"]);
+  const at::Tensor all = cells + first_cells.unsqueeze(1);
+  return cells.is_cpu() ? all.masked_select(targets["reg_mask"]) : all.flatten();
 }
 
 std::vector<LossTerm> loss_terms(const Fields& outputs, const Fields& targets) {
-  const auto filled = [&](const char* name) { return targets[name].index({targets["reg_mask"]}); };
-  constexpr auto sum = at::Reduction::Sum;
+  const at::Tensor& is_filled = targets["reg_mask"];
+  const auto wanted = [&](const char* name) {
+    return is_filled.is_cpu() ? targets[name].index({is_filled}) : targets[name].flatten(0, 1);
+  };
+  const auto summed = [&](const at::Tensor& losses) {
+    return (is_filled.is_cpu() ? losses : losses * is_filled.reshape({-1, 1})).sum();
+  };
+  constexpr auto each = at::Reduction::None;
   return {{"hm", focal_sum(outputs["hm"], targets["hm"])},
-          {"wh", at::smooth_l1_loss(outputs["wh"], filled("wh"), sum)},
-          {"reg", at::smooth_l1_loss(outputs["reg"], filled("reg"), sum)},
-          {"cls_theta", at::binary_cross_entropy_with_logits(outputs["cls_theta"],
-                                                             filled("cls_theta"), {}, {}, sum)}};
+          {"wh", summed(at::smooth_l1_loss(outputs["wh"], wanted("wh"), each))},
+          {"reg", summed(at::smooth_l1_loss(outputs["reg"], wanted("reg"), each))},
+          {"cls_theta", summed(at::binary_cross_entropy_with_logits(
+                            outputs["cls_theta"], wanted("cls_theta"), {}, {}, each))}};
 }
 
 double loss_denominator(const std::string& term, const Fields& targets) {
   if (term == "hm") {
-    return targets["peaks"].sum().item<double>();
+    return targets.on_host("peaks").sum().item<double>();
   }
-  return targets["reg_mask"].sum().item<double>() * static_cast<double>(targets[term].size(2));
+  return targets.on_host("reg_mask").sum().item<double>() *
+         static_cast<double>(targets[term].size(2));
 }
 
 }  // namespace fovea::detect

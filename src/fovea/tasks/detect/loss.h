@@ -7,7 +7,8 @@
 
 namespace fovea::detect {
 
-/// The cells of a batch's filled slots, as Network::boxes_at() takes them.
+/// The cells of a batch's filled slots, as Network::boxes_at() takes them. On a GPU they are those
+/// of all slots, because counting the filled ones would mean waiting for it.
 at::Tensor object_cells(const Fields& targets);
 
 /// The four terms, each summed. `outputs` has the logits hm [N, classes, H, W], and wh, reg and

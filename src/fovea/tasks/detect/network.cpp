@@ -118,7 +118,8 @@ at::Tensor Network::features(const at::Tensor& images) {
 
 Fields Network::boxes_at(const at::Tensor& features, const at::Tensor& cells) {
   const std::int64_t all_cells = features.numel() / features.size(1);
-  if (head_norm_ || !nn::fast_kernels() || cells.numel() * kCellsWorthOneWindow > all_cells) {
+  if (head_norm_ || !features.is_cpu() || !nn::fast_kernels() ||
+      cells.numel() * kCellsWorthOneWindow > all_cells) {
     const auto read = [&](Head& head) {
       return cell_rows(head->forward(features)).index_select(0, cells);
     };

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -116,6 +117,8 @@ Fields collate_targets(const std::vector<Fields>& samples) {
   for (const Fields& sample : samples) {
     slots = std::max(slots, sample["ind"].size(0));
   }
+  // Few different shapes, so that a GPU can replay its steps.
+  slots = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(slots)));
   std::vector<Fields> padded = samples;
   for (Fields& sample : padded) {
     for (const char* name : kSlotFields) {

@@ -23,8 +23,8 @@ double DetectionTask::denominator(const std::string& term, const Batch& batch) c
   return loss_denominator(term, batch.fields);
 }
 
-Metrics DetectionTask::running_sums(const Fields& /*outputs*/, const Batch& batch) {
-  return {{"dropped_boxes", batch["dropped"].sum().item<double>()}};
+Fields DetectionTask::running_totals(const Fields& /*outputs*/, const Batch& batch) {
+  return {{"dropped_boxes", batch["dropped"].sum()}};
 }
 
 Fields DetectionTask::score_rows(const Fields& outputs, const Batch& /*batch*/) {

@@ -35,7 +35,8 @@ class DetectionTask : public Task {
   Fields forward(const Batch& batch) override;
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;
   double denominator(const std::string& term, const Batch& batch) const override;
-  Metrics running_sums(const Fields& outputs, const Batch& batch) override;
+  Fields running_totals(const Fields& outputs, const Batch& batch) override;
+  bool repeats_its_operations() const override { return true; }
 
   Fields score_rows(const Fields& outputs, const Batch& batch) override;
   Metrics score(const Fields& rows) const override;

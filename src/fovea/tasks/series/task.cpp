@@ -71,12 +71,12 @@ Fields SeriesTask::forward(const Batch& batch) {
 
 std::vector<LossTerm> SeriesTask::loss(const Fields& outputs, const Batch& batch) {
   const at::Tensor& logits = outputs["logits"];
-  const at::Tensor weights = label_weights_.to(logits.device());
-  return {{"labels", nn::multi_label_loss(logits, batch["target"], weights).sum()}};
+  label_weights_ = label_weights_.to(logits.device());
+  return {{"labels", nn::multi_label_loss(logits, batch["target"], label_weights_).sum()}};
 }
 
 double SeriesTask::denominator(const std::string& /*term*/, const Batch& batch) const {
-  return nn::known_targets(batch["target"]);
+  return nn::known_targets(batch.fields.on_host("target"));
 }
 
 const Dataset* SeriesTask::validation_data() const {

@@ -43,6 +43,7 @@ class SeriesTask : public Task {
   Fields forward(const Batch& batch) override;
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;
   double denominator(const std::string& term, const Batch& batch) const override;
+  bool repeats_its_operations() const override { return true; }
 
   const Dataset* validation_data() const override;
   /// Padding changes the last slices, so it must not depend on the other series of a batch.

@@ -98,7 +98,7 @@ double SuperresTask::denominator(const std::string& term, const Batch& batch) co
   }
   if (!holds_patches(batch) || network_->architecture().branches == 0 ||
       objective_.target == BranchTarget::sum) {
-    return target_mass(objective_.loss, batch["high"]);
+    return target_mass(objective_.loss, batch.fields.on_host("high"));
   }
   // A branch's target is known only once the earlier branches have run.
   const torch::NoGradGuard no_grad;

@@ -49,6 +49,7 @@ class SuperresTask : public Task {
   Fields forward(const Batch& batch) override;
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;
   double denominator(const std::string& term, const Batch& batch) const override;
+  bool repeats_its_operations() const override { return true; }
   std::vector<std::int64_t> epoch_order(std::int64_t epoch, Key key) const override;
 
   const Dataset* validation_data() const override { return whole_images_.get(); }

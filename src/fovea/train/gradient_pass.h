@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fovea/train/machine.h"
+#include "fovea/train/task.h"
+
+namespace fovea {
+
+/// The figures of a batch. Its tensors are float64 scalars, which stay on the device.
+struct PassFigures {
+  struct Figure {
+    std::string name;
+    at::Tensor value;
+  };
+
+  /// Each loss term's sum, times its factor.
+  std::vector<Figure> terms;
+  /// Task::running_totals() and Task::running_sums().
+  std::vector<Figure> running_totals;
+  Metrics running_sums;
+};
+
+struct PassOptions {
+  std::int64_t pieces = 1;
+  /// From a piece's term to its share of the loss that is differentiated.
+  std::function<at::Tensor(const LossTerm&)> share;
+  /// PyTorch's generator cannot be seeded while a step is being recorded.
+  bool seeds_generator = true;
+};
+
+/// The forward and backward passes over a batch, piece by piece. It adds to the gradients.
+PassFigures accumulate_gradients(Task& task, const Batch& batch, const Machine& machine,
+                                 const PassOptions& options);
+
+}  // namespace fovea
