@@ -2,11 +2,18 @@
 PRESET ?= release
 BUILD := build/$(PRESET)
 TOOLS := $(CURDIR)/.env/bin
+CMAKE := $(TOOLS)/cmake
+PYTHON := $(TOOLS)/python
+BUILD_PACKAGES := .env/.build-packages
+TEST_PACKAGES := .env/.test-packages
+BENCH = $(PYTHON) bench/compare.py
+.DEFAULT_GOAL := all
+include cmake/gpu.mk
 WERROR := $(if $(CI),ON,OFF)
 
 .PHONY: all demo test unit-tests program-tests bench format lint clean
 
-all: .env/.build-packages
+all: $(BUILD_PACKAGES)
 	@$(call build,OFF,fovea)
 
 demo: all
@@ -18,10 +25,10 @@ unit-tests: build-tests
 	$(BUILD)/bin/fovea_tests --gtest_brief=1
 
 program-tests: build-tests
-	$(TOOLS)/python -m pytest
+	$(PYTHON) -m pytest
 
-bench: .env/.test-packages all
-	$(TOOLS)/python bench/compare.py $(WORKLOADS)
+bench: $(TEST_PACKAGES) all
+	$(BENCH) $(WORKLOADS)
 
 format: .env/.test-packages
 	$(TOOLS)/python scripts/lint.py --fix
@@ -33,7 +40,7 @@ clean:
 	rm -rf bin build
 
 .PHONY: build-tests
-build-tests: .env/.test-packages
+build-tests: $(TEST_PACKAGES)
 	@$(call build,ON,all)
 
 .env/.build-packages: env/build.txt
@@ -45,7 +52,7 @@ build-tests: .env/.test-packages
 	@touch $@
 
 # $(call build,with tests,target)
-build = $(TOOLS)/cmake --preset $(PRESET) --log-level=WARNING \
+build = $(CMAKE) --preset $(PRESET) -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS) \
 	  -DFOVEA_TESTS=$(1) -DFOVEA_WERROR=$(WERROR) >/dev/null && \
-	$(TOOLS)/cmake --build --preset $(PRESET) --target $(2) && \
+	$(CMAKE) --build $(BUILD) --target $(2) && \
 	mkdir -p bin && ln -sf ../$(BUILD)/bin/fovea bin/fovea

@@ -10,7 +10,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from results import FOVEA, PEERS, Comparison, Timing, markdown_table, svg_chart
+from results import FOVEA, PEERS, Comparison, Timing, markdown_table, milliseconds, svg_chart
 
 HERE = Path(__file__).resolve().parent
 KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(64 << 30)}
@@ -32,10 +32,17 @@ def known_workloads() -> list[str]:
 
 
 def processor_name() -> str:
-    for line in Path("/proc/cpuinfo").read_text().splitlines():
-        if line.startswith("model name"):
-            return line.split(":", 1)[1].strip()
-    return platform.machine()
+    """With family and model, as a virtual machine often gives only the brand."""
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    if "model name" not in facts:
+        return platform.machine()
+    return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
+
+
+def gpu_name() -> str:
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    return subprocess.run(query, capture_output=True, text=True, check=True).stdout.splitlines()[0]
 
 
 def side_environment(side: str, avx2: bool) -> dict[str, str]:
@@ -51,10 +58,15 @@ def side_environment(side: str, avx2: bool) -> dict[str, str]:
 def time_side(side: str, workload: str, options: argparse.Namespace) -> Timing:
     if side == FOVEA:
         command = [str(options.fovea), "bench", workload, "--json"]
-        command += ["--device", "cpu", "--precision", "fp32"]
     else:
         command = [sys.executable, str(HERE / "peer.py"), workload, side]
     command += ["--steps", str(options.steps), "--threads", str(options.threads)]
+    command += [
+        "--device",
+        "cuda" if options.cuda else "cpu",
+        "--precision",
+        options.cuda or "fp32",
+    ]
     if options.predict:
         command.append("--predict")
     environment = side_environment(side, options.avx2)
@@ -80,7 +92,7 @@ def compare(workload: str, options: argparse.Namespace) -> Comparison:
                 del comparison.timings[side]
                 continue
             comparison.timings[side].append(timing)
-            figures = f"{timing.step_ms:.0f} ms, {timing.peak_mb:.0f} MB"
+            figures = f"{milliseconds(timing.step_ms)}, {timing.peak_mb:.0f} MB"
             print(f"{workload}, round {round_number}, {side}: {figures}", file=sys.stderr)
     return comparison
 
@@ -98,10 +110,11 @@ def parse_options() -> argparse.Namespace:
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(known)}; all by default")
     add("--peers", nargs="+", choices=PEERS, default=PEERS, help="variants of PyTorch to time")
     add("--rounds", type=count, default=3, help="fresh processes for each side (3)")
-    add("--steps", type=count, default=5, help="timed steps, after two warm-up steps (5)")
+    add("--steps", type=count, help="timed steps, after warming up (5; 100 on a GPU)")
     add("--threads", type=count, default=len(os.sched_getaffinity(0)), help="for both sides")
     add("--predict", action="store_true", help="time prediction instead of training")
     add("--avx2", action="store_true", help="keep both sides from using AVX-512")
+    add("--cuda", choices=["bf16", "fp16"], help="time the first GPU, in this mixed precision")
     add("--fovea", type=Path, default=HERE.parent / "bin" / "fovea", help="the program to time")
     add("--json", type=Path, metavar="FILE", help="write every timing here")
     add("--chart", type=Path, metavar="FILE", help="write an SVG chart here")
@@ -112,6 +125,7 @@ def parse_options() -> argparse.Namespace:
     if not options.fovea.is_file():
         parser.error(f"{options.fovea} does not exist; run `make` first")
     options.workloads = options.workloads or known
+    options.steps = options.steps or (100 if options.cuda else 5)
     return options
 
 
@@ -124,6 +138,8 @@ def main() -> None:
     what = "Prediction" if options.predict else "Training step"
     limit = ", limited to AVX2" if options.avx2 else ""
     title = f"{what} on {processor_name()}, {options.threads} threads{limit}"
+    if options.cuda:
+        title = f"{what} on {gpu_name()}, {options.cuda}"
     print(f"{title}; rounds: {options.rounds}, steps in each: {options.steps}\n")
     print(markdown_table(comparisons))
     if options.json:

@@ -45,11 +45,15 @@ class Comparison:
         return self.peak_mb(FOVEA) / min(map(self.peak_mb, sides))
 
 
+def milliseconds(value: float) -> str:
+    return f"{value:.{0 if value >= 100 else 2}f} ms"
+
+
 def table_row(comparison: Comparison) -> list[str]:
     def figures(side: str) -> str:
         if side not in comparison.timings:
             return "not run"
-        return f"{comparison.step_ms(side):.0f} ms, {comparison.peak_mb(side):.0f} MB"
+        return f"{milliseconds(comparison.step_ms(side))}, {comparison.peak_mb(side):.0f} MB"
 
     ratios = comparison.round_ratios(comparison.peer())
     return [

@@ -141,7 +141,9 @@ class UNet(nn.Module):
 
     def embed(self, times: Tensor, labels: Tensor) -> Tensor:
         half = self.layout.width // 2
-        frequencies = torch.exp(torch.arange(half).double() * -math.log(10000) / (half - 1))
+        frequencies = torch.exp(
+            torch.arange(half, device=times.device).double() * -math.log(10000) / (half - 1)
+        )
         angles = times[:, None] * frequencies
         code = torch.cat([angles.sin(), angles.cos()], 1).to(self.conv_in.weight.dtype)
         first, second = self.temb["dense"].children()
