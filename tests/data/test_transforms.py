@@ -18,7 +18,6 @@ ORACLES = {
     "plain smaller": lambda x, white: vision.resize(x, [7, 11], antialias=False),
     "plain larger": lambda x, white: vision.resize(x, [50, 61], antialias=False),
     "left-right": lambda x, white: vision.hflip(x),
-    "top-bottom": lambda x, white: vision.vflip(x),
     "turned": lambda x, white: vision.rotate(x, 33, fill=1 / white),
     # `affine` turns clockwise, unlike `rotate`.
     "moved": lambda x, white: vision.affine(x, -33, [3, -2], 0.8, [0, 0], BILINEAR),

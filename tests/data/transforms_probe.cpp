@@ -24,7 +24,6 @@ StateDict transformed_every_way(const at::Tensor& pixels, double white) {
           {"plain smaller", resize_bilinear(pixels, 7, 11)},
           {"plain larger", resize_bilinear(pixels, 50, 61)},
           {"left-right", mirror_left_right(pixels)},
-          {"top-bottom", mirror_top_bottom(pixels)},
           {"turned", warp_affine(pixels, turn, height, width, Sampling::nearest, 1)},
           {"moved", warp_affine(pixels, motion, height, width, Sampling::bilinear)},
           {"brightness", adjust_brightness(pixels, 1.3, white)},

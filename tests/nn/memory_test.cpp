@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "fovea/base/poison.h"
 #include "fovea/base/random.h"
 #include "fovea/nn/block_pool.h"
 
@@ -90,6 +91,9 @@ TEST(BlockPool, ReturnsOnlyPagesThatStayFree) {
 }
 
 TEST(KeepFreedMemory, ASteadyStepHasNoPageFaults) {
+  if (kHasAddressSanitizer) {
+    GTEST_SKIP() << "the sanitizer gets every tensor fresh";
+  }
   keep_freed_memory();
   const auto step_faults = [] {
     rusage before{};

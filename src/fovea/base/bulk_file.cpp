@@ -5,10 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <system_error>
 #include <utility>
 
-#include "fovea/base/error.h"
+#include "fovea/base/file_errors.h"
 
 namespace fovea {
 namespace {
@@ -37,7 +36,7 @@ BulkFile::BulkFile(const Path& path)
              distance_to_alignment(reinterpret_cast<std::uintptr_t>(storage_.data()))),
       descriptor_(::open(file_.partial_path().c_str(), O_WRONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) {
-    fail();
+    fail_to_write(path_);
   }
   set_direct(descriptor_, true);
 }
@@ -60,7 +59,7 @@ void BulkFile::commit() {
   filled_ += distance_to_alignment(filled_);
   write_block();
   if (::ftruncate(descriptor_, size_) != 0) {
-    fail();
+    fail_to_write(path_);
   }
   file_.commit();
 }
@@ -71,14 +70,10 @@ void BulkFile::write_block() {
     const ssize_t written = ::write(descriptor_, std::to_address(rest.begin()), rest.size());
     // Some file systems accept the flag and then refuse the write.
     if (written < 0 && errno != EINTR && (errno != EINVAL || !set_direct(descriptor_, false))) {
-      fail();
+      fail_to_write(path_);
     }
     rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
   }
-}
-
-void BulkFile::fail() const {
-  throw Error("{}: cannot write: {}", path_.string(), std::generic_category().message(errno));
 }
 
 }  // namespace fovea

@@ -23,7 +23,6 @@ class BulkFile {
 
  private:
   void write_block();
-  [[noreturn]] void fail() const;
 
   Path path_;
   DurableFile file_;

@@ -13,6 +13,8 @@
 
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/file_errors.h"
+#include "fovea/base/poison.h"
 
 namespace fovea {
 namespace {
@@ -20,14 +22,6 @@ namespace {
 constexpr std::string_view kPartialSuffix = ".partial";
 
 std::string system_cause() { return std::generic_category().message(errno); }
-
-[[noreturn]] void fail_to_write(const Path& path) {
-  throw Error("{}: cannot write: {}", path.string(), system_cause());
-}
-
-[[noreturn]] void fail_to_read(const Path& path) {
-  throw InputError("{}: cannot read: {}", path.string(), system_cause());
-}
 
 class Descriptor {
  public:
@@ -55,7 +49,20 @@ void write_all(int descriptor, std::string_view bytes, const Path& path) {
   }
 }
 
+// The rest of a mapping's last page reads as zeros, which would hide an overrun.
+std::size_t page_remainder(std::size_t size) {
+  return -size % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+}
+
 }  // namespace
+
+void fail_to_read(const Path& path) {
+  throw InputError("{}: cannot read: {}", path.string(), system_cause());
+}
+
+void fail_to_write(const Path& path) {
+  throw Error("{}: cannot write: {}", path.string(), system_cause());
+}
 
 DurableFile::DurableFile(const Path& path) : path_(absolute_path(path)) {
   make_folder(path_.parent_path());
@@ -190,11 +197,13 @@ MappedFile::MappedFile(const Path& path) {
     if (data_ == MAP_FAILED) {
       fail_to_read(path);
     }
+    poison(static_cast<char*>(data_) + size_, page_remainder(size_));
   }
 }
 
 MappedFile::~MappedFile() {
   if (data_ != nullptr) {
+    unpoison(static_cast<char*>(data_) + size_, page_remainder(size_));
     ::munmap(data_, size_);
   }
 }

@@ -115,10 +115,4 @@ void open_log_file(const Path& path) {
   record_in_log(state, std::exchange(state.backlog, {}));
 }
 
-void close_log_file() {
-  LogState& state = log_state();
-  const std::scoped_lock lock(state.mutex);
-  state.file.clear();
-}
-
 }  // namespace fovea

@@ -20,8 +20,7 @@ void log_status(std::string_view line);
 void clear_status();
 bool log_is_terminal();
 
-/// Appends to `path` from now on, beginning with what was logged while no file was open.
+/// Appends to `path` from now on, beginning with what was logged before.
 void open_log_file(const Path& path);
-void close_log_file();
 
 }  // namespace fovea

@@ -109,7 +109,7 @@ ImageFacts image_facts(const Image& image) {
                    .maximum = -std::numeric_limits<double>::infinity(),
                    .dicom = image.dicom};
   const std::int64_t count = facts.frames * facts.height * facts.width;
-  const std::int64_t colours = facts.channels - (image.has_alpha ? 1 : 0);
+  const std::int64_t colours = colour_channels(image);
   with_pixel_values(image.pixels, [&](const auto* values) {
     with_channel_count(facts.channels, [&](auto channels) {
       for (std::int64_t channel = 0; channel < channels; ++channel) {

@@ -42,6 +42,10 @@ struct ImageFacts {
 
 ImageFacts image_facts(const Image& image);
 
+inline std::int64_t colour_channels(const ImageFacts& facts) {
+  return facts.channels - (facts.has_alpha ? 1 : 0);
+}
+
 struct ImageAuditOptions {
   ImageReadOptions read;
   /// Makes missing and unreadable files warnings, for a caller that leaves them out.

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "fovea/base/error.h"
+#include "fovea/data/disjoint_sets.h"
 
 namespace fovea {
 namespace {
@@ -162,26 +163,16 @@ class Apportionment {
 
 std::vector<std::int64_t> merge_groups(std::int64_t count,
                                        const std::vector<std::vector<std::int64_t>>& together) {
-  std::vector<std::int64_t> parent(count);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](std::int64_t item) {
-    while (parent.at(item) != item) {
-      parent[item] = parent[parent[item]];
-      item = parent[item];
-    }
-    return item;
-  };
+  DisjointSets sets(count);
   for (const std::vector<std::int64_t>& items : together) {
     for (const std::int64_t item : items) {
-      const std::int64_t one = root(item);
-      const std::int64_t other = root(items.front());
-      parent[std::max(one, other)] = std::min(one, other);
+      sets.join(item, items.front());
     }
   }
   std::vector<std::int64_t> groups(count);
   std::int64_t next = 0;
   for (std::int64_t item = 0; item < count; ++item) {
-    groups[item] = root(item) == item ? next++ : groups[root(item)];
+    groups[item] = sets.root(item) == item ? next++ : groups[sets.root(item)];
   }
   return groups;
 }

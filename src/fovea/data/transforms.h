@@ -46,7 +46,6 @@ Crop random_crop_box(std::int64_t height, std::int64_t width, const CropRange& r
                      Random& random);
 
 at::Tensor mirror_left_right(const at::Tensor& pixels);
-at::Tensor mirror_top_bottom(const at::Tensor& pixels);
 
 /// x' = xx x + xy y + x0 and y' = yx x + yy y + y0, on points as ImagePoint defines them.
 struct Affine {

@@ -212,18 +212,6 @@ at::Tensor mirror_left_right(const at::Tensor& pixels) {
   return result;
 }
 
-at::Tensor mirror_top_bottom(const at::Tensor& pixels) {
-  at::Tensor result = at::empty(pixels.sizes(), pixels.options());
-  const std::int64_t length = pixels.size(1) * pixels.size(2);
-  with_pixel_values(pixels, [&]<typename Value>(const Value* source) {
-    auto* target = static_cast<Value*>(result.data_ptr());
-    for (std::int64_t row = pixels.size(0) - 1; row >= 0; --row) {
-      target = std::copy_n(source + row * length, length, target);
-    }
-  });
-  return result;
-}
-
 Affine Affine::shift(double x, double y) { return {.x0 = x, .y0 = y}; }
 
 Affine Affine::zoom(double x_factor, double y_factor, ImagePoint centre) {

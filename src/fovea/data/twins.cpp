@@ -16,6 +16,7 @@
 #include "fovea/data/disjoint_sets.h"
 #include "fovea/data/pixel_values.h"
 #include "fovea/data/transforms.h"
+#include "fovea/io/tensor_bytes.h"
 
 namespace fovea {
 namespace {
@@ -36,7 +37,7 @@ constexpr int kTwinCrowd = 16;
 std::vector<float> small_grey(const Image& image) {
   const at::Tensor small = resize_antialiased(image.pixels[0], kTwinSide, kTwinSide);
   const std::int64_t channels = image.channels();
-  const std::int64_t colours = channels - (image.has_alpha ? 1 : 0);
+  const std::int64_t colours = colour_channels(image);
   const float sign = image.dicom && image.dicom->inverted ? -1 : 1;
   std::vector<float> grey(kThumbnailValues);
   with_pixel_values(small, [&](const auto* pixel) {
@@ -214,8 +215,7 @@ Signature image_signature(const Image& image, TwinSearch search) {
   const at::Tensor pixels = image.pixels.contiguous();
   const std::uint64_t shape = checksum(
       fmt::format("{} {} {} {}", image.frames(), image.height(), image.width(), image.channels()));
-  const std::uint64_t digest =
-      checksum({static_cast<const char*>(pixels.const_data_ptr()), pixels.nbytes()}, shape);
+  const std::uint64_t digest = checksum(tensor_bytes(pixels), shape);
   return {std::max<std::uint64_t>(digest, 1),
           search == TwinSearch::near ? make_thumbnail(image) : std::vector<std::uint8_t>()};
 }

@@ -5,6 +5,7 @@
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
 #include "fovea/io/dicom_data_set.h"
+#include "fovea/io/tensor_bytes.h"
 
 namespace fovea {
 namespace {
@@ -82,8 +83,7 @@ std::string encode_ct_pixels(const at::Tensor& hounsfield, const CtSlice& slice)
          encode_decimal(0x00281051, slice.window_width) +
          encode_decimal(0x00281052, slice.rescale_intercept) +
          encode_decimal(0x00281053, slice.rescale_slope) +
-         encode_element(kDicomPixels, "OW",
-                        {static_cast<const char*>(stored.const_data_ptr()), stored.nbytes()});
+         encode_element(kDicomPixels, "OW", tensor_bytes(stored));
 }
 
 }  // namespace

@@ -99,6 +99,11 @@ bool has_image_suffix(const Path& path) {
                    ".dicom", ".ima", ".webp", ".gif", ".heic", ".avif"});
 }
 
+std::string without_image_suffix(const Path& path) {
+  const std::string& text = path.native();
+  return has_image_suffix(path) ? text.substr(0, text.rfind('.')) : text;
+}
+
 std::vector<Path> list_images(const Path& folder, Depth depth) {
   std::vector<Path> files = list_files(folder, depth);
   std::erase_if(files, [](const Path& file) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "fovea/base/files.h"
@@ -20,6 +21,8 @@ std::vector<Path> list_folders(const Path& folder);
 
 /// Whether the suffix is one that images usually have, in any letter case.
 bool has_image_suffix(const Path& path);
+/// Any other suffix stays, as it may be part of a name such as "scan.2".
+std::string without_image_suffix(const Path& path);
 
 /// The files with an image's content, and those with an image's suffix, so that a damaged image is
 /// reported and not passed over.

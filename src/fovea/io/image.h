@@ -49,6 +49,11 @@ struct Image {
   std::int64_t channels() const { return pixels.size(3); }
 };
 
+/// All channels but alpha.
+inline std::int64_t colour_channels(const Image& image) {
+  return image.channels() - (image.has_alpha ? 1 : 0);
+}
+
 /// Over all frames: 46,340 pixels a side for a square.
 inline constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 31;
 inline constexpr std::int64_t kMaxImageSide = 1'000'000;

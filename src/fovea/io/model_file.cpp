@@ -1,6 +1,7 @@
 #include "fovea/io/model_file.h"
 
 #include "fovea/base/error.h"
+#include "fovea/base/json_reader.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
 #include "fovea/io/safetensors.h"
@@ -9,7 +10,6 @@ namespace fovea {
 namespace {
 
 constexpr const char* kModelFormatKey = "fovea.format";
-constexpr int kDeepestModelMetadata = 32;
 
 Path model_path(const Path& path) {
   if (!std::filesystem::is_directory(path)) {
@@ -27,16 +27,6 @@ Path model_path(const Path& path) {
                    std::filesystem::exists(path / "config.toml")
                        ? "the run has not validated an epoch yet"
                        : "expected a model file or a run folder");
-}
-
-Json parse_model_metadata(const std::string& text, const Path& path) {
-  return Json::parse(text, [&](int depth, auto /*event*/, Json& /*value*/) {
-    if (depth > kDeepestModelMetadata) {
-      throw InputError("{}: the metadata nest deeper than {} levels", path.string(),
-                       kDeepestModelMetadata);
-    }
-    return true;
-  });
 }
 
 }  // namespace
@@ -63,13 +53,12 @@ ModelInfo read_model_info(const Path& path) {
         "Fovea",
         file.string(), metadata[kModelFormatKey], fovea_version(), kModelFormatVersion);
   }
+  const auto stored = [&](const char* key) { return parse_json(metadata[key], file.string()); };
   try {
-    return {
-        .task = metadata["fovea.task"],
-        .architecture = parse_model_metadata(metadata["fovea.architecture"], file),
-        .classes =
-            parse_model_metadata(metadata["fovea.classes"], file).get<std::vector<std::string>>(),
-        .preprocessing = parse_model_metadata(metadata["fovea.preprocessing"], file)};
+    return {.task = metadata["fovea.task"],
+            .architecture = stored("fovea.architecture"),
+            .classes = stored("fovea.classes").get<std::vector<std::string>>(),
+            .preprocessing = stored("fovea.preprocessing")};
   } catch (const Json::exception& failure) {
     throw InputError("{}: the model's metadata are damaged: {}", file.string(), failure.what());
   }

@@ -7,6 +7,8 @@
 #include <bit>
 #include <string>
 
+#include "fovea/io/tensor_bytes.h"
+
 namespace fovea {
 namespace {
 
@@ -29,7 +31,7 @@ void append_as_float32(DurableFile& file, const at::Tensor& values) {
   constexpr std::int64_t piece_values = 1 << 20;
   if (values.numel() <= piece_values) {
     const at::Tensor piece = values.cpu().to(at::kFloat).contiguous();
-    file.write({static_cast<const char*>(piece.const_data_ptr()), piece.nbytes()});
+    file.write(tensor_bytes(piece));
   } else if (values.size(0) == 1) {
     append_as_float32(file, values[0]);
   } else {

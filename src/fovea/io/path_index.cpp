@@ -11,13 +11,10 @@
 namespace fovea {
 namespace {
 
-std::string_view without_image_suffix(std::string_view name) {
-  return has_image_suffix(name) ? name.substr(0, name.rfind('.')) : name;
-}
-
 // What is left of a name after every loss that is forgiven.
-std::string name_core(std::string_view name) {
-  name = without_image_suffix(name);
+std::string name_core(std::string_view file) {
+  const std::string stem = without_image_suffix(file);
+  std::string_view name = stem;
   name.remove_prefix(name.starts_with("id_") ? 3 : 0);
   name.remove_prefix(std::min(name.find_first_not_of('0'), name.size()));
   return std::string(name);
@@ -43,6 +40,7 @@ std::vector<std::string> path_parts(std::string_view path) {
 PathIndex::PathIndex(const std::vector<std::string>& paths) : names_(paths.size()) {
   for (std::size_t index = 0; index < paths.size(); ++index) {
     const std::vector<std::string> parts = path_parts(paths[index]);
+    most_parts_ = std::max(most_parts_, parts.size());
     std::string ending;
     for (std::size_t part = parts.size(); part-- > 0;) {
       ending += part + 1 == parts.size() ? name_core(parts[part]) : '/' + parts[part];
@@ -81,6 +79,7 @@ std::vector<std::size_t> PathIndex::find(const std::vector<std::string>& parts, 
 }
 
 std::vector<std::size_t> PathIndex::moved_from(std::vector<std::string> parts) const {
+  parts.erase(parts.begin(), parts.end() - std::min(parts.size(), most_parts_));
   for (; !parts.empty(); parts.erase(parts.begin())) {
     std::vector<std::size_t> fitting = find(parts, true);
     if (!fitting.empty()) {

@@ -28,6 +28,7 @@ class PathIndex {
   std::vector<std::size_t> find(const std::vector<std::string>& parts, bool whole) const;
 
   std::vector<std::string> names_;
+  std::size_t most_parts_ = 0;
   std::unordered_map<std::string, std::vector<std::size_t>> by_ending_;
 };
 

@@ -14,6 +14,8 @@ namespace {
 // The number that is pickled first in the old format.
 constexpr std::string_view kLegacyMagic = "\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19";
 constexpr std::size_t kMaxPytorchAxes = 16;
+// What a tensor costs beside its elements. A few bytes of pickle can name one a million times.
+constexpr double kTensorUpkeepBytes = 1024;
 
 std::string after_last_dot(const std::string& name) { return name.substr(name.rfind('.') + 1); }
 
@@ -170,8 +172,13 @@ const at::Tensor& PytorchFile::storage(std::string_view key) {
 
 std::optional<at::Tensor> PytorchFile::tensor(PickleId id, const std::string& label) {
   const PickleValue& value = pickle_[id];
-  return value.kind == PickleKind::call ? rebuild(value.items[0], value.items[1], label, 0)
-                                        : std::nullopt;
+  try {
+    return value.kind == PickleKind::call ? rebuild(value.items[0], value.items[1], label, 0)
+                                          : std::nullopt;
+  } catch (const c10::Error& failure) {
+    throw InputError("{}: the tensor '{}' cannot be made ({})", name_, label,
+                     failure.what_without_backtrace());
+  }
 }
 
 std::optional<at::Tensor> PytorchFile::rebuild(PickleId function, PickleId arguments,
@@ -225,7 +232,7 @@ at::Tensor PytorchFile::strided_tensor(const std::vector<PickleId>& arguments, b
     last += (size - 1) * static_cast<double>((*strides)[axis]);
     elements *= size;
   }
-  spend(elements * static_cast<double>(element), label);
+  spend(kTensorUpkeepBytes + elements * static_cast<double>(element), label);
   if (std::ranges::find(*sizes, 0) != sizes->end()) {
     return at::empty(*sizes, *type);
   }

@@ -9,6 +9,8 @@
 #include <nlohmann/json.hpp>
 
 #include "fovea/base/error.h"
+#include "fovea/base/json_reader.h"
+#include "fovea/io/tensor_bytes.h"
 
 namespace fovea {
 namespace {
@@ -20,7 +22,7 @@ using SafetensorsHeader = nlohmann::json;
 
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::uint64_t kLongestSafetensorsHeader = 100'000'000;
-constexpr int kDeepestSafetensorsHeader = 4;
+constexpr int kDeepestSafetensorsHeader = 5;
 constexpr std::size_t kMostSafetensorsAxes = 16;
 constexpr const char* kMetadataKey = "__metadata__";
 
@@ -77,14 +79,10 @@ SplitSafetensors split_safetensors(std::string_view bytes, const std::string& na
                      length, bytes.size());
   }
   const std::string_view text = bytes.substr(kLengthBytes, length);
-  const auto limit_depth = [&](int depth, auto /*event*/, SafetensorsHeader& /*value*/) {
-    if (depth > kDeepestSafetensorsHeader) {
-      throw InputError("{}: the header nests deeper than {} levels", name,
-                       kDeepestSafetensorsHeader);
-    }
-    return true;
-  };
-  SafetensorsHeader header = SafetensorsHeader::parse(text, limit_depth, false);
+  if (json_depth(text) > kDeepestSafetensorsHeader) {
+    throw InputError("{}: the header nests deeper than {} levels", name, kDeepestSafetensorsHeader);
+  }
+  SafetensorsHeader header = SafetensorsHeader::parse(text, nullptr, false);
   if (!header.is_object()) {
     throw InputError("{}: the header is not valid JSON; the file is damaged", name);
   }
@@ -188,7 +186,8 @@ Safetensors parse_safetensors(std::string_view bytes, const std::string& name) {
     const at::Tensor values = at::empty(tensor.shape, tensor.type);
     std::copy(file.data.begin() + tensor.begin, file.data.begin() + tensor.end,
               static_cast<char*>(values.data_ptr()));
-    content.tensors[tensor.name] = values;
+    // Not every byte is a valid bool.
+    content.tensors[tensor.name] = tensor.type == at::kBool ? values.view(at::kByte).ne(0) : values;
   }
   return content;
 }
@@ -234,7 +233,7 @@ void serialize_safetensors(const Safetensors& content,
 
   for (const auto& [name, tensor] : tensors) {
     const at::Tensor plain = tensor.detach().cpu().contiguous();
-    sink({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
+    sink(tensor_bytes(plain));
   }
 }
 

@@ -188,10 +188,11 @@ std::string label_text(std::string_view cell) {
 }
 
 std::string folded_text(std::string_view text) {
-  std::string folded = join(split(fold_case(compose_accents(trim_blanks(text))), ' '), "");
-  for (const std::string_view blank : {"\t", "\n", "\u00A0"}) {
-    for (std::size_t at = 0; (at = folded.find(blank, at)) != std::string::npos;) {
-      folded.erase(at, blank.size());
+  std::string folded;
+  for (const char byte : fold_case(compose_accents(trim_blanks(text)))) {
+    folded += byte;
+    for (const std::string_view blank : {" ", "\t", "\n", "\u00A0"}) {
+      folded.resize(folded.size() - (folded.ends_with(blank) ? blank.size() : 0));
     }
   }
   if (folded.size() > 1 && folded.ends_with('.')) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "fovea/base/error.h"
@@ -30,20 +31,29 @@ pugi::xml_node sheet_child(pugi::xml_node parent, std::string_view name) {
   return parent.find_child([&](pugi::xml_node node) { return has_local_name(node.name(), name); });
 }
 
-// Characters that XML forbids are spelt _x000D_.
+// Characters that XML forbids are spelt _x000D_, in UTF-16.
+std::optional<char32_t> take_sheet_escape(std::string_view& text) {
+  unsigned code = 0;
+  if (!text.starts_with("_x") || text.size() < 7 || text[6] != '_' ||
+      std::from_chars(&text[2], &text[6], code, 16).ptr != &text[6]) {
+    return std::nullopt;
+  }
+  text.remove_prefix(7);
+  return code;
+}
+
 std::string unescape_sheet_text(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
-    unsigned code = 0;
-    if (text.starts_with("_x") && text.size() >= 7 && text[6] == '_' &&
-        std::from_chars(&text[2], &text[6], code, 16).ptr == &text[6]) {
-      if (code != '\r' && code != 0) {
-        append_character(plain, code);
-      }
-      text.remove_prefix(7);
-    } else {
+    const std::optional<char32_t> code = take_sheet_escape(text);
+    if (!code) {
       plain += text.front();
       text.remove_prefix(1);
+    } else if (is_surrogate(*code)) {
+      const char32_t low = take_sheet_escape(text).value_or(0);
+      append_character(plain, join_surrogates(*code, low).value_or(U'\uFFFD'));
+    } else if (*code != '\r' && *code != 0) {
+      append_character(plain, *code);
     }
   }
   return plain;
@@ -109,6 +119,9 @@ class Workbook {
     std::int64_t line = 0;
     for (const pugi::xml_node row : sheet_child(sheet, "sheetData").children()) {
       line = row.attribute("r").as_llong(line + 1);
+      if (line < 0 || line > std::numeric_limits<std::int32_t>::max()) {
+        throw InputError("{}: '{}' is not a row of a sheet", name_, line);
+      }
       records.add(read_row(row, line));
     }
     fill_merged(records.rows, sheet_child(sheet, "mergeCells"));
@@ -149,6 +162,9 @@ class Workbook {
         column = place_of(reference.value()).column;
       }
       std::string text = cell_text(cell, line);
+      if (!is_utf8(text)) {
+        throw InputError("{}:{}: a cell's text is damaged; save the workbook again", name_, line);
+      }
       bytes += text.size();
       if (column >= kMaxTableColumns || bytes > 64 * kMaxCellBytes) {
         throw InputError("{}:{}: the row is too long; the limits are {} columns and {} bytes",

@@ -60,18 +60,12 @@ std::string decode_wide(std::string_view bytes, WideEncoding encoding, const std
     return unit;
   };
   while (!bytes.empty()) {
-    char32_t character = next_unit();
-    if (character >= 0xD800 && character < 0xE000) {
-      const char32_t low = next_unit();
-      if (character >= 0xDC00 || low < 0xDC00 || low >= 0xE000) {
-        throw damaged();
-      }
-      character = 0x10000 + ((character - 0xD800) << 10U) + (low - 0xDC00);
-    }
-    if (character > 0x10FFFF) {
+    const char32_t unit = next_unit();
+    const auto character = is_surrogate(unit) ? join_surrogates(unit, next_unit()) : unit;
+    if (!character || *character > 0x10FFFF) {
       throw damaged();
     }
-    append_character(text, character);
+    append_character(text, *character);
   }
   return text;
 }

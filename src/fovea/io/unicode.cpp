@@ -81,8 +81,7 @@ std::optional<char32_t> next_character(std::string_view text, std::size_t& posit
     character = character << 6U | (bits & 0x3FU);
   }
   constexpr std::array<char32_t, 4> least = {0, 0x80, 0x800, 0x10000};
-  if (character < least[following] || character > 0x10FFFF ||
-      (character >= 0xD800 && character < 0xE000)) {
+  if (character < least[following] || character > 0x10FFFF || is_surrogate(character)) {
     return std::nullopt;
   }
   position += following;
@@ -108,6 +107,15 @@ bool is_utf8(std::string_view text) {
     }
   }
   return true;
+}
+
+bool is_surrogate(char32_t unit) { return unit >= 0xD800 && unit < 0xE000; }
+
+std::optional<char32_t> join_surrogates(char32_t high, char32_t low) {
+  if (high < 0xD800 || high >= 0xDC00 || low < 0xDC00 || low >= 0xE000) {
+    return std::nullopt;
+  }
+  return 0x10000 + ((high - 0xD800) << 10U) + (low - 0xDC00);
 }
 
 std::string compose_accents(std::string_view text) {

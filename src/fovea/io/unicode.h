@@ -13,6 +13,11 @@ std::optional<char32_t> next_character(std::string_view text, std::size_t& posit
 void append_character(std::string& text, char32_t character);
 bool is_utf8(std::string_view text);
 
+/// Whether this is one half of a character in UTF-16.
+bool is_surrogate(char32_t unit);
+/// Empty unless the two are a pair.
+std::optional<char32_t> join_surrogates(char32_t high, char32_t low);
+
 /// Joins Latin, Greek and Cyrillic letters with their accents, which macOS stores apart.
 std::string compose_accents(std::string_view text);
 /// Lower case for those alphabets.

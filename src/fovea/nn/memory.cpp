@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "fovea/base/poison.h"
 #include "fovea/nn/block_pool.h"
 
 namespace fovea::nn {
@@ -57,6 +58,11 @@ class PooledAllocator : public c10::Allocator {
 
 }  // namespace
 
-void keep_freed_memory() { c10::SetCPUAllocator(&PooledAllocator::instance(), /*priority=*/1); }
+void keep_freed_memory() {
+  // Reuse would hide a freed tensor, and the ends of a live one, from the sanitizer.
+  if (!kHasAddressSanitizer) {
+    c10::SetCPUAllocator(&PooledAllocator::instance(), /*priority=*/1);
+  }
+}
 
 }  // namespace fovea::nn

@@ -7,6 +7,7 @@
 #include "fovea/base/bulk_file.h"
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
@@ -52,6 +53,24 @@ std::vector<std::int64_t> axes_by_stride(const at::Tensor& tensor) {
   return axes;
 }
 
+// False unless `entry` is a tensor's name and a permutation of its axes.
+bool restore_axes(const Json& entry, StateDict& tensors) {
+  const bool is_pair = entry.is_array() && entry.size() == 2 && entry[0].is_string();
+  const auto found = is_pair ? tensors.find(entry[0].get<std::string>()) : tensors.end();
+  if (found == tensors.end() || !entry[1].is_array() ||
+      !std::ranges::all_of(entry[1], &Json::is_number_integer)) {
+    return false;
+  }
+  const auto axes = entry[1].get<std::vector<std::int64_t>>();
+  std::vector<std::int64_t> places(found->second.dim());
+  std::iota(places.begin(), places.end(), 0);
+  if (!std::ranges::is_permutation(axes, places)) {
+    return false;
+  }
+  found->second = found->second.movedim(places, axes);
+  return true;
+}
+
 Checkpoint parse_checkpoint(std::string_view content, const Path& path) {
   Safetensors file = parse_safetensors(content, path.string());
   const std::string version = file.metadata["fovea.checkpoint"];
@@ -61,15 +80,15 @@ Checkpoint parse_checkpoint(std::string_view content, const Path& path) {
         "newer Fovea",
         path.string(), version, fovea_version(), kCheckpointFormatVersion);
   }
-  const Json stored_axes = Json::parse(file.metadata["fovea.axes"]);
-  for (const Json& entry : stored_axes) {
-    const auto axes = entry.at(1).get<std::vector<std::int64_t>>();
-    std::vector<std::int64_t> places(axes.size());
-    std::iota(places.begin(), places.end(), 0);
-    at::Tensor& tensor = file.tensors.at(entry.at(0).get<std::string>());
-    tensor = tensor.movedim(places, axes);
+  for (const Json& entry : parse_json(file.metadata["fovea.axes"], path.string())) {
+    if (!restore_axes(entry, file.tensors)) {
+      throw InputError("{}: the checkpoint's order of axes does not fit its tensors",
+                       path.string());
+    }
   }
-  return {.state = Json::parse(file.metadata["fovea.state"]), .tensors = std::move(file.tensors)};
+  return {.state = parse_json(file.metadata["fovea.state"], path.string()),
+          .tensors = std::move(file.tensors),
+          .path = path};
 }
 
 }  // namespace

@@ -15,6 +15,8 @@ inline constexpr int kCheckpointFormatVersion = 1;
 struct Checkpoint {
   Json state;
   StateDict tensors;
+  /// Where it was read from, for messages.
+  Path path;
 };
 
 /// Writes the checkpoint of `step` into `folder`, and only then removes all but the one before it.

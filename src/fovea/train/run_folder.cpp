@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <system_error>
 #include <vector>
 
 #include "fovea/base/error.h"
+#include "fovea/base/file_errors.h"
 #include "fovea/base/text.h"
 
 namespace fovea {
@@ -46,7 +46,7 @@ RunFolder::RunFolder(const Path& path) : path_(absolute_path(path)) {
   const Path lock_path = path_ / kLockName;
   lock_ = ::open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (lock_ < 0) {
-    throw Error("{}: cannot write: {}", lock_path.string(), std::generic_category().message(errno));
+    fail_to_write(lock_path);
   }
   // Any other failure means a file system without locks, where training is still better than not.
   if (::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fovea/base/error.h"
+
 namespace fovea {
 namespace {
 
@@ -37,6 +39,19 @@ int compare_values(double first, double second, bool higher_is_better) {
 
 }  // namespace
 
+void fail_on_state(const Checkpoint& checkpoint, std::string_view cause) {
+  throw InputError("{}: the checkpoint's state is not one that Fovea wrote ({})",
+                   checkpoint.path.string(), cause);
+}
+
+std::int64_t stored_count(const Checkpoint& checkpoint, const Json& holder, const char* key) {
+  const Json& value = holder.at(key);
+  if (!value.is_number_integer() || value.get<std::int64_t>() < 0) {
+    fail_on_state(checkpoint, fmt::format("'{}' is not a count", key));
+  }
+  return value;
+}
+
 void store_run_state(const RunState& state, Checkpoint& checkpoint) {
   Json& json = checkpoint.state;
   for_each_run_number(state, [&](const char* key, const auto& field) { json[key] = field; });
@@ -59,15 +74,21 @@ void store_run_state(const RunState& state, Checkpoint& checkpoint) {
   put_prefix(checkpoint.tensors, "best_ema/", state.best_ema);
 }
 
-RunState load_run_state(const Checkpoint& checkpoint) {
+RunState load_run_state(const Checkpoint& checkpoint) try {
   const Json& json = checkpoint.state;
   RunState state;
-  for_each_run_number(state, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+  for_each_run_number(state, [&](const char* key, auto& field) {
+    if constexpr (std::is_same_v<decltype(field), std::int64_t&>) {
+      field = stored_count(checkpoint, json, key);
+    } else {
+      json.at(key).get_to(field);
+    }
+  });
   state.epoch_loss = LossSums::from_json(json.at("epoch_loss"));
   state.epoch_sums = metrics_from_json(json.at("epoch_sums"));
   for (const Json& record : json.at("history")) {
-    state.history.push_back({.epoch = record.at("epoch"),
-                             .step = record.at("step"),
+    state.history.push_back({.epoch = stored_count(checkpoint, record, "epoch"),
+                             .step = stored_count(checkpoint, record, "step"),
                              .lr = record.at("lr"),
                              .train = metrics_from_json(record.at("train")),
                              .validation = metrics_from_json(record.at("validation")),
@@ -75,12 +96,14 @@ RunState load_run_state(const Checkpoint& checkpoint) {
   }
   for (const Json& candidate : json.at("best")) {
     state.best.push_back(
-        {.epoch = candidate.at("epoch"),
+        {.epoch = stored_count(checkpoint, candidate, "epoch"),
          .metrics = metrics_from_json(candidate.at("metrics")),
          .weights = take_prefix(checkpoint.tensors, candidate_prefix(state.best.size()))});
   }
   state.best_ema = take_prefix(checkpoint.tensors, "best_ema/");
   return state;
+} catch (const Json::exception& failure) {
+  fail_on_state(checkpoint, failure.what());
 }
 
 int compare_scores(const Metrics& first, const Metrics& second, const Goal& goal) {

@@ -47,6 +47,11 @@ struct RunState {
 void store_run_state(const RunState& state, Checkpoint& checkpoint);
 RunState load_run_state(const Checkpoint& checkpoint);
 
+/// For a checkpoint that is whole, but whose state is not what a run stores.
+[[noreturn]] void fail_on_state(const Checkpoint& checkpoint, std::string_view cause);
+/// `holder[key]`, which is a part of the checkpoint's state and must be a count.
+std::int64_t stored_count(const Checkpoint& checkpoint, const Json& holder, const char* key);
+
 /// Positive if `first` is better by the goal's metric, negative if `second` is, 0 for a tie.
 /// A defined metric beats an undefined one, and the loss decides between two undefined ones.
 int compare_scores(const Metrics& first, const Metrics& second, const Goal& goal);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <new>
 
+#include "fovea/base/poison.h"
 #include "fovea/kernels/threads.h"
 
 namespace fovea::kernels {
@@ -40,17 +41,34 @@ struct Arena {
 /// The last is in use. Those before it were outgrown during the current call.
 thread_local std::vector<Arena> thread_arenas;
 
+/// Under the sanitizer, the pieces of the current call, each an allocation of its own.
+thread_local std::vector<std::unique_ptr<float, FreeArena>> thread_pieces;
+/// And there, what lies between the parts of two threads.
+constexpr int64_t kGuardFloats = kHasAddressSanitizer ? kLineFloats : 0;
+
 int64_t in_whole_lines(int64_t floats) { return parts_of(floats, kLineFloats) * kLineFloats; }
+
+float* take_guarded(int64_t floats) {
+  void* piece =
+      std::aligned_alloc(kLineFloats * sizeof(float), in_whole_lines(floats) * sizeof(float));
+  return thread_pieces.emplace_back(static_cast<float*>(piece)).get();
+}
 
 }  // namespace
 
 Workspace::Workspace() {
+  if (kHasAddressSanitizer) {
+    thread_pieces.clear();
+  }
   if (thread_arenas.size() > 1) {
     thread_arenas.erase(thread_arenas.begin(), thread_arenas.end() - 1);
   }
 }
 
 float* Workspace::take(int64_t floats) {
+  if (kHasAddressSanitizer) {
+    return take_guarded(floats);
+  }
   const int64_t start = used_;
   used_ += in_whole_lines(floats);
   if (thread_arenas.empty() || used_ > thread_arenas.back().floats) {
@@ -66,7 +84,12 @@ const float* Workspace::zeros(int64_t floats) {
 }
 
 PerThread::PerThread(Workspace& workspace, int64_t floats)
-    : stride_(in_whole_lines(floats)), data_(workspace.take(stride_ * thread_count())) {}
+    : stride_(in_whole_lines(floats) + kGuardFloats),
+      data_(workspace.take(stride_ * thread_count())) {
+  for (int thread = 1; thread <= thread_count(); ++thread) {
+    poison((*this)[thread] - kGuardFloats, kGuardFloats * sizeof(float));
+  }
+}
 
 void add_parts(const float* parts, int64_t groups, int64_t count, int64_t floats, float scale,
                float* target) {

@@ -104,10 +104,7 @@ void locate_images(Catalog& catalog, const Path& table, Severity missing) {
 }
 
 std::string image_key(const std::string& name) {
-  std::string key = lowercase(name.substr(name.find_last_of("/\\") + 1));
-  if (has_image_suffix(key)) {
-    key.erase(key.rfind('.'));
-  }
+  std::string key = without_image_suffix(lowercase(name.substr(name.find_last_of("/\\") + 1)));
   key = label_text(key);
   if (!key.empty() && key.find_first_not_of("0123456789") == std::string::npos) {
     key.erase(0, std::min(key.find_first_not_of('0'), key.size() - 1));

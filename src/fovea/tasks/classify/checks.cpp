@@ -123,10 +123,6 @@ std::optional<LeakEvidence> find_leak(const std::vector<LabelledCell>& rows, boo
   return evidence.leaks(rows.size()) ? std::optional(evidence) : std::nullopt;
 }
 
-std::int64_t colour_channels(const ImageFacts& facts) {
-  return facts.channels - (facts.has_alpha ? 1 : 0);
-}
-
 }  // namespace
 
 std::vector<Finding> patient_leaks(const Catalog& catalog,

@@ -18,7 +18,7 @@ at::Tensor scaled_to_one(const at::Tensor& heat) { return heat / heat.max().clam
 
 /// Clear where `heat` is 0, then red, then yellow. Gives uint8 [height, width, 3].
 at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
-  const std::int64_t colours = image.channels() - (image.has_alpha ? 1 : 0);
+  const std::int64_t colours = colour_channels(image);
   const at::Tensor shown = colours == 1 || colours == 3
                                ? display_values(image, 3)
                                : display_values(image, image.channels()).mean(2, true);
@@ -31,7 +31,7 @@ at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
 /// Images from different folders may share a stem.
 std::string unused_picture_name(const Path& file, const std::string& label,
                                 std::set<std::string>& taken) {
-  const std::string stem = (has_image_suffix(file) ? file.stem() : file.filename()).string();
+  const std::string stem = without_image_suffix(file.filename());
   std::string unique = safe_file_name(stem);
   for (int number = 2; !taken.insert(lowercase(unique)).second; ++number) {
     unique = fmt::format("{}-{}", safe_file_name(stem), number);

@@ -6,11 +6,13 @@
 
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/io/path_index.h"
 #include "fovea/io/safetensors.h"
 #include "fovea/io/table.h"
+#include "fovea/io/tensor_bytes.h"
 
 namespace fovea::classify {
 namespace {
@@ -194,10 +196,9 @@ at::Tensor FeatureFile::features(const std::vector<std::int64_t>& rows) const {
 
 ModelFile FeatureFile::slice_model() const {
   const at::Tensor bytes = reader_.read("slice_model", at::kByte).contiguous();
-  const std::string_view content(static_cast<const char*>(bytes.const_data_ptr()), bytes.nbytes());
+  const std::string_view content = tensor_bytes(bytes);
   const std::vector<std::string> info = reader_.read_strings("slice_model_info");
-  const auto is_shallow = [](int depth, auto /*event*/, Json& /*value*/) { return depth < 32; };
-  const Json json = Json::parse(info.empty() ? "" : info.front(), is_shallow, false);
+  const Json json = parse_json_or_null(info.empty() ? "" : info.front());
   return {.info = model_info_from_json(json, path()),
           .weights = parse_safetensors(content, path().string() + ": slice_model").tensors,
           .path = path()};

@@ -49,8 +49,7 @@ void write_long_rows(const Path& path, const PredictionTable& table, const doubl
   const std::size_t classes = table.classes.size();
   for (std::size_t row = 0; row < table.images.size(); ++row) {
     const std::string& image = table.images[row];
-    const Path name = image.substr(image.find_last_of("/\\") + 1);
-    const std::string stem = (has_image_suffix(name) ? name.stem() : name).string();
+    const std::string stem = without_image_suffix(image.substr(image.find_last_of("/\\") + 1));
     for (std::size_t label = 0; label < classes; ++label) {
       const auto [entry, is_new] =
           cells.emplace(stem + "_" + table.classes[label], row * classes + label);

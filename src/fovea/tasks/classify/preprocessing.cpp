@@ -18,7 +18,7 @@ struct ScaledPixels {
 
 /// Grey stays one channel until the end, which saves two thirds of the work.
 std::int64_t working_channels(const Image& image, const Preprocessing& steps) {
-  const bool grey = image.channels() - (image.has_alpha ? 1 : 0) == 1;
+  const bool grey = colour_channels(image) == 1;
   return steps.reads_hounsfield() || (grey && steps.channels == 3) ? 1 : steps.channels;
 }
 

@@ -4,6 +4,7 @@
 
 #include "fovea/base/config_file.h"
 #include "fovea/base/error.h"
+#include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
@@ -117,7 +118,7 @@ std::optional<Json> read_run_result(const Path& run) {
     return std::nullopt;
   }
   // A damaged one is made again, from the last checkpoint.
-  const Json result = Json::parse(read_file(path), nullptr, false);
+  const Json result = parse_json_or_null(read_file(path));
   return result.is_object() && result.contains("steps") ? std::optional<Json>(std::in_place, result)
                                                         : std::nullopt;
 }

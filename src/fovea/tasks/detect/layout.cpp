@@ -5,6 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
+#include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
@@ -120,15 +121,16 @@ void read_tile_record(const Path& folder, Layout& layout) {
   if (!std::filesystem::exists(path)) {
     return;
   }
+  const std::string source = path.string() + ": not a usable record of `fovea tile`";
+  const Json record = parse_json(read_text(path), source);
   try {
-    const Json record = Json::parse(read_text(path));
     if (record.at("version").get<int>() > kTileRecordVersion) {
       throw InputError("it has version {}, which needs a newer Fovea", record["version"].dump());
     }
     layout.tiling = tiling_from_json(record.at("tiling"));
     layout.classes = record.at("classes").get<ClassNames>();
   } catch (const std::exception& fault) {
-    throw InputError("{}: not a usable record of `fovea tile`: {}", path.string(), fault.what());
+    throw InputError("{}: {}", source, fault.what());
   }
 }
 

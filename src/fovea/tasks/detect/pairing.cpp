@@ -151,8 +151,7 @@ Scene scene_for_image(const Path& image) {
 }
 
 std::string image_id(const std::string& text) {
-  const Path path(text);
-  return (has_image_suffix(path) ? path.stem() : path.filename()).string();
+  return without_image_suffix(Path(text).filename());
 }
 
 std::vector<ListEntry> read_list(const Path& list) {

@@ -74,14 +74,10 @@ void resample_cubic(const at::Tensor& scene, const Tile& tile, const at::Tensor&
   }
 }
 
-std::int64_t channels_without_alpha(const Image& image) {
-  return image.channels() - (image.has_alpha ? 1 : 0);
-}
-
 at::Tensor chosen_bands(const Image& image, const std::vector<int>& bands) {
   const at::Tensor frame = image.pixels[0];
   if (bands.empty()) {
-    return frame.narrow(2, 0, channels_without_alpha(image));
+    return frame.narrow(2, 0, colour_channels(image));
   }
   const at::Tensor chosen = frame.new_empty({image.height(), image.width(), std::ssize(bands)});
   for (std::int64_t i = 0; i < std::ssize(bands); ++i) {
@@ -108,7 +104,7 @@ void require_usable(const Image& image, const PixelFormat& format) {
   if (image.frames() != 1) {
     throw InputError("it has {} frames, expected one", image.frames());
   }
-  const std::int64_t channels = channels_without_alpha(image);
+  const std::int64_t channels = colour_channels(image);
   if (format.bands.empty() && channels != 1 && channels != 3) {
     throw InputError("it has {} channels, expected 1 or 3; choose some with --bands", channels);
   }

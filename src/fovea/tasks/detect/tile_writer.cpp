@@ -72,7 +72,7 @@ Image read_scene_image(const Scene& scene, const DataOptions& data) {
 void write_tile_image(const Path& folder, const std::string& name, const Image& image,
                       const Tile& tile) {
   const at::Tensor pixels = tile_pixels(image.pixels[0], tile);
-  const std::int64_t bands = image.channels() - (image.has_alpha ? 1 : 0);
+  const std::int64_t bands = colour_channels(image);
   if (pixels.scalar_type() != at::kFloat && (bands == 1 || bands == 3)) {
     write_png(folder / (name + ".png"), pixels);
   } else {

@@ -12,6 +12,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/progress.h"
 #include "fovea/data/parallel.h"
+#include "fovea/io/tensor_bytes.h"
 #include "fovea/tasks/diffusion/layout.h"
 
 namespace fovea::diffusion {
@@ -80,7 +81,7 @@ std::uint64_t vet_values(const at::Tensor& field, const std::string& name,
                      offset % field.size(2),
                      std::isfinite(*bad) ? "values above -1 for log1p" : "finite float32 values");
   }
-  return checksum({static_cast<const char*>(field.const_data_ptr()), field.nbytes()});
+  return checksum(tensor_bytes(field));
 }
 
 void vet_fields(Candidate& candidate, const EventReader& reader, const Reading& reading,

@@ -6,19 +6,16 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/file_errors.h"
+#include "fovea/io/tensor_bytes.h"
 
 namespace fovea::diffusion {
 namespace {
 
 constexpr const char* kJournalFormat = "fovea-samples-journal 1 ";
-
-std::string_view bytes_of_sample(const at::Tensor& values) {
-  return {static_cast<const char*>(values.const_data_ptr()), values.nbytes()};
-}
 
 }  // namespace
 
@@ -30,7 +27,7 @@ SampleJournal::SampleJournal(const Path& path, const Json& job, std::vector<std:
   make_folder(path_.parent_path());
   descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (descriptor_ < 0) {
-    throw Error("{}: cannot write: {}", path_.string(), std::generic_category().message(errno));
+    fail_to_write(path_);
   }
   try {
     take_over(overwrite);
@@ -80,14 +77,14 @@ bool SampleJournal::read_into(std::int64_t sample, const at::Tensor& values) con
   return ::pread(descriptor_, values.data_ptr(), values.nbytes(), offset_of(sample)) == length &&
          ::pread(descriptor_, &stored, sizeof stored, offset_of(sample) + length) ==
              sizeof stored &&
-         stored == checksum(bytes_of_sample(values), sample);
+         stored == checksum(tensor_bytes(values), sample);
 }
 
 void SampleJournal::append(const at::Tensor& samples) {
   std::string records;
   for (const at::Tensor& values : samples.contiguous().unbind()) {
-    const std::uint64_t sum = checksum(bytes_of_sample(values), size_++);
-    records.append(bytes_of_sample(values));
+    const std::uint64_t sum = checksum(tensor_bytes(values), size_++);
+    records.append(tensor_bytes(values));
     records.append(reinterpret_cast<const char*>(&sum), sizeof sum);
   }
   append_to_file(path_, records, true);

@@ -9,6 +9,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
+#include "fovea/io/tensor_bytes.h"
 #include "fovea/tasks/diffusion/journal.h"
 #include "fovea/tasks/diffusion/samples_file.h"
 
@@ -37,7 +38,7 @@ std::uint64_t models_checksum(const std::vector<ModelFile>& models) {
     sum = checksum(json_text(model.info.architecture) + json_text(model.info.preprocessing), sum);
     for (const auto& entry : model.weights) {
       const at::Tensor dense = entry.second.contiguous();
-      sum = checksum({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()}, sum);
+      sum = checksum(tensor_bytes(dense), sum);
     }
   }
   return sum;

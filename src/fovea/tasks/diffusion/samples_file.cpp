@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "fovea/base/error.h"
+#include "fovea/base/json_reader.h"
 
 namespace fovea::diffusion {
 namespace {
@@ -16,7 +17,7 @@ bool is_our_samples_format(const Json& attributes) {
 
 Json job_in(const Json& attributes) {
   const Json text = attributes.value("job", Json());
-  Json job = text.is_string() ? Json::parse(text.get<std::string>(), nullptr, false) : Json();
+  Json job = text.is_string() ? parse_json_or_null(text.get<std::string>()) : Json();
   return job.is_object() ? job : Json();
 }
 

@@ -7,6 +7,7 @@
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
 #include "fovea/base/progress.h"
+#include "fovea/io/tensor_bytes.h"
 #include "fovea/tasks/classify/classes.h"
 
 namespace fovea::series {
@@ -70,7 +71,7 @@ void pair_labels(Study& study, const classify::Catalog& catalog, bool regroup, S
 
 std::uint64_t series_checksum(const at::Tensor& values, std::uint64_t seed) {
   const at::Tensor dense = values.contiguous();
-  return checksum({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()}, seed);
+  return checksum(tensor_bytes(dense), seed);
 }
 
 }  // namespace

@@ -30,10 +30,6 @@ Path subfolder_named(const Path& folder, const std::string& name) {
   return {};
 }
 
-std::string without_image_suffix(const Path& path) {
-  return (has_image_suffix(path) ? Path(path).replace_extension() : path).generic_string();
-}
-
 bool lies_below(const Path& file, const Path& folder) {
   return !file.empty() && !folder.empty() &&
          absolute_path(file).string().starts_with(absolute_path(folder).string() + "/");

@@ -61,8 +61,4 @@ Levels Ranges::levels_of(const ImageFacts& file) const {
   return {.type = file.type, .peak = peaks_.at(file.type), .ceiling = file.full_scale};
 }
 
-std::int64_t colour_channels(const ImageFacts& file) {
-  return file.channels - (file.has_alpha ? 1 : 0);
-}
-
 }  // namespace fovea::superres

@@ -35,7 +35,4 @@ class Ranges {
   std::string warning_;
 };
 
-/// Without alpha.
-std::int64_t colour_channels(const ImageFacts& file);
-
 }  // namespace fovea::superres

@@ -112,8 +112,7 @@ at::Tensor score_prediction(const Image& prediction, const ImageSet& images, con
         pixels.narrow(0, 0, prediction.height()).narrow(1, 0, prediction.width());
     return match_channels(planes_of(cut), scoring.channels, stored.high_levels.peak);
   };
-  const at::Tensor pixels = prediction.pixels[frame.page].narrow(
-      2, 0, prediction.channels() - (prediction.has_alpha ? 1 : 0));
+  const at::Tensor pixels = prediction.pixels[frame.page].narrow(2, 0, colour_channels(prediction));
   return score_row(score_of(planes(pixels), {planes(stored.high), stored.high_levels}, scale,
                             scoring.convention),
                    bicubic_score(images.pair(frame, scale, scoring.channels), scale,
