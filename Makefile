@@ -30,6 +30,24 @@ program-tests: build-tests
 bench: $(TEST_PACKAGES) all
 	$(BENCH) $(WORKLOADS)
 
+.PHONY: sanitize fuzz
+TARGETS ?= pickle safetensors checkpoint table split boxes dicom bmp lzf
+FUZZ_SECONDS ?= 300
+# The environment's addr2line gives the reports their line numbers.
+SANITIZED := PATH="$$PATH:$(CURDIR)/.env/x86_64-conda-linux-gnu/bin" \
+  ASAN_OPTIONS=allow_addr2line=1 UBSAN_OPTIONS=print_stacktrace=1
+
+sanitize: $(TEST_PACKAGES)
+	@$(call build_sanitized,fovea_tests)
+	$(SANITIZED) build/sanitize/bin/fovea_tests --gtest_brief=1
+
+fuzz: $(TEST_PACKAGES)
+	@$(call build_sanitized,fovea_fuzz)
+	@$(SANITIZED) scripts/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
+
+build_sanitized = $(CMAKE) --preset sanitize --log-level=WARNING -DFOVEA_TESTS=ON >/dev/null && \
+	$(CMAKE) --build --preset sanitize --target $(1)
+
 format: .env/.test-packages
 	$(TOOLS)/python scripts/lint.py --fix
 

@@ -1,10 +1,12 @@
 find_package(GTest REQUIRED)
 
+add_subdirectory(fuzz)
+
 # One program for all layers, as each program pays for loading LibTorch.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(fovea_tests ${sources})
 target_include_directories(fovea_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(fovea_tests PRIVATE fovea_cli GTest::gtest_main)
+target_link_libraries(fovea_tests PRIVATE fovea_cli fovea_fuzz_targets GTest::gtest_main)
 fovea_use_libtorch(fovea_tests)
 fovea_join_sources(fovea_tests 3)
 # Tests run briefly, so compiling them quickly is worth more than optimising them.

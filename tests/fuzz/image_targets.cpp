@@ -1,0 +1,139 @@
+#include <ATen/ATen.h>
+
+#include "fovea/base/error.h"
+#include "fovea/io/dicom_data_set.h"
+#include "fovea/io/dicom_writer.h"
+#include "fovea/io/image.h"
+#include "fovea/io/image_codecs.h"
+#include "fovea/io/lzf.h"
+#include "fuzz/target.h"
+#include "fuzz/wrapping.h"
+
+namespace fovea {
+namespace {
+
+using namespace std::string_literals;
+
+// Only the wanted format gets through: the others' decoders are libraries.
+void fuzz_image(std::string_view input, const Path& folder, bool is_wanted) {
+  if (!is_wanted) {
+    throw InputError("{}: another format", folder.string());
+  }
+  const Path path = place_input(folder / "input", input);
+  const ImageShape shape = read_image_shape(path);
+  const Image image = read_image(path);
+  require_promise(
+      image.pixels.sizes().equals({shape.frames, shape.height, shape.width, shape.channels}),
+      "the pixels have the shape that the header gave");
+}
+
+std::string seed_tag(DicomTag tag) { return little_endian(tag >> 16U, 2) + little_endian(tag, 2); }
+
+// In the implicit little-endian syntax.
+std::string seed_element(DicomTag tag, const std::string& value) {
+  return seed_tag(tag) + little_endian(value.size(), 4) + value;
+}
+
+std::string seed_sequence(DicomTag tag, const std::vector<std::string>& items) {
+  std::string bytes = seed_tag(tag) + little_endian(0xFFFFFFFF, 4);
+  for (const std::string& item : items) {
+    bytes += seed_element(0xFFFEE000, item);
+  }
+  return bytes + seed_element(0xFFFEE0DD, "");
+}
+
+std::string seed_syntax(const std::string& end) {
+  return seed_element(0x00020010, "1.2.840.10008.1.2" + end + (end.size() % 2 == 0 ? "\0"s : ""));
+}
+
+// Of 2 x 2 pixels.
+std::string seed_layout(const std::string& colours, int samples, int bits, int frames = 1) {
+  const auto word = [](DicomTag tag, int value) {
+    return seed_element(tag, little_endian(value, 2));
+  };
+  return word(0x00280002, samples) + seed_element(0x00280004, colours) + word(0x00280006, 0) +
+         seed_element(0x00280008, std::to_string(frames) + " ") + word(0x00280010, 2) +
+         word(0x00280011, 2) + word(0x00280100, bits) + word(0x00280101, bits) +
+         word(0x00280102, bits - 1) + word(0x00280103, 0);
+}
+
+std::string seed_table(DicomTag descriptor, DicomTag content) {
+  return seed_element(descriptor, "\2\0\1\0\x10\0"s) + seed_element(content, "abcd");
+}
+
+std::string seed_deflated(const std::string& bytes) {
+  return "\1" + little_endian(bytes.size(), 2) + little_endian(~bytes.size(), 2) + bytes;
+}
+
+// Lossless, with one Huffman code, which says that a pixel equals its prediction.
+std::string seed_jpeg() {
+  return "\xFF\xD8\xFF\xC3\0\x0B\x08\0\2\0\2\1\1\x11\0\xFF\xC4\0\x14\0\1"s + std::string(16, '\0') +
+         "\xFF\xDA\0\x08\1\1\0\1\0\0\x0F\xFF\xD9"s;
+}
+
+std::vector<std::string> dicom_seeds(const Path& folder) {
+  write_ct_slice(folder / "input", at::arange(6).view({2, 3}), {.patient_id = "p"});
+  const auto pixels = [](int bytes) { return seed_element(kDicomPixels, std::string(bytes, 1)); };
+  const std::string grey = seed_layout("MONOCHROME2 ", 1, 8);
+  const std::string runs = "\1\0\0\0\x40"s + std::string(59, '\0') + "\1ab\xFF\7\x80";
+  const std::string rescale = seed_sequence(0x00289145, {seed_element(0x00281053, "2 ")});
+  const std::string big_endian =
+      "\0\x28\0\x10US\0\2\0\1\0\x28\0\x11US\0\2\0\2\0\x28\1\0US\0\2\0\x10"
+      "\x7F\xE0\0\x10OW\0\0\0\0\0\4wxyz"s;
+  return {read_file(folder / "input"),
+          seed_syntax("") + seed_layout("YBR_FULL_422", 3, 8) + pixels(8),
+          seed_syntax("") + seed_layout("PALETTE COLOR ", 1, 8) +
+              seed_table(0x00281101, 0x00281201) + seed_table(0x00281102, 0x00281202) +
+              seed_table(0x00281103, 0x00281203) + pixels(4),
+          seed_syntax("") + seed_layout("MONOCHROME1 ", 1, 32) +
+              seed_sequence(0x00283000, {seed_table(0x00283002, 0x00283006)}) + pixels(16),
+          seed_syntax("") + seed_layout("MONOCHROME2 ", 1, 16, 2) +
+              seed_sequence(0x52009229, {rescale}) + seed_sequence(0x52009230, {rescale, ""}) +
+              pixels(16),
+          seed_syntax("") + seed_layout("MONOCHROME2 ", 1, 32) +
+              seed_element(kDicomFloatPixels, std::string(16, 'A')),
+          seed_syntax(".1.99") + seed_deflated(seed_layout("MONOCHROME2 ", 1, 1) + pixels(2)),
+          seed_syntax(".2") + big_endian,
+          seed_syntax(".5") + grey + seed_sequence(kDicomPixels, {"", runs}),
+          seed_syntax(".4.70") + grey + seed_sequence(kDicomPixels, {"", seed_jpeg()})};
+}
+
+void fuzz_dicom(std::string_view input, const Path& folder) {
+  fuzz_image(input, folder, starts_like_dicom(input));
+}
+
+// Of 4 x 2 pixels. `table` is the palette or the masks.
+std::string seed_bmp(int bits, int coding, const std::string& table, const std::string& data) {
+  return "BM" + little_endian(0, 8) + little_endian(54 + table.size(), 4) + little_endian(40, 4) +
+         little_endian(4, 4) + little_endian(2, 4) + little_endian(1, 2) + little_endian(bits, 2) +
+         little_endian(coding, 4) + std::string(20, '\0') + table + data;
+}
+
+std::vector<std::string> bmp_seeds(const Path& /*folder*/) {
+  const std::string masks = little_endian(0x3FF00000, 4) + little_endian(0xFFC00, 4) +
+                            little_endian(0x3FF, 4) + little_endian(0xC0000000, 4);
+  return {seed_bmp(24, 0, "", std::string(24, 'a')), seed_bmp(32, 6, masks, std::string(32, 'a')),
+          seed_bmp(1, 0, "aaa.bbb.", "abcdefgh"),
+          seed_bmp(8, 1, "abc.def.", "\0\3\1\0\1\0\1\1\0\0\0\2\1\0\2\1\0\1"s),
+          seed_bmp(4, 2, "abc.def.", "\4\1\0\0\0\4\x10\x01\0\1"s)};
+}
+
+void fuzz_bmp(std::string_view input, const Path& folder) {
+  fuzz_image(input, folder, starts_like_bmp(input) && !starts_like_dicom(input));
+}
+
+std::vector<std::string> lzf_seeds(const Path& /*folder*/) { return {"\2abc\x20\2\xE0\x10\1"}; }
+
+void fuzz_lzf(std::string_view input, const Path& folder) {
+  if (expand_lzf({reinterpret_cast<const unsigned char*>(input.data()), input.size()}).empty()) {
+    throw InputError("{}: not LZF", folder.string());
+  }
+}
+
+}  // namespace
+
+const FuzzTarget kDicomTarget{"dicom", dicom_seeds, fuzz_dicom};
+const FuzzTarget kBmpTarget{"bmp", bmp_seeds, fuzz_bmp};
+const FuzzTarget kLzfTarget{"lzf", lzf_seeds, fuzz_lzf};
+
+}  // namespace fovea
