@@ -83,7 +83,7 @@ std::string encode_ct_pixels(const at::Tensor& hounsfield, const CtSlice& slice)
          encode_decimal(0x00281051, slice.window_width) +
          encode_decimal(0x00281052, slice.rescale_intercept) +
          encode_decimal(0x00281053, slice.rescale_slope) +
-         encode_element(kDicomPixels, "OW", tensor_bytes(stored));
+         encode_element(kDicomPixels, "OW", std::string(tensor_bytes(stored)));
 }
 
 }  // namespace
