@@ -43,7 +43,7 @@ std::vector<std::string> table_seeds(const Path& folder) {
   return {read_file(folder / "input"),
           "sep=;\r\nStudy\r\n# note\r\n;Image ;Label;size;\r\n;=\"007\";b\xE9nin;1.234,5;\r\n"
           ";8;n/a;(1 200);\r\n;Total;;2\r\n",
-          "\xEF\xBB\xBFid|biopsy|age\n１|yes|4,100\n2|N|−3\n",
+          "\xEF\xBB\xBFid|biopsy|age\n１|yes|4,10\n2|N|−3\n",
           seed_in_utf16("image\tlabel\na.png\t"), workbook_seed()};
 }
 

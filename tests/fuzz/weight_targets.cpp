@@ -16,7 +16,7 @@ namespace {
 using namespace std::string_literals;
 
 StateDict seed_weights() {
-  return {{"module.w", at::arange(6, at::kFloat).view({2, 3})},
+  return {{"module.w", at::ones({2, 3})},
           {"count", at::scalar_tensor(7, at::kLong)},
           {"mask", at::ones({2}, at::kBool)},
           {"wide", at::ones({2}, at::kUInt16)},
