@@ -53,6 +53,8 @@ std::vector<Tile> tiles_of(Extent scene, const Tiling& tiling);
 /// tile is not rescaled if it is a tile itself, or if 1 is among the scales.
 std::vector<Tile> views_of(const std::string& id, Extent scene, const Tiling& tiling);
 
+/// Its top left corner, in rescaled pixels.
+Point origin_of(const Tile& tile);
 /// From a tile's pixels to its scene's.
 Quad to_scene(const Quad& corners, const Tile& tile);
 /// Whether a box in a tile's pixels comes within `margin` of an edge where the scene goes on.
