@@ -39,16 +39,14 @@ void require_same_network(const ModelFile& first, const ModelFile& other) {
 }  // namespace
 
 Json average_command(Invocation& call) {
-  Path out;
-  bool overwrite = false;
   OptionSet options;
-  options.add("out", out, "The model file to write").placeholder("FILE");
-  options.add("overwrite", overwrite, "Replace that file");
+  Output output(options, "FILE", "The model file to write");
   call.details =
       "BatchNorm statistics are averaged too. Use it on epochs of one run; for separate runs, use "
       "--with.\n";
   const std::vector<std::string> paths = call.parse(options, 1, SIZE_MAX);
-  require_new_output(out, overwrite);
+  output.require_new();
+  const Path& out = output.path();
 
   std::vector<ModelFile> models;
   std::vector<StateDict> weights;

@@ -96,6 +96,7 @@ Json bench_command(Invocation& call) {
   options.add("predict", bench.predict, "Time the forward pass of prediction instead");
   declare_options(options, machine);
   call.details = fmt::format("WORKLOAD is one of {}; the first by default.\n", join(names, ", "));
+  call.first_words = names;
   const std::vector<std::string> arguments = call.parse(options, 0, 1);
 
   const std::string name = arguments.empty() ? names.at(0) : arguments.front();

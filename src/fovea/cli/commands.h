@@ -1,9 +1,21 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "fovea/base/json.h"
 #include "fovea/cli/invocation.h"
 
 namespace fovea {
+
+struct CommandEntry {
+  std::string name;
+  std::string arguments;
+  std::string summary;
+  Json (*run)(Invocation&);
+};
+
+const std::vector<CommandEntry>& all_commands();
 
 // Each parses its options, calls the library, and gives the result to print.
 
@@ -20,5 +32,7 @@ Json average_command(Invocation& call);
 Json tile_command(Invocation& call);
 Json bench_command(Invocation& call);
 Json example_command(Invocation& call);
+Json options_command(Invocation& call);
+Json completion_command(Invocation& call);
 
 }  // namespace fovea

@@ -7,15 +7,13 @@
 namespace fovea {
 
 Json export_command(Invocation& call) {
-  Path out;
-  bool overwrite = false;
   OptionSet options;
-  options.add("out", out, "The PyTorch file to write").placeholder("X.pth");
-  options.add("overwrite", overwrite, "Replace that file");
+  Output output(options, "X.pth", "The PyTorch file to write");
   call.details =
       "The file holds only tensors, so the classes and the preprocessing are printed instead.\n";
   const Path source = call.parse(options, 1, 1).front();
-  require_new_output(out, overwrite);
+  output.require_new();
+  const Path& out = output.path();
   if (std::filesystem::is_directory(out) || lowercase(out.extension().string()) == ".safetensors") {
     throw InputError(
         "--out: found {}; expected a name such as weights.pth (a model file is plain "

@@ -15,32 +15,58 @@ constexpr std::size_t kHelpWidth = 100;
 // A greater bound only guards against overflow, and is not worth showing.
 constexpr double kLargestShownBound = 1e5;
 
-std::string option_row(const Option& option) {
+OptionHelp describe_option(const Option& option) {
+  OptionHelp described{.name = option.name, .help = option.help, .heading = option.heading};
   if (option.is_switch()) {
-    const bool is_on = option.default_text == "true";
-    return help_row((is_on ? "--[no-]" : "--") + option.name,
-                    option.help + (is_on ? " (default: on)" : ""));
+    described.is_negatable = option.default_text != "false";
+    if (described.is_negatable) {
+      described.default_text = option.default_text == "true" ? "on" : option.default_text;
+    }
+    return described;
   }
-  std::vector<std::string> notes;
+  described.value_name =
+      option.allowed.empty() || option.value_name != "TEXT" ? option.value_name : "NAME";
+  described.choices = option.allowed;
+  described.default_text = option.default_text;
+  described.takes_path = option.is_path();
   if (!option.allowed.empty()) {
-    notes.push_back(join(option.allowed, ", "));
+    described.rules.push_back(join(option.allowed, ", "));
   } else if (option.bounds && option.bounds->second < kLargestShownBound) {
-    notes.push_back(fmt::format("{} to {}", option.bounds->first, option.bounds->second));
+    described.rules.push_back(fmt::format("{} to {}", option.bounds->first, option.bounds->second));
   }
   if (option.is_list()) {
-    notes.emplace_back(option.splits_at_commas || !option.is_text() ? "comma-separated"
-                                                                    : "may be repeated");
+    described.rules.emplace_back(option.splits_at_commas || !option.is_text() ? "comma-separated"
+                                                                              : "may be repeated");
   }
+  return described;
+}
+
+std::string option_row(const OptionHelp& option) {
+  std::vector<std::string> notes = option.rules;
   if (!option.default_text.empty()) {
     notes.push_back("default: " + option.default_text);
   }
-  const std::string value =
-      option.allowed.empty() || option.value_name != "TEXT" ? option.value_name : "NAME";
-  return help_row("--" + option.name + " " + value,
+  return help_row(option.usage(),
                   option.help + (notes.empty() ? "" : " (" + join(notes, "; ") + ")"));
 }
 
 }  // namespace
+
+std::string OptionHelp::usage() const {
+  return (is_negatable ? "--[no-]" : "--") + name + (value_name.empty() ? "" : " " + value_name);
+}
+
+std::vector<OptionHelp> describe_options(const OptionSet& options, const std::string& task) {
+  std::vector<OptionHelp> described;
+  for (const Option& option : options.all()) {
+    described.push_back(describe_option(option));
+    if (!task.empty()) {
+      described.back().task = task;
+      described.back().heading = "For " + task;
+    }
+  }
+  return described;
+}
 
 std::string help_row(const std::string& term, const std::string& text) {
   std::string rows;
@@ -57,9 +83,9 @@ std::string help_row(const std::string& term, const std::string& text) {
   return rows + line + '\n';
 }
 
-std::string options_help(const OptionSet& options) {
+std::string options_help(const std::vector<OptionHelp>& options) {
   std::vector<std::string> headings;
-  for (const Option& option : options.all()) {
+  for (const OptionHelp& option : options) {
     if (std::ranges::find(headings, option.heading) == headings.end()) {
       headings.push_back(option.heading);
     }
@@ -67,7 +93,7 @@ std::string options_help(const OptionSet& options) {
   std::string text;
   for (const std::string& heading : headings) {
     text += fmt::format("\n{}:\n", heading.empty() ? "Options" : heading);
-    for (const Option& option : options.all()) {
+    for (const OptionHelp& option : options) {
       text += option.heading == heading ? option_row(option) : "";
     }
   }

@@ -6,18 +6,16 @@ namespace fovea {
 
 Json import_command(Invocation& call) {
   ImportRequest request;
-  Path out;
-  bool overwrite = false;
   OptionSet options;
-  options.add("out", out, "The model file to write").placeholder("FILE");
-  options.add("overwrite", overwrite, "Replace that file");
+  Output output(options, "FILE", "The model file to write");
   const ChosenTask task(named_task(call, Command::import_weights, options), Command::import_weights,
                         options);
   if (options.find("model") == nullptr) {
     options.add("model", request.model, "The network that the weights are for").placeholder("NAME");
   }
   request.source = task.parse(call, options, 2, 2).back();
-  require_new_output(out, overwrite);
+  output.require_new();
+  const Path& out = output.path();
   require_other_file(out, request.source);
 
   request.weights = read_weights(request.source).weights;

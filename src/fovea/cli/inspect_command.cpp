@@ -140,21 +140,18 @@ Json describe_other_file(const Path& path) {
 }  // namespace
 
 Json inspect_command(Invocation& call) {
-  Path save;
-  bool overwrite = false;
   ImageReadOptions reading;
   OptionSet options;
-  options
-      .add("save", save,
-           "Write an image's decoded values as float32 [frames, channels, height, width], before "
-           "any inversion, window or normalisation")
-      .placeholder("X.npy");
-  options.add("overwrite", overwrite, "Replace that file");
+  Output output(options, "X.npy",
+                "Write an image's decoded values as float32 [frames, channels, height, width], "
+                "before any inversion, window or normalisation",
+                "save");
   options.add("accept-truncated", reading.accept_truncated,
               "Take a truncated JPEG as far as it decodes");
   call.details =
       "The kind of file is told by its content. No patient name or birth date is read.\n";
   const Path path = call.parse(options, 1, 1).front();
+  const Path& save = output.path();
 
   if (!has_image_content(path) && (!has_image_suffix(path) || is_hdf5_file(path))) {
     Json result = describe_other_file(path);
@@ -165,7 +162,7 @@ Json inspect_command(Invocation& call) {
   }
   if (!save.empty()) {
     require_other_file(save, path);
-    require_new_output(save, overwrite);
+    output.require_new();
   }
   const Image image = read_image(path, reading);
   Json result = describe_image(image);

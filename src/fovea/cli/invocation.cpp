@@ -1,13 +1,13 @@
 #include "fovea/cli/invocation.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
 #include "fovea/base/config_file.h"
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#include "fovea/cli/help.h"
 
 namespace fovea {
 namespace {
@@ -79,8 +79,11 @@ std::vector<std::string> Invocation::parse(OptionSet& options, std::size_t least
       .transient();
   options.add("json", json_, "Print the result as one JSON object").transient();
   if (wants_help()) {
+    std::vector<OptionHelp> described = task_options;
+    std::ranges::move(describe_options(options), std::back_inserter(described));
     throw HelpRequest{
-        fmt::format("Usage: {}\n\n{}.\n{}{}", usage_, summary_, details, options_help(options))};
+        fmt::format("Usage: {}\n\n{}.\n{}{}", usage_, summary_, details, options_help(described)),
+        described, first_words};
   }
 
   ReadFlags flags = read_flags(words_, options);
@@ -133,26 +136,6 @@ bool Invocation::has_flag(const std::string& name) const {
 
 void Invocation::refuse(const std::string& problem) const {
   throw InputError("{}\nUsage: {}", problem, usage_);
-}
-
-void require_other_file(const Path& out, const Path& input) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(out, input, absent)) {
-    throw InputError("{}: this is an input, and inputs are never written to; choose another --out",
-                     out.string());
-  }
-}
-
-void require_new_output(const Path& out, bool overwrite) {
-  if (out.empty()) {
-    throw InputError("--out is missing");
-  }
-  const bool is_free = !std::filesystem::exists(out) ||
-                       (std::filesystem::is_directory(out) && std::filesystem::is_empty(out));
-  if (!is_free && !overwrite) {
-    throw InputError("{}: this already exists; choose another --out, or add --overwrite",
-                     out.string());
-  }
 }
 
 }  // namespace fovea

@@ -6,12 +6,16 @@
 #include <vector>
 
 #include "fovea/base/options.h"
+#include "fovea/cli/help.h"
+#include "fovea/cli/output.h"
 
 namespace fovea {
 
 /// Thrown in place of running a command whose help was asked for.
 struct HelpRequest {
   std::string text;
+  std::vector<OptionHelp> options;
+  std::vector<std::string> first_words;
 };
 
 /// One call of a command: the words after its name.
@@ -38,6 +42,10 @@ class Invocation {
 
   /// Goes into the help, between the summary and the options.
   std::string details;
+  /// Also for the help: the options of every task, while it is not known which one applies.
+  std::vector<OptionHelp> task_options;
+  /// For the shells: the names that the first argument may be.
+  std::vector<std::string> first_words;
   /// For a command that has a result to print and has failed all the same.
   int exit_status = 0;
 
@@ -48,10 +56,5 @@ class Invocation {
   Path config_;
   bool json_ = false;
 };
-
-/// Refuses an output that exists, unless it is an empty folder or `overwrite` is set.
-void require_new_output(const Path& out, bool overwrite);
-/// Not even `--overwrite` lets a command write over what it reads.
-void require_other_file(const Path& out, const Path& input);
 
 }  // namespace fovea

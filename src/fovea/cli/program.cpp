@@ -15,14 +15,6 @@
 #include "fovea/cli/task_choice.h"
 
 namespace fovea {
-namespace {
-
-struct CommandEntry {
-  std::string name;
-  std::string arguments;
-  std::string summary;
-  Json (*run)(Invocation&);
-};
 
 const std::vector<CommandEntry>& all_commands() {
   static const std::vector<CommandEntry> commands = {
@@ -43,9 +35,14 @@ const std::vector<CommandEntry>& all_commands() {
       {"tile", "DATA --out DIR", "Cuts large labelled images into tiles", tile_command},
       {"bench", "[WORKLOAD]", "Times the trainer's step on made-up tensors", bench_command},
       {"example", "TASK DIR", "Writes a small synthetic data set, with a recipe", example_command},
+      {"options", "", "Prints the reference of every option, in Markdown", options_command},
+      {"completion", "SHELL", "Prints a script that completes these words in a shell",
+       completion_command},
   };
   return commands;
 }
+
+namespace {
 
 std::string program_help() {
   std::string text =
@@ -103,8 +100,9 @@ int run_command(const std::vector<std::string>& arguments) {
   }
   log_to_file(line);
 
-  Invocation call(fmt::format("fovea {} {} [OPTION...]", command.name, command.arguments),
-                  command.summary, {arguments.begin() + 1, arguments.end()});
+  Invocation call(
+      trim(fmt::format("fovea {} {}", command.name, command.arguments)) + " [OPTION...]",
+      command.summary, {arguments.begin() + 1, arguments.end()});
   try {
     const Json result = command.run(call);
     const std::string text = call.wants_json() ? json_text(result) + '\n' : result_text(result);

@@ -69,6 +69,9 @@ std::string object_text(const Json& object, const std::string& indent, const Jso
 
 }  // namespace
 
-std::string result_text(const Json& result) { return object_text(result, "", Json()); }
+std::string result_text(const Json& result) {
+  return result.contains(kPlainText) ? result[kPlainText].get<std::string>()
+                                     : object_text(result, "", Json());
+}
 
 }  // namespace fovea

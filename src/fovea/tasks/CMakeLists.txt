@@ -1,5 +1,6 @@
-add_library(fovea_tasks STATIC task_list.cpp)
+add_library(fovea_tasks STATIC model_names.cpp task_list.cpp)
 fovea_use_libtorch(fovea_tasks)
+fovea_join_sources(fovea_tasks 8)
 
 file(GLOB task_files CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(task_file ${task_files})
