@@ -21,9 +21,17 @@ include(cmake/LibTorch.cmake)
 include(cmake/Layers.cmake)
 
 # Each layer includes only those before it.
-foreach(layer base kernels nn io data train report tasks cli)
+foreach(layer base kernels nn io data train report tasks predict cli)
   add_subdirectory(src/fovea/${layer})
 endforeach()
+
+# The names that an installation gives, for a project that adds this tree as a subdirectory.
+add_library(Fovea::predict ALIAS fovea_predict)
+add_library(Fovea::train ALIAS fovea_train)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 
 if(FOVEA_TESTS)
   add_subdirectory(tests)

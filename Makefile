@@ -10,14 +10,30 @@ BENCH = $(PYTHON) bench/compare.py
 .DEFAULT_GOAL := all
 include cmake/gpu.mk
 WERROR := $(if $(CI),ON,OFF)
+PREFIX ?= $(HOME)/.local
 
-.PHONY: all demo test unit-tests program-tests bench format lint clean
+.PHONY: all demo install uninstall package docs test unit-tests program-tests bench format lint clean
 
 all: $(BUILD_PACKAGES)
 	@$(call build,OFF,fovea)
 
 demo: all
 	@scripts/demo.sh
+
+install: $(BUILD_PACKAGES)
+	@$(call build,OFF,all)
+	@scripts/install.sh $(BUILD) "$(PREFIX)"
+
+uninstall:
+	@scripts/install.sh --remove "$(PREFIX)"
+
+package: .tools/package/.packages
+	.tools/package/bin/rattler-build build --recipe packaging/recipe.yaml --channel conda-forge \
+	  --output-dir build/package --no-build-id $(PACKAGE_FLAGS)
+
+docs: all
+	bin/fovea options > build/options.md
+	mv build/options.md docs/options.md
 
 test: lint unit-tests program-tests
 
@@ -67,6 +83,10 @@ build-tests: $(TEST_PACKAGES)
 
 .env/.test-packages: env/test.txt .env/.build-packages
 	@scripts/environment.sh env/build.txt env/test.txt
+	@touch $@
+
+.tools/package/.packages: env/package.txt
+	@scripts/environment.sh --prefix $(@D) env/package.txt
 	@touch $@
 
 # $(call build,with tests,target)

@@ -14,3 +14,4 @@ set(CMAKE_IGNORE_PREFIX_PATH /usr /usr/local /)
 set(CMAKE_EXE_LINKER_FLAGS_INIT "--ld-path=${FOVEA_ENVIRONMENT}/bin/ld.lld \
 -L${FOVEA_ENVIRONMENT}/lib -Wl,-rpath,${FOVEA_ENVIRONMENT}/lib -Wl,--disable-new-dtags \
 -Wl,--allow-shlib-undefined")
+set(CMAKE_SHARED_LINKER_FLAGS_INIT ${CMAKE_EXE_LINKER_FLAGS_INIT})

@@ -6,6 +6,7 @@ find_package(fmt REQUIRED)
 
 add_library(fovea_flags INTERFACE)
 target_include_directories(fovea_flags INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_features(fovea_flags INTERFACE cxx_std_20)
 target_link_libraries(fovea_flags INTERFACE
   Threads::Threads OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json fmt::fmt)
 

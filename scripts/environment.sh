@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Creates or extends the conda-forge environment .env from the given files.
+# Creates or extends a conda-forge environment, by default .env, from lists of packages.
+#   environment.sh [--prefix DIR] FILE...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -34,13 +35,22 @@ if [[ -z $manager ]]; then
   export MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$PWD/.tools/cache}
 fi
 
-# One list of specifications is the only form that all three managers read alike.
-mapfile -t packages < <(sed -e 's/#.*//' -e '/^[[:space:]]*$/d' "$@")
-action=install
-if [[ ! -d .env/conda-meta ]]; then
-  action=create
-  rm -rf .env
+prefix=.env
+if [[ $1 == --prefix ]]; then
+  prefix=$2
+  shift 2
 fi
-echo "Installing $* into .env with $(basename "$manager")." >&2
-"$manager" "$action" --yes --quiet --prefix "$PWD/.env" --override-channels --channel conda-forge \
-  "${packages[@]}"
+if grep -qx @EXPLICIT "$1"; then
+  packages=(--file "$1")
+else
+  # One list of specifications is the only form that all three managers read alike.
+  mapfile -t packages < <(sed -e 's/#.*//' -e '/^[[:space:]]*$/d' "$@")
+fi
+action=install
+if [[ ! -d $prefix/conda-meta ]]; then
+  action=create
+  rm -rf "$prefix"
+fi
+echo "Installing $* into $prefix with $(basename "$manager")." >&2
+"$manager" "$action" --yes --quiet --prefix "$(realpath -ms "$prefix")" --override-channels \
+  --channel conda-forge "${packages[@]}"

@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(sys.executable).parent
-LAYERS = ["base", "kernels", "nn", "io", "data", "train", "report", "tasks", "cli"]
+LAYERS = ["base", "kernels", "nn", "io", "data", "train", "report", "tasks", "predict", "cli"]
 
 
 def cpp_files(*suffixes: str) -> list[Path]:
@@ -52,7 +52,7 @@ def unit_of(source: Path) -> str:
         return source.stem
     if parts[0] != "src":
         return "tests"
-    return "tasks" if parts[2] in ("tasks", "cli") else "core"
+    return "tasks" if parts[2] in ("tasks", "predict", "cli") else "core"
 
 
 def preprocessor_flags(command: str) -> list[tuple[str, ...]]:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fovea/base/log.h"
+#include "fovea/base/quiet.h"
 #include "fovea/base/text.h"
 
 namespace fovea {
@@ -23,7 +24,7 @@ void Progress::advance(std::int64_t count) {
   const std::scoped_lock lock(mutex_);
   done_ += count;
   const double now = timer_.seconds();
-  if (now - last_drawn_ < (log_is_terminal() ? 0.2 : 10.0) || done_ <= 0) {
+  if (now - last_drawn_ < (log_is_terminal() ? 0.2 : 10.0) || done_ <= 0 || Quiet::is_on()) {
     return;
   }
   last_drawn_ = now;

@@ -27,11 +27,11 @@ void set_threads_of_this_thread(int count) {
 }  // namespace
 
 // at::get_num_threads also runs LibTorch's set-up of a new thread, which would undo ours later.
-SingleThreaded::SingleThreaded() : previous_(at::get_num_threads()) {
-  set_threads_of_this_thread(1);
+ThreadCount::ThreadCount(int count) : previous_(at::get_num_threads()) {
+  set_threads_of_this_thread(count);
 }
 
-SingleThreaded::~SingleThreaded() { set_threads_of_this_thread(previous_); }
+ThreadCount::~ThreadCount() { set_threads_of_this_thread(previous_); }
 
 void for_each_index(std::int64_t count, const std::function<void(std::int64_t)>& work) {
   std::atomic<std::int64_t> next = 0;

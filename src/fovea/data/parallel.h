@@ -5,17 +5,21 @@
 
 namespace fovea {
 
-/// While one lives, tensor operations on this thread use no other thread, so their rounding does
-/// not depend on which thread runs them.
-class SingleThreaded {
+/// While one lives, tensor operations on this thread use `count` threads. Others are left alone.
+class ThreadCount {
  public:
-  SingleThreaded();
-  SingleThreaded(const SingleThreaded&) = delete;
-  SingleThreaded& operator=(const SingleThreaded&) = delete;
-  ~SingleThreaded();
+  explicit ThreadCount(int count);
+  ThreadCount(const ThreadCount&) = delete;
+  ThreadCount& operator=(const ThreadCount&) = delete;
+  ~ThreadCount();
 
  private:
   int previous_;
+};
+
+/// With no other thread, the rounding of an operation does not depend on which thread runs it.
+struct SingleThreaded : ThreadCount {
+  SingleThreaded() : ThreadCount(1) {}
 };
 
 /// Calls `work` for 0..count-1 on the compute threads, for coarse jobs such as decoding files.

@@ -15,20 +15,6 @@ namespace {
 
 std::string probability_text(double probability) { return fmt::format("{:.12g}", probability); }
 
-std::string predicted_names(const PredictionTable& table, std::span<const double> probabilities,
-                            double threshold) {
-  if (!table.multi_label) {
-    return table.classes[std::ranges::max_element(probabilities) - probabilities.begin()];
-  }
-  std::vector<std::string> names;
-  for (std::size_t label = 0; label < probabilities.size(); ++label) {
-    if (probabilities[label] >= threshold) {
-      names.push_back(table.classes[label]);
-    }
-  }
-  return join(names, "|");
-}
-
 void write_wide_rows(const Path& path, const PredictionTable& table, const double* values,
                      double threshold) {
   std::vector<std::string> header = {"image", "prediction"};
@@ -36,8 +22,8 @@ void write_wide_rows(const Path& path, const PredictionTable& table, const doubl
   CsvWriter writer(path, header);
   for (std::size_t row = 0; row < table.images.size(); ++row) {
     const std::span probabilities(values + row * table.classes.size(), table.classes.size());
-    std::vector<std::string> cells = {table.images[row],
-                                      predicted_names(table, probabilities, threshold)};
+    std::vector<std::string> cells = {
+        table.images[row], join(predicted_classes(table, probabilities, threshold), "|")};
     std::ranges::transform(probabilities, std::back_inserter(cells), probability_text);
     writer.write_row(cells);
   }
@@ -67,6 +53,21 @@ void write_long_rows(const Path& path, const PredictionTable& table, const doubl
 }
 
 }  // namespace
+
+std::vector<std::string> predicted_classes(const PredictionTable& table,
+                                           std::span<const double> probabilities,
+                                           double threshold) {
+  if (!table.multi_label) {
+    return {table.classes[std::ranges::max_element(probabilities) - probabilities.begin()]};
+  }
+  std::vector<std::string> names;
+  for (std::size_t label = 0; label < probabilities.size(); ++label) {
+    if (probabilities[label] >= threshold) {
+      names.push_back(table.classes[label]);
+    }
+  }
+  return names;
+}
 
 void write_predictions(const Path& path, const PredictionTable& table, const std::string& format,
                        double threshold) {

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,10 @@ struct PredictionTable {
   at::Tensor probabilities;
   bool multi_label = false;
 };
+
+/// For one row: the most probable class, or every label that reaches `threshold`.
+std::vector<std::string> predicted_classes(const PredictionTable& table,
+                                           std::span<const double> probabilities, double threshold);
 
 /// `format` "wide": `image`, `prediction`, then a column per class. The prediction is the most
 /// probable class, or the labels from `threshold` up joined by '|'.

@@ -50,20 +50,6 @@ Scenes readable_inputs(const PredictRequest& request, const PixelFormat& format)
   return scenes;
 }
 
-std::vector<Detections> detect_in_views(const ViewDataset& data, const PredictRequest& request,
-                                        const DecodeSettings& decoding) {
-  const Ensemble ensemble = load_ensemble(request.models, request.machine.device);
-  const Predictor predictor = [&](const Batch& batch) -> Fields {
-    return {
-        {"found", detection_rows(Pass(ensemble, batch["image"]).decode(decoding), batch.draws)}};
-  };
-  std::vector<Fields> rows;
-  predict_batches(
-      {predictor}, data, request.machine, batch_size_for(request),
-      [&](const Batch&, const std::vector<Fields>& outputs) { rows.push_back(outputs[0]); });
-  return merge_views(concatenate_fields(rows)["found"], data, decoding.nms_iou);
-}
-
 void write_drawings(const Scenes& scenes, const std::vector<Detections>& found,
                     const ModelSettings& model, const DataOptions& data, const Path& folder) {
   Progress progress("drawing", std::ssize(scenes));
@@ -115,6 +101,20 @@ std::int64_t batch_size_for(const ModelRequest& request) {
   return request.batch_size.value_or(request.machine.device.is_cpu() ? 8 : 16);
 }
 
+std::vector<Detections> detect_in_views(const Ensemble& ensemble, const ViewDataset& data,
+                                        const ModelRequest& request,
+                                        const DecodeSettings& decoding) {
+  const Predictor predictor = [&](const Batch& batch) -> Fields {
+    return {
+        {"found", detection_rows(Pass(ensemble, batch["image"]).decode(decoding), batch.draws)}};
+  };
+  std::vector<Fields> rows;
+  predict_batches(
+      {predictor}, data, request.machine, batch_size_for(request),
+      [&](const Batch&, const std::vector<Fields>& outputs) { rows.push_back(outputs[0]); });
+  return merge_views(concatenate_fields(rows)["found"], data, decoding.nms_iou);
+}
+
 Json predict_boxes(const PredictRequest& request, const Options& options, const OptionSet& set) {
   const ModelSettings model = shared_settings(request.models, options, set);
   const Scenes scenes = readable_inputs(request, model.preprocessing.format);
@@ -130,7 +130,8 @@ Json predict_boxes(const PredictRequest& request, const Options& options, const 
   as_reported(std::vector<Detections>(scenes.size()));
 
   const std::vector<Detections> found =
-      detect_in_views(*views_to_predict(scenes, model, request.data), request, options.decoding);
+      detect_in_views(load_ensemble(request.models, request.machine.device),
+                      *views_to_predict(scenes, model, request.data), request, options.decoding);
   const Results results = as_reported(found);
   write_results(request.out, results, model.classes);
   if (!options.draw.empty()) {

@@ -15,4 +15,9 @@ std::shared_ptr<ViewDataset> views_to_predict(const Scenes& scenes, const ModelS
                                               const DataOptions& data);
 std::int64_t batch_size_for(const ModelRequest& request);
 
+/// Each scene's boxes, merged over its views.
+std::vector<Detections> detect_in_views(const Ensemble& ensemble, const ViewDataset& data,
+                                        const ModelRequest& request,
+                                        const DecodeSettings& decoding);
+
 }  // namespace fovea::detect

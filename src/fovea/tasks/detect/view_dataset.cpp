@@ -33,7 +33,8 @@ ViewDataset::ViewDataset(Scenes scenes, ModelSettings model, ViewSettings settin
 
 Fields ViewDataset::decode(std::size_t scene) const {
   const Path& path = scenes_[scene].image;
-  const Image image = read_image(path, settings_.read);
+  const Image image =
+      settings_.decoded ? settings_.decoded(scene) : read_image(path, settings_.read);
   if (image.width() != scenes_[scene].extent.width ||
       image.height() != scenes_[scene].extent.height) {
     throw InputError("{}: its size has changed since the start", path.string());

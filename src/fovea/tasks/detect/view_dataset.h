@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -27,6 +28,8 @@ struct ViewSettings {
   BoxRules rules;
   ImageReadOptions read;
   std::int64_t cache_mb = 0;
+  /// Where set, it gives a scene's image in place of its file.
+  std::function<Image(std::size_t scene)> decoded;
 };
 
 /// Gives `image` [3, S, S], the fields of encode_targets(), and `dropped`, the count of the

@@ -25,6 +25,9 @@ class Emulator {
  public:
   /// Refuses models that differ in anything but their networks.
   explicit Emulator(const ModelRequest& request);
+  /// The networks of `loaded`, with the seed and the batch size of another request.
+  Emulator(const Emulator& loaded, const ModelRequest& request)
+      : request_(request), settings_(loaded.settings_), networks_(loaded.networks_) {}
 
   const ModelSettings& settings() const { return settings_; }
   const std::vector<std::shared_ptr<UNet>>& networks() const { return networks_; }

@@ -199,6 +199,18 @@ EventSet survey_events(const std::vector<EventFile>& files, const Reading& readi
   return set;
 }
 
+EventSet hold_condition(at::Tensor condition, const std::string& name, const Reading& reading,
+                        const SurveyRules& rules) {
+  if (const std::optional<Crop> crop = parse_crop(reading.crop)) {
+    condition = apply_crop(condition, *crop, name);
+  }
+  const Fields fields = {{"condition", condition.contiguous()}};
+  Event event{.file = name, .name = name, .label = reading.label.value_or(0)};
+  event.condition_checksum =
+      vet_values(fields["condition"], reading.condition, rules.condition_transform, event);
+  return {.events = {event}, .shape = shape_of_event(fields, event, reading), .held = {fields}};
+}
+
 void require_sound(const EventSet& set) {
   require_no_errors(set.findings);
   for (const std::string& line : summarize_warnings(set.findings)) {

@@ -29,9 +29,13 @@ struct EventSet {
   /// The number of classes: every label is below it.
   std::int64_t label_count = 1;
   std::vector<Finding> findings;
+  /// Without a reader: the fields of each event.
+  std::vector<Fields> held;
 
   std::int64_t size() const { return std::ssize(events); }
-  Fields read(std::int64_t index) const { return reader->read(events[index]); }
+  Fields read(std::int64_t index) const {
+    return reader ? reader->read(events[index]) : held[index];
+  }
 };
 
 struct SurveyRules {
@@ -45,6 +49,11 @@ struct SurveyRules {
 /// Reads every event once, and checks its shape, values and label.
 EventSet survey_events(const std::vector<EventFile>& files, const Reading& reading,
                        const SurveyRules& rules);
+
+/// The one event of a condition that is in memory, as float32 [C, H, W] before the crop.
+/// `name` starts an error's message.
+EventSet hold_condition(at::Tensor condition, const std::string& name, const Reading& reading,
+                        const SurveyRules& rules);
 
 /// Throws if there are errors, as there are without events, and logs the warnings.
 void require_sound(const EventSet& set);

@@ -46,7 +46,9 @@ class EnsembleRun {
       source[model] = static_cast<std::size_t>(known - distinct.begin());
       if (known == distinct.end()) {
         distinct.push_back(&file);
-        classifiers.push_back(classify::load_classifier(file, settings_.machine.device));
+        classifiers.push_back(model->slice_classifier.network
+                                  ? model->slice_classifier
+                                  : classify::load_classifier(file, settings_.machine.device));
       }
       views = std::max(views, views_of(*model));
     }
@@ -71,6 +73,17 @@ class EnsembleRun {
       });
     }
     return records;
+  }
+
+  std::function<Image(std::int64_t)> decoded_in_order() const {
+    if (!settings_.decoded) {
+      return nullptr;
+    }
+    Series slices;
+    for (const Series& members : series_) {
+      slices.insert(slices.end(), members.begin(), members.end());
+    }
+    return [this, slices](std::int64_t record) { return settings_.decoded(slices[record]); };
   }
 
   // Hands `consume` each series as soon as it is whole, with each classifier's features.
@@ -98,7 +111,8 @@ class EnsembleRun {
                                .views = static_cast<int>(views),
                                .seed = seed,
                                .batch_size = settings_.batch_size,
-                               .accept_truncated = settings_.accept_truncated},
+                               .accept_truncated = settings_.accept_truncated,
+                               .decoded = decoded_in_order()},
                               take_batch);
   }
 

@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct EnsembleSettings {
   /// Unset: as each model's training features had them.
   std::optional<std::int64_t> views;
   std::optional<std::int64_t> view_seed;
+  /// Where set, it gives a slice's image in place of its file.
+  std::function<Image(std::int64_t slice)> decoded;
 };
 
 /// The models' mean probabilities: float64 [scans.slices, classes], 0 outside `series`.

@@ -7,6 +7,7 @@
 
 #include "fovea/io/model_file.h"
 #include "fovea/tasks/classify/catalog.h"
+#include "fovea/tasks/classify/classifier.h"
 #include "fovea/tasks/classify/score_report.h"
 #include "fovea/tasks/common/requests.h"
 #include "fovea/tasks/series/network.h"
@@ -48,6 +49,8 @@ bool same_slice_model(const ModelFile& one, const ModelFile& other);
 struct SeriesModel {
   ModelSpec spec;
   std::shared_ptr<Network> network;
+  /// `spec.slice_model`, for a caller that predicts many times. Empty: it is loaded when needed.
+  classify::Classifier slice_classifier;
 };
 
 SeriesModel load_series_model(const ModelFile& file, at::Device device = at::kCPU);

@@ -200,16 +200,21 @@ Reading reading_of(const Options& options, const DataOptions& data, std::int64_t
 }
 
 Inference inference_of(const Options& options, const ModelRequest& request) {
-  Inference inference{
-      .options = options.inference, .machine = request.machine, .edge = edge_of(options)};
-  const std::optional<double> given = parse_range(options.range);
-  inference.models.reserve(request.models.size());
+  Inference loaded{.machine = request.machine};
   for (const ModelFile& file : request.models) {
-    Model model = load_model(file, request.machine.device);
+    loaded.models.push_back(load_model(file, request.machine.device));
+  }
+  return with_options(loaded, options);
+}
+
+Inference with_options(Inference inference, const Options& options) {
+  inference.options = options.inference;
+  inference.edge = edge_of(options);
+  const std::optional<double> given = parse_range(options.range);
+  for (Model& model : inference.models) {
     if (given && model.range && model.range->peak != *given) {
       model.range.reset();
     }
-    inference.models.push_back(model);
   }
   for (const int scale : options.scales) {
     inference.require_scale(scale);

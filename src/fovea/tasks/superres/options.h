@@ -63,8 +63,10 @@ Edge edge_of(const Options& options);
 Reading reading_of(const Options& options, const DataOptions& data, std::int64_t cache_mb,
                    const std::optional<DataRange>& model_range);
 
-/// The request's models, loaded. A `--range` other than a model's own replaces it.
+/// The request's models, loaded, and with the options.
 Inference inference_of(const Options& options, const ModelRequest& request);
+/// A `--range` other than a model's own replaces it.
+Inference with_options(Inference inference, const Options& options);
 
 /// `base` with the sizes and scales that the options set.
 Architecture with_options(Architecture base, const Options& options);

@@ -10,6 +10,7 @@
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/superres/commands.h"
+#include "fovea/tasks/superres/enlarging.h"
 
 namespace fovea::superres {
 namespace {
@@ -19,14 +20,6 @@ struct PredictionJob {
   Path output;
   ImageFacts facts;
 };
-
-int scale_to_predict(const Options& options, const Inference& inference) {
-  if (options.scales.size() > 1) {
-    throw InputError("--scale: predict takes one scale, not {}", scales_text(options.scales));
-  }
-  const std::vector<int> scales = options.scales.empty() ? inference.scales() : options.scales;
-  return scales.empty() ? 2 : scales.front();
-}
 
 /// A TIFF stays one. Anything else becomes a PNG, which loses nothing, where a PNG can hold it.
 std::string output_suffix(const Path& input, const ImageFacts& facts) {
@@ -51,21 +44,6 @@ Path output_name(const Path& file, const std::vector<Path>& inputs, const ImageF
     name.replace_extension();
   }
   return name += output_suffix(file, facts);
-}
-
-/// Why the file cannot be enlarged; empty if it can.
-std::string enlarging_obstacle(const ImageFacts& facts, const Inference& inference, int scale) {
-  if (!inference.takes(colour_channels(facts))) {
-    return fmt::format("the number of channels is {}, but the model takes {}",
-                       colour_channels(facts), inference.channels().value_or(1));
-  }
-  const std::int64_t pixels = facts.frames * facts.height * facts.width * scale * scale;
-  const auto pixel_bytes = facts.channels * static_cast<std::int64_t>(at::elementSize(facts.type));
-  if (pixels > kMaxImagePixels || pixels * pixel_bytes > kMaxImageBytes) {
-    return fmt::format("at x{} it would have {} pixels; the limits are {} pixels and {} GB", scale,
-                       pixels, kMaxImagePixels, kMaxImageBytes >> 30);
-  }
-  return "";
 }
 
 /// Looks at every file first, so that a bad one stops the work before it starts.
@@ -108,35 +86,6 @@ std::vector<PredictionJob> plan_predictions(const PredictRequest& request, const
   return jobs;
 }
 
-/// Enlarges stored pixels [H, W, C] into `target`, with only one tile as floats at a time.
-/// With `keep_branches`, it also gives the whole of each branch.
-at::Tensor enlarge_into(const at::Tensor& target, const at::Tensor& pixels,
-                        const Enlarger& enlarger, const Levels& levels, bool keep_branches,
-                        Progress* progress) {
-  const int scale = enlarger.scale;
-  at::Tensor all_branches;
-  for (const Tile& tile : plan_tiles(enlarger, pixels.size(0), pixels.size(1))) {
-    const at::Tensor low = tile.source(pixels.permute({2, 0, 1})).to(at::kFloat);
-    const at::Tensor branches = tile.kept(enlarger.run(low), scale);
-    const at::Tensor result = branches.sum(0);
-    if (!result.isfinite().all().item<bool>()) {
-      throw Error("the model gives values that are not finite");
-    }
-    tile.place(target.permute({2, 0, 1}), scale).copy_(quantize(result, levels));
-    if (keep_branches) {
-      if (!all_branches.defined()) {
-        all_branches =
-            at::empty({branches.size(0), target.size(2), target.size(0), target.size(1)});
-      }
-      tile.place(all_branches, scale).copy_(branches);
-    }
-    if (progress != nullptr) {
-      progress->advance();
-    }
-  }
-  return all_branches;
-}
-
 class FolderPredictor {
  public:
   FolderPredictor(const Options& options, const PredictRequest& request)
@@ -157,8 +106,10 @@ class FolderPredictor {
   Json run() {
     std::int64_t tiles = 0;
     for (const PredictionJob& job : jobs_) {
-      tiles += job.facts.frames *
-               std::ssize(plan_tiles(enlarger_for(job), job.facts.height, job.facts.width));
+      const Enlarger enlarger =
+          inference_.enlarger(scale_, ranges_.levels_of(job.facts), colour_channels(job.facts));
+      tiles +=
+          job.facts.frames * std::ssize(plan_tiles(enlarger, job.facts.height, job.facts.width));
     }
     Progress progress("enlarging tiles", tiles);
     for (const PredictionJob& job : jobs_) {
@@ -174,32 +125,15 @@ class FolderPredictor {
   }
 
  private:
-  Enlarger enlarger_for(const PredictionJob& job) const {
-    return inference_.enlarger(scale_, ranges_.levels_of(job.facts), colour_channels(job.facts));
-  }
-
   at::Tensor enlarge_file(const PredictionJob& job, Progress& progress) {
     const Image image = read_image(job.input, reading_.read);
     const Levels levels = ranges_.levels_of(job.facts);
-    const std::int64_t colours = colour_channels(job.facts);
-    at::Tensor pages = at::empty(
-        {image.frames(), scale_ * image.height(), scale_ * image.width(), image.channels()},
-        image.pixels.options());
-    for (std::int64_t page = 0; page < image.frames(); ++page) {
-      const at::Tensor branches =
-          enlarge_into(pages[page].slice(2, 0, colours), image.pixels[page].slice(2, 0, colours),
-                       enlarger_for(job), levels, saves_branches_, &progress);
-      if (saves_branches_) {
-        const auto number = image.frames() > 1 ? std::optional(page) : std::nullopt;
-        gallery_.add_branches(gallery_.claim_stem(job.output, number), scale_, branches,
-                              levels.peak);
-      }
-      if (image.has_alpha) {
-        enlarge_into(pages[page].slice(2, colours), image.pixels[page].slice(2, colours),
-                     bicubic_enlarger(scale_, levels, inference_.edge), levels, false, nullptr);
-      }
-    }
-    return pages;
+    const BranchSink save_branches = [&](std::int64_t page, const at::Tensor& branches) {
+      const auto number = image.frames() > 1 ? std::optional(page) : std::nullopt;
+      gallery_.add_branches(gallery_.claim_stem(job.output, number), scale_, branches, levels.peak);
+    };
+    return enlarge_image(image, inference_, scale_, levels, &progress,
+                         saves_branches_ ? save_branches : nullptr);
   }
 
   Inference inference_;

@@ -1,0 +1,1 @@
+fovea_layer(predict TORCH USES fovea_tasks)

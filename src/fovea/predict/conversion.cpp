@@ -1,0 +1,101 @@
+#include "fovea/predict/conversion.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "fovea/base/error.h"
+#include "fovea/data/pixel_values.h"
+
+namespace fovea::predict {
+namespace {
+
+constexpr std::int64_t kMostChannels = 65535;
+
+void require_fitting_sizes(const Pixels& pixels, std::size_t values) {
+  if (std::min(pixels.height, pixels.width) < 1 ||
+      std::max(pixels.height, pixels.width) > kMaxImageSide ||
+      pixels.height * pixels.width > kMaxImagePixels) {
+    throw InputError("{}: found {} x {} pixels; expected sides of 1 to {}, and {} pixels at most",
+                     pixels.name, pixels.height, pixels.width, kMaxImageSide, kMaxImagePixels);
+  }
+  const std::int64_t fewest = pixels.has_alpha ? 2 : 1;
+  if (pixels.channels < fewest || pixels.channels > kMostChannels) {
+    throw InputError("{}: found {} channels; expected {} to {}", pixels.name, pixels.channels,
+                     fewest, kMostChannels);
+  }
+  const std::int64_t expected = pixels.height * pixels.width * pixels.channels;
+  if (static_cast<std::int64_t>(values) != expected) {
+    throw InputError("{}: found {} values; expected {} for {} x {} x {}", pixels.name, values,
+                     expected, pixels.height, pixels.width, pixels.channels);
+  }
+}
+
+template <typename Value>
+Image image_over(std::span<const Value> values, const Pixels& pixels) {
+  require_fitting_sizes(pixels, values.size());
+  constexpr double kLargest = std::numeric_limits<Value>::max();
+  if (pixels.full_scale && !(*pixels.full_scale > 0 && *pixels.full_scale <= kLargest)) {
+    throw InputError("{}: found a full scale of {}; expected above 0, and {} at most", pixels.name,
+                     *pixels.full_scale, kLargest);
+  }
+  if constexpr (std::is_floating_point_v<Value>) {
+    if (!std::ranges::all_of(values, [](Value value) { return std::isfinite(value); })) {
+      throw InputError("{}: some values are NaN or infinite; expected finite numbers", pixels.name);
+    }
+  }
+  // Tensors have no const, but nothing writes to a decoded image: caches rely on that too.
+  return {.pixels = at::from_blob(const_cast<Value*>(values.data()),
+                                  {1, pixels.height, pixels.width, pixels.channels},
+                                  c10::CppTypeToScalarType<Value>::value),
+          .full_scale = pixels.full_scale.value_or(std::is_integral_v<Value> ? kLargest : 0),
+          .has_alpha = pixels.has_alpha};
+}
+
+}  // namespace
+
+Image to_image(const Pixels& pixels) {
+  Image image = std::visit([&](auto values) { return image_over(values, pixels); }, pixels.values);
+  if (const std::optional<DicomHeader>& header = pixels.dicom) {
+    for (const auto& number : {header->position, header->window_center, header->window_width}) {
+      if (!std::isfinite(number.value_or(0))) {
+        throw InputError("{}: found {} in the DICOM header; expected a finite position and window",
+                         pixels.name, *number);
+      }
+    }
+    image.dicom = DicomInfo{.series = header->series,
+                            .position = header->position,
+                            .window_center = header->window_center,
+                            .window_width = header->window_width,
+                            .inverted = header->inverted};
+  }
+  return image;
+}
+
+Pixels to_pixels(const at::Tensor& frame, Pixels like) {
+  const auto dense = std::make_shared<const at::Tensor>(frame.contiguous());
+  with_pixel_values(*dense, [&](const auto* values) {
+    like.values = std::span(values, static_cast<std::size_t>(dense->numel()));
+  });
+  like.height = frame.size(0);
+  like.width = frame.size(1);
+  like.channels = frame.size(2);
+  like.owner = dense;
+  return like;
+}
+
+std::vector<Classification> to_classifications(const classify::PredictionTable& table,
+                                               double threshold) {
+  const at::Tensor values = table.probabilities.contiguous();
+  std::vector<Classification> results;
+  for (std::int64_t row = 0; row < values.size(0); ++row) {
+    const std::span probabilities(values[row].const_data_ptr<double>(), table.classes.size());
+    results.push_back({classify::predicted_classes(table, probabilities, threshold),
+                       {probabilities.begin(), probabilities.end()}});
+  }
+  return results;
+}
+
+}  // namespace fovea::predict

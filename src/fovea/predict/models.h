@@ -1,0 +1,165 @@
+// Predicts as `fovea predict` does, on pixels in memory.
+//
+// A model is loaded once. Its copies share the weights, and any number of threads may call it at
+// once. Bad input throws std::invalid_argument, and any other failure another std::exception.
+// An option means what the flag of its name does; unset, it has that flag's default.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/predict/pixels.h"
+
+namespace fovea::predict {
+
+struct LoadOptions {
+  /// More models, which join an ensemble.
+  std::vector<std::filesystem::path> with;
+  std::optional<std::string> device;
+  std::optional<std::string> precision;
+  /// For each call. Unset, it is every core: set 1 where many threads call at once.
+  std::optional<int> threads;
+};
+
+/// The task of a model file or a run folder, which tells the class that loads it.
+std::string task_of(const std::filesystem::path& model);
+
+struct Classification {
+  /// The most probable class. With several labels, each that reaches the model's threshold.
+  std::vector<std::string> prediction;
+  /// In the order of classes().
+  std::vector<double> probabilities;
+};
+
+struct ViewOptions {
+  std::optional<int> views;
+  std::optional<std::int64_t> seed;
+};
+
+/// A table's cells by column, such as {{"Age", "54.5"}}. One that is left out is missing.
+using Columns = std::map<std::string, std::string>;
+
+/// For models of the task `classify`.
+class Classifier {
+ public:
+  explicit Classifier(const std::filesystem::path& model, const LoadOptions& options = {});
+
+  const std::vector<std::string>& classes() const;
+  /// The table columns that the model reads beside the image.
+  std::vector<std::string> columns() const;
+
+  Classification predict(const Pixels& image, const Columns& columns = {},
+                         const ViewOptions& options = {}) const;
+  /// Faster than one by one. `columns` is empty, or has a row for each image.
+  std::vector<Classification> predict_batch(const std::vector<Pixels>& images,
+                                            const std::vector<Columns>& columns = {},
+                                            const ViewOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// For models of the task `series`.
+class SeriesClassifier {
+ public:
+  explicit SeriesClassifier(const std::filesystem::path& model, const LoadOptions& options = {});
+
+  const std::vector<std::string>& classes() const;
+
+  /// A result for each slice, in the order given. Slices with positions in their DICOM headers are
+  /// grouped and sorted by those; without any, they are one series that is in order already.
+  std::vector<Classification> predict(const std::vector<Pixels>& slices,
+                                      const ViewOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+struct EnlargeOptions {
+  std::optional<int> scale;
+  std::optional<double> range;
+  std::optional<bool> self_ensemble;
+  std::optional<int> tile_size;
+};
+
+/// For models of the task `superres`, and for "bicubic".
+class Enlarger {
+ public:
+  explicit Enlarger(const std::filesystem::path& model, const LoadOptions& options = {});
+
+  /// The first is the default. Empty for "bicubic", which takes any.
+  std::vector<int> scales() const;
+
+  /// The result has the image's type and channels.
+  Pixels predict(const Pixels& image, const EnlargeOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+struct Box {
+  std::string label;
+  double score = 0;
+  /// x1, y1 to x4, y4, in the image's pixels.
+  std::array<double, 8> corners{};
+};
+
+struct DetectOptions {
+  std::optional<double> threshold;
+  std::optional<double> nms_iou;
+  std::optional<int> max_boxes;
+  std::optional<int> tile_size;
+  std::optional<int> overlap;
+};
+
+/// For models of the task `detect`.
+class Detector {
+ public:
+  explicit Detector(const std::filesystem::path& model, const LoadOptions& options = {});
+
+  const std::vector<std::string>& classes() const;
+
+  /// By falling score. A large image is tiled as the training data were.
+  std::vector<Box> predict(const Pixels& image, const DetectOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+struct SampleOptions {
+  std::optional<int> label;
+  std::optional<int> samples;
+  std::optional<std::int64_t> seed;
+  std::optional<std::string> sampler;
+  std::optional<int> sample_steps;
+  std::optional<double> eta;
+  std::optional<std::string> crop;
+};
+
+/// For models of the task `diffusion`.
+class Emulator {
+ public:
+  explicit Emulator(const std::filesystem::path& model, const LoadOptions& options = {});
+
+  /// With more than one, `SampleOptions::label` must choose.
+  std::int64_t labels() const;
+
+  /// The samples, as floats in the data's own units. `condition` is cropped as in training.
+  std::vector<Pixels> predict(const Pixels& condition, const SampleOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace fovea::predict

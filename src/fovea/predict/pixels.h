@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace fovea::predict {
+
+/// What a DICOM header says about a slice.
+struct DicomHeader {
+  /// MONOCHROME1: low values are white.
+  bool inverted = false;
+  /// The first window, in rescaled values.
+  std::optional<double> window_center;
+  std::optional<double> window_width;
+  std::string series;
+  /// Millimetres along the series.
+  std::optional<double> position;
+};
+
+/// One image or field, as its file would hold it: upright and with the DICOM rescale applied, but
+/// not windowed, resized or normalised. The model does the rest.
+struct Pixels {
+  /// Dense [height, width, channels]. They are only read, and only during a call.
+  std::variant<std::span<const std::uint8_t>, std::span<const std::uint16_t>,
+               std::span<const float>>
+      values;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  /// Grey or RGB, then alpha; or any number of bands.
+  std::int64_t channels = 1;
+  bool has_alpha = false;
+  /// The value of white, such as 4095 for 12 bits. Unset: 255, 65535, or unknown for floats.
+  std::optional<double> full_scale;
+  std::optional<DicomHeader> dicom;
+  /// Starts an error's message. Like a file's name in the command, it seeds augmented views.
+  std::string name = "pixels";
+  /// In what Fovea returns, this keeps `values` alive for as long as any copy lives.
+  std::shared_ptr<const void> owner;
+};
+
+/// Decodes a PNG, JPEG, TIFF, BMP or DICOM file as the commands do. There is at least one frame.
+std::vector<Pixels> read_frames(const std::filesystem::path& path);
+
+}  // namespace fovea::predict

@@ -1,0 +1,48 @@
+#include "fovea/predict/session.h"
+
+#include <ATen/Parallel.h>
+
+#include <mutex>
+
+#include "fovea/base/process.h"
+#include "fovea/nn/kernel_choice.h"
+#include "fovea/tasks/model_names.h"
+#include "fovea/tasks/task_list.h"
+
+namespace fovea::predict {
+namespace {
+
+Machine machine_for(const LoadOptions& options) {
+  MachineSettings settings;
+  OptionSet declared;
+  declare_options(declared, settings);
+  give(declared, "device", options.device);
+  give(declared, "precision", options.precision);
+  give(declared, "threads", options.threads);
+  const int threads = settings.threads.value_or(available_cores());
+
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  // These two hold for the whole process, which may be training too, so they stay as they are.
+  settings.threads = at::get_num_threads();
+  settings.kernels = nn::fast_kernels() ? "fast" : "reference";
+  Machine machine = set_up_machine(settings);
+  machine.threads = threads;
+  machine.workers = 0;
+  return machine;
+}
+
+}  // namespace
+
+std::string task_of(const std::filesystem::path& model) {
+  return with_public_errors([&] { return task_of_model(model.string()).name; });
+}
+
+ModelRequest open_models(const Path& model, const LoadOptions& options, const std::string& task) {
+  ModelRequest request;
+  request.machine = machine_for(options);
+  read_models(model.string(), options.with, find_task(task), request);
+  return request;
+}
+
+}  // namespace fovea::predict
