@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Stands for `fovea` while the manual's commands run: the same words, then flags that make them brief.
+brief=()
+case "$1 $2" in
+  "example series") brief=(--patients 5) ;;
+  "example diffusion") brief=(--conditions 2) ;;
+  "train classify") brief=(--image-size 16 --resamples 20) ;;
+  "train superres") brief=(--blocks 1 --width 8) ;;
+  "train detect") brief=(--image-size 32) ;;
+  "train diffusion") brief=(--width 8) ;;
+esac
+[[ $1 == train ]] && brief+=(--steps 2)
+[[ $* == *--sample-steps* ]] && brief+=(--sample-steps 2)
+[[ $1 =~ ^(train|eval|predict|check|tile)$ ]] && brief+=(--threads 1)
+exec "$REAL_FOVEA" "$@" "${brief[@]}"
