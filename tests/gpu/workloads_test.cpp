@@ -2,6 +2,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "fovea/nn/dropout.h"
+#include "fovea/nn/resize.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/train/epoch_plan.h"
 #include "fovea/train/stepper.h"
@@ -104,6 +105,15 @@ TEST(Gpu, AFieldChangedOnTheDeviceIsNotReadFromItsOldSource) {
   EXPECT_TRUE(fields.on_host("x").equal(source + 1));
   fields.set("x", fields["x"] * 2);
   EXPECT_TRUE(fields.on_host("x").equal(2 * (source + 1)));
+}
+
+TEST(Resize, ProductsEqualBilinearInterpolation) {
+  at::manual_seed(2);
+  const at::Tensor input = at::randn({2, 3, 5, 7});
+  for (const auto& [height, width] : {std::pair(10, 14), {9, 13}, {5, 3}}) {
+    EXPECT_TRUE(at::allclose(nn::resize_bilinear_by_products(input, height, width),
+                             at::upsample_bilinear2d(input, {height, width}, false), 1e-5, 1e-5));
+  }
 }
 
 TEST(Dropout, OperatorsDrawTheMaskOfTheLoopOnEveryDevice) {

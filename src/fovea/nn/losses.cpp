@@ -18,7 +18,7 @@ at::Tensor focused(const at::Tensor& losses, Focus focus) {
 
 at::Tensor cross_entropy(const at::Tensor& logits, const at::Tensor& targets,
                          const at::Tensor& class_weights, Focus focus) {
-  const at::Tensor losses = -logits.log_softmax(1).gather(1, targets.unsqueeze(1)).squeeze(1);
+  const at::Tensor losses = at::nll_loss(logits.log_softmax(1), targets, {}, at::Reduction::None);
   return focused(losses, focus) * class_weights.to(logits.options()).index_select(0, targets);
 }
 

@@ -42,9 +42,11 @@ at::Tensor global_average_pool(const at::Tensor& input) {
 }
 
 at::Tensor global_max_pool(const at::Tensor& input, std::int64_t run) {
-  // On a GPU the gradient of adaptive pooling does not repeat exactly.
-  const at::Tensor per_channel = std::get<0>(input.is_cpu() ? at::adaptive_max_pool2d(input, {1, 1})
-                                                            : input.flatten(2).max(2));
+  if (!input.is_cpu()) {
+    // There the gradient of adaptive pooling does not repeat exactly.
+    return input.amax({2, 3}).unflatten(1, {-1, run}).amax(2);
+  }
+  const at::Tensor per_channel = std::get<0>(at::adaptive_max_pool2d(input, {1, 1}));
   return std::get<0>(per_channel.reshape({input.size(0), input.size(1) / run, run}).max(2));
 }
 

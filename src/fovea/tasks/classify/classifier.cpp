@@ -134,7 +134,7 @@ at::Tensor all_logits(const std::vector<Classifier>& models, const std::vector<R
 }
 
 at::Tensor mean_probabilities(const at::Tensor& logits, bool multi_label) {
-  return probabilities_of(logits, multi_label).mean({0, 2});
+  return probabilities_of(logits, multi_label).mean(at::IntArrayRef{0, 2});
 }
 
 }  // namespace fovea::classify
