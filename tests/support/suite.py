@@ -4,7 +4,9 @@ That file has `CASES`: for each name, a function from an empty folder to a `Case
 the task's own.
 """
 
+import runpy
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass
@@ -17,3 +19,11 @@ class Case:
     output: str
     # Further flags for `fovea eval RUN --subset val`.
     evaluate: list = field(default_factory=list)
+
+
+def all_cases():
+    return {
+        name: make
+        for path in sorted(Path(__file__).parents[1].glob("tasks/*/suite_case.py"))
+        for name, make in runpy.run_path(str(path))["CASES"].items()
+    }

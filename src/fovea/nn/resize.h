@@ -13,7 +13,8 @@ at::Tensor resize_bilinear(const at::Tensor& input, std::int64_t height, std::in
 /// The same with PyTorch's mode "nearest".
 at::Tensor resize_nearest(const at::Tensor& input, std::int64_t height, std::int64_t width);
 
-/// resize_bilinear() as two matrix products. Unlike ATen's, their gradient repeats exactly on a GPU.
+/// resize_bilinear() as two matrix products. Unlike ATen's, their gradient repeats exactly on a
+/// GPU.
 at::Tensor resize_bilinear_by_products(const at::Tensor& input, std::int64_t height,
                                        std::int64_t width);
 
