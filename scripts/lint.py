@@ -16,9 +16,10 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from includes import include_faults
+
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(sys.executable).parent
-LAYERS = ["base", "kernels", "nn", "io", "data", "train", "report", "tasks", "predict", "cli"]
 
 
 def cpp_files(*suffixes: str) -> list[Path]:
@@ -34,12 +35,7 @@ def passes(tool: str, *arguments: str | Path) -> bool:
 
 
 def includes_point_down() -> bool:
-    faults = []
-    for rank, layer in enumerate(LAYERS):
-        for path in sorted((ROOT / "src" / "fovea" / layer).rglob("*.[hc]*")):
-            for used in re.findall(r'#include "fovea/(\w+)/', path.read_text()):
-                if used not in LAYERS[: rank + 1]:
-                    faults.append(f"{path.relative_to(ROOT)}: {layer} may not include {used}")
+    faults = include_faults(ROOT / "src" / "fovea")
     for fault in faults:
         print(fault)
     return not faults
