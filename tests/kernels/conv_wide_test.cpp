@@ -4,11 +4,13 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <atomic>
 #include <span>
 #include <vector>
 
 #include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/conv/lookahead.h"
+#include "fovea/kernels/conv/meter.h"
 #include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/instruction_set.h"
 
@@ -62,6 +64,11 @@ using Vector = std::array<float, kLanes>;
 Vector load(const float* from) { return load_first(from, kLanes); }
 void store(const Vector& value, float* to) { store_first(value, to, kLanes); }
 
+[[gnu::noinline]] Vector first_then_rest(int64_t count, const Vector& first, Vector rest) {
+  std::copy_n(first.begin(), count, rest.begin());
+  return rest;
+}
+
 [[gnu::noinline]] Vector where_positive(const Vector& gate, Vector value) {
   for (size_t lane = 0; lane < value.size(); ++lane) {
     value[lane] = gate[lane] <= 0 ? 0 : value[lane];
@@ -112,11 +119,13 @@ TEST(ConvSteps, SixteenLanesGiveTheSameResults) {
                                          {3, 10, 10, 49, 81},         {4, 24, 23, 17, 35},
                                          {40, 8, 8, 9, 20},           {2, 31, 30, 3, 40, 7, 2, 3},
                                          {2, 9, 8, 48, 33, 3, 2, 1},  {2, 24, 23, 33, 48, 3, 2, 1},
-                                         {2, 5, 5, 300, 70, 1, 1, 0}, {1, 7, 7, 24, 5, 5, 1, 2}};
+                                         {2, 5, 5, 300, 70, 1, 1, 0}, {1, 7, 7, 24, 5, 5, 1, 2},
+                                         {10, 14, 13, 17, 35}};
   if constexpr (kBuilt) {
     ConvSteps wide_steps = {};
     wide::fill_basic_steps(wide_steps);
     wide::fill_large_tile_steps(wide_steps);
+    wide::fill_largest_tile_steps(wide_steps);
     wide::fill_strided_steps(wide_steps);
     for (size_t number = 0; number < shapes.size(); ++number) {
       const std::vector<at::Tensor> expected = convolve_with(conv_steps(), shapes[number]);
@@ -126,6 +135,27 @@ TEST(ConvSteps, SixteenLanesGiveTheSameResults) {
                   1e-4 * expected[index].abs().max().item<float>())
             << "shape " << number << ", result " << index;
       }
+    }
+  } else {
+    GTEST_SKIP() << "built without Highway";
+  }
+}
+
+TEST(ConvSteps, TheMeterCountsWhatTheProductsDo) {
+  if constexpr (kBuilt) {
+    static std::atomic<int64_t> seen;
+    ConvSteps counting = conv_steps();
+    counting.multiply = counting.multiply_transposed = [](const Product& product) {
+      seen += 2 * product.rows * product.depth * product.columns;
+    };
+    for (const ConvShape& shape : std::vector<ConvShape>{{4, 24, 23, 17, 35},
+                                                         {2, 8, 7, 150, 70},
+                                                         {2, 24, 23, 33, 48, 3, 2, 1},
+                                                         {2, 32, 30, 3, 40, 7, 2, 3}}) {
+      seen = 0;
+      const int64_t before = product_flops();
+      convolve_with(counting, shape);
+      EXPECT_EQ(product_flops() - before, seen);
     }
   } else {
     GTEST_SKIP() << "built without Highway";

@@ -21,11 +21,11 @@ namespace {
 
 struct ConvCase {
   int64_t batch, in, out, height, width;
-  int64_t kernel = 3, stride = 1, padding = 1;
+  int64_t kernel = 3, stride = 1, padding = 1, end_padding = 0;
 
   std::string name() const {
-    return fmt::format("{} x {} x {}, {} to {} channels, kernel {}, stride {}, padding {}", batch,
-                       height, width, in, out, kernel, stride, padding);
+    return fmt::format("{} x {} x {}, {} to {} channels, kernel {}, stride {}, padding {} and {}",
+                       batch, height, width, in, out, kernel, stride, padding, end_padding);
   }
 };
 
@@ -44,6 +44,10 @@ const std::vector<ConvCase> kConvCases = {{1, 1, 1, 1, 1},
                                           {3, 70, 200, 10, 10},
                                           {4, 150, 140, 12, 18},
                                           {6, 20, 24, 36, 35},
+                                          {9, 19, 35, 21, 27},
+                                          {24, 70, 40, 7, 7},
+                                          {6, 130, 135, 34, 35},
+                                          {2, 16, 20, 12, 11, 3, 2, 0, 1},
                                           {2, 3, 20, 61, 50, 7, 2, 3},
                                           {2, 1, 8, 9, 30, 7, 2, 3},
                                           {3, 32, 40, 15, 14, 3, 2, 1},
@@ -58,10 +62,11 @@ const std::vector<ConvCase> kConvCases = {{1, 1, 1, 1, 1},
 
 /// A convolution with every part of the epilogue that `parts` has a bit for.
 struct ConvTrial {
-  ConvTrial(const ConvCase& sizes, unsigned parts) : geometry{sizes.stride, sizes.padding} {
+  ConvTrial(const ConvCase& sizes, unsigned parts)
+      : geometry{sizes.stride, sizes.padding, 1, sizes.end_padding} {
     auto generator = at::make_generator<at::CPUGeneratorImpl>(parts + 1);
     const auto side = [&](int64_t size) {
-      return (size + 2 * sizes.padding - sizes.kernel) / sizes.stride + 1;
+      return (size + 2 * sizes.padding + sizes.end_padding - sizes.kernel) / sizes.stride + 1;
     };
     y_grad = at::randn({sizes.batch, sizes.out, side(sizes.height), side(sizes.width)}, generator);
     const auto optional = [&](unsigned bit, at::IntArrayRef shape) {
@@ -107,7 +112,9 @@ struct ConvTrial {
   /// Rounding can move a value across the ReLU's kink, so y_grad is first cleared near it.
   std::vector<at::Tensor> exact() {
     return differentiate(at::kDouble, [&](const std::vector<at::Tensor>& given) {
-      at::Tensor y = at::conv2d(given[0], given[1], given[2], geometry.stride, geometry.padding);
+      const int64_t end = geometry.end_padding;
+      at::Tensor y = at::conv2d(at::constant_pad_nd(given[0], {0, end, 0, end}), given[1], given[2],
+                                geometry.stride, geometry.padding);
       y = scale * (given[3].defined() ? y + given[3].unsqueeze(2).unsqueeze(3) : y);
       y = given[4].defined() ? y + given[4] : y;
       y_grad.masked_fill_(y.detach().abs() < 1e-3, 0);
@@ -172,6 +179,7 @@ TEST(Conv, MatchesFloat64OnRandomSizesAndEpilogues) {
       sizes.kernel = std::min({up_to(5), sizes.height, sizes.width});
       sizes.stride = up_to(3);
       sizes.padding = up_to(4) - 1;
+      sizes.end_padding = parts % 3;
     }
     SCOPED_TRACE(sizes.name());
     ConvTrial trial(sizes, parts);
@@ -218,8 +226,9 @@ TEST(Conv, PixelShuffleAndItsGradientEqualATens) {
 TEST(Conv, StaysAccurateOnLayersOfRealSize) {
   for (const ConvCase& sizes : std::vector<ConvCase>{{8, 128, 128, 2, 2},
                                                      {2, 128, 128, 16, 16},
-                                                     {2, 128, 128, 20, 20},
+                                                     {4, 128, 128, 14, 14},
                                                      {2, 64, 64, 48, 48},
+                                                     {10, 128, 128, 14, 14},
                                                      {2, 64, 128, 32, 32, 3, 2, 1},
                                                      {2, 256, 128, 16, 16, 1, 1, 0}}) {
     ConvTrial trial(sizes, 0);

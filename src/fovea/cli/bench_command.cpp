@@ -5,6 +5,9 @@
 #include "fovea/base/text.h"
 #include "fovea/base/timer.h"
 #include "fovea/cli/commands.h"
+#include "fovea/kernels/conv/convolution.h"
+#include "fovea/kernels/conv/meter.h"
+#include "fovea/kernels/instruction_set.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/train/epoch_plan.h"
 #include "fovea/train/meters.h"
@@ -20,6 +23,7 @@ constexpr int kGpuWarmUpSteps = 20;
 struct BenchOptions {
   int steps = 5;
   bool predict = false;
+  bool products = false;
 };
 
 double median_milliseconds(int steps, const Machine& machine, const std::function<void()>& step) {
@@ -70,11 +74,20 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
       }
     });
   }
-  return {{"workload", workload.name},
-          {"step_ms", step_ms},
-          {"peak_mb", machine.device.is_cpu() ? peak_memory_mb() : peak_device_mb(machine.device)},
-          {"samples_per_second", 1000 * static_cast<double>(batch.size()) / step_ms},
-          {"machine", describe(machine)}};
+  Json result = {
+      {"workload", workload.name},
+      {"step_ms", step_ms},
+      {"peak_mb", machine.device.is_cpu() ? peak_memory_mb() : peak_device_mb(machine.device)},
+      {"samples_per_second", 1000 * static_cast<double>(batch.size()) / step_ms},
+      {"machine", describe(machine)}};
+  if constexpr (kernels::kBuilt) {
+    if (bench.products && kernels::product_flops() > 0) {
+      result["product_gflop"] =
+          static_cast<double>(kernels::product_flops()) / 1e9 / (kWarmUpSteps + bench.steps);
+      result["peak_gflops"] = kernels::measure_peak_gflops(kernels::conv_steps());
+    }
+  }
+  return result;
 }
 
 }  // namespace
@@ -94,6 +107,8 @@ Json bench_command(Invocation& call) {
   options.add("steps", bench.steps, "Timed steps, after two to warm up (20 on a GPU)")
       .range(1, 1e6);
   options.add("predict", bench.predict, "Time the forward pass of prediction instead");
+  options.add("products", bench.products,
+              "Add the GFLOP of a step's products in the CPU kernels, and the peak rate");
   declare_options(options, machine);
   call.details = fmt::format("WORKLOAD is one of {}; the first by default.\n", join(names, ", "));
   call.first_words = names;

@@ -21,6 +21,7 @@ struct ConvGeometry {
   int64_t stride = 1;
   int64_t padding = 0;  ///< Zeros on every side.
   int64_t groups = 1;
+  int64_t end_padding = 0;  ///< More zeros below and on the right.
 };
 
 /// x: [N, in, H, W]; weight: [out, in / groups, k, k]; bias: [out] or undefined. Any strides will
@@ -36,6 +37,7 @@ struct Conv2dOptions {
   int64_t padding = 0;
   int64_t groups = 1;
   bool bias = true;
+  int64_t end_padding = 0;  ///< More zeros below and on the right.
 };
 
 /// PyTorch's Conv2d, with its parameter names, shapes and initial distribution. The weight is dense
@@ -48,7 +50,9 @@ class Conv2dImpl : public torch::nn::Module {
 
   at::Tensor forward(const at::Tensor& x, const Epilogue& epilogue = {}) const;
 
-  ConvGeometry geometry() const { return {options.stride, options.padding, options.groups}; }
+  ConvGeometry geometry() const {
+    return {options.stride, options.padding, options.groups, options.end_padding};
+  }
 
   const Conv2dOptions options;
   at::Tensor weight;

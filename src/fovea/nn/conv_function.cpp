@@ -48,7 +48,8 @@ kernels::ConvShape conv_shape(const at::Tensor& x, const at::Tensor& weight,
           .out = weight.size(0),
           .kernel = weight.size(2),
           .stride = geometry.stride,
-          .padding = geometry.padding};
+          .padding = geometry.padding,
+          .end_padding = geometry.end_padding};
 }
 
 /// `lasting_weight` is defined in prediction, where the same weights are expected again.
@@ -111,6 +112,7 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
     auto& saved = context->saved_data;
     saved["stride"] = settings.geometry.stride;
     saved["padding"] = settings.geometry.padding;
+    saved["end_padding"] = settings.geometry.end_padding;
     saved["scale"] = settings.scale;
     saved["bias"] = bias && bias->requires_grad();
     saved["sample_bias"] = sample_bias && sample_bias->requires_grad();
@@ -127,8 +129,10 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
     const at::Tensor& weight = tensors[1];
     at::Tensor relu_result = tensors[2];
     at::Tensor y_grad = in_kernel_order(gradients[0]);
-    const kernels::ConvShape shape =
-        conv_shape(x, weight, {saved["stride"].toInt(), saved["padding"].toInt()});
+    const kernels::ConvShape shape = conv_shape(x, weight,
+                                                {.stride = saved["stride"].toInt(),
+                                                 .padding = saved["padding"].toInt(),
+                                                 .end_padding = saved["end_padding"].toInt()});
     if (relu_result.defined() && (saved["residual"].toBool() || !kernels_apply_relu_mask(shape))) {
       y_grad = in_kernel_order(at::threshold_backward(y_grad, relu_result, 0));
       relu_result.reset();
@@ -177,8 +181,9 @@ bool conv_kernels_take(const at::Tensor& x, const at::Tensor& weight, const at::
     return false;
   }
   const kernels::ConvShape shape = conv_shape(x, weight, geometry);
-  return shape.stride > 0 && shape.padding >= 0 &&
-         std::min(shape.height, shape.width) + 2 * shape.padding >= shape.kernel &&
+  return shape.stride > 0 && shape.padding >= 0 && shape.end_padding >= 0 &&
+         std::min(shape.height, shape.width) + 2 * shape.padding + shape.end_padding >=
+             shape.kernel &&
          absent_or_sized(weight, {shape.out, shape.in, shape.kernel, shape.kernel}) &&
          absent_or_sized(bias, {shape.out}) &&
          absent_or_sized(epilogue.sample_bias, {shape.batch, shape.out}) &&

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "fovea/kernels/conv/direct.h"
+#include "fovea/kernels/conv/meter.h"
 #include "fovea/kernels/conv/winograd.h"
 
 namespace fovea::kernels {
@@ -13,7 +14,9 @@ namespace {
 constexpr int64_t kFewestWinogradInputs = 8;
 
 constexpr int64_t kWeightCostInTiles = 10;
-constexpr int64_t kMostCachedWeightFloats = int64_t{36} * 128 * 256;
+/// Going by tiles, each block streams all transformed weights, and backward their gradient too.
+constexpr int64_t kMostForwardWeightFloats = int64_t{64} * 128 * 256;
+constexpr int64_t kMostBackwardWeightFloats = int64_t{36} * 128 * 256;
 
 struct TileChoice {
   int64_t side;
@@ -31,26 +34,42 @@ struct TileChoice {
   }
 };
 
-constexpr std::array<TileChoice, 4> kTileChoices = {
-    {{2, 16, 16, 100}, {4, 36, 36, 100}, {5, 49, 49, 107}, {6, 64, 64, 112}}};
+constexpr std::array<TileChoice, 5> kTileChoices = {
+    {{2, 16, 16, 100}, {4, 36, 36, 100}, {5, 49, 49, 107}, {6, 64, 64, 112}, {7, 81, 81, 122}}};
 constexpr TileChoice kStridedTile = {4, 81, 36, 115};
 
+/// For each pair of channels.
+int64_t direct_multiplications(const ConvShape& shape) {
+  return shape.kernel * shape.kernel * shape.batch * shape.out_height() * shape.out_width();
+}
+
 bool suits_winograd(const ConvShape& shape) {
-  if (shape.kernel != 3 || shape.padding != 1 || shape.in < kFewestWinogradInputs) {
+  if (shape.kernel != 3 || shape.padding != 1 || shape.end_padding != 0 ||
+      shape.in < kFewestWinogradInputs) {
     return false;
   }
-  const int64_t direct_cost = 9 * shape.batch * shape.out_height() * shape.out_width() * 100;
+  const int64_t direct_cost = direct_multiplications(shape) * 100;
   return shape.stride == 1 || (shape.stride == 2 && kStridedTile.cost(shape) < direct_cost);
 }
 
-/// Takes the tile with the least work. Small maps gain most from one that fits them without waste.
-WinogradPlan plan_winograd(const ConvShape& shape) {
+/// The one with the least work. Small maps gain most from one that fits them without waste.
+TileChoice choose_tile(const ConvShape& shape) {
   const auto cost = [&](const TileChoice& choice) { return choice.cost(shape); };
-  const TileChoice tile =
-      shape.stride == 2 ? kStridedTile : std::ranges::min(kTileChoices, {}, cost);
+  return shape.stride == 2 ? kStridedTile : std::ranges::min(kTileChoices, {}, cost);
+}
+
+WinogradPlan plan_winograd(const ConvShape& shape, int64_t most_weight_floats) {
+  const TileChoice tile = choose_tile(shape);
   return {.tile = tile.side,
-          .by_tiles = tile.weight_planes * shape.in * shape.out <= kMostCachedWeightFloats &&
+          .by_tiles = tile.weight_planes * shape.in * shape.out <= most_weight_floats &&
                       tile.tiles(shape) >= std::min(shape.in, shape.out)};
+}
+
+/// Of the forward pass, or of one of the two gradients.
+int64_t pass_flops(const ConvShape& shape) {
+  const TileChoice tile = choose_tile(shape);
+  return 2 * shape.in * shape.out *
+         (suits_winograd(shape) ? tile.planes * tile.tiles(shape) : direct_multiplications(shape));
 }
 
 }  // namespace
@@ -60,7 +79,7 @@ PreparedWeights prepared_weights(const ConvSteps& steps, const ConvShape& shape)
     return {packed_weight_floats(steps, shape), steps.panel * 16};
   }
   // Going by channels, reading weights of four times the size costs more than transforming them.
-  const WinogradPlan plan = plan_winograd(shape);
+  const WinogradPlan plan = plan_winograd(shape, kMostForwardWeightFloats);
   return {plan.by_tiles ? transformed_weight_floats(steps, plan, shape) : 0,
           (steps.panel * 8 + plan.tile) * 2 + shape.stride - 1};
 }
@@ -68,15 +87,17 @@ PreparedWeights prepared_weights(const ConvSteps& steps, const ConvShape& shape)
 void prepare_weights(const ConvSteps& steps, const ConvShape& shape, const float* weight,
                      float* prepared) {
   if (suits_winograd(shape)) {
-    transform_weights(steps, plan_winograd(shape), shape, weight, prepared);
+    transform_weights(steps, plan_winograd(shape, kMostForwardWeightFloats), shape, weight,
+                      prepared);
   } else {
     pack_weights(steps, shape, weight, prepared);
   }
 }
 
 void conv_forward(const ConvSteps& steps, const ConvForward& pass, float* prepared) {
+  count_product_flops(pass_flops(pass.shape));
   if (suits_winograd(pass.shape)) {
-    winograd_forward(steps, plan_winograd(pass.shape), pass, prepared);
+    winograd_forward(steps, plan_winograd(pass.shape, kMostForwardWeightFloats), pass, prepared);
   } else {
     direct_forward(steps, pass, prepared);
   }
@@ -85,8 +106,11 @@ void conv_forward(const ConvSteps& steps, const ConvForward& pass, float* prepar
 bool conv_backward_takes_relu(const ConvShape& shape) { return suits_winograd(shape); }
 
 void conv_backward(const ConvSteps& steps, const ConvBackward& pass) {
+  for (const float* gradient : {pass.x_grad, pass.weight_grad}) {
+    count_product_flops(gradient != nullptr ? pass_flops(pass.shape) : 0);
+  }
   if (suits_winograd(pass.shape)) {
-    winograd_backward(steps, plan_winograd(pass.shape), pass);
+    winograd_backward(steps, plan_winograd(pass.shape, kMostBackwardWeightFloats), pass);
   } else {
     direct_backward(steps, pass);
   }

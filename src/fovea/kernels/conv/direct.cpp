@@ -107,7 +107,7 @@ struct PatchProduct {
                       .depth = columns.size(),
                       .columns = outputs.size(),
                       .accumulate = part > 0,
-                      .lookahead = &lookahead});
+                      .lookaheads = {&lookahead}});
     }
     steps.unpack_pixels(sums, placement, block, outputs, target);
   }
@@ -235,7 +235,7 @@ class DirectWeightGradient {
       steps_.pack_patches(pass_.x, pass_.shape.in, x_window_, block, patch, product.b);
       product.depth = block.size();
       product.accumulate = part > 0;
-      product.lookahead = &lookahead;
+      product.lookaheads = {&lookahead};
       steps_.multiply_transposed(product);
     }
   }

@@ -74,22 +74,18 @@ HWY_INLINE void copy_patch(const float* image, int64_t channels, const WindowCur
   }
 }
 
-inline void pack_patches(const float* image, int64_t channels, const Window& window,
-                         Range positions, Range columns, const Panels& panels) {
-  WindowCursor cursor(window, positions.begin);
-  if (channels % kLanes == 0) {
-    pack_whole_vectors(image, channels, cursor, positions.size(), columns, panels);
-    return;
-  }
-  // Several rows at a time, since a load has to wait for recent stores that it straddles.
+/// For any patches. It takes several at a time, since a load has to wait for recent stores that it
+/// straddles.
+inline void pack_through_rows(const float* image, int64_t channels, WindowCursor cursor,
+                              int64_t positions, Range columns, const Panels& panels) {
   constexpr int64_t kRows = 8;
   alignas(64) float rows[kRows][kMostPatchColumns];
   const int64_t panel_count = parts_of(columns.size(), kPanel);
-  for (auto& row : rows) {
-    std::fill(row + columns.size(), row + panel_count * kPanel, 0.F);
+  for (int64_t row = 0; row < std::min(kRows, positions); ++row) {
+    std::fill(rows[row] + columns.size(), rows[row] + panel_count * kPanel, 0.F);
   }
-  for (int64_t first = 0; first < positions.size(); first += kRows) {
-    const int64_t count = std::min(kRows, positions.size() - first);
+  for (int64_t first = 0; first < positions; first += kRows) {
+    const int64_t count = std::min(kRows, positions - first);
     for (int64_t row = 0; row < count; ++row, cursor.advance()) {
       copy_patch(image, channels, cursor, columns, rows[row]);
     }
@@ -100,6 +96,62 @@ inline void pack_patches(const float* image, int64_t channels, const Window& win
         store(load(rows[row] + panel * kPanel + kLanes), to + kLanes);
       }
     }
+  }
+}
+
+/// For patches side by side that lie wholly on the image, with window rows of a vector or more.
+/// Each vector of such a patch is the end of one window row and the start of the next.
+inline void pack_inner_patches(const float* corner, int64_t channels, const Window& window,
+                               int64_t count, Range columns, const Panels& panels) {
+  const int64_t run = window.columns * channels;
+  const int64_t to_next_row = window.width * channels - run;
+  const int64_t step = window.stride * channels;
+  int64_t row = columns.begin / run;
+  for_vectors(
+      columns, panels.panel_stride, [&](auto lanes, int64_t column, int64_t offset) FOVEA_STEP {
+        row += row + 1 < window.rows && column >= (row + 1) * run ? 1 : 0;
+        const int64_t in_this_row = std::clamp<int64_t>((row + 1) * run - column, 0, kLanes);
+        const int64_t jump = row + 1 < window.rows ? to_next_row : 0;
+        const float* from = corner + row * to_next_row + column;
+        float* to = panels.data + offset;
+        for (int64_t index = 0; index < count; ++index, from += step, to += kPanel) {
+          store(first_then_rest(in_this_row, lanes.read(from), lanes.read(from + jump)), to);
+        }
+      });
+}
+
+/// How many patches from the cursor on lie wholly on the image, up to the end of its row.
+HWY_INLINE int64_t inner_patches(const WindowCursor& cursor) {
+  const Window& window = cursor.window;
+  if (cursor.rows().size() < window.rows || cursor.columns().size() < window.columns) {
+    return 0;
+  }
+  const int64_t fitting = (window.width - window.columns - cursor.left()) / window.stride + 1;
+  return std::min(fitting, window.across - cursor.column);
+}
+
+inline void pack_patches(const float* image, int64_t channels, const Window& window,
+                         Range positions, Range columns, const Panels& panels) {
+  WindowCursor cursor(window, positions.begin);
+  if (channels % kLanes == 0) {
+    pack_whole_vectors(image, channels, cursor, positions.size(), columns, panels);
+    return;
+  }
+  if (window.columns * channels < kLanes) {
+    pack_through_rows(image, channels, cursor, positions.size(), columns, panels);
+    return;
+  }
+  for (int64_t done = 0; done < positions.size(); cursor.advance()) {
+    const Panels rest = panels.from(kPanel, done, 0);
+    const int64_t inner = std::min(inner_patches(cursor), positions.size() - done);
+    if (inner > 0) {
+      pack_inner_patches(image + cursor.corner() * channels, channels, window, inner, columns,
+                         rest);
+      cursor.column += inner - 1;
+    } else {
+      pack_through_rows(image, channels, cursor, 1, columns, rest);
+    }
+    done += std::max<int64_t>(inner, 1);
   }
 }
 

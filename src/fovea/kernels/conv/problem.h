@@ -15,9 +15,10 @@ struct ConvShape {
   int64_t kernel = 3;
   int64_t stride = 1;
   int64_t padding = 1;
+  int64_t end_padding = 0;  ///< More zeros below and on the right.
 
-  int64_t out_height() const { return (height + 2 * padding - kernel) / stride + 1; }
-  int64_t out_width() const { return (width + 2 * padding - kernel) / stride + 1; }
+  int64_t out_height() const { return (height + 2 * padding + end_padding - kernel) / stride + 1; }
+  int64_t out_width() const { return (width + 2 * padding + end_padding - kernel) / stride + 1; }
 };
 
 /// y = relu(residual + scale * (convolution + bias + sample_bias)). Pointers may be null.

@@ -5,16 +5,18 @@
 #include "fovea/kernels/conv/products-inl.h"
 #include "fovea/kernels/conv/patches-inl.h"
 #include "fovea/kernels/conv/winograd_matrices-inl.h"
+#include "fovea/kernels/conv/paired_matrices-inl.h"
 #include "fovea/kernels/conv/strided_matrices-inl.h"
 #include "fovea/kernels/conv/winograd_steps-inl.h"
 // clang-format on
 
-// In three parts, each compiled by a source file of its own, so that none of them takes long.
+// In four parts, each compiled by a source file of its own, so that none of them takes long.
 
 inline void fill_basic_steps(ConvSteps& steps) {
   steps.panel = kPanel;
   steps.multiply = multiply;
   steps.multiply_transposed = multiply_transposed;
+  steps.multiply_in_registers = multiply_in_registers;
   steps.pack_patches = pack_patches;
   steps.unpack_pixels = unpack_pixels;
   steps.transpose_into_panel = transpose_into_panel;
@@ -25,6 +27,10 @@ inline void fill_basic_steps(ConvSteps& steps) {
 inline void fill_large_tile_steps(ConvSteps& steps) {
   steps.winograd[2] = winograd_steps<Winograd5>();
   steps.winograd[3] = winograd_steps<Winograd6>();
+}
+
+inline void fill_largest_tile_steps(ConvSteps& steps) {
+  steps.winograd[4] = winograd_steps<Winograd7>();
 }
 
 inline void fill_strided_steps(ConvSteps& steps) {

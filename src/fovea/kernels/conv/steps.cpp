@@ -19,13 +19,15 @@ namespace conv {
 #include "fovea/kernels/conv/steps-inl.h"
 }  // namespace conv
 
-void add_large_tile_steps(ConvSteps& steps);  // In steps_large_tiles.cpp.
-void add_strided_steps(ConvSteps& steps);     // In steps_strided.cpp.
+void add_large_tile_steps(ConvSteps& steps);    // In steps_large_tiles.cpp.
+void add_largest_tile_steps(ConvSteps& steps);  // In steps_largest_tile.cpp.
+void add_strided_steps(ConvSteps& steps);       // In steps_strided.cpp.
 
 ConvSteps assemble_conv_steps() {
   ConvSteps steps = {};
   conv::fill_basic_steps(steps);
   add_large_tile_steps(steps);
+  add_largest_tile_steps(steps);
   add_strided_steps(steps);
   return steps;
 }

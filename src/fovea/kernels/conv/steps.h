@@ -68,7 +68,7 @@ struct Product {
   int64_t depth = 0;
   int64_t columns = 0;
   bool accumulate = false;
-  Lookahead* lookahead = nullptr;
+  std::array<Lookahead*, 2> lookaheads = {};  ///< Fetched from while it computes.
 };
 
 /// A window that slides over each image of a batch. Its positions are numbered row by row through
@@ -170,6 +170,8 @@ struct ConvSteps {
   int64_t panel = 0;  ///< Floats across a panel.
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
+  /// Works on one vector of `values` as fast as the processor can, and gives the operations done.
+  int64_t (*multiply_in_registers)(int64_t rounds, float* values);
   /// The given columns of the matrix [positions, window rows * window columns * channels].
   void (*pack_patches)(const float* image, int64_t channels, const Window&, Range positions,
                        Range columns, const Panels&);
@@ -179,7 +181,7 @@ struct ConvSteps {
   /// Writes `columns` rows of one panel, whose lanes are the `rows` rows of `from`, then zeros.
   void (*transpose_into_panel)(const float* from, int64_t stride, int64_t rows, int64_t columns,
                                float* panel);
-  std::array<WinogradSteps, 4> winograd;  ///< For tiles of 2, 4, 5 and 6.
+  std::array<WinogradSteps, 5> winograd;  ///< For tiles of 2, 4, 5, 6 and 7.
   WinogradSteps strided_forward;
   WinogradSteps strided_backward;
 };

@@ -43,6 +43,11 @@ FOVEA_PARTIAL void store_first(Vector value, float* to, int64_t count) {
   hn::StoreN(value, Floats(), to, static_cast<size_t>(count));
 }
 
+/// The first `count` lanes of one vector, and the other lanes of another.
+HWY_INLINE Vector first_then_rest(int64_t count, Vector first, Vector rest) {
+  return hn::IfThenElse(hn::FirstN(Floats(), static_cast<size_t>(count)), first, rest);
+}
+
 /// a * b + c
 HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
 

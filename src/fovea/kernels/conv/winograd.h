@@ -9,7 +9,7 @@
 namespace fovea::kernels {
 
 struct WinogradPlan {
-  int64_t tile = 4;  ///< The side of a tile of y: 2, 4, 5 or 6, and always 4 with stride 2.
+  int64_t tile = 4;  ///< The side of a tile of y: 2 or 4 to 7, and always 4 with stride 2.
   /// True: all weights are transformed first, and each task takes a block of tiles. False: many
   /// tiles are transformed first, and each task takes a slice of channels with its weights.
   bool by_tiles = true;

@@ -5,7 +5,7 @@
 #include "fovea/kernels/conv/lookahead.h"
 #include "fovea/kernels/conv/task_queue.h"
 #include "fovea/kernels/conv/winograd.h"
-#include "fovea/kernels/conv/winograd_layout.h"
+#include "fovea/kernels/conv/winograd_pass.h"
 #include "fovea/kernels/conv/workspace.h"
 #include "fovea/kernels/threads.h"
 
@@ -21,42 +21,35 @@ struct BackwardPlanes {
   Planes weight_grad;  ///< [outputs, inputs]
 };
 
-class WinogradBackward : WinogradLayout {
+class WinogradBackward : WinogradPass {
  public:
   WinogradBackward(const ConvSteps& all_steps, const WinogradPlan& plan, const ConvBackward& pass,
-                   Workspace& workspace)
-      : WinogradLayout(all_steps, plan, pass.shape, Direction::backward),
+                   Workspace& scratch)
+      : WinogradPass(all_steps, plan, pass.shape, Direction::backward, scratch),
         pass_(pass),
-        in_(pass.shape.in),
-        out_(pass.shape.out),
-        workspace_(workspace),
-        x_{pass.x, in_, workspace.zeros(std::max(in_, out_))},
-        y_grad_{pass.y_grad, out_, x_.zeros, pass.relu_result,
-                pass.sample_bias_grad ? workspace.take(tiles.size() * out_) : nullptr},
-        x_grad_{pass.x_grad, in_, {.scale = pass.scale}} {}
+        x_{pass.x, in, workspace.zeros(std::max(in, out))},
+        y_grad_{pass.y_grad, out, x_.zeros, pass.relu_result,
+                pass.sample_bias_grad ? workspace.take(tiles.size() * out) : nullptr},
+        x_grad_{pass.x_grad, in, {.scale = pass.scale}} {}
 
   /// Each group of tiles has its own weight gradient. Groups depend only on the shape.
   void by_tiles() const {
     const int64_t block = winograd.tile > 4 ? 36 : 48;
-    const int64_t weight_floats = 9 * in_ * out_;
+    const int64_t weight_floats = 9 * in * out;
     const int64_t groups = tile_groups();
-    const PlaneLayout weight_layout = weight_planes(out_, in_);
-    const PlaneLayout patch_layout = planes(block, out_);
-    const PlaneLayout x_layout = planes(block, in_);
-    const Planes weights = spread_all_weights(weight_layout);
-    const PerThread patches(workspace_, patch_layout.floats);
-    const PerThread x(workspace_, x_layout.floats);
-    const PerThread weight_grad(workspace_, weight_layout.floats);
-    float* group_grads = workspace_.take(groups * weight_floats);
+    const Planes weights = spread_all_weights();
+    const PerThreadPlanes patches(workspace, planes(block, out));
+    const PerThreadPlanes x(workspace, planes(block, in));
+    const PerThreadPlanes weight_grad(workspace, weight_planes(out, in));
+    float* group_grads = workspace.take(groups * weight_floats);
     const auto block_of = [&](int64_t group, int64_t index) {
       const Range share = tiles.share(group, groups);
       return group < groups ? share.share(index, parts_of(share.size(), block)) : Range{};
     };
     TaskQueue queue(groups);
     queue.run([&](int64_t group, int thread) {
-      const BackwardPlanes mine = {patch_layout.at(patches[thread]), x_layout.at(x[thread]),
-                                   x_layout.at(x[thread]), weights,
-                                   weight_layout.at(weight_grad[thread])};
+      const BackwardPlanes mine = {patches[thread], x[thread], x[thread], weights,
+                                   weight_grad[thread]};
       const int64_t last = parts_of(tiles.share(group, groups).size(), block) - 1;
       for (int64_t index = 0; index < last; ++index) {
         differentiate_block(block_of(group, index), block_of(group, index + 1), mine, index > 0);
@@ -64,7 +57,7 @@ class WinogradBackward : WinogradLayout {
       const int64_t next = queue.claim();
       differentiate_block(block_of(group, last), block_of(next, 0), mine, last > 0);
       if (pass_.weight_grad != nullptr) {
-        winograd.gather_turned_weights(mine.weight_grad, {in_, {0, out_}, {0, in_}}, 1, false,
+        winograd.gather_turned_weights(mine.weight_grad, {in, {0, out}, {0, in}}, 1, false,
                                        group_grads + group * weight_floats);
       }
       return next;
@@ -75,33 +68,24 @@ class WinogradBackward : WinogradLayout {
   }
 
   void by_channels() const {
-    const int64_t rows = parts_of(tiles.size(), rounds(out_));
-    const int64_t columns = slice(in_, slice_);
-    const PlaneLayout patch_layout = planes(rows, out_);
-    const PlaneLayout weight_layout = weight_planes(depth_, columns);
-    const PlaneLayout x_layout = planes(rows, columns);
-    const Planes patches = patch_layout.at(workspace_.take(patch_layout.floats));
-    const PerThread weights(workspace_, weight_layout.floats);
+    const PlaneLayout weight_layout = weight_planes(depth_, slice_);
+    const PerThreadPlanes weights(workspace, weight_layout);
     // Where a plane of the weights is used only once, its gradient takes its place.
-    const PerThread weight_grad =
-        repeats_weights(plane_count() - 1) ? PerThread(workspace_, weight_layout.floats) : weights;
-    const PerThread x(workspace_, x_layout.floats);
-    const PerThread x_grad(workspace_, x_layout.floats);
-    for (int64_t index = 0; index < rounds(out_); ++index) {
-      const Range round = tiles.share(index, rounds(out_));
-      spread_patches_together(y_grad_, round, patches);
-      run_tasks(parts_of(in_, columns), [&](int64_t task, int thread) {
-        differentiate_slice(
-            round, Range{0, in_}.piece(task, columns),
-            {patches, x_layout.at(x[thread]), x_layout.at(x_grad[thread]),
-             weight_layout.at(weights[thread]), weight_layout.at(weight_grad[thread])});
-      });
-    }
+    const PerThreadPlanes weight_grad =
+        repeats_weights(plane_count() - 1) ? PerThreadPlanes(workspace, weight_layout) : weights;
+    const PerThreadPlanes x(workspace, planes(round_tiles(y_grad_), slice_));
+    const PerThreadPlanes x_grad(workspace, planes(round_tiles(y_grad_), slice_));
+    for_slices(y_grad_, in, slice_,
+               [&](Range round, Range inputs, const Planes& patches, int thread) {
+                 differentiate_slice(
+                     round, inputs,
+                     {patches, x[thread], x_grad[thread], weights[thread], weight_grad[thread]});
+               });
   }
 
   void add_tile_sums() const {
     if (pass_.sample_bias_grad != nullptr) {
-      add_parts(y_grad_.tile_sums, pass_.shape.batch, tile_window.down * tile_window.across, out_,
+      add_parts(y_grad_.tile_sums, pass_.shape.batch, tile_window.down * tile_window.across, out,
                 pass_.scale, pass_.sample_bias_grad);
     }
   }
@@ -113,12 +97,13 @@ class WinogradBackward : WinogradLayout {
     return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(groups)));
   }
 
-  Planes spread_all_weights(const PlaneLayout& layout) const {
-    const Planes weights = layout.at(workspace_.take(layout.floats));
+  Planes spread_all_weights() const {
+    const PlaneLayout layout = weight_planes(out, in);
+    const Planes weights = layout.at(workspace.take(layout.floats));
     constexpr int64_t kTaskOutputs = 16;
-    run_tasks(pass_.x_grad ? parts_of(out_, kTaskOutputs) : 0, [&](int64_t task, int) {
-      const Range outputs = Range{0, out_}.piece(task, kTaskOutputs);
-      winograd.spread_turned_weights(pass_.weight, {in_, outputs, {0, in_}},
+    run_tasks(pass_.x_grad ? parts_of(out, kTaskOutputs) : 0, [&](int64_t task, int) {
+      const Range outputs = Range{0, out}.piece(task, kTaskOutputs);
+      winograd.spread_turned_weights(pass_.weight, {in, outputs, {0, in}},
                                      from_row(weights, outputs.begin));
     });
     return weights;
@@ -128,38 +113,44 @@ class WinogradBackward : WinogradLayout {
   void differentiate_block(Range block, Range next_block, const BackwardPlanes& mine,
                            bool accumulate) const {
     Lookahead lookahead;
-    lookahead.add_pixels(pass_.y_grad, out_, patch_window, next_block);
-    lookahead.add_pixels(pass_.relu_result, out_, patch_window, next_block);
-    lookahead.add_pixels(pass_.x, in_, tile_window, next_block);
-    lookahead.add_pixels(pass_.x_grad, in_, tile_window, block);
+    lookahead.add_pixels(pass_.y_grad, out, patch_window, next_block);
+    lookahead.add_pixels(pass_.relu_result, out, patch_window, next_block);
+    lookahead.add_pixels(pass_.x, in, tile_window, next_block);
+    lookahead.add_pixels(pass_.x_grad, in, tile_window, block);
     lookahead.spread_over(2 * plane_count());
     winograd.spread_patches(y_grad_, patch_window, block, mine.patches);
     if (pass_.weight_grad != nullptr) {
-      winograd.spread_tiles(x_, tile_window, block, {0, in_}, mine.x);
+      winograd.spread_tiles(x_, tile_window, block, {0, in}, mine.x);
     }
     for (int64_t plane = 0; plane < plane_count(); ++plane) {
+      Lookahead next_plane;
+      if (plane + 1 < plane_count()) {
+        look_ahead_to(next_plane, mine.weights, weight_plane(plane + 1), in);
+        look_ahead_to(next_plane, mine.weight_grad, weight_plane(plane + 1), in);
+      }
+      next_plane.spread_over(2);
       if (pass_.weight_grad != nullptr) {
         steps.multiply_transposed({.a = mine.patches[plane],
                                    .b = mine.x[plane],
                                    .c = mine.weight_grad[weight_plane(plane)],
-                                   .rows = out_,
+                                   .rows = out,
                                    .depth = block.size(),
-                                   .columns = in_,
+                                   .columns = in,
                                    .accumulate = accumulate || repeats_weights(plane),
-                                   .lookahead = &lookahead});
+                                   .lookaheads = {&lookahead, &next_plane}});
       }
       if (pass_.x_grad != nullptr) {
         steps.multiply({.a = mine.patches[plane],
                         .b = mine.weights[weight_plane(plane)],
                         .c = mine.x_grad[plane],
                         .rows = block.size(),
-                        .depth = out_,
-                        .columns = in_,
-                        .lookahead = &lookahead});
+                        .depth = out,
+                        .columns = in,
+                        .lookaheads = {&lookahead, &next_plane}});
       }
     }
     if (pass_.x_grad != nullptr) {
-      winograd.gather_tiles(mine.x_grad, tile_window, block, {0, in_}, x_grad_);
+      winograd.gather_tiles(mine.x_grad, tile_window, block, {0, in}, x_grad_);
     }
   }
 
@@ -167,8 +158,8 @@ class WinogradBackward : WinogradLayout {
     if (pass_.weight_grad != nullptr) {
       winograd.spread_tiles(x_, tile_window, round, inputs, mine.x);
     }
-    for (int64_t part = 0; part < parts_of(out_, depth_); ++part) {
-      const WeightBlock block = {in_, Range{0, out_}.piece(part, depth_), inputs};
+    for (int64_t part = 0; part < parts_of(out, depth_); ++part) {
+      const WeightBlock block = {in, Range{0, out}.piece(part, depth_), inputs};
       if (pass_.x_grad != nullptr) {
         winograd.spread_turned_weights(pass_.weight, block, mine.weights);
       }
@@ -185,12 +176,17 @@ class WinogradBackward : WinogradLayout {
 
   void multiply_slice(Range round, const WeightBlock& block, const BackwardPlanes& mine) const {
     const Planes some = from_column(mine.patches, block.outputs.begin);
-    const Range next_outputs = Range{block.outputs.end, out_}.piece(0, depth_);
+    const Range next_outputs = Range{block.outputs.end, out}.piece(0, depth_);
     Lookahead lookahead;
-    lookahead.add_weights(pass_.weight, {in_, next_outputs, block.inputs});
+    lookahead.add_weights(pass_.weight, {in, next_outputs, block.inputs});
     lookahead.add_weights(pass_.weight_grad, block);
     lookahead.spread_over(2 * plane_count());
     for (int64_t plane = 0; plane < plane_count(); ++plane) {
+      Lookahead next_plane;
+      look_ahead_to(next_plane, some, plane + 1, block.outputs.size());
+      look_ahead_to(next_plane, mine.x, plane + 1, block.inputs.size());
+      look_ahead_to(next_plane, mine.x_grad, plane + 1, block.inputs.size());
+      next_plane.spread_over(2);
       if (pass_.x_grad != nullptr) {
         steps.multiply({.a = some[plane],
                         .b = mine.weights[weight_plane(plane)],
@@ -199,7 +195,7 @@ class WinogradBackward : WinogradLayout {
                         .depth = block.outputs.size(),
                         .columns = block.inputs.size(),
                         .accumulate = block.outputs.begin > 0,
-                        .lookahead = &lookahead});
+                        .lookaheads = {&lookahead, &next_plane}});
       }
       if (pass_.weight_grad != nullptr) {
         steps.multiply_transposed({.a = some[plane],
@@ -209,7 +205,7 @@ class WinogradBackward : WinogradLayout {
                                    .depth = round.size(),
                                    .columns = block.inputs.size(),
                                    .accumulate = repeats_weights(plane),
-                                   .lookahead = &lookahead});
+                                   .lookaheads = {&lookahead, &next_plane}});
       }
     }
   }
@@ -219,9 +215,6 @@ class WinogradBackward : WinogradLayout {
   int64_t depth_ = tiles.size() <= 16 ? 32 : 64;
   int64_t slice_ = tiles.size() <= 16 ? 128 : 32;
   const ConvBackward& pass_;
-  int64_t in_;
-  int64_t out_;
-  Workspace& workspace_;
   ImageSource x_;
   ImageSource y_grad_;
   ImageTarget x_grad_;

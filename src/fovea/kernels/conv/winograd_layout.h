@@ -1,4 +1,4 @@
-// What the forward and backward Winograd passes share: tiles, planes and their sizes.
+// The tiles and planes of a Winograd pass, and their sizes.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,6 @@
 
 #include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/conv/winograd.h"
-#include "fovea/kernels/threads.h"
 
 namespace fovea::kernels {
 
@@ -85,28 +84,6 @@ struct WinogradLayout {
   }
   Planes from_row(const Planes& whole, int64_t row) const {
     return whole.offset(row * steps.panel);
-  }
-
-  /// For a pass by channels: the number of batches of tiles that are transformed together.
-  int64_t rounds(int64_t channels) const {
-    constexpr int64_t kRoundFloats = 5'000'000;
-    return parts_of(tiles.size(),
-                    std::clamp<int64_t>(kRoundFloats / (plane_count() * channels), 48, 256));
-  }
-
-  /// For a pass by channels: how many of `channels` a task takes. Results do not depend on it.
-  int64_t slice(int64_t channels, int64_t most) const {
-    const int64_t for_each_task = channels / (2 * thread_count()) / steps.panel * steps.panel;
-    return std::clamp(for_each_task, steps.panel, most);
-  }
-
-  /// spread_patches() on all threads.
-  void spread_patches_together(const ImageSource& source, Range round, const Planes& target) const {
-    constexpr int64_t kTaskTiles = 4;
-    run_tasks(parts_of(round.size(), kTaskTiles), [&](int64_t task, int) {
-      winograd.spread_patches(source, patch_window, round.piece(task, kTaskTiles),
-                              from_row(target, task * kTaskTiles));
-    });
   }
 
   const ConvSteps& steps;

@@ -94,69 +94,6 @@ struct Winograd4 : TileSizes<4> {
   }
 };
 
-/// Interpolates at 0, 1, -1, 2, -2, infinity and 1/2.
-struct Winograd5 : TileSizes<5> {
-  /// The polynomials are those of Winograd4 times (t - 1/2), and one more.
-  static HWY_INLINE Column<7> bt(const Column<7>& x) {
-    Column<6> reduced;
-    FOVEA_UNROLL(6)
-    for (size_t index = 0; index < 6; ++index) {
-      reduced[index] = mul_add(-0.5F, x[index], x[index + 1]);
-    }
-    const Column<6> v = Winograd4::bt(reduced);
-    return {v[0], v[1], v[2], v[3], v[4], v[5], mul_add(4, x[1], mul_add(-5, x[3], x[5]))};
-  }
-
-  static HWY_INLINE Column<5> at(const Column<7>& m) {
-    const Vector even1 = m[1] + m[2];
-    const Vector odd1 = m[1] - m[2];
-    const Vector even2 = m[3] + m[4];
-    const Vector odd2 = m[3] - m[4];
-    return {m[0] + even1 + (even2 + m[6]), mul_add(0.5F, m[6], mul_add(2, odd2, odd1)),
-            mul_add(0.25F, m[6], mul_add(4, even2, even1)),
-            mul_add(0.125F, m[6], mul_add(8, odd2, odd1)),
-            mul_add(0.0625F, m[6], m[5]) + mul_add(16, even2, even1)};
-  }
-
-  static HWY_INLINE Column<7> a(const Column<5>& x) {
-    const Vector even1 = x[0] + x[2] + x[4];
-    const Vector odd1 = x[1] + x[3];
-    const Vector even2 = mul_add(16, x[4], mul_add(4, x[2], x[0]));
-    const Vector odd2 = mul_add(4, x[3], x[1]);
-    const Vector even_half = mul_add(0.0625F, x[4], mul_add(0.25F, x[2], x[0]));
-    return {x[0],
-            even1 + odd1,
-            even1 - odd1,
-            mul_add(2, odd2, even2),
-            mul_add(-2, odd2, even2),
-            x[4],
-            mul_add(0.5F, mul_add(0.25F, x[3], x[1]), even_half)};
-  }
-
-  static HWY_INLINE Column<7> g(const Column<3>& w) {
-    const Vector even1 = w[0] + w[2];
-    const Vector even2 = mul_add(4, w[2], w[0]);
-    return {w[0] * splat(-0.5F),
-            (even1 + w[1]) * splat(-1.F / 3),
-            (even1 - w[1]) * splat(1.F / 9),
-            mul_add(2, w[1], even2) * splat(1.F / 36),
-            mul_add(-2, w[1], even2) * splat(-1.F / 60),
-            w[2],
-            mul_add(4, w[0], mul_add(2, w[1], w[2])) * splat(8.F / 45)};
-  }
-
-  static HWY_INLINE Column<3> gt(const Column<7>& u) {
-    const Vector plus1 = u[1] * splat(-1.F / 3);
-    const Vector plus2 = u[3] * splat(1.F / 36);
-    const Vector half = u[6] * splat(8.F / 45);
-    const Vector even1 = mul_add(1.F / 9, u[2], plus1);
-    const Vector even2 = mul_add(-1.F / 60, u[4], plus2);
-    return {mul_add(-0.5F, u[0], mul_add(4, half, even1 + even2)),
-            mul_add(2, mul_add(1.F / 60, u[4], plus2) + half, mul_add(-1.F / 9, u[2], plus1)),
-            mul_add(4, even2, even1) + (half + u[5])};
-  }
-};
-
 /// Interpolates at 0, 1, -1, 2, -2, 1/2, -1/2 and infinity.
 struct Winograd6 : TileSizes<6> {
   static HWY_INLINE Column<8> bt(const Column<8>& x) {

@@ -1,32 +1,38 @@
 // The functions of WinogradSteps, for the matrices F. Vectors run along channels.
 
+template <size_t Count, bool Unrolled, typename Body>
+HWY_INLINE void repeat(const Body& body) {
+  if constexpr (Unrolled) {
+    FOVEA_UNROLL(9)
+    for (size_t index = 0; index < Count; ++index) {
+      body(index);
+    }
+  } else {
+    FOVEA_UNROLL(1)
+    for (size_t index = 0; index < Count; ++index) {
+      body(index);
+    }
+  }
+}
+
 /// Multiplies the square read(row, column) by a matrix from the left and by its transpose from the
 /// right. Calls write(row, column, value) row by row.
 template <size_t In, size_t Out, Column<Out> (*Matrix)(const Column<In>&), typename Read,
           typename Write>
 HWY_INLINE void transform_square(const Read& read, const Write& write) {
+  // Unrolled beyond the registers, the code spills to places that straddle cache lines.
+  constexpr bool kUnrolled = In * Out <= kRegisters * 3 / 4;
   Column<In> half[Out];
-  FOVEA_UNROLL(9)
-  for (size_t column = 0; column < In; ++column) {
+  repeat<In, kUnrolled>([&](size_t column) FOVEA_STEP {
     Column<In> values;
-    FOVEA_UNROLL(9)
-    for (size_t row = 0; row < In; ++row) {
-      values[row] = read(row, column);
-    }
+    repeat<In, true>([&](size_t row) FOVEA_STEP { values[row] = read(row, column); });
     const Column<Out> result = Matrix(values);
-    FOVEA_UNROLL(9)
-    for (size_t row = 0; row < Out; ++row) {
-      half[row][column] = result[row];
-    }
-  }
-  FOVEA_UNROLL(9)
-  for (size_t row = 0; row < Out; ++row) {
+    repeat<Out, true>([&](size_t row) FOVEA_STEP { half[row][column] = result[row]; });
+  });
+  repeat<Out, kUnrolled>([&](size_t row) FOVEA_STEP {
     const Column<Out> result = Matrix(half[row]);
-    FOVEA_UNROLL(9)
-    for (size_t column = 0; column < Out; ++column) {
-      write(row, column, result[column]);
-    }
-  }
+    repeat<Out, true>([&](size_t column) FOVEA_STEP { write(row, column, result[column]); });
+  });
 }
 
 /// Points at each pixel under the window, or at zeros outside the image.

@@ -125,7 +125,10 @@ at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random*
   if (steps.window == "fixed") {
     square = fixed_windows(square, steps.windows, image.dicom && image.dicom->inverted);
   }
-  square = square.expand({-1, -1, steps.channels}).contiguous();
+  // ATen's copy starts a new loop for each pixel, which takes longer than the resizing.
+  square = square.size(2) == 1 && steps.channels == 3
+               ? with_channels({.pixels = square.unsqueeze(0)}, 3)
+               : square.expand({-1, -1, steps.channels}).contiguous();
   if (!steps.per_image) {
     return to_network_input(square, scaled.white, steps.mean, steps.deviation);
   }

@@ -31,7 +31,8 @@ nn::Conv2d xavier_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
                                     .out = out,
                                     .kernel = kernel,
                                     .stride = stride,
-                                    .padding = stride == 1 ? kernel / 2 : 0});
+                                    .padding = stride == 1 ? kernel / 2 : 0,
+                                    .end_padding = stride - 1});
   const double bound = std::sqrt(6 / static_cast<double>((in + out) * kernel * kernel));
   const torch::NoGradGuard no_gradients;
   conv->weight.uniform_(-bound, bound);
@@ -101,7 +102,7 @@ ResamplingImpl::ResamplingImpl(std::int64_t width, Direction direction)
 
 at::Tensor ResamplingImpl::forward(const at::Tensor& input) {
   return conv_->forward(direction_ == Direction::down
-                            ? at::constant_pad_nd(input, {0, 1, 0, 1})
+                            ? input
                             : nn::resize_nearest(input, 2 * input.size(2), 2 * input.size(3)));
 }
 

@@ -16,7 +16,8 @@
 
 namespace fovea::diffusion {
 
-/// Xavier-uniform weights and a zero bias. At stride 1 it keeps the size; else it pads nothing.
+/// Xavier-uniform weights and a zero bias. At stride 1 it keeps the size; at stride 2 it halves it,
+/// with zeros only below and on the right.
 nn::Conv2d xavier_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
                        std::int64_t stride = 1);
 nn::GroupNorm unet_norm(std::int64_t groups, std::int64_t channels);

@@ -1,0 +1,87 @@
+"""Shows where the time of a step goes, from a profile by Linux's `perf`.
+
+docs/speed.md gives the method.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from compare import known_workloads
+
+PROGRAM = Path(__file__).resolve().parent.parent / "bin" / "fovea"
+PEAK_LOOP = "multiply_in_registers"
+# A function belongs to the first kind whose pattern is found in its name.
+KINDS = {
+    "Products": r"conv::multiply",
+    "Transforms, packing": r"::conv::|kernels::.*(Winograd|PatchProduct|DirectWeight|add_parts)",
+    "Norms, pooling": r"kernels::.*(deviation|normalize|_gradients|Norm|norm_|pool)",
+    "Optimiser": r"kernels::.*update",
+    "Waiting": r"kmp_|gomp_|sched",
+    "Other": r"",
+}
+
+
+def kind_of(function: str) -> str:
+    return next(kind for kind, pattern in KINDS.items() if re.search(pattern, function))
+
+
+def timed_samples(samples: list[tuple[float, str]], seconds: float) -> list[str]:
+    """The functions in the last `seconds` of the steps, which the measuring of the peak follows."""
+    end = next(moment for moment, function in samples if PEAK_LOOP in function)
+    return [function for moment, function in samples if end - seconds <= moment < end]
+
+
+def profile(workload: str, options: argparse.Namespace) -> tuple[dict[str, float], Counter[str]]:
+    """What `fovea bench` reports, and the number of samples in each function."""
+    bench = [str(PROGRAM), "bench", workload, "--json", "--products", "--device", "cpu"]
+    bench += ["--steps", str(options.steps)] + (["--predict"] if options.predict else [])
+    with tempfile.TemporaryDirectory() as folder:
+        record = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "997", "-o", f"{folder}/data"]
+        result = json.loads(subprocess.check_output([*record, *bench]))
+        script = ["perf", "script", "-i", f"{folder}/data", "-F", "time,ip,sym"]
+        lines = subprocess.check_output(script, text=True).splitlines()
+    samples = [(float(line.split(":")[0]), line.split(None, 2)[-1]) for line in lines]
+    return result, Counter(timed_samples(samples, options.steps * result["step_ms"] / 1000))
+
+
+def table_row(workload: str, result: dict[str, float], functions: Counter[str]) -> list[str]:
+    shares = dict.fromkeys(KINDS, 0.0)
+    for function, count in functions.items():
+        shares[kind_of(function)] += count / functions.total()
+    rate = result["product_gflop"] / (shares["Products"] * result["step_ms"] / 1000)
+    return [
+        workload,
+        f"{result['step_ms']:.0f} ms",
+        *(f"{100 * share:.0f} %" for share in shares.values()),
+        f"{result['product_gflop']:.0f}",
+        f"{rate:.0f} of {result['peak_gflops']:.0f}",
+        f"{100 * rate / result['peak_gflops']:.0f} %",
+    ]
+
+
+def main() -> None:
+    known = known_workloads()
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("workloads", nargs="*", metavar="WORKLOAD", choices=known, help="all by default")
+    add("--steps", type=int, default=5, help="profiled steps, after two warm-up steps (5)")
+    add("--predict", action="store_true", help="profile prediction instead of training")
+    add("--functions", type=int, default=0, metavar="N", help="also list the N costliest")
+    options = parser.parse_args()
+
+    header = ["Workload", "Step", *KINDS, "GFLOP", "GFLOP/s in products", "Share of peak"]
+    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    for workload in options.workloads or known:
+        result, functions = profile(workload, options)
+        print("|", " | ".join(table_row(workload, result, functions)), "|", flush=True)
+        for function, count in functions.most_common(options.functions):
+            print(f"    {100 * count / functions.total():4.1f} %  {kind_of(function)}: {function}")
+
+
+if __name__ == "__main__":
+    main()
