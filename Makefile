@@ -81,8 +81,9 @@ build-tests: $(TEST_PACKAGES)
 	@scripts/environment.sh env/build.txt
 	@touch $@
 
-.env/.test-packages: env/test.txt .env/.build-packages
+.env/.test-packages: env/test.txt env/test-pypi.txt .env/.build-packages
 	@scripts/environment.sh env/build.txt env/test.txt
+	@$(TOOLS)/python -m pip install --quiet --root-user-action=ignore -r env/test-pypi.txt
 	@touch $@
 
 .tools/package/.packages: env/package.txt

@@ -15,6 +15,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 from support.killing import assert_same_run, train_with_kills
 from support.program import result, run
+from support.reports import assert_events_match_tables, material_of
 
 CASES = {
     name: make
@@ -72,6 +73,14 @@ def test_the_model_file_alone_predicts(trained, tmp_path):
     assert list(out.iterdir()) if out.is_dir() else out.stat().st_size > 0
 
 
+def test_the_report_is_whole(trained):
+    assert "the report is incomplete" not in (trained.run / "log.txt").read_text()
+    assert len(material_of(trained.run)["sections"]) > 0
+    assert {"loss_per_step.svg", "loss.svg", "lr.svg"} <= {
+        path.name for path in (trained.run / "plots").iterdir()
+    }
+
+
 def test_a_killed_run_equals_an_unbroken_one(trained, tmp_path):
     plan = [(signal.SIGKILL, "start"), (signal.SIGTERM, "step"), (signal.SIGKILL, "save")]
     train = [*trained.train, "--workers", 2, "--checkpoint-every", 3]
@@ -81,6 +90,8 @@ def test_a_killed_run_equals_an_unbroken_one(trained, tmp_path):
         summary, kills = train_with_kills(train, folder, plan, random.Random(attempt), most_steps=3)
         assert summary["metrics"] == trained.summary["metrics"]
         assert_same_run(trained.run, folder)
+        assert_events_match_tables(folder)
+        assert material_of(folder) == material_of(trained.run)
         if len(kills) >= 2:
             break
     assert len(kills) >= 2 and summary["resumed_from"] > 0

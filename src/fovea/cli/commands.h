@@ -30,6 +30,7 @@ Json import_command(Invocation& call);
 Json export_command(Invocation& call);
 Json average_command(Invocation& call);
 Json tile_command(Invocation& call);
+Json report_command(Invocation& call);
 Json bench_command(Invocation& call);
 Json example_command(Invocation& call);
 Json options_command(Invocation& call);

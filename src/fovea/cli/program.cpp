@@ -33,6 +33,7 @@ const std::vector<CommandEntry>& all_commands() {
        export_command},
       {"average", "MODEL... --out FILE", "Averages the weights of models", average_command},
       {"tile", "DATA --out DIR", "Cuts large labelled images into tiles", tile_command},
+      {"report", "RUN...", "Writes a run's report, or compares several runs", report_command},
       {"bench", "[WORKLOAD]", "Times the trainer's step on made-up tensors", bench_command},
       {"example", "TASK DIR", "Writes a small synthetic data set, with a recipe", example_command},
       {"options", "", "Prints the reference of every option, in Markdown", options_command},

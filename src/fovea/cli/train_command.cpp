@@ -54,8 +54,12 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
   try {
     return task.commands->train(session);
   } catch (const Stopped& stop) {
+    session.report_early_end(stop);
     throw Stopped(stop.signal(), fmt::format("{}. To carry on:\n  fovea resume {}", stop.what(),
                                              shell_quoted(train.out.string())));
+  } catch (const std::exception& failure) {
+    session.report_early_end(failure);
+    throw;
   }
 }
 

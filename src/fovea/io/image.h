@@ -96,6 +96,8 @@ bool has_image_content(const Path& path);
 /// `pixels`: [height, width, channels]. PNG takes uint8 and uint16 with 1 to 4 channels; TIFF
 /// takes those and float32, with any number, and also [frames, height, width, channels].
 void write_png(const Path& path, const at::Tensor& pixels);
+/// What write_png() would write.
+std::string png_bytes(const at::Tensor& pixels);
 void write_tiff(const Path& path, const at::Tensor& pixels);
 
 }  // namespace fovea

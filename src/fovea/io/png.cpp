@@ -8,6 +8,7 @@
 #include <png.h>
 
 #include <bit>
+#include <functional>
 #include <vector>
 
 namespace fovea {
@@ -119,9 +120,10 @@ class PngReader {
   StoredShape shape_;
 };
 
+using PngSink = std::function<void(std::string_view)>;
+
 void append_png_bytes(png_structp png, png_bytep bytes, std::size_t count) {
-  static_cast<DurableFile*>(png_get_io_ptr(png))
-      ->write({reinterpret_cast<const char*>(bytes), count});
+  (*static_cast<PngSink*>(png_get_io_ptr(png)))({reinterpret_cast<const char*>(bytes), count});
 }
 
 int png_colour_type(std::int64_t channels) {
@@ -129,25 +131,16 @@ int png_colour_type(std::int64_t channels) {
          (channels % 2 == 0 ? PNG_COLOR_MASK_ALPHA : 0);
 }
 
-}  // namespace
-
-StoredShape read_png_shape(const Path& path) { return PngReader(path).shape(); }
-
-Image read_png(const Path& path, const ImageReadOptions& /*options*/) {
-  return PngReader(path).read();
-}
-
-void write_png(const Path& path, const at::Tensor& pixels) {
+void encode_png(const at::Tensor& pixels, PngSink sink) {
   const bool deep = pixels.scalar_type() == at::kUInt16;
   if (pixels.dim() != 3 || pixels.size(2) < 1 || pixels.size(2) > 4 ||
       (!deep && pixels.scalar_type() != at::kByte)) {
-    throw Error("{}: a PNG takes [height, width, 1 to 4] values of uint8 or uint16", path.string());
+    throw Error("a PNG takes [height, width, 1 to 4] values of uint8 or uint16");
   }
-  DurableFile file(path);
   const PngHandles handles(true, png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr,
                                                          fail_writing_png, ignore_png_warning));
   png_structp png = handles.png;
-  png_set_write_fn(png, &file, append_png_bytes, [](png_structp) {});
+  png_set_write_fn(png, &sink, append_png_bytes, [](png_structp) {});
   png_set_compression_buffer_size(png, 1 << 18);
   png_set_compression_level(png, 1);
   png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
@@ -163,7 +156,26 @@ void write_png(const Path& path, const at::Tensor& pixels) {
     png_write_row(png, static_cast<png_const_bytep>(values.const_data_ptr()));
   }
   png_write_end(png, nullptr);
+}
+
+}  // namespace
+
+StoredShape read_png_shape(const Path& path) { return PngReader(path).shape(); }
+
+Image read_png(const Path& path, const ImageReadOptions& /*options*/) {
+  return PngReader(path).read();
+}
+
+void write_png(const Path& path, const at::Tensor& pixels) {
+  DurableFile file(path);
+  encode_png(pixels, [&](std::string_view bytes) { file.write(bytes); });
   file.commit();
+}
+
+std::string png_bytes(const at::Tensor& pixels) {
+  std::string all;
+  encode_png(pixels, [&](std::string_view bytes) { all += bytes; });
+  return all;
 }
 
 }  // namespace fovea
@@ -177,6 +189,8 @@ StoredShape read_png_shape(const Path& /*path*/) { refuse_switched_off("PNG", "F
 Image read_png(const Path& /*path*/, const ImageReadOptions& /*options*/) {
   refuse_switched_off("PNG", "FOVEA_PNG");
 }
+
+std::string png_bytes(const at::Tensor& /*pixels*/) { refuse_switched_off("PNG", "FOVEA_PNG"); }
 
 void write_png(const Path& /*path*/, const at::Tensor& /*pixels*/) {
   refuse_switched_off("PNG", "FOVEA_PNG");

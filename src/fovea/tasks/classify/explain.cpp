@@ -14,20 +14,6 @@
 namespace fovea::classify {
 namespace {
 
-at::Tensor scaled_to_one(const at::Tensor& heat) { return heat / heat.max().clamp_min(1e-30); }
-
-/// Clear where `heat` is 0, then red, then yellow. Gives uint8 [height, width, 3].
-at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
-  const std::int64_t colours = colour_channels(image);
-  const at::Tensor shown = colours == 1 || colours == 3
-                               ? display_values(image, 3)
-                               : display_values(image, image.channels()).mean(2, true);
-  const at::Tensor colour =
-      at::stack({at::ones_like(heat), (2 * heat - 1).clamp_min(0), at::zeros_like(heat)}, 2);
-  const at::Tensor opacity = 0.5 * heat.unsqueeze(2);
-  return ((shown * (1 - opacity) + colour * opacity) * 255).round().to(at::kByte).contiguous();
-}
-
 /// Images from different folders may share a stem.
 std::string unused_picture_name(const Path& file, const std::string& label,
                                 std::set<std::string>& taken) {
@@ -39,21 +25,21 @@ std::string unused_picture_name(const Path& file, const std::string& label,
   return fmt::format("{}-gradcam-{}.png", unique, safe_file_name(label));
 }
 
-}  // namespace
-
-at::Tensor grad_cam(const Classifier& model, const Image& image, const Record& record,
-                    std::int64_t label) {
-  const Preprocessing& steps = model.spec->images;
-  const at::Device device = model.network->parameters().front().device();
+/// `logit_of` reads the outputs of the network's head.
+at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& image,
+                         const Record& record,
+                         const std::function<at::Tensor(const Fields&)>& logit_of) {
+  const Preprocessing& steps = spec.images;
+  const at::Device device = network.parameters().front().device();
   at::Tensor map;
   {
     const torch::NoGradGuard no_grad;
-    map = model.network->feature_map(prepare_image(image, steps).unsqueeze(0).to(device));
+    map = network.feature_map(prepare_image(image, steps).unsqueeze(0).to(device));
   }
   const at::AutoGradMode with_grad(true);
   map = map.detach().requires_grad_();
-  const Fields table = {{"table", model.spec->table.encode(record).unsqueeze(0).to(device)}};
-  const at::Tensor logit = model.network->head(map, table)["logits"][0][label];
+  const Fields table = {{"table", spec.table.encode(record).unsqueeze(0).to(device)}};
+  const at::Tensor logit = logit_of(network.head(map, table));
   const at::Tensor gradient = torch::autograd::grad({logit}, {map}).front();
   const at::Tensor coarse = (gradient.mean({2, 3}, true) * map.detach()).sum(1).relu()[0].cpu();
 
@@ -66,6 +52,33 @@ at::Tensor grad_cam(const Classifier& model, const Image& image, const Record& r
       .squeeze(2);
 }
 
+}  // namespace
+
+at::Tensor grad_cam(Network& network, const ModelSpec& spec, const Image& image,
+                    const Record& record, std::int64_t label) {
+  return heat_of_logit(network, spec, image, record,
+                       [&](const Fields& outputs) { return outputs["logits"][0][label]; });
+}
+
+at::Tensor grad_cam_of_features(const Classifier& model, const Image& image,
+                                const at::Tensor& gradient) {
+  return heat_of_logit(*model.network, *model.spec, image, {},
+                       [&](const Fields& outputs) { return outputs["features"][0].dot(gradient); });
+}
+
+at::Tensor scaled_to_one(const at::Tensor& heat) { return heat / heat.max().clamp_min(1e-30); }
+
+at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
+  const std::int64_t colours = colour_channels(image);
+  const at::Tensor shown = colours == 1 || colours == 3
+                               ? display_values(image, 3)
+                               : display_values(image, image.channels()).mean(2, true);
+  const at::Tensor colour =
+      at::stack({at::ones_like(heat), (2 * heat - 1).clamp_min(0), at::zeros_like(heat)}, 2);
+  const at::Tensor opacity = 0.5 * heat.unsqueeze(2);
+  return ((shown * (1 - opacity) + colour * opacity) * 255).round().to(at::kByte).contiguous();
+}
+
 void write_explanations(const Path& folder, const std::vector<Classifier>& models,
                         const std::vector<Record>& records, const at::Tensor& labels,
                         const ImageReadOptions& reading) {
@@ -76,7 +89,7 @@ void write_explanations(const Path& folder, const std::vector<Classifier>& model
     const auto label = labels[index].item<std::int64_t>();
     at::Tensor heat = at::zeros({image.height(), image.width()});
     for (const Classifier& model : models) {
-      heat += scaled_to_one(grad_cam(model, image, records[index], label));
+      heat += scaled_to_one(grad_cam(*model.network, *model.spec, image, records[index], label));
     }
     const std::string& name = models.front().spec->classes[label];
     write_png(folder / unused_picture_name(records[index].file, name, taken),

@@ -13,53 +13,17 @@
 #include "fovea/base/text.h"
 #include "fovea/data/parallel.h"
 #include "fovea/tasks/classify/classes.h"
+#include "fovea/tasks/common/bootstrap.h"
 
 namespace fovea::classify {
 namespace {
 
-/// Numbered by first appearance, so that the draws do not depend on what the groups were called.
-std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& groups,
-                                            std::int64_t rows) {
-  std::unordered_map<std::int64_t, std::int64_t> numbers;
-  std::vector<std::int64_t> result(rows);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    result[row] = numbers.emplace(groups.empty() ? row : groups[row], numbers.size()).first->second;
-  }
-  return result;
-}
-
-/// How often each row comes up when as many groups as there are are drawn with replacement.
-std::vector<double> resampled_counts(const std::vector<std::int64_t>& groups,
-                                     std::int64_t group_count, Key key) {
-  Random random(key);
-  std::vector<double> drawn(group_count);
-  for (std::int64_t draw = 0; draw < group_count; ++draw) {
-    drawn[random.integer(0, group_count)] += 1;
-  }
-  std::vector<double> counts(groups.size());
-  std::ranges::transform(groups, counts.begin(), [&](std::int64_t group) { return drawn[group]; });
-  return counts;
-}
-
-double quantile_of_sorted(const std::vector<double>& values, double share) {
-  const double position = share * static_cast<double>(values.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
-                   position - static_cast<double>(below));
-}
-
-Json percentile_interval(const std::vector<Metrics>& resamples, const std::string& name) {
-  std::vector<double> values;
-  for (const Metrics& metrics : resamples) {
-    if (!std::isnan(metrics[name])) {
-      values.push_back(metrics[name]);
-    }
-  }
-  if (values.empty()) {
-    return nullptr;
-  }
-  std::ranges::sort(values);
-  return {quantile_of_sorted(values, 0.025), quantile_of_sorted(values, 0.975)};
+Json interval_of_metric(const std::vector<Metrics>& resamples, const std::string& name) {
+  std::vector<double> values(resamples.size());
+  std::ranges::transform(resamples, values.begin(),
+                         [&](const Metrics& metrics) { return metrics[name]; });
+  const std::vector<double> ends = percentile_interval(values);
+  return ends.empty() ? Json() : Json(ends);
 }
 
 Json bootstrap_intervals(const Scorer& scorer, const Metrics& metrics,
@@ -74,7 +38,7 @@ Json bootstrap_intervals(const Scorer& scorer, const Metrics& metrics,
   });
   Json intervals = Json::object();
   for (const auto& [name, value] : metrics) {
-    intervals[name] = percentile_interval(results, name);
+    intervals[name] = interval_of_metric(results, name);
   }
   return intervals;
 }
@@ -111,17 +75,6 @@ Json per_class_scores(const Scorer& scorer, const ScoreRules& rules, std::int64_
         join_first(undefined, 10)));
   }
   return result;
-}
-
-Json confusion_counts(const Scored& scored) {
-  const std::int64_t classes = scored.probabilities.size(1);
-  std::vector<std::vector<std::int64_t>> counts(classes, std::vector<std::int64_t>(classes));
-  const at::Tensor pairs = at::stack({scored.targets, scored.probabilities.argmax(1)}, 1);
-  const auto pair = pairs.accessor<std::int64_t, 2>();
-  for (std::int64_t row = 0; row < pair.size(0); ++row) {
-    ++counts[pair[row][0]][pair[row][1]];
-  }
-  return counts;
 }
 
 /// A patient has a label if any of their images has. Among three or more exclusive classes that
@@ -203,6 +156,17 @@ ScoreRules score_rules(const ScoreOptions& options, const std::vector<std::strin
     rules.positive = class_index(classes, options.positive, "--positive");
   }
   return rules;
+}
+
+std::vector<std::vector<std::int64_t>> confusion_counts(const Scored& scored) {
+  const std::int64_t classes = scored.probabilities.size(1);
+  std::vector<std::vector<std::int64_t>> counts(classes, std::vector<std::int64_t>(classes));
+  const at::Tensor pairs = at::stack({scored.targets, scored.probabilities.argmax(1)}, 1);
+  const auto pair = pairs.accessor<std::int64_t, 2>();
+  for (std::int64_t row = 0; row < pair.size(0); ++row) {
+    ++counts[pair[row][0]][pair[row][1]];
+  }
+  return counts;
 }
 
 Json score_report(const Scored& scored, const ScoreRules& rules, const Grouping& grouping,

@@ -30,6 +30,9 @@ struct Grouping {
   std::vector<std::string> patients;
 };
 
+/// For one class per sample: a row for each true class, and a column for each predicted one.
+std::vector<std::vector<std::int64_t>> confusion_counts(const Scored& scored);
+
 /// A command's result: `samples`, `metrics` (after those of `leading`, such as the loss), 95 %
 /// percentile `intervals` from `resamples` bootstrap draws, `per_class`, `confusion` (a row per
 /// true class) and `patients`.

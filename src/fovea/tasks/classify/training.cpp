@@ -13,6 +13,7 @@
 #include "fovea/tasks/classify/defaults.h"
 #include "fovea/tasks/classify/evaluation.h"
 #include "fovea/tasks/classify/prediction_table.h"
+#include "fovea/tasks/classify/report_material.h"
 #include "fovea/tasks/classify/starting_weights.h"
 #include "fovea/tasks/classify/task.h"
 
@@ -122,6 +123,16 @@ struct PlannedRun {
   const TrainingOptions& options;
   const StartingPoint& start;
   const Study& study;
+  /// Each model's own, as only it can explain them.
+  std::vector<Mistake> mistakes;
+
+  void keep_mistakes(ClassifyTask& task, const ModelSpec& spec, const Fields& rows,
+                     const std::vector<std::int64_t>& indices) {
+    session.add_to_report([&](Material&) {
+      std::ranges::move(explained_mistakes(task.network(), spec, study, indices, scored_rows(rows)),
+                        std::back_inserter(mistakes));
+    });
+  }
 
   Json report(const ModelSpec& spec, const Fields& rows, const std::vector<std::int64_t>& indices,
               double loss) const {
@@ -129,22 +140,27 @@ struct PlannedRun {
         score_report(scored_rows(rows), spec.rules(), study.grouping(indices),
                      options.scoring.resamples, session.settings().seed, {{"loss", loss}});
     note_table_inputs(result, spec, study.record(indices.front()));
+    session.add_to_report([&](Material& material) {
+      add_report_sections(material, scored_rows(rows), spec.rules(), mistakes);
+    });
     return result;
   }
 
-  Json fit_once(const FitPlan& plan) const {
+  Json fit_once(const FitPlan& plan) {
     ClassifyTask task(study, plan);
     if (session.needs_starting_weights()) {
       load_starting_weights(session, start, plan.spec.architecture, task.network());
     }
     const Evaluation chosen = session.fit(task);
-    return plan.validation.empty()
-               ? to_json(chosen)
-               : report(plan.spec, chosen.rows, plan.validation, chosen.metrics["loss"]);
+    if (plan.validation.empty()) {
+      return to_json(chosen);
+    }
+    keep_mistakes(task, plan.spec, chosen.rows, plan.validation);
+    return report(plan.spec, chosen.rows, plan.validation, chosen.metrics["loss"]);
   }
 
   /// Gives the chosen model's evaluation on the fold that it never saw.
-  Evaluation fit_fold(const FitPlan& plan, const Partition& fold, const std::string& part) const {
+  Evaluation fit_fold(const FitPlan& plan, const Partition& fold, const std::string& part) {
     const TrainSettings& settings = session.settings();
     at::manual_seed(Key(settings.seed).with(part).bits());
     ClassifyTask task(study, plan);
@@ -152,12 +168,13 @@ struct PlannedRun {
       load_starting_weights(session, start, plan.spec.architecture, task.network());
     }
     session.fit(task, part, fold.table(study));
-    return evaluate(task, StudyDataset(study, fold.indices(Subset::test), plan.spec),
-                    session.machine(), settings.batch_size, settings.seed);
+    Evaluation held_out = evaluate(task, StudyDataset(study, fold.indices(Subset::test), plan.spec),
+                                   session.machine(), settings.batch_size, settings.seed);
+    keep_mistakes(task, plan.spec, held_out.rows, fold.indices(Subset::test));
+    return held_out;
   }
 
-  Json cross_validate(const std::vector<FitPlan>& plans,
-                      const std::vector<Partition>& folds) const {
+  Json cross_validate(const std::vector<FitPlan>& plans, const std::vector<Partition>& folds) {
     std::vector<Fields> rows;
     std::vector<std::int64_t> indices;
     Json fold_results = Json::array();
@@ -247,7 +264,7 @@ Json train_classifier(TrainingSession& session, TrainingOptions& options) {
   log_data(study, whole, plans.front().spec);
   session.begin(whole.table(study));
 
-  const PlannedRun run{session, options, start, study};
+  PlannedRun run{session, options, start, study};
   return session.finish(options.folds ? run.cross_validate(plans, parts)
                                       : run.fit_once(plans.front()));
 }

@@ -8,8 +8,10 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/io/weights.h"
+#include "fovea/report/live_report.h"
 #include "fovea/tasks/common/run_config.h"
 #include "fovea/train/checkpoint.h"
 #include "fovea/train/fingerprint.h"
@@ -225,6 +227,9 @@ Evaluation TrainingSession::fit(Task& task, const std::string& part, const Split
   if (!std::filesystem::exists(place.path() / "split.csv")) {
     write_split(place.path() / "split.csv", split);
   }
+  if (live_report_ == nullptr && is_first_process()) {
+    live_report_ = std::make_unique<LiveReport>(folder(), task.goal().metric, to_json(findings_));
+  }
 
   FitResult result = trainer.fit();
   resumed_from_ += result.resumed_from;
@@ -273,6 +278,19 @@ void TrainingSession::carry_on_from_pytorch(Task& task, Trainer& trainer) const 
   trainer.carry_on(*epochs, state);
 }
 
+void TrainingSession::add_to_report(const std::function<void(Material&)>& make) {
+  if (live_report_ != nullptr) {
+    const WorkingAlone alone;
+    live_report_->add(make);
+  }
+}
+
+void TrainingSession::report_early_end(const std::exception& cause) {
+  if (live_report_ != nullptr) {
+    live_report_->abandon(cause);
+  }
+}
+
 Json TrainingSession::finish(Json result) {
   for (const std::string& line : summarize_warnings(findings_)) {
     log_warning(line);
@@ -284,6 +302,10 @@ Json TrainingSession::finish(Json result) {
     result["model"] = (folder() / "best.safetensors").string();
   }
   result["findings"] = to_json(findings_);
+  // First, as nothing comes back to a run that has its result.
+  if (live_report_ != nullptr) {
+    live_report_->finish(result);
+  }
   write_run_result(folder(), result);
   return result;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +16,8 @@
 
 namespace fovea {
 
+class LiveReport;
+struct Material;
 class RunFolder;
 class StopSignals;
 class Trainer;
@@ -64,6 +68,8 @@ class TrainingSession {
   /// Handed to the trainer by each fit().
   Hooks& hooks() { return hooks_; }
   const Path& folder() const { return train_.out; }
+  /// Of the fits that have ended, from their very first step.
+  std::int64_t steps_taken() const { return steps_taken_; }
 
   /// Logs the warnings and keeps them for the end. Throws if there are errors.
   void report(const std::vector<Finding>& findings);
@@ -88,6 +94,12 @@ class TrainingSession {
   Evaluation fit(Task& task);
   Evaluation fit(Task& task, const std::string& part, const SplitTable& split);
 
+  /// After fit(): lets the task add what the report shows of its model. Only the first process
+  /// calls `make`, and what that throws is no more than a warning.
+  void add_to_report(const std::function<void(Material&)>& make);
+  /// For a run that a signal or a failure ends.
+  void report_early_end(const std::exception& cause);
+
   /// Adds `resumed_from`, `run`, `model` and `findings` to the task's result, and repeats the
   /// warnings.
   Json finish(Json result);
@@ -104,6 +116,7 @@ class TrainingSession {
   Hooks hooks_;
   std::unique_ptr<RunFolder> run_folder_;
   std::unique_ptr<StopSignals> signals_;
+  std::unique_ptr<LiveReport> live_report_;
   bool continues_ = false;
   SplitTable split_;
   std::vector<Finding> findings_;

@@ -7,6 +7,7 @@
 #include "fovea/io/hub.h"
 #include "fovea/io/weights.h"
 #include "fovea/tasks/detect/defaults.h"
+#include "fovea/tasks/detect/report_material.h"
 #include "fovea/tasks/detect/result_files.h"
 #include "fovea/tasks/detect/task.h"
 
@@ -204,8 +205,15 @@ Json train_detector(TrainingSession& session, Options& options) {
   parts.training = training;
   parts.ensemble = {network};
   DetectionTask task(parts);
-  Json result = training_result(task, session.fit(task), parts.validation.get(), session.folder());
+  const Evaluation evaluation = session.fit(task);
+  Json result = training_result(task, evaluation, parts.validation.get(), session.folder());
   result["dropped_boxes"] = dropped;
+  if (evaluation.rows.has("found")) {
+    session.add_to_report([&](Material& material) {
+      add_report_material(material, parts, task.detections(evaluation.rows),
+                          {session.data().accept_truncated}, settings.seed);
+    });
+  }
   return session.finish(result);
 }
 

@@ -112,11 +112,8 @@ Batch Emulator::load_batch(const EventSet& set, std::int64_t samples, std::int64
     } else {
       items.push_back(items.back());
     }
-    // By the condition's values, not its name or place, so that it may come from any input.
-    batch.draws.push_back({.key = Key(request_.seed)
-                                      .with("sample")
-                                      .with(static_cast<std::int64_t>(event.condition_checksum))
-                                      .with(number % samples)});
+    batch.draws.push_back(
+        {.key = sample_key(request_.seed, event.condition_checksum, number % samples)});
   }
   batch.fields = stack_fields(items);
   return batch.to(request_.machine.device);

@@ -57,6 +57,10 @@ std::vector<std::int64_t> visited_times(const NoiseSchedule& schedule,
   return times;
 }
 
+Key sample_key(std::int64_t seed, std::uint64_t condition_checksum, std::int64_t sample) {
+  return Key(seed).with("sample").with(static_cast<std::int64_t>(condition_checksum)).with(sample);
+}
+
 at::Tensor draw_fields(const Denoiser& denoiser, Objective objective, const NoiseSchedule& schedule,
                        const SamplerSettings& sampler, const std::vector<Key>& keys,
                        at::IntArrayRef shape, at::Device device) {

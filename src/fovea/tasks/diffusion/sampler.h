@@ -25,6 +25,9 @@ std::vector<std::int64_t> visited_times(const NoiseSchedule& schedule,
 /// From noisy fields [N, ...] at one time to the network's prediction, of the same shape.
 using Denoiser = std::function<at::Tensor(const at::Tensor& noisy, std::int64_t time)>;
 
+/// By the condition's values, not its name or place, so that it may come from any input.
+Key sample_key(std::int64_t seed, std::uint64_t condition_checksum, std::int64_t sample);
+
 /// One field of `shape` for each key: [N, ...]. Nothing is clamped. The arithmetic is in float64
 /// whatever the denoiser returns, as the first steps divide by a number as small as 4e-5.
 at::Tensor draw_fields(const Denoiser& denoiser, Objective objective, const NoiseSchedule& schedule,

@@ -11,6 +11,7 @@
 #include "fovea/tasks/common/training_session.h"
 #include "fovea/tasks/diffusion/defaults.h"
 #include "fovea/tasks/diffusion/denoising.h"
+#include "fovea/tasks/diffusion/report_material.h"
 #include "fovea/tasks/diffusion/scoring.h"
 #include "fovea/tasks/diffusion/training_data.h"
 
@@ -133,7 +134,15 @@ Json train_model(TrainingSession& session, Options& options) {
   DenoisingTask task(settings, network, noised_dataset(training, settings),
                      validation->size() > 0 ? noised_dataset(validation, settings) : nullptr,
                      event_checksums(data.set));
-  return session.finish(to_json(session.fit(task)));
+  const Evaluation evaluation = session.fit(task);
+  session.add_to_report([&](Material& material) {
+    const TrainSettings& trained = session.settings();
+    const std::int64_t fields =
+        session.steps_taken() * std::min(trained.batch_size, training->size());
+    add_report_material(material, {*network, settings, session.machine(), trained.seed, fields},
+                        data);
+  });
+  return session.finish(to_json(evaluation));
 }
 
 }  // namespace fovea::diffusion

@@ -38,7 +38,7 @@ class SeriesTask : public Task {
   SeriesTask(const ModelSpec& spec, const SeriesDataset& training, const SeriesDataset& validation,
              std::map<std::string, std::uint64_t> checksums);
 
-  torch::nn::Module& network() override { return *network_; }
+  Network& network() override { return *network_; }
   const Dataset& training_data() const override { return training_; }
   Fields forward(const Batch& batch) override;
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;

@@ -6,6 +6,7 @@
 #include "fovea/base/log.h"
 #include "fovea/io/weights.h"
 #include "fovea/tasks/series/placement.h"
+#include "fovea/tasks/series/report_material.h"
 #include "fovea/tasks/series/task.h"
 
 namespace fovea::series {
@@ -148,9 +149,16 @@ Json train_series(TrainingSession& session, TrainingOptions& training, const Lab
     return series_report(evaluation, task, study, scored.series(), scoring.resamples,
                          settings.seed);
   };
-  Json result = report(session.fit(task), validation);
+  const Evaluation chosen = session.fit(task);
+  Json result = report(chosen, validation);
   if (const SeriesDataset test = dataset(Subset::test); test.size() > 0) {
     result["test"] = report(evaluate(task, test, session.machine(), 1, settings.seed), test);
+  }
+  if (chosen.samples > 0) {
+    session.add_to_report([&](Material& material) {
+      add_report_material(material, task.network(), data.spec, study, validation.series(),
+                          chosen.rows);
+    });
   }
   return session.finish(std::move(result));
 }

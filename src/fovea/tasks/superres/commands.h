@@ -24,7 +24,4 @@ Listing list_scored_pairs(const Options& options, const Path& folder,
 /// Throws for the errors among `findings`, and logs the warnings.
 void report_findings(const std::vector<std::vector<Finding>>& findings);
 
-/// Draws plots/psnr.svg and a plot of each loss term from the run's history.csv, if it has one.
-void write_curves(const Path& run, const std::vector<int>& scales, Convention convention);
-
 }  // namespace fovea::superres

@@ -3,9 +3,9 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
-#include "fovea/base/timer.h"
 #include "fovea/tasks/superres/commands.h"
 #include "fovea/tasks/superres/patches.h"
+#include "fovea/tasks/superres/report_material.h"
 #include "fovea/tasks/superres/starting_network.h"
 #include "fovea/tasks/superres/task.h"
 
@@ -132,22 +132,6 @@ void settle_image_options(Options& options, const OptionSet& set, const Training
   set.suggest(options.psnr, convention_name(data.scoring.convention));
 }
 
-Evaluation fit_with_curves(TrainingSession& session, Task& task, const Scoring& scoring) {
-  constexpr double kSecondsBetweenDrawings = 20;
-  const auto draw = [folder = session.folder(), scoring] {
-    write_curves(folder, scoring.scales, scoring.convention);
-  };
-  session.hooks().on_epoch = [draw, since_drawing = Timer()](const EpochRecord&) mutable {
-    if (since_drawing.seconds() > kSecondsBetweenDrawings) {
-      draw();
-      since_drawing.restart();
-    }
-  };
-  Evaluation evaluation = session.fit(task);
-  draw();
-  return evaluation;
-}
-
 void save_validation_pictures(const Options& options, const Path& folder,
                               const std::shared_ptr<Network>& network,
                               const Validation& validation) {
@@ -215,8 +199,13 @@ Json run_training(Options& options, TrainingSession& session) {
   if ((session.init().partial || session.init().carry_on) && session.needs_starting_weights()) {
     session.load_init(*network);
   }
-  const Evaluation evaluation = fit_with_curves(session, task, data.scoring);
+  const Evaluation evaluation = session.fit(task);
   save_validation_pictures(options, session.folder(), network, validation);
+  session.add_to_report([&](Material& material) {
+    Validation shown = validation;
+    shown.frames = shown.frames.empty() ? data.images->frames_of(sources) : shown.frames;
+    add_report_material(material, network, shown, evaluation.rows, seed);
+  });
   return session.finish(with_convention(to_json(evaluation), data.scoring, data.images->ranges()));
 }
 

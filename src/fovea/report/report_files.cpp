@@ -1,0 +1,70 @@
+#include "fovea/report/report_files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <thread>
+
+#include "fovea/base/error.h"
+#include "fovea/base/timer.h"
+#include "fovea/report/event_file.h"
+
+namespace fovea {
+namespace {
+
+/// A lock that is waited for only so long, as a suspended `fovea report` must not hold up a run.
+/// Where the file system has no locks, or the folder is read-only, there is none.
+class ReportLock {
+ public:
+  explicit ReportLock(const Path& run)
+      : descriptor_(
+            ::open((run / "report" / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+    constexpr double kPatienceSeconds = 10;
+    const Timer timer;
+    while (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      if (timer.seconds() > kPatienceSeconds) {
+        ::close(descriptor_);
+        throw Error("{}: another process is writing the report", run.string());
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }
+  ReportLock(const ReportLock&) = delete;
+  ReportLock& operator=(const ReportLock&) = delete;
+  ~ReportLock() { ::close(descriptor_); }
+
+ private:
+  int descriptor_;
+};
+
+void write_if_changed(const Path& path, const std::string& content) {
+  if (!std::filesystem::is_regular_file(path) || read_file(path) != content) {
+    write_file(path, content);
+  }
+}
+
+}  // namespace
+
+RunRecord update_report(const Path& run, const std::optional<RunNews>& news) {
+  // Not make_folder(), which would bring back a run folder that its user has removed.
+  std::error_code ignored;
+  std::filesystem::create_directory(run / "report", ignored);
+  const ReportLock lock(run);
+  RunRecord record = read_run_record(run, news);
+  write_page(run_page(record), report_path(run), run / "plots");
+  for (const FitRecord& fit : record.fits) {
+    update_event_file(run / "tensorboard" / fit.name, fit);
+  }
+  return record;
+}
+
+void write_page(const FinishedPage& page, const Path& file, const Path& plots_folder) {
+  write_if_changed(file, page.html);
+  for (const auto& [name, svg] : page.plots) {
+    write_if_changed(plots_folder / name, svg);
+  }
+}
+
+}  // namespace fovea

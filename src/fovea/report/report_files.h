@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "fovea/report/run_page.h"
+
+namespace fovea {
+
+inline Path report_path(const Path& run) { return run / "report.html"; }
+
+/// Brings a run's report.html, plots/ and tensorboard/ up to date, and gives what it read.
+/// Processes that do so at once take turns.
+RunRecord update_report(const Path& run, const std::optional<RunNews>& news = std::nullopt);
+
+/// Writes only the files that would change.
+void write_page(const FinishedPage& page, const Path& file, const Path& plots_folder);
+
+}  // namespace fovea
