@@ -23,7 +23,7 @@ constexpr int64_t kStretch = std::min<int64_t>(96 / kBlockRows, kPanel);
 class Fetcher {
  public:
   HWY_INLINE Fetcher(const Product& product, int64_t blocks) : lookaheads_(product.lookaheads) {
-    const int64_t stretches = std::max<int64_t>(blocks * (product.depth / kStretch), 1);
+    const int64_t stretches = std::max<int64_t>(blocks * parts_of(product.depth, kStretch), 1);
     for (size_t index = 0; index < lines_.size(); ++index) {
       if (lookaheads_[index] != nullptr) {
         lines_[index] = parts_of(lookaheads_[index]->lines_per_product(), stretches);
@@ -69,6 +69,9 @@ HWY_NOINLINE void multiply_block(const Product& product, const Fetcher& fetcher,
     add_steps(kStretch);
     done += kStretch;
     a += !Transposed && done % kPanel == 0 ? to_next_panel : 0;
+  }
+  if (done < depth) {
+    fetcher.fetch_some();
   }
   FOVEA_UNROLL(1)
   for (; done < depth; ++done) {

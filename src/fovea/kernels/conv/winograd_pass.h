@@ -66,7 +66,8 @@ class WinogradPass : protected WinogradLayout {
   /// own caches would otherwise halve the speed of the product that reads them.
   void look_ahead_to(Lookahead& lookahead, const Planes& all, int64_t plane,
                      int64_t columns) const {
-    if (plane < plane_count()) {
+    constexpr int64_t kNearFloats = 65536;
+    if (plane < plane_count() && plane_count() * all.plane_stride > kNearFloats) {
       lookahead.add(all[plane].data, parts_of(columns, steps.panel) * all.panel_stride);
     }
   }

@@ -38,44 +38,55 @@ struct Arena {
   std::unique_ptr<float, FreeArena> data;
 };
 
-/// The last is in use. Those before it were outgrown during the current call.
-thread_local std::vector<Arena> thread_arenas;
-
-/// Under the sanitizer, the pieces of the current call, each an allocation of its own.
-thread_local std::vector<std::unique_ptr<float, FreeArena>> thread_pieces;
-/// And there, what lies between the parts of two threads.
-constexpr int64_t kGuardFloats = kHasAddressSanitizer ? kLineFloats : 0;
-
 int64_t in_whole_lines(int64_t floats) { return parts_of(floats, kLineFloats) * kLineFloats; }
 
-float* take_guarded(int64_t floats) {
-  void* piece =
-      std::aligned_alloc(kLineFloats * sizeof(float), in_whole_lines(floats) * sizeof(float));
-  return thread_pieces.emplace_back(static_cast<float*>(piece)).get();
-}
+/// Hands out pieces one after the other.
+class Region {
+ public:
+  void start_again() {
+    used_ = 0;
+    pieces_.clear();
+    if (arenas_.size() > 1) {
+      arenas_.erase(arenas_.begin(), arenas_.end() - 1);
+    }
+  }
+
+  float* take(int64_t floats) {
+    const int64_t length = in_whole_lines(floats);
+    if (kHasAddressSanitizer) {
+      void* piece = std::aligned_alloc(kLineFloats * sizeof(float), length * sizeof(float));
+      return pieces_.emplace_back(static_cast<float*>(piece)).get();
+    }
+    used_ += length;
+    if (arenas_.empty() || used_ > arenas_.back().floats) {
+      arenas_.emplace_back(std::max(2 * used_, 16 * kHugePageFloats));
+    }
+    return arenas_.back().data.get() + (used_ - length);
+  }
+
+ private:
+  int64_t used_ = 0;
+  /// The last is in use. Those before it were outgrown during the current call.
+  std::vector<Arena> arenas_;
+  /// Under the sanitizer, each piece is an allocation of its own.
+  std::vector<std::unique_ptr<float, FreeArena>> pieces_;
+};
+
+/// Of the calling thread: the first is shared, and then there is one for each thread of its tasks.
+thread_local std::vector<Region> regions;
 
 }  // namespace
 
 Workspace::Workspace() {
-  if (kHasAddressSanitizer) {
-    thread_pieces.clear();
-  }
-  if (thread_arenas.size() > 1) {
-    thread_arenas.erase(thread_arenas.begin(), thread_arenas.end() - 1);
+  regions.resize(std::max<size_t>(regions.size(), thread_count() + 1));
+  for (Region& region : regions) {
+    region.start_again();
   }
 }
 
-float* Workspace::take(int64_t floats) {
-  if (kHasAddressSanitizer) {
-    return take_guarded(floats);
-  }
-  const int64_t start = used_;
-  used_ += in_whole_lines(floats);
-  if (thread_arenas.empty() || used_ > thread_arenas.back().floats) {
-    thread_arenas.emplace_back(std::max(2 * used_, 32 * kHugePageFloats));
-  }
-  return thread_arenas.back().data.get() + start;
-}
+float* Workspace::take(int64_t floats) { return regions.front().take(floats); }
+
+float* Workspace::take_for(int thread, int64_t floats) { return regions[thread + 1].take(floats); }
 
 const float* Workspace::zeros(int64_t floats) {
   float* data = take(floats);
@@ -83,11 +94,9 @@ const float* Workspace::zeros(int64_t floats) {
   return data;
 }
 
-PerThread::PerThread(Workspace& workspace, int64_t floats)
-    : stride_(in_whole_lines(floats) + kGuardFloats),
-      data_(workspace.take(stride_ * thread_count())) {
-  for (int thread = 1; thread <= thread_count(); ++thread) {
-    poison((*this)[thread] - kGuardFloats, kGuardFloats * sizeof(float));
+PerThread::PerThread(Workspace& workspace, int64_t floats) : parts_(thread_count()) {
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    parts_[thread] = workspace.take_for(thread, floats);
   }
 }
 

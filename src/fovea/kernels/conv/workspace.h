@@ -18,20 +18,19 @@ class Workspace {
   /// Uninitialised floats that start on a cache line.
   float* take(int64_t floats);
   const float* zeros(int64_t floats);
-
- private:
-  int64_t used_ = 0;
+  /// Far from the memory of all other threads. A processor that follows the long strides between
+  /// planes fetches well past their end, and would take a neighbour's lines from its cache.
+  float* take_for(int thread, int64_t floats);
 };
 
 /// Separate scratch memory for each thread of run_tasks().
 class PerThread {
  public:
   PerThread(Workspace& workspace, int64_t floats);
-  float* operator[](int thread) const { return data_ + thread * stride_; }
+  float* operator[](int thread) const { return parts_[thread]; }
 
  private:
-  int64_t stride_;
-  float* data_;
+  std::vector<float*> parts_;
 };
 
 /// target[i] = scale * (parts[0][i] + parts[1][i] + ...) for each of `groups` runs of `count`
