@@ -16,8 +16,8 @@ TYPED = {
     "tra\tcla\t--image-s\t": "train classify --image-size",
     "train --seed 1 superres --blo\t": "train --seed 1 superres --blocks",
     "train classify --blo\t": "train classify --blo",
-    "train detect --schedule cos\t": "train detect --schedule cosine",
-    "train detect --schedule=cos\t": "train detect --schedule=cosine",
+    "train detect --optimizer rms\t": "train detect --optimizer rmsprop",
+    "train detect --optimizer=rms\t": "train detect --optimizer=rmsprop",
     "train classify --config reci\t": "train classify --config recipe.toml",
     "train classify --lr reci\t": "train classify --lr reci",
     "train classify --no-frozen-s\t": "train classify --no-frozen-statistics",
@@ -28,7 +28,7 @@ TYPED = {
     "--vers\t": "--version",
 }
 SHELLS = {
-    "bash": (["bash", "--norc", "--noprofile", "-i"], "source script"),
+    "bash": (["bash", "--norc", "--noprofile", "-i"], "source ./script"),
     "zsh": ([TOOLS / "zsh", "-f", "-i"], "autoload -U compinit; compinit -u -D; source ./script"),
 }
 
@@ -73,9 +73,9 @@ def test_fish_offers_the_same(shell, folder):
     offered = {
         "tra": ["train"],
         "train cla": ["classify"],
-        "train --seed 1 superres --bloc": ["--blocks"],
+        "train --seed 1 superres --steps-per": ["--steps-per-epoch"],
         "train classify --blocks": [],
-        "train detect --schedule cos": ["cosine"],
+        "train detect --optimizer rms": ["rmsprop"],
         "train classify --config reci": ["recipe.toml"],
         "train classify --lr reci": [],
         "predict model --sampler anc": ["ancestral"],
