@@ -16,6 +16,7 @@ show bin/fovea predict $demo/run $demo/data/images --out $demo/predictions.csv
 cat <<TEXT
 
 The results are in $PWD/$demo:
+  run/report.html       the report, for a browser
   run/best.safetensors  the model
   run/history.csv       the scores of each epoch
   predictions.csv       a class and its probabilities for each image

@@ -1,3 +1,4 @@
+#include "fovea/base/log.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
 #include "fovea/tasks/superres/enlarging.h"
@@ -40,6 +41,9 @@ Pixels Enlarger::predict(const Pixels& image, const EnlargeOptions& options) con
     }
     const superres::Ranges ranges({facts}, superres::parse_range(own.range),
                                   inference.models.front().range);
+    if (!ranges.warning().empty()) {
+      log_warning(ranges.warning());
+    }
     return to_pixels(enlarge_image(low, inference, scale, ranges.levels_of(facts))[0], image);
   });
 }
