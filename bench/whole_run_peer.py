@@ -62,7 +62,7 @@ def mean_auc(scores: torch.Tensor, labels: torch.Tensor) -> float:
     for index, column in enumerate(scores.T):
         gaps = column[labels == index, None] - column[labels != index]
         areas.append((gaps.sign().mean().item() + 1) / 2)
-    return sum(areas) / len(areas)
+    return float(sum(areas) / len(areas))
 
 
 def rate_share(step: int, steps: int) -> float:
@@ -94,7 +94,7 @@ def train(options: argparse.Namespace) -> list[float]:
     training = read_subset(options.data, options.split, "train", classes)
     validation = read_subset(options.data, options.split, "val", classes)
     inputs = Inputs(training, options.channels)
-    validation_batches = inputs.batch(validation.images, augment=False).split(BATCH)
+    validation_batches = torch.split(inputs.batch(validation.images, augment=False), BATCH)
     network = make_network(options.channels, len(classes))
     optimizer = torch.optim.AdamW(network.parameters(), lr=1e-3, fused=True)
     steps = options.epochs * math.ceil(len(training.images) / BATCH)
@@ -105,7 +105,7 @@ def train(options: argparse.Namespace) -> list[float]:
     with ThreadPoolExecutor(1) as writer:
         for _ in range(options.epochs):
             network.train()
-            for chosen in torch.randperm(len(training.images)).split(BATCH):
+            for chosen in torch.split(torch.randperm(len(training.images)), BATCH):
                 logits = network(inputs.batch([training.images[i] for i in chosen], augment=True))
                 optimizer.zero_grad()
                 loss = torch.nn.functional.cross_entropy(logits, training.labels[chosen])
