@@ -3,12 +3,12 @@ cmake_policy(VERSION 3.24)
 
 # The public headers of docs/library.md, and whatever they include.
 set(pending
-  base/error.h base/random.h base/timer.h
+  base/error.h base/process_group.h base/random.h base/timer.h
   data/dataset.h data/sample.h
   nn/batch_norm.h nn/conv.h nn/linear.h
   predict/models.h predict/pixels.h
   train/evaluate.h train/events.h train/hooks.h train/machine.h train/meters.h train/metrics.h
-  train/run_folder.h train/settings.h train/task.h train/trainer.h)
+  train/processes.h train/run_folder.h train/settings.h train/task.h train/trainer.h)
 set(installed "")
 while(pending)
   list(POP_FRONT pending header)

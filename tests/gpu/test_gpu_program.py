@@ -66,3 +66,16 @@ def test_a_killed_run_in_bf16_equals_an_unbroken_one(gpu, name, tmp_path):
         if summary["resumed_from"] > 0:
             break
     assert summary["resumed_from"] > 0
+
+
+@pytest.mark.parametrize(
+    "group", [["--processes", 1, "--collectives", "nccl"], ["--processes", 2, "--device", "cuda:0"]]
+)
+def test_a_group_on_one_gpu_takes_the_steps_of_one_process(gpu, group, tmp_path):
+    (tmp_path / "data").mkdir()
+    train = ["train", *CASES["series"](tmp_path / "data").train, *SETTINGS, "--batch-size", 3]
+    train += ["--optimizer", "sgd", "--precision", "fp32", "--device", "cuda:0"]
+    run(*train, "--out", tmp_path / "alone")
+    log = run(*train, *group, "--out", tmp_path / "group").stderr
+    assert ("over NCCL" if "nccl" in group else "over Gloo") in log
+    assert losses(tmp_path / "group") == pytest.approx(losses(tmp_path / "alone"), rel=1e-3)

@@ -172,7 +172,9 @@ def test_folds_are_reported_and_runs_compared(browser, data, finished, tmp_path)
     assert set(names) <= set(plot_texts(tmp_path / "comparison-plots/loss_per_step.svg"))
     with opened(browser, tmp_path / "comparison.html") as page:
         assert "scored on different samples" in page.inner_text("#scores")
-        for row, folder in zip(page.locator("#scores tbody tr").all(), [finished, folds], strict=True):
+        for row, folder in zip(
+            page.locator("#scores tbody tr").all(), [finished, folds], strict=True
+        ):
             auc = json.loads((folder / "result.json").read_text())["metrics"]["auc"]
             assert float(row.locator("td").first.inner_text()) == pytest.approx(auc, abs=1e-4)
         differing = page.locator("#settings-that-differ tbody th").all_inner_texts()

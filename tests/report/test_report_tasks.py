@@ -152,7 +152,9 @@ def test_a_page_with_a_fault_fails_the_browser_test(browser, tmp_path):
 def test_a_classifier_s_charts_and_mistakes_are_those_of_its_predictions(trained):
     one = trained("classify")
     labels = {row["image"]: row["label"] for row in read_rows(one.data / "labels.csv")}
-    split = zip(read_rows(one.out / "predictions.csv"), read_rows(one.run / "split.csv"), strict=True)
+    split = zip(
+        read_rows(one.out / "predictions.csv"), read_rows(one.run / "split.csv"), strict=True
+    )
     rows = [list(row.values()) for row, place in split if place["subset"] == "val"]
     names = [row[0][1:] if row[0].startswith("'=") else row[0] for row in rows]
     classes = sorted(CLASSES)

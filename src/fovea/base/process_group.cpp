@@ -21,6 +21,8 @@ std::string from_first_process(std::string own) {
   return process_group() != nullptr ? process_group()->broadcast(own) : std::move(own);
 }
 
+bool holds_at_first_process(bool own) { return !from_first_process(own ? "1" : "").empty(); }
+
 std::vector<std::string> from_each_process(const std::string& own) {
   return process_group() != nullptr ? process_group()->gather(own, Audience::all)
                                     : std::vector{own};

@@ -45,6 +45,7 @@ int process_count();
 /// Rank 0, which alone prints and writes.
 bool is_first_process();
 std::string from_first_process(std::string own);
+bool holds_at_first_process(bool own);
 std::vector<std::string> from_each_process(const std::string& own);
 void wait_for_all_processes();
 

@@ -8,10 +8,15 @@
 #include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/conv/meter.h"
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/tasks/common/run_config.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/train/epoch_plan.h"
 #include "fovea/train/meters.h"
+#include "fovea/train/processes.h"
+#include "fovea/train/sharing.h"
 #include "fovea/train/stepper.h"
+#include "fovea/train/stop.h"
+#include "fovea/train/weights.h"
 
 namespace fovea {
 namespace {
@@ -44,6 +49,7 @@ double peak_device_mb(at::Device device) {
 
 Json time_workload(const Workload& workload, const BenchOptions& bench, const Machine& machine) {
   const std::unique_ptr<Task> task = workload.make_task();
+  copy_from_first_process(state_of(task->network()));
   task->network().to(machine.device);
   task->network().train(!bench.predict);
   const EpochPlan plan(task->epoch_order(0, Key(0)), 0, Key(0), workload.batch_size, true);
@@ -51,11 +57,14 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
       Loader(task->training_data(), plan.part(0, 1), 0, machine.device).next().value_or(Batch());
 
   double step_ms = 0;
+  const double written_before = bytes_written();
   if (bench.predict) {
+    const Batch own = own_pieces(batch, 1).front().batch;
     step_ms = median_milliseconds(bench.steps, machine, [&] {
+      wait_for_all_processes();
       const at::NoGradGuard no_gradients;
       const Autocast autocast(machine);
-      task->forward(batch).begin()->second.cpu();
+      task->forward(own).begin()->second.cpu();
     });
   } else {
     const TrainSettings settings{.batch_size = workload.batch_size};
@@ -67,6 +76,7 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
       if (machine.runs_ahead) {
         std::swap(oldest, running);
       }
+      agree_on_pause(false);
       // A skipped step leaves out the optimiser. Only fp16 skips by design, to find its scale.
       if (oldest && stepper.finish(*oldest).skipped != SkipCause::none &&
           machine.precision != at::kHalf) {
@@ -87,12 +97,21 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
       result["peak_gflops"] = kernels::measure_peak_gflops(kernels::conv_steps());
     }
   }
+  if (process_count() > 1) {
+    result["processes"] = process_count();
+  }
+  // Gloo sends by write(), and nothing else writes here. NCCL goes past it.
+  if (process_count() > 1 && machine.device.is_cpu()) {
+    result["sent_bytes_per_step"] =
+        json_number(std::round((bytes_written() - written_before) / (kWarmUpSteps + bench.steps)));
+  }
   return result;
 }
 
 }  // namespace
 
 Json bench_command(Invocation& call) {
+  expect_processes();
   std::vector<Workload> workloads;
   std::vector<std::string> names;
   for (const TaskEntry& task : all_tasks()) {
@@ -110,6 +129,8 @@ Json bench_command(Invocation& call) {
   options.add("products", bench.products,
               "Add the GFLOP of a step's products in the CPU kernels, and the peak rate");
   declare_options(options, machine);
+  ProcessSettings processes{.processes = 1};
+  declare_options(options, processes);
   call.details = fmt::format("WORKLOAD is one of {}; the first by default.\n", join(names, ", "));
   call.first_words = names;
   const std::vector<std::string> arguments = call.parse(options, 0, 1);
@@ -120,7 +141,9 @@ Json bench_command(Invocation& call) {
     throw InputError("workload '{}' is not one of {}{}", name, join(names, ", "),
                      suggestion(name, names));
   }
-  return time_workload(*found, bench, set_up_machine(machine));
+  join_processes(processes, machine, "bench " + name);
+  require_same_options(options);
+  return time_workload(*found, bench, set_up_machine(own_share(machine)));
 }
 
 }  // namespace fovea

@@ -4,6 +4,7 @@
 #include "fovea/cli/model_argument.h"
 #include "fovea/cli/task_choice.h"
 #include "fovea/tasks/common/run_config.h"
+#include "fovea/train/processes.h"
 #include "fovea/train/run_folder.h"
 
 namespace fovea {
@@ -29,6 +30,7 @@ void read_as_in_training(const Path& run, const ChosenTask& task, EvalRequest& r
 }  // namespace
 
 Json eval_command(Invocation& call) {
+  expect_processes();
   EvalRequest request;
   ModelOptions model;
   std::string subset;
@@ -53,8 +55,8 @@ Json eval_command(Invocation& call) {
   } else {
     request.subset = parse_subset(subset);
   }
-  load_models(name, task.entry, model, request);
   request.options = &options;
+  load_models(name, task.entry, model, "eval", request);
   return task.commands->eval(request);
 }
 

@@ -4,11 +4,29 @@
 #include <cstdint>
 #include <iterator>
 
+#include "fovea/base/checksum.h"
+#include "fovea/base/process_group.h"
 #include "fovea/cli/task_choice.h"
+#include "fovea/tasks/common/run_config.h"
 #include "fovea/tasks/model_names.h"
 #include "fovea/tasks/task_list.h"
+#include "fovea/train/processes.h"
 
 namespace fovea {
+namespace {
+
+void require_same_models(const std::vector<ModelFile>& models) {
+  std::map<std::string, std::string> checksums;
+  for (std::size_t index = 0; index < models.size() && process_count() > 1; ++index) {
+    const Path& path = models[index].path;
+    checksums[fmt::format("model {}'s checksum", index + 1)] =
+        std::filesystem::is_regular_file(path) ? checksum_text(file_checksum(path)) : "";
+  }
+  require_same_everywhere("models", checksums);
+}
+
+}  // namespace
+
 void declare_options(OptionSet& options, ModelOptions& model, ModelRequest& request) {
   options.heading("Model");
   options.add("with", model.with, "Another model, which joins an ensemble").placeholder("MODEL");
@@ -17,6 +35,7 @@ void declare_options(OptionSet& options, ModelOptions& model, ModelRequest& requ
       .default_is("suits the task");
   options.add("seed", request.seed, "Every random draw follows from it").range(0, 9e15);
   declare_options(options, model.machine);
+  declare_options(options, model.processes);
 }
 
 const TaskEntry& task_of_model(Invocation& call, Command command, OptionSet& options) {
@@ -33,9 +52,12 @@ const TaskEntry& task_of_model(Invocation& call, Command command, OptionSet& opt
 }
 
 void load_models(const std::string& name, const TaskEntry& task, const ModelOptions& model,
-                 ModelRequest& request) {
-  request.machine = set_up_machine(model.machine);
+                 const std::string& command, ModelRequest& request) {
+  join_processes(model.processes, model.machine, command + " " + task.name);
+  require_same_options(*request.options);
+  request.machine = set_up_machine(own_share(model.machine));
   read_models(name, model.with, task, request);
+  require_same_models(request.models);
 }
 
 }  // namespace fovea

@@ -12,6 +12,7 @@ namespace fovea {
 struct ModelOptions {
   std::vector<Path> with;
   MachineSettings machine;
+  ProcessSettings processes;
 };
 
 void declare_options(OptionSet& options, ModelOptions& model, ModelRequest& request);
@@ -20,8 +21,9 @@ void declare_options(OptionSet& options, ModelOptions& model, ModelRequest& requ
 /// task's options, or refuses the call.
 const TaskEntry& task_of_model(Invocation& call, Command command, OptionSet& options);
 
-/// Reads MODEL and each `--with` into `request`, and sets up the machine.
+/// Reads MODEL and each `--with` into `request`, joins the other processes and sets up the
+/// machine. `request.options` must be set.
 void load_models(const std::string& name, const TaskEntry& task, const ModelOptions& model,
-                 ModelRequest& request);
+                 const std::string& command, ModelRequest& request);
 
 }  // namespace fovea

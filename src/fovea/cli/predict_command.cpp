@@ -4,10 +4,12 @@
 #include "fovea/cli/commands.h"
 #include "fovea/cli/model_argument.h"
 #include "fovea/cli/task_choice.h"
+#include "fovea/train/processes.h"
 
 namespace fovea {
 
 Json predict_command(Invocation& call) {
+  expect_processes();
   PredictRequest request;
   ModelOptions model;
   OptionSet options;
@@ -27,11 +29,11 @@ Json predict_command(Invocation& call) {
     }
     require_other_file(request.out, input);
   }
-  load_models(arguments.front(), task.entry, model, request);
+  request.options = &options;
+  load_models(arguments.front(), task.entry, model, "predict", request);
   for (const ModelFile& file : request.models) {
     require_other_file(request.out, file.path);
   }
-  request.options = &options;
   return task.commands->predict(request);
 }
 

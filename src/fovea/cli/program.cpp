@@ -4,15 +4,18 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/help.h"
 #include "fovea/cli/result_text.h"
 #include "fovea/cli/task_choice.h"
+#include "fovea/train/processes.h"
 
 namespace fovea {
 
@@ -107,8 +110,12 @@ int run_command(const std::vector<std::string>& arguments) {
   try {
     const Json result = command.run(call);
     const std::string text = call.wants_json() ? json_text(result) + '\n' : result_text(result);
-    log_to_file(trim(text));
-    print_result(text);
+    const bool prints = is_first_process();
+    leave_processes();
+    if (prints) {
+      log_to_file(trim(text));
+      print_result(text);
+    }
   } catch (const HelpRequest& help) {
     print_result(help.text);
   }
@@ -117,9 +124,17 @@ int run_command(const std::vector<std::string>& arguments) {
 
 int report_failure(const std::string& message, int status,
                    const std::vector<std::string>& arguments) {
-  log_info((status < 128 ? "error: " : "") + message);
-  if (std::ranges::find(arguments, "--json") != arguments.end()) {
-    std::puts(json_text({{"error", message}}).c_str());
+  const std::optional<Failure> shared = fail_together(status, message);
+  const Failure failure = shared.value_or(Failure{.status = status, .message = message});
+  if (failure.is_shown) {
+    log_from_any_rank((failure.status < 128 ? "error: " : "") + failure.message);
+  }
+  if (failure.is_first && std::ranges::find(arguments, "--json") != arguments.end()) {
+    std::puts(json_text({{"error", failure.message}}).c_str());
+  }
+  if (shared) {
+    std::fflush(stdout);
+    std::_Exit(failure.status);
   }
   return status;
 }

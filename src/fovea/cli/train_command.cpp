@@ -5,11 +5,13 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/task_choice.h"
 #include "fovea/tasks/common/run_config.h"
 #include "fovea/tasks/task_list.h"
+#include "fovea/train/processes.h"
 #include "fovea/train/run_folder.h"
 
 namespace fovea {
@@ -44,10 +46,20 @@ std::optional<Json> take_up_run(const std::string& task, TrainOptions& train, Op
 }
 
 Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& options) {
-  if (train.resume && is_run_folder(train.out)) {
-    if (std::optional<Json> finished = take_up_run(task.entry.name, train, options)) {
-      return *finished;
-    }
+  const bool has_threads = options.given(train.machine.threads);
+  const bool takes_up = train.resume && is_run_folder(train.out);
+  const std::optional<Json> finished =
+      takes_up ? take_up_run(task.entry.name, train, options) : std::nullopt;
+  if (finished) {
+    train.processes.processes = 1;
+  }
+  join_processes(train.processes, train.machine, "train " + task.entry.name);
+  if (holds_at_first_process(finished.has_value())) {
+    return finished.value_or(Json::object());
+  }
+  if (takes_up && !has_threads && configured_processes(train.out) != process_count()) {
+    // The run's count was a share of the cores for another number of processes.
+    train.machine.threads.reset();
   }
   log_to_file("started: " + local_time_text());
   TrainingSession session(task.entry.name, train, options);
@@ -74,6 +86,7 @@ Json as_printed(Json result, const Invocation& call) {
 }  // namespace
 
 Json train_command(Invocation& call) {
+  expect_processes();
   TrainOptions train;
   OptionSet shared;
   declare_options(shared, train);
@@ -105,17 +118,19 @@ Json train_command(Invocation& call) {
 }
 
 Json resume_command(Invocation& call) {
+  expect_processes();
   TrainOptions flags;
   OptionSet allowed;
   declare_length_options(allowed, flags.settings);
   declare_saving_options(allowed, flags.settings);
   declare_options(allowed, flags.machine);
+  declare_options(allowed, flags.processes);
   const Path run = call.parse(allowed, 1, 1).front();
   if (!is_run_folder(run)) {
     throw InputError("{}: there is no run here to resume (no config.toml of a run)", run.string());
   }
 
-  TrainOptions train{.out = run, .resume = true};
+  TrainOptions train{.processes = flags.processes, .out = run, .resume = true};
   OptionSet options;
   const ChosenTask task(find_task(configured_task(run / "config.toml")), Command::train, options);
   declare_options(options, train);

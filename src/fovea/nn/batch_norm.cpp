@@ -8,6 +8,7 @@
 #include "fovea/nn/fast_norm.h"
 #include "fovea/nn/fast_spatial.h"
 #include "fovea/nn/kernel_call.h"
+#include "fovea/nn/shared_statistics.h"
 
 namespace fovea::nn {
 
@@ -31,9 +32,16 @@ at::Tensor BatchNormImpl::forward(const at::Tensor& input, Activation activation
     }
   }
   const bool learns = learns_from(input);
-  const double share = learns ? count_batch() : 0;
-  at::Tensor output = at::batch_norm(input, weight, bias, running_mean, running_var, learns, share,
-                                     eps_, /*cudnn_enabled=*/true);
+  at::Tensor output;
+  if (learns && SharedStatistics::current() != nullptr) {
+    // The CPU would give 16-bit statistics for 16-bit input.
+    const auto [mean, variance] = at::batch_norm_update_stats(
+        input.detach().to(input.is_cpu() ? weight.scalar_type() : input.scalar_type()), {}, {}, 0);
+    output = normalise_with(learn_together(input, mean, variance), input, weight, bias, eps_);
+  } else {
+    output = at::batch_norm(input, weight, bias, running_mean, running_var, learns,
+                            learns ? count_batch() : 0, eps_, /*cudnn_enabled=*/true);
+  }
   return activate(residual.defined() ? output + residual : output, activation);
 }
 
@@ -88,7 +96,8 @@ void BatchNormImpl::reset_statistics() {
 }
 
 bool BatchNormImpl::learns_from(const at::Tensor& input) const {
-  return is_training() && input.numel() > input.size(1);
+  const BatchPart* part = SharedStatistics::current();
+  return is_training() && (input.numel() > input.size(1) || (part != nullptr && part->whole > 1));
 }
 
 double BatchNormImpl::count_batch() {
@@ -96,12 +105,27 @@ double BatchNormImpl::count_batch() {
   return cumulative_ ? 1 / num_batches_tracked.item<double>() : momentum_;
 }
 
+PooledMoments BatchNormImpl::learn_together(const at::Tensor& input, const at::Tensor& mean,
+                                            const at::Tensor& variance) {
+  PooledMoments all = pool_moments(input, mean, variance);
+  const double share = count_batch();
+  running_mean.lerp_(all.mean, share);
+  running_var.lerp_(all.variance * (all.count / (all.count - 1)), share);
+  return all;
+}
+
 FastNorm BatchNormImpl::fast_statistics(const at::Tensor& x, Activation activation) {
   const std::int64_t channels = x.size(1);
   const std::int64_t rows = x.numel() / channels;
   FastNorm norm{{1, rows, channels, channels}, running_mean, running_var, eps_, activation};
   if constexpr (kernels::kBuilt) {
-    if (learns_from(x)) {
+    if (learns_from(x) && SharedStatistics::current() != nullptr) {
+      measure_statistics(norm, x);
+      const PooledMoments all = learn_together(x, norm.mean, norm.variance);
+      norm.mean = all.mean;
+      norm.variance = all.variance;
+      norm.pool_sums = [all](std::span<double> sums) { pool_gradient_sums(all, sums); };
+    } else if (learns_from(x)) {
       measure_statistics(norm, x);
       const double share = count_batch();
       const double unbiased = static_cast<double>(rows) / static_cast<double>(rows - 1);

@@ -15,6 +15,7 @@
 namespace fovea::nn {
 
 struct FastNorm;
+struct PooledMoments;
 
 /// PyTorch's BatchNorm1d and BatchNorm2d, for [N, C], [N, C, L] and [N, C, H, W].
 /// A training batch with one value per channel has no variance, so it is normalised with the
@@ -48,6 +49,9 @@ class BatchNormImpl : public torch::nn::Module {
   bool learns_from(const at::Tensor& input) const;
   /// Counts one more batch, and gives its share in the running statistics.
   double count_batch();
+  /// Joins the statistics of `input` with those of the other processes, and learns from them.
+  PooledMoments learn_together(const at::Tensor& input, const at::Tensor& mean,
+                               const at::Tensor& variance);
   /// The statistics for the fast kernels; learns from `x` where it should.
   FastNorm fast_statistics(const at::Tensor& x, Activation activation);
 

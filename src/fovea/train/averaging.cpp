@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "fovea/base/process_group.h"
 #include "fovea/nn/batch_norm.h"
+#include "fovea/train/batch_share.h"
 #include "fovea/train/memory_order.h"
 #include "fovea/train/stop.h"
 #include "fovea/train/weights.h"
@@ -82,12 +84,15 @@ void reestimate_batch_norm(Task& task, BatchPlan plan, const Machine& machine) {
   nn::reset_batch_norm(task.network());
   nn::set_cumulative_statistics(task.network(), true);
 
-  Loader loader(task.training_data(), std::move(plan), machine.workers, machine.device);
+  Loader loader(task.training_data(), own_rows(std::move(plan), task, 1), machine.workers,
+                machine.device);
   while (const std::optional<Batch> batch = loader.next()) {
     throw_if_stop_requested();
-    at::manual_seed(batch->draws.front().key.bits());
+    const OwnPiece piece = own_pieces(*batch, 1).front();
+    const nn::SharedStatistics statistics(piece.part);
+    at::manual_seed(piece.batch.draws.front().key.bits());
     const Autocast autocast(machine);
-    task.forward(*batch);
+    task.forward(piece.batch);
   }
 }
 

@@ -33,15 +33,16 @@ std::vector<Path> list_checkpoints(const Path& folder) {
   return files;
 }
 
-// The safetensors part of a checkpoint file; empty if any byte of the file is wrong or missing.
-std::string_view verified_content(std::string_view bytes) {
-  if (bytes.size() < kCheckpointMagic.size() + kChecksumDigits ||
-      !bytes.starts_with(kCheckpointMagic)) {
-    return {};
-  }
-  const std::string_view content = bytes.substr(
-      kCheckpointMagic.size(), bytes.size() - kCheckpointMagic.size() - kChecksumDigits);
-  return bytes.ends_with(checksum_text(checksum(content))) ? content : std::string_view();
+// The safetensors part of a checkpoint file.
+std::string_view checkpoint_content(std::string_view bytes) {
+  return bytes.substr(kCheckpointMagic.size(),
+                      bytes.size() - kCheckpointMagic.size() - kChecksumDigits);
+}
+
+bool is_whole_checkpoint(std::string_view bytes) {
+  return bytes.size() > kCheckpointMagic.size() + kChecksumDigits &&
+         bytes.starts_with(kCheckpointMagic) &&
+         bytes.ends_with(checksum_text(checksum(checkpoint_content(bytes))));
 }
 
 // Tensors are stored in the order that they have in memory, which spares a slow rearrangement.
@@ -124,39 +125,40 @@ void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& c
   }
 }
 
-std::optional<Checkpoint> read_newest_checkpoint(const Path& folder) {
-  std::optional<Checkpoint> newest;
-  std::vector<Path> damaged;
+CheckpointSearch search_checkpoints(const Path& folder) {
+  CheckpointSearch search;
   for (const Path& path : list_checkpoints(folder)) {
-    const MappedFile file(path);
-    if (const std::string_view content = verified_content(file.bytes()); !content.empty()) {
-      newest = parse_checkpoint(content, path);
+    if (is_whole_checkpoint(MappedFile(path).bytes())) {
+      search.whole = path;
       break;
     }
+    search.damaged.push_back(path);
+  }
+  return search;
+}
+
+std::optional<Checkpoint> read_checkpoint(const CheckpointSearch& search) {
+  for (const Path& path : search.damaged) {
     log_warning(
         fmt::format("{}: the checkpoint is damaged (it is cut short, or its checksum is wrong); "
                     "passing over it",
                     path.string()));
-    damaged.push_back(path);
   }
   // A run's first checkpoint has only the start before it. Any other run has work to lose.
-  if (!newest && damaged.size() > 1) {
+  if (!search.whole && search.damaged.size() > 1) {
     throw InputError(
         "{}: every checkpoint is damaged. best.safetensors is untouched, and --init can start a "
-        "new run from it; "
-        "or delete this folder to train again from the first step",
-        folder.string());
+        "new run from it; or delete this folder to train again from the first step",
+        search.damaged.front().parent_path().string());
   }
-  for (const Path& path : damaged) {
+  std::optional<Checkpoint> newest;
+  if (search.whole) {
+    newest = parse_checkpoint(checkpoint_content(MappedFile(*search.whole).bytes()), *search.whole);
+  }
+  for (const Path& path : search.damaged) {
     std::filesystem::rename(path, path.string() + ".damaged");
   }
   return newest;
-}
-
-bool has_whole_checkpoint(const Path& folder) {
-  return std::ranges::any_of(list_checkpoints(folder), [](const Path& path) {
-    return !verified_content(MappedFile(path).bytes()).empty();
-  });
 }
 
 }  // namespace fovea

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "fovea/base/files.h"
 #include "fovea/base/json.h"
@@ -22,11 +23,20 @@ struct Checkpoint {
 /// Writes the checkpoint of `step` into `folder`, and only then removes all but the one before it.
 void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& checkpoint);
 
-/// The newest checkpoint that is whole. A damaged one is named, set aside and passed over.
-/// Empty when the run has to begin at its first step.
-std::optional<Checkpoint> read_newest_checkpoint(const Path& folder);
+/// The newest checkpoint whose checksum is right, and the newer ones.
+struct CheckpointSearch {
+  std::optional<Path> whole;
+  std::vector<Path> damaged;
+};
+/// Changes nothing.
+CheckpointSearch search_checkpoints(const Path& folder);
 
-/// Whether read_newest_checkpoint() would give one.
-bool has_whole_checkpoint(const Path& folder);
+/// Reads the whole one, and names and sets aside those that are damaged. Empty when the run has to
+/// begin at its first step.
+std::optional<Checkpoint> read_checkpoint(const CheckpointSearch& search);
+
+inline std::optional<Checkpoint> read_newest_checkpoint(const Path& folder) {
+  return read_checkpoint(search_checkpoints(folder));
+}
 
 }  // namespace fovea

@@ -7,7 +7,7 @@
 #include "fovea/data/loader.h"
 #include "fovea/train/loss_sums.h"
 #include "fovea/train/progress_line.h"
-#include "fovea/train/stop.h"
+#include "fovea/train/sharing.h"
 
 namespace fovea {
 namespace {
@@ -37,6 +37,24 @@ auto enter_evaluation_mode(torch::nn::Module& network) {
   };
 }
 
+// The rows, with `samples` and the `loss` sums as notes.
+Parcel score_batch(Task& task, const Batch& batch, const Machine& machine) {
+  at::manual_seed(batch.draws.front().key.bits());
+  Fields outputs;
+  {
+    const Autocast autocast(machine);
+    outputs = widen(task.forward(batch));
+  }
+  LossSums sums;
+  for (const LossTerm& term : task.validation_loss(outputs, batch)) {
+    sums.add({.name = term.name,
+              .sum = term.factor * term.sum.item<double>(),
+              .denominator = task.denominator(term.name, batch)});
+  }
+  return {copied_to_cpu(task.score_rows(outputs, batch)),
+          {{"samples", batch.size()}, {"loss", sums.to_json()}}};
+}
+
 }  // namespace
 
 Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
@@ -44,38 +62,32 @@ Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
   const at::NoGradGuard no_gradients;
   const auto restore_modes = c10::make_scope_exit(enter_evaluation_mode(task.network()));
   const BatchPlan plan = evaluation_plan(data.size(), batch_size, seed);
-  Loader loader(data, plan, machine.workers, machine.device);
+  Loader loader(data, own_batches(plan), machine.workers, machine.device);
   ProgressLine progress(kValidationLogInterval, nullptr);
 
   Evaluation evaluation;
   LossSums sums;
   std::vector<Fields> rows;
   Timer timer;
-  while (const std::optional<Batch> batch = loader.next()) {
-    throw_if_stop_requested();
-    const double waiting_seconds = timer.seconds();
-    at::manual_seed(batch->draws.front().key.bits());
-    Fields outputs;
-    {
-      const Autocast autocast(machine);
-      outputs = widen(task.forward(*batch));
-    }
-    LossSums batch_sums;
-    for (const LossTerm& term : task.validation_loss(outputs, *batch)) {
-      batch_sums.add({.name = term.name,
-                      .sum = term.factor * term.sum.item<double>(),
-                      .denominator = task.denominator(term.name, *batch)});
-    }
+  double waiting_seconds = 0;
+  const auto score_next = [&](std::int64_t /*index*/) {
+    const Batch batch = loader.next().value();
+    waiting_seconds = timer.seconds();
+    return score_batch(task, batch, machine);
+  };
+  share_out(plan.batches, Audience::all, score_next, [&](std::int64_t index, const Parcel& scored) {
+    const LossSums batch_sums = LossSums::from_json(scored.notes.at("loss"));
+    const std::int64_t samples = scored.notes.at("samples");
     sums.add(batch_sums);
-    rows.push_back(copied_to_cpu(task.score_rows(outputs, *batch)));
-    evaluation.samples += batch->size();
-    progress.show({.step = std::ssize(rows),
+    rows.push_back(scored.tensors);
+    evaluation.samples += samples;
+    progress.show({.step = index + 1,
                    .total_steps = plan.batches,
-                   .samples = batch->size(),
+                   .samples = samples,
                    .loss = batch_sums.means(),
                    .seconds = timer.restart(),
-                   .waiting_seconds = waiting_seconds});
-  }
+                   .waiting_seconds = std::exchange(waiting_seconds, 0)});
+  });
 
   evaluation.metrics = sums.means();
   if (evaluation.samples > 0) {
@@ -90,19 +102,31 @@ Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
 void predict_batches(const std::vector<Predictor>& models, const Dataset& data,
                      const Machine& machine, std::int64_t batch_size,
                      const std::function<void(const Batch&, const std::vector<Fields>&)>& consume) {
-  Loader loader(data, evaluation_plan(data.size(), batch_size, 0), machine.workers, machine.device);
+  const BatchPlan plan = evaluation_plan(data.size(), batch_size, 0);
+  Loader loader(data, own_batches(plan), machine.workers, machine.device);
   Progress progress("predicting", data.size());
-  while (const std::optional<Batch> batch = loader.next()) {
-    std::vector<Fields> outputs;
-    outputs.reserve(models.size());
-    for (const Predictor& model : models) {
-      const at::NoGradGuard no_gradients;
+  Batch own;
+  const auto predict_next = [&](std::int64_t /*index*/) {
+    own = loader.next().value();
+    const at::NoGradGuard no_gradients;
+    Parcel all;
+    for (std::size_t model = 0; model < models.size(); ++model) {
       const Autocast autocast(machine);
-      outputs.push_back(copied_to_cpu(widen(model(*batch))));
+      for (const auto& [name, tensor] : copied_to_cpu(widen(models[model](own)))) {
+        all.tensors.set(fmt::format("{}/{}", model, name), tensor);
+      }
     }
-    consume(*batch, outputs);
-    progress.advance(batch->size());
-  }
+    return all;
+  };
+  share_out(plan.batches, Audience::all, predict_next, [&](std::int64_t index, const Parcel& all) {
+    std::vector<Fields> outputs(models.size());
+    for (const auto& [name, tensor] : all.tensors) {
+      outputs[std::stoul(name)].set(name.substr(name.find('/') + 1), tensor);
+    }
+    const Batch batch = process_count() == 1 ? own : Batch{.draws = plan.draws(index)};
+    consume(batch, outputs);
+    progress.advance(batch.size());
+  });
 }
 
 Fields mean_fields(const std::vector<Fields>& outputs) {

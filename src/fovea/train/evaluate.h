@@ -18,6 +18,7 @@ struct Evaluation {
 };
 
 /// Scores the task's network as it stands, on each sample of `data` once. It changes no state.
+/// Several processes take turns with the batches, and each gets the whole result.
 Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
                     std::int64_t batch_size, std::int64_t seed = 0);
 
@@ -25,7 +26,8 @@ Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
 using Predictor = std::function<Fields(const Batch&)>;
 
 /// Reads each batch of `data` once, in order, and hands `consume` every model's outputs, as
-/// float32 on the CPU. No gradients are kept.
+/// float32 on the CPU. No gradients are kept. Several processes take turns with the batches;
+/// each is handed all outputs, but of a batch only its draws.
 void predict_batches(const std::vector<Predictor>& models, const Dataset& data,
                      const Machine& machine, std::int64_t batch_size,
                      const std::function<void(const Batch&, const std::vector<Fields>&)>& consume);

@@ -4,6 +4,7 @@
 
 #include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 
 namespace fovea {
@@ -84,6 +85,19 @@ void require_same_data(const Task& task, const Path& run) {
         "run from this one with --init",
         run.string(), changes);
   }
+}
+
+void require_same_data_everywhere(const Task& task) {
+  if (process_count() == 1) {
+    return;
+  }
+  const std::string own = fingerprint_text(task);
+  if (const std::string first = from_first_process(own); first != own) {
+    throw InputError(
+        "its data are not those of rank 0; from there to here:{}",
+        describe_data_changes(FingerprintJson::parse(first), FingerprintJson::parse(own)));
+  }
+  wait_for_all_processes();
 }
 
 }  // namespace fovea

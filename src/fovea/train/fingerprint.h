@@ -9,4 +9,7 @@ namespace fovea {
 /// what has changed since.
 void require_same_data(const Task& task, const Path& run);
 
+/// Throws an InputError on each rank whose data are not those of rank 0, and says how they differ.
+void require_same_data_everywhere(const Task& task);
+
 }  // namespace fovea

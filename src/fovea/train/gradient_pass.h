@@ -36,4 +36,15 @@ struct PassOptions {
 PassFigures accumulate_gradients(Task& task, const Batch& batch, const Machine& machine,
                                  const PassOptions& options);
 
+/// The parts of that for one piece, between which several processes have more to do.
+struct ForwardPass {
+  Fields outputs;
+  std::vector<LossTerm> terms;
+};
+ForwardPass forward_piece(Task& task, const Batch& piece, const Machine& machine,
+                          const PassOptions& options);
+at::Tensor total_loss(const std::vector<LossTerm>& terms, const PassOptions& options);
+void add_figures(PassFigures& figures, Task& task, const ForwardPass& pass, const Batch& piece,
+                 double weight = 1);
+
 }  // namespace fovea

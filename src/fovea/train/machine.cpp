@@ -9,6 +9,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/kernel_choice.h"
 #include "fovea/nn/memory.h"
@@ -71,7 +72,8 @@ Machine set_up_machine(const MachineSettings& settings) {
   machine.cache_mb = settings.cache_mb;
   if (machine.device.is_cuda()) {
     machine.runs_ahead = true;
-    machine.replays_steps = settings.kernels == "fast" && CudaGraphs::are_built();
+    machine.replays_steps =
+        settings.kernels == "fast" && CudaGraphs::are_built() && process_group() == nullptr;
     at::accelerator::setDeviceIndex(machine.device.index());
     make_gpu_repeatable();
   }

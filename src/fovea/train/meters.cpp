@@ -1,9 +1,12 @@
 #include "fovea/train/meters.h"
 
+#include <ATen/ATen.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
+#include "fovea/base/process_group.h"
 #include "fovea/train/metrics.h"
 
 namespace fovea {
@@ -38,6 +41,17 @@ double Meter::mean() const {
 double Meter::maximum() const { return recent_.empty() ? kUndefined : std::ranges::max(recent_); }
 
 double Meter::overall_mean() const { return count_ > 0 ? total_ / count_ : kUndefined; }
+
+Meter Meter::across_processes() const {
+  Meter all = *this;
+  if (ProcessGroup* group = process_group()) {
+    const at::Tensor sums = at::tensor({total_, count_}, at::kDouble);
+    group->sum(sums);
+    all.total_ = sums[0].item<double>();
+    all.count_ = sums[1].item<double>();
+  }
+  return all;
+}
 
 void Smoothed::add(double value) {
   sum_ += factor_ * (value - sum_);

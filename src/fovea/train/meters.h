@@ -22,6 +22,8 @@ class Meter {
   double overall_mean() const;
   double total() const { return total_; }
   double count() const { return count_; }
+  /// This meter with the total and count of all processes, each of which must call it.
+  Meter across_processes() const;
 
  private:
   std::size_t window_;

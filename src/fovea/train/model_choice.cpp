@@ -5,6 +5,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/batch_norm.h"
+#include "fovea/train/sharing.h"
 #include "fovea/train/training_loop.h"
 #include "fovea/train/weights.h"
 
@@ -16,6 +17,21 @@ constexpr const char* kEmaModelName = "ema.safetensors";
 constexpr const char* kAverageModelName = "average.safetensors";
 // More batches than this no longer change the statistics.
 constexpr std::int64_t kMostStatisticsBatches = 500;
+
+std::int64_t largest_piece(const TrainSettings& settings) {
+  return (settings.batch_size + settings.accumulate - 1) / settings.accumulate;
+}
+
+// Statistics that are not synchronised drift apart, and the model is rank 0's.
+void take_buffers_of_first_process(const torch::nn::Module& network) {
+  StateDict buffers;
+  for (const auto& item : network.named_buffers()) {
+    if (item.value().defined()) {
+      buffers[item.key()] = item.value();
+    }
+  }
+  copy_from_first_process(buffers);
+}
 
 }  // namespace
 
@@ -32,12 +48,16 @@ StateDict TrainingLoop::chooser_weights() {
 }
 
 Evaluation TrainingLoop::validate() {
-  const std::int64_t piece = (settings.batch_size + settings.accumulate - 1) / settings.accumulate;
-  Evaluation evaluation = evaluate(task_, *validation_data(), machine_,
-                                   task_.validation_batch_size(piece), settings.seed);
+  take_buffers_of_first_process(task_.network());
+  Evaluation evaluation =
+      evaluate(task_, *validation_data(), machine_,
+               task_.validation_batch_size(per_process(largest_piece(settings))), settings.seed);
   if (hooks.add_metrics) {
     hooks.add_metrics(evaluation.rows, evaluation.metrics);
   }
+  // All must decide alike, also where their processors round differently.
+  evaluation.metrics =
+      metrics_from_json(parcel_from_first_process({.notes = to_json(evaluation.metrics)}).notes);
   return evaluation;
 }
 
@@ -90,11 +110,9 @@ StateDict TrainingLoop::average_of_best() {
   if (nn::has_batch_norm(task_.network())) {
     // A short last batch would count as much as a whole one.
     const Key key = Key(settings.seed).with("statistics");
-    const std::int64_t piece =
-        (settings.batch_size + settings.accumulate - 1) / settings.accumulate;
     const EpochPlan plan(
         hooks.choose_indices ? hooks.choose_indices(0, key) : task_.epoch_order(0, key), 0, key,
-        piece, true);
+        largest_piece(settings), true);
     freezer_.start_training(hooks.set_up_epoch
                                 ? hooks.set_up_epoch(state_.history.back().epoch - 1).frozen
                                 : std::vector<std::string>());

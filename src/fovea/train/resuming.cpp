@@ -3,6 +3,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/train/fingerprint.h"
+#include "fovea/train/sharing.h"
 #include "fovea/train/training_loop.h"
 #include "fovea/train/weights.h"
 
@@ -28,6 +29,22 @@ void require_same_settings(const Json& stored, const TrainSettings& settings, co
                        present.at(item.key()).dump());
     }
   }
+}
+
+// Only rank 0 needs to see the run folder.
+std::optional<Checkpoint> checkpoint_from_first_process(std::optional<Checkpoint> own) {
+  Parcel parcel;
+  if (own) {
+    parcel = parcel_of(own->tensors);
+    parcel.notes = own->state;
+  }
+  parcel = parcel_from_first_process(std::move(parcel));
+  if (is_first_process() || parcel.notes.is_null()) {
+    return own;
+  }
+  return Checkpoint{std::move(parcel.notes),
+                    {parcel.tensors.begin(), parcel.tensors.end()},
+                    "rank 0's checkpoint"};
 }
 
 }  // namespace
@@ -59,12 +76,15 @@ void TrainingLoop::save(RunWriter& writer) {
 
 void TrainingLoop::restore() {
   assign_weights(state_of(task_.network()), std::exchange(live_weights_, {}));
-  if (folder_.empty() || is_restored_) {
+  if (is_restored_) {
     return;
   }
-  require_same_data(task_, folder_);
-  if (const std::optional<Checkpoint> checkpoint =
-          read_newest_checkpoint(checkpoint_folder(folder_))) {
+  if (!found_checkpoints && !folder_.empty() && is_first_process()) {
+    require_same_data(task_, folder_);
+    found_checkpoints = search_checkpoints(checkpoint_folder(folder_));
+  }
+  if (const std::optional<Checkpoint> checkpoint = checkpoint_from_first_process(
+          read_checkpoint(found_checkpoints.value_or(CheckpointSearch())))) {
     const Json& json = checkpoint->state;
     require_same_settings(json.at("settings"), settings, folder_);
     load_strict(task_.network(), take_prefix(checkpoint->tensors, "network/"),
@@ -77,6 +97,9 @@ void TrainingLoop::restore() {
                            .good_steps = json.at("loss_scale_good_steps")};
     state_ = load_run_state(*checkpoint);
     log_info(fmt::format("resuming from step {}", state_.position.step));
+  } else {
+    copy_from_first_process(state_of(task_.network()));
+    copy_from_first_process(stepper_.ema ? stepper_.ema->weights() : StateDict());
   }
   is_restored_ = true;
 }

@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <vector>
 
 #include "fovea/base/error.h"
 #include "fovea/base/file_errors.h"
+#include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 
 namespace fovea {
@@ -20,12 +21,6 @@ namespace fs = std::filesystem;
 
 // A file and not the folder itself, because NFS locks only what is open for writing.
 constexpr const char* kLockName = ".fovea-lock";
-
-std::string lock_owner() {
-  std::array<char, 256> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  return fmt::format("process {} on {}\n", ::getpid(), host.data());
-}
 
 void remove_partial_files(const Path& folder) {
   std::vector<Path> partial;
@@ -42,6 +37,9 @@ void remove_partial_files(const Path& folder) {
 }  // namespace
 
 RunFolder::RunFolder(const Path& path) : path_(absolute_path(path)) {
+  if (!is_first_process()) {
+    return;
+  }
   make_folder(path_);
   const Path lock_path = path_ / kLockName;
   lock_ = ::open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
@@ -55,7 +53,7 @@ RunFolder::RunFolder(const Path& path) : path_(absolute_path(path)) {
                      trim(read_file(lock_path)));
   }
   remove_partial_files(path_);
-  const std::string owner = lock_owner();
+  const std::string owner = fmt::format("process {} on {}\n", ::getpid(), host_name());
   // Only for the message above, so a full disk may lose it.
   [[maybe_unused]] const bool noted =
       ::ftruncate(lock_, 0) == 0 && ::write(lock_, owner.data(), owner.size()) > 0;

@@ -5,7 +5,7 @@
 namespace fovea {
 
 /// A run's folder, made if need be and locked while this object lives. The lock dies with its
-/// process. Throws InputError if another process holds it.
+/// process. Throws InputError if another process holds it. Of a group, only rank 0 touches it.
 class RunFolder {
  public:
   explicit RunFolder(const Path& path);

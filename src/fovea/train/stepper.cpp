@@ -54,7 +54,9 @@ Stepper::Stepper(Task& task, const TrainSettings& settings, const Machine& machi
   if (settings.ema > 0) {
     ema.emplace(task.network(), settings.ema, settings.ema_warmup);
   }
-  if (machine.replays_steps && task.repeats_its_operations()) {
+  if (process_group() != nullptr) {
+    shared_pass_.emplace(task, machine, settings.sync_batch_norm, *process_group());
+  } else if (machine.replays_steps && task.repeats_its_operations()) {
     recordings_.emplace(task.network(), machine.device);
   }
   optimizer.clear_gradients();
@@ -91,19 +93,27 @@ StepResult Stepper::finish(PendingStep& pending) {
   return result;
 }
 
+PassFigures Stepper::run_pass(const Batch& batch, const PassOptions& options) {
+  return shared_pass_ ? shared_pass_->run(batch, options)
+                      : accumulate_gradients(task_, batch, machine_, options);
+}
+
+double Stepper::whole_denominator(const std::string& term, const Batch& batch) const {
+  return shared_pass_ ? shared_pass_->denominator(term) : task_.denominator(term, batch);
+}
+
 StepResult Stepper::step_on_host(const Batch& batch, Update update, double scale,
                                  double loss_limit) {
   Denominators denominators;
   const auto share = [&](const LossTerm& term) {
     // The whole batch's denominator makes the pieces add up to its gradient.
     if (!denominators.contains(term.name)) {
-      denominators[term.name] = task_.denominator(term.name, batch);
+      denominators[term.name] = whole_denominator(term.name, batch);
     }
     return term.sum * (scale * term.factor / safe_denominator(denominators[term.name]));
   };
   buffers_.remember();
-  const PassFigures figures = accumulate_gradients(
-      task_, batch, machine_, {.pieces = settings_.accumulate, .share = share});
+  const PassFigures figures = run_pass(batch, {.pieces = settings_.accumulate, .share = share});
   StepResult result = read_figures(figures, denominators);
 
   const double norm = gradient_norm(optimizer.gradients()) / scale;
@@ -133,7 +143,7 @@ VerdictReadback Stepper::step_on_device(const Batch& batch, Update update, doubl
   Denominators denominators;
   const auto denominator_of = [&](const std::string& term) {
     if (!denominators.contains(term)) {
-      denominators[term] = task_.denominator(term, batch);
+      denominators[term] = whole_denominator(term, batch);
       set_device_scalar(rules_.denominators[term], safe_denominator(denominators[term]),
                         machine_.device);
     }
@@ -149,9 +159,8 @@ VerdictReadback Stepper::step_on_device(const Batch& batch, Update update, doubl
   };
   const auto pass = [&](const Batch& inputs, bool is_recorded) {
     buffers_.remember();
-    PassFigures figures = accumulate_gradients(
-        task_, inputs, machine_,
-        {.pieces = settings_.accumulate, .share = share, .seeds_generator = !is_recorded});
+    PassFigures figures = run_pass(
+        inputs, {.pieces = settings_.accumulate, .share = share, .seeds_generator = !is_recorded});
     DeviceVerdict verdict = judge_on_device(std::move(figures), optimizer.gradients(), rules_);
     buffers_.restore_if(verdict.skip);
     return verdict;

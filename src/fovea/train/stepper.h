@@ -9,6 +9,7 @@
 #include "fovea/train/device_verdict.h"
 #include "fovea/train/machine.h"
 #include "fovea/train/optimizer.h"
+#include "fovea/train/shared_pass.h"
 #include "fovea/train/step_recordings.h"
 #include "fovea/train/task.h"
 
@@ -30,7 +31,8 @@ struct PendingStep {
 };
 
 /// One optimiser step, from a batch to new weights, with the state that belongs to it.
-/// A skipped step leaves weights, buffers, optimiser and EMA as they were.
+/// A skipped step leaves weights, buffers, optimiser and EMA as they were. Among several
+/// processes, each passes the whole batch or its own_rows(), and all get the same result.
 class Stepper {
  public:
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();
@@ -55,6 +57,8 @@ class Stepper {
   StepResult step_on_host(const Batch& batch, Update update, double scale, double loss_limit);
   VerdictReadback step_on_device(const Batch& batch, Update update, double scale,
                                  double loss_limit);
+  PassFigures run_pass(const Batch& batch, const PassOptions& options);
+  double whole_denominator(const std::string& term, const Batch& batch) const;
   bool scales_loss() const { return machine_.precision == at::kHalf; }
 
   Task& task_;
@@ -63,6 +67,7 @@ class Stepper {
   BufferGuard buffers_;
   DeviceRules rules_;
   std::optional<StepRecordings> recordings_;
+  std::optional<SharedPass> shared_pass_;
 };
 
 }  // namespace fovea

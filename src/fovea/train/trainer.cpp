@@ -24,6 +24,8 @@ void Trainer::set_epochs(std::int64_t epochs) {
 
 void Trainer::set_steps(std::int64_t steps) { loop_->settings.steps = steps; }
 
+void Trainer::resume_from(const CheckpointSearch& search) { loop_->found_checkpoints = search; }
+
 void Trainer::carry_on(std::int64_t epochs, const StateDict& optimizer_state) {
   loop_->carry_on(epochs, optimizer_state);
 }

@@ -14,6 +14,7 @@
 namespace fovea {
 
 class TrainingLoop;
+struct CheckpointSearch;
 
 struct FitResult {
   /// The chosen model on the validation data; empty without any.
@@ -53,6 +54,9 @@ class Trainer {
   /// Takes up a run begun elsewhere, after `epochs` whole epochs. `optimizer_state` has keys such
   /// as "fc.weight/exp_avg". A checkpoint in the folder wins over it.
   void carry_on(std::int64_t epochs, const StateDict& optimizer_state);
+
+  /// For the command line, which has compared the data and searched the folder already.
+  void resume_from(const CheckpointSearch& search);
 
  private:
   std::unique_ptr<TrainingLoop> loop_;

@@ -6,7 +6,9 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/base/process.h"
 #include "fovea/base/text.h"
+#include "fovea/train/fingerprint.h"
 #include "fovea/train/stop.h"
 #include "fovea/train/weights.h"
 
@@ -58,6 +60,7 @@ TrainingLoop::TrainingLoop(Task& task, TrainSettings chosen, const Machine& mach
     throw InputError("{} needs validation data",
                      settings.patience ? "--patience" : "--average-best");
   }
+  require_same_data_everywhere(task);
 }
 
 FitResult TrainingLoop::fit() {
@@ -70,7 +73,7 @@ FitResult TrainingLoop::fit() {
   warn_of_slow_ema(settings, total_steps());
 
   FitResult result{.resumed_from = state_.position.step};
-  RunWriter writer(folder_, task_, state_.position.step);
+  RunWriter writer(is_first_process() ? folder_ : Path(), task_, state_.position.step);
   const Timer timer;
   train(writer);
   choose_model(writer, result);
@@ -110,6 +113,8 @@ void TrainingLoop::train(RunWriter& writer) {
   } catch (const Stopped& stop) {
     save(writer);
     writer.wait();
+    // A launcher may kill all once one has exited.
+    wait_for_all_processes();
     throw Stopped(stop.signal(),
                   fmt::format("{}; saved at step {}", stop.what(), state_.position.step));
   }
@@ -125,7 +130,11 @@ void TrainingLoop::train_epoch(const EpochPlan& plan, RunWriter& writer, Progres
   if (settings.steps) {
     end = std::min(end, state_.batch + *settings.steps - state_.position.step);
   }
-  Loader loader(task_.training_data(), plan.part(state_.batch, std::max(end, state_.batch)),
+  const BatchPlan batches = plan.part(state_.batch, std::max(end, state_.batch));
+  // What a hook makes of one sample may depend on any other.
+  const bool loads_all = hooks.change_batch || hooks.change_sample_weights;
+  Loader loader(task_.training_data(),
+                loads_all ? batches : own_rows(batches, task_, settings.accumulate),
                 machine_.workers, machine_.device);
   Timer timer;
   std::optional<BegunStep> running;
@@ -152,13 +161,17 @@ void TrainingLoop::train_epoch(const EpochPlan& plan, RunWriter& writer, Progres
     finish_running_step();
     running = std::move(begun);
 
-    const bool stops = StopSignals::requested() != 0;
-    const bool is_due =
-        (settings.checkpoint_every && state_.position.step % *settings.checkpoint_every == 0) ||
-        since_saved_.seconds() > 60 * settings.checkpoint_minutes;
-    // A GPU keeps one step queued, except where the state must be whole.
-    if (!machine_.runs_ahead || stops || is_due || state_.batch >= end) {
+    if (!machine_.runs_ahead) {
       finish_running_step();
+    }
+    const auto [stops, is_due] = agree_on_pause(
+        (settings.checkpoint_every && state_.position.step % *settings.checkpoint_every == 0) ||
+        since_saved_.seconds() > 60 * settings.checkpoint_minutes);
+    // A GPU keeps one step queued, except where the state must be whole.
+    if (stops || is_due || state_.batch >= end) {
+      finish_running_step();
+    }
+    if (stops) {
       throw_if_stop_requested();
     }
     if (is_due && state_.batch < end && state_.skipped_in_a_row == 0) {
@@ -204,7 +217,7 @@ TrainingLoop::BegunStep TrainingLoop::begin_step(Batch& batch, std::int64_t epoc
   return {.event = {.epoch = position.epoch + 1,
                     .step = state_.position.step,
                     .total_steps = total_steps(),
-                    .samples = batch.size(),
+                    .samples = whole_size(batch),
                     .lr = state_.last_lr},
           .pending = std::move(pending)};
 }

@@ -26,6 +26,8 @@ class TrainingLoop {
   TrainSettings settings;
   Hooks hooks;
   Meters meters;
+  /// Set where the folder's data and checkpoints have been looked at already.
+  std::optional<CheckpointSearch> found_checkpoints;
 
  private:
   /// A step that the device may still be working on.

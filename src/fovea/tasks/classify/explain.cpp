@@ -10,6 +10,7 @@
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/classify/model_spec.h"
+#include "fovea/train/sharing.h"
 
 namespace fovea::classify {
 namespace {
@@ -84,18 +85,23 @@ void write_explanations(const Path& folder, const std::vector<Classifier>& model
                         const ImageReadOptions& reading) {
   Progress progress("explaining", std::ssize(records));
   std::set<std::string> taken;
-  for (std::int64_t index = 0; index < std::ssize(records); ++index) {
+  const auto label_of = [&](std::int64_t index) { return labels[index].item<std::int64_t>(); };
+  const auto draw = [&](std::int64_t index) -> Parcel {
     const Image image = read_image(records[index].file, reading);
-    const auto label = labels[index].item<std::int64_t>();
     at::Tensor heat = at::zeros({image.height(), image.width()});
     for (const Classifier& model : models) {
-      heat += scaled_to_one(grad_cam(*model.network, *model.spec, image, records[index], label));
+      heat += scaled_to_one(
+          grad_cam(*model.network, *model.spec, image, records[index], label_of(index)));
     }
-    const std::string& name = models.front().spec->classes[label];
-    write_png(folder / unused_picture_name(records[index].file, name, taken),
-              heat_overlay(image, scaled_to_one(heat)));
-    progress.advance();
-  }
+    return {{{"picture", heat_overlay(image, scaled_to_one(heat))}}};
+  };
+  share_out(std::ssize(records), Audience::first, draw,
+            [&](std::int64_t index, const Parcel& drawn) {
+              const std::string& name = models.front().spec->classes[label_of(index)];
+              write_png(folder / unused_picture_name(records[index].file, name, taken),
+                        drawn.tensors["picture"]);
+              progress.advance();
+            });
 }
 
 }  // namespace fovea::classify

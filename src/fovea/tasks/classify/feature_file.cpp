@@ -9,6 +9,7 @@
 #include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
 #include "fovea/io/path_index.h"
 #include "fovea/io/safetensors.h"
 #include "fovea/io/table.h"
@@ -137,6 +138,11 @@ std::vector<std::optional<std::size_t>> find_slices(const std::vector<SliceInfo>
 
 void write_feature_file(const Path& path, const ModelFile& model, const Inputs& inputs,
                         const RunSettings& settings) {
+  const std::vector<Classifier> classifiers = {load_classifier(model, settings.machine.device)};
+  if (!is_first_process()) {
+    run_classifiers(classifiers, inputs.records, settings, [](std::int64_t, const auto&) {});
+    return;
+  }
   std::vector<SliceInfo> slices = describe_slices(inputs);
   if (!model.path.empty()) {
     take_run_split(slices, model.path.parent_path() / "split.csv");
@@ -149,7 +155,7 @@ void write_feature_file(const Path& path, const ModelFile& model, const Inputs& 
   serialize_safetensors({.tensors = model.weights}, [&](std::string_view part) { bytes += part; });
   writer.write("slice_model", at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte));
   writer.write_strings("slice_model_info", {json_text(model_info_json(model.info))});
-  run_classifiers({load_classifier(model, settings.machine.device)}, inputs.records, settings,
+  run_classifiers(classifiers, inputs.records, settings,
                   [&](std::int64_t /*first*/, const std::vector<Outputs>& outputs) {
                     writer.append("features", outputs.front().features);
                   });

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "fovea/train/batch_share.h"
+
 namespace fovea::classify {
 namespace {
 
@@ -15,6 +17,21 @@ at::Tensor row_losses(const Objective& objective, const at::Tensor& logits, cons
                                 ? nn::multi_label_loss(logits, targets, weights, objective.focus)
                                 : nn::cross_entropy(logits, targets, weights, objective.focus);
   return batch.has(prefix + kWeightField) ? losses * batch[prefix + kWeightField] : losses;
+}
+
+/// A process that holds a part of the batch lacks only the partners of rows that it will not use.
+std::vector<std::int64_t> places_of_partners(const Batch& batch) {
+  const std::vector<Draw>& draws = batch.draws;
+  std::vector<std::int64_t> partners = mixup_partners(draws.front().batch_key, whole_size(batch));
+  if (whole_size(batch) == batch.size()) {
+    return partners;
+  }
+  std::vector<std::int64_t> places(draws.size());
+  std::ranges::transform(draws, places.begin(), [&](const Draw& draw) {
+    const auto partner = std::ranges::lower_bound(draws, partners[draw.row], {}, &Draw::row);
+    return std::min<std::int64_t>(partner - draws.begin(), batch.size() - 1);
+  });
+  return places;
 }
 
 }  // namespace
@@ -42,8 +59,12 @@ double Objective::count(const Fields& batch) {
       .item<double>();
 }
 
+std::vector<std::int64_t> mixup_partners(Key batch_key, std::int64_t rows) {
+  return Random(batch_key.with("mixup")).permutation(rows);
+}
+
 void mix_up(Batch& batch, double alpha) {
-  if (batch.size() < 2) {
+  if (whole_size(batch) < 2) {
     return;
   }
   std::vector<float> shares(batch.draws.size());
@@ -52,8 +73,7 @@ void mix_up(Batch& batch, double alpha) {
     return static_cast<float>(std::max(share, 1 - share));
   });
   const at::Device device = batch["target"].device();
-  const at::Tensor partners =
-      at::tensor(Random(batch.draws.front().batch_key.with("mixup")).permutation(batch.size()));
+  const at::Tensor partners = at::tensor(places_of_partners(batch));
   const at::Tensor partners_on_device = uploaded(partners, device);
 
   const Fields unmixed = batch.fields;

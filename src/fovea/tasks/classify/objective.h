@@ -23,5 +23,7 @@ struct Objective {
 /// Blends each sample's inputs with a shuffled partner's, by a share of Beta(alpha, alpha) that is
 /// folded to be at least a half (Zhang et al., 2018). The two losses then mix by the same share.
 void mix_up(Batch& batch, double alpha);
+/// Each row's partner in a batch of `rows`.
+std::vector<std::int64_t> mixup_partners(Key batch_key, std::int64_t rows);
 
 }  // namespace fovea::classify

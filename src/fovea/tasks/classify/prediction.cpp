@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/classes.h"
 #include "fovea/tasks/classify/classifier.h"
@@ -107,7 +108,9 @@ Json predict_classes(const PredictRequest& request, const PredictOptions& option
   for (const Record& record : inputs.records) {
     table.images.push_back(record.name);
   }
-  write_predictions(request.out, table, options.format, spec.scoring.threshold);
+  if (is_first_process()) {
+    write_predictions(request.out, table, options.format, spec.scoring.threshold);
+  }
 
   if (!options.explain.empty()) {
     const at::Tensor labels = table.probabilities.argmax(1);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "fovea/base/log.h"
+#include "fovea/base/process_group.h"
 #include "fovea/io/hub.h"
 #include "fovea/io/table.h"
 #include "fovea/io/weights.h"
@@ -45,6 +46,10 @@ StartingPoint inspect_start(const InitOptions& init) {
 
 void load_starting_weights(TrainingSession& session, const StartingPoint& start,
                            const Architecture& architecture, Network& network) {
+  // The trainer hands them on, so only one process downloads.
+  if (!is_first_process()) {
+    return;
+  }
   const InitOptions& init = session.init();
   const bool whole_network = !init.file.empty() && architecture.classes == kImageNetClasses;
   if (!start.imagenet || whole_network) {

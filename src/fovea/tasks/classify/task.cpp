@@ -82,6 +82,18 @@ void ClassifyTask::prepare_batch(Batch& batch) {
   }
 }
 
+std::vector<std::int64_t> ClassifyTask::companion_rows(const std::vector<Draw>& batch,
+                                                       const std::vector<std::int64_t>& own) const {
+  if (plan_.mixup == 0) {
+    return {};
+  }
+  const std::vector<std::int64_t> partners =
+      mixup_partners(batch.front().batch_key, std::ssize(batch));
+  std::vector<std::int64_t> rows(own.size());
+  std::ranges::transform(own, rows.begin(), [&](std::int64_t row) { return partners[row]; });
+  return rows;
+}
+
 std::map<std::string, std::uint64_t> ClassifyTask::fingerprint() const {
   std::map<std::string, std::uint64_t> checksums;
   for (const std::vector<std::int64_t>* indices : {&plan_.training, &plan_.validation}) {

@@ -65,6 +65,8 @@ class ClassifyTask : public Task {
 
   std::vector<std::int64_t> epoch_order(std::int64_t epoch, Key key) const override;
   void prepare_batch(Batch& batch) override;
+  std::vector<std::int64_t> companion_rows(const std::vector<Draw>& batch,
+                                           const std::vector<std::int64_t>& own) const override;
   ModelInfo model_info() const override { return to_model_info(plan_.spec); }
   std::map<std::string, std::uint64_t> fingerprint() const override;
 

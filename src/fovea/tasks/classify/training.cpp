@@ -16,6 +16,7 @@
 #include "fovea/tasks/classify/report_material.h"
 #include "fovea/tasks/classify/starting_weights.h"
 #include "fovea/tasks/classify/task.h"
+#include "fovea/train/sharing.h"
 
 namespace fovea::classify {
 namespace {
@@ -168,8 +169,9 @@ struct PlannedRun {
       load_starting_weights(session, start, plan.spec.architecture, task.network());
     }
     session.fit(task, part, fold.table(study));
-    Evaluation held_out = evaluate(task, StudyDataset(study, fold.indices(Subset::test), plan.spec),
-                                   session.machine(), settings.batch_size, settings.seed);
+    Evaluation held_out =
+        evaluate(task, StudyDataset(study, fold.indices(Subset::test), plan.spec),
+                 session.machine(), per_process(settings.batch_size), settings.seed);
     keep_mistakes(task, plan.spec, held_out.rows, fold.indices(Subset::test));
     return held_out;
   }
@@ -200,7 +202,9 @@ struct PlannedRun {
       table.images.push_back(study.record(index).name);
     }
     const Path file = session.folder() / "oof.csv";
-    write_predictions(file, table, "wide", options.scoring.threshold);
+    if (is_first_process()) {
+      write_predictions(file, table, "wide", options.scoring.threshold);
+    }
 
     const ModelSpec& spec = plans.front().spec;
     Json result = report(spec, pooled, indices, mean_loss(spec, pooled["logits"], study, indices));

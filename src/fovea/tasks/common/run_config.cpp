@@ -8,16 +8,18 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
+#include "fovea/train/processes.h"
 
 namespace fovea {
 namespace {
 
 bool may_change_on_resume(const Option& option) {
-  return option.heading == "Machine" || option.heading == "Saving";
+  return is_about_machine(option) || option.heading == "Saving";
 }
 
 bool changes_rounding(const std::string& name) {
-  return name == "threads" || name == "kernels" || name == "precision" || name == "device";
+  return name == "threads" || name == "kernels" || name == "precision" || name == "device" ||
+         name == "processes";
 }
 
 std::string option_value_text(const Option& option) {
@@ -64,6 +66,14 @@ std::string configured_task(const Path& config) {
   return task;
 }
 
+int configured_processes(const Path& run) {
+  const std::vector<ConfigEntry> entries = read_config(run / "config.toml");
+  const auto found = std::ranges::find(entries, "processes", &ConfigEntry::key);
+  return found == entries.end()
+             ? 1
+             : static_cast<int>(parse_integer(join(found->values, ",")).value_or(1));
+}
+
 std::string run_config_text(const std::string& task, const OptionSet& options) {
   return fmt::format(
       "# Every setting as resolved. Passing this file to --config repeats the run.\n"
@@ -89,7 +99,9 @@ bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train) 
   bool is_longer = false;
   for (const auto& [name, value] : wanted) {
     Option& option = *options.find(name);
-    const std::string stored = option.given ? option_value_text(option) : "(none)";
+    const std::string stored = option.given          ? option_value_text(option)
+                               : name == "processes" ? "1"
+                                                     : "(none)";
     // The run holds what "auto" came to.
     if (value == stored || value == "auto") {
       continue;
@@ -110,6 +122,21 @@ bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train) 
     }
   }
   return is_longer;
+}
+
+bool is_about_machine(const Option& option) {
+  return option.heading == "Machine" || option.heading == "Processes";
+}
+
+void require_same_options(const OptionSet& options) {
+  std::map<std::string, std::string> values;
+  for (const Option& option : options.all()) {
+    const std::string value = join(option.values(), ",");
+    if (option.recorded && (!may_change_on_resume(option) || option.name == "precision")) {
+      values["--" + option.name] = option.is_path() && !value.empty() ? "given" : value;
+    }
+  }
+  require_same_everywhere("settings", values);
 }
 
 std::optional<Json> read_run_result(const Path& run) {

@@ -15,6 +15,7 @@
 #include "fovea/tasks/common/run_config.h"
 #include "fovea/train/checkpoint.h"
 #include "fovea/train/fingerprint.h"
+#include "fovea/train/processes.h"
 #include "fovea/train/pytorch_state.h"
 #include "fovea/train/schedule.h"
 #include "fovea/train/trainer.h"
@@ -91,7 +92,7 @@ std::string settings_summary(const OptionSet& options) {
     const bool is_notable =
         value != option.default_text || std::ranges::find(always, option.name) != always.end();
     if (option.recorded && !value.empty() && is_notable && !option.is_path() &&
-        option.heading != "Machine") {
+        !is_about_machine(option)) {
       parts.push_back(option.name + " " + value);
     }
   }
@@ -130,20 +131,25 @@ void declare_options(OptionSet& options, TrainOptions& train) {
 
   declare_options(options, train.settings);
   declare_options(options, train.machine);
+  declare_options(options, train.processes);
 }
 
 TrainingSession::TrainingSession(std::string task, TrainOptions& train, OptionSet& options)
     : task_(std::move(task)), train_(train), options_(options) {
-  train_.out = absolute_path(train_.out);
+  train_.out = from_first_process(absolute_path(train_.out).string());
   require_consistent_options(train_);
-  if (is_run_folder(train_.out)) {
-    run_folder_ = std::make_unique<RunFolder>(train_.out);
+  if (is_first_process()) {
+    if (is_run_folder(train_.out)) {
+      run_folder_ = std::make_unique<RunFolder>(train_.out);
+    }
+    require_usable_folder(train_);
+    require_apart_from_inputs(train_, options_);
   }
-  require_usable_folder(train_);
-  require_apart_from_inputs(train_, options_);
-  continues_ = train_.resume && run_folder_ != nullptr;
+  continues_ = holds_at_first_process(train_.resume && run_folder_ != nullptr);
+  // Now, as processes with other settings may not come to ask at the same point.
+  checkpoints_of("");
 
-  machine_ = set_up_machine(train_.machine);
+  machine_ = set_up_machine(own_share(train_.machine));
   train_.machine.threads = machine_.threads;
   train_.machine.precision = precision_name(machine_);
   log_info(
@@ -175,6 +181,7 @@ void TrainingSession::begin(const SplitTable& split) {
   OptimizerSettings& optimizer = train_.settings.optimizer;
   optimizer.weight_decay = optimizer.weight_decay.value_or(default_weight_decay(optimizer));
   options_.find("epochs")->recorded = !train_.settings.steps;
+  require_same_options(options_);
 
   log_info("settings: " + settings_summary(options_));
   log_info("run folder: " + folder().string());
@@ -182,7 +189,21 @@ void TrainingSession::begin(const SplitTable& split) {
 }
 
 bool TrainingSession::needs_starting_weights(const std::string& part) const {
-  return !continues_ || !has_whole_checkpoint(checkpoint_folder(folder() / part));
+  return !checkpoints_of(part).whole;
+}
+
+const CheckpointSearch& TrainingSession::checkpoints_of(const std::string& part) const {
+  const auto [entry, is_new] = checkpoints_.try_emplace(part);
+  CheckpointSearch& search = entry->second;
+  if (is_new && continues_) {
+    if (is_first_process()) {
+      search = search_checkpoints(checkpoint_folder(folder() / part));
+    }
+    if (holds_at_first_process(search.whole.has_value()) && !is_first_process()) {
+      search.whole.emplace();
+    }
+  }
+  return search;
 }
 
 std::optional<LoadReport> TrainingSession::load_init(torch::nn::Module& network) {
@@ -214,17 +235,22 @@ Evaluation TrainingSession::fit(Task& task, const std::string& part, const Split
     log_info(part + ":");
   }
   const RunFolder& place = part_folder ? *part_folder : *run_folder_;
-  if (continues_) {
-    // Before the settings are written, so that a refusal changes nothing.
-    require_same_data(task, place.path());
-  }
+  const CheckpointSearch& checkpoints = checkpoints_of(part);
   Trainer trainer(task, train_.settings, machine_, &place);
   trainer.hooks() = hooks_;
+  if (!is_first_process()) {
+    trainer.hooks().on_step = nullptr;
+    trainer.hooks().on_epoch = nullptr;
+  } else if (continues_) {
+    // Before the settings are written, so that a refusal changes nothing.
+    require_same_data(task, place.path());
+    trainer.resume_from(checkpoints);
+  }
   if (train_.init.carry_on && needs_starting_weights(part)) {
     carry_on_from_pytorch(task, trainer);
   }
   write_settings();
-  if (!std::filesystem::exists(place.path() / "split.csv")) {
+  if (is_first_process() && !std::filesystem::exists(place.path() / "split.csv")) {
     write_split(place.path() / "split.csv", split);
   }
   if (live_report_ == nullptr && is_first_process()) {
@@ -241,7 +267,7 @@ void TrainingSession::claim_folder() {
   if (run_folder_ == nullptr) {
     run_folder_ = std::make_unique<RunFolder>(folder());
     // Another process may have come and gone while this one read the data.
-    if (!is_unused_folder(folder())) {
+    if (is_first_process() && !is_unused_folder(folder())) {
       throw InputError("{}: another process has begun a run in this folder", folder().string());
     }
   }
@@ -252,6 +278,9 @@ void TrainingSession::write_settings() {
     return;
   }
   signals_ = std::make_unique<StopSignals>();
+  if (!is_first_process()) {
+    return;
+  }
   if (!continues_) {
     run_folder_->clear();
   }
@@ -306,7 +335,9 @@ Json TrainingSession::finish(Json result) {
   if (live_report_ != nullptr) {
     live_report_->finish(result);
   }
-  write_run_result(folder(), result);
+  if (is_first_process()) {
+    write_run_result(folder(), result);
+  }
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "fovea/data/findings.h"
 #include "fovea/tasks/common/requests.h"
+#include "fovea/train/checkpoint.h"
 #include "fovea/train/evaluate.h"
 #include "fovea/train/hooks.h"
 #include "fovea/train/settings.h"
@@ -37,6 +39,7 @@ struct TrainOptions {
   InitOptions init;
   TrainSettings settings;
   MachineSettings machine;
+  ProcessSettings processes;
   Path out;
   bool resume = false;
   bool overwrite = false;
@@ -52,6 +55,8 @@ void declare_options(OptionSet& options, TrainOptions& train);
 ///   3. begin();
 ///   4. build its Task, load starting weights if needs_starting_weights(), and fit();
 ///   5. write what else it has, and return finish(result).
+///
+/// Several processes each go all that way, but only is_first_process() writes.
 class TrainingSession {
  public:
   /// Refuses a folder that is in use, or that is used and neither resumed nor overwritten.
@@ -65,7 +70,7 @@ class TrainingSession {
   TrainSettings& settings() { return train_.settings; }
   const OptionSet& options() const { return options_; }
   const Machine& machine() const { return machine_; }
-  /// Handed to the trainer by each fit().
+  /// Handed to the trainer by each fit(); only the first process keeps the observers.
   Hooks& hooks() { return hooks_; }
   const Path& folder() const { return train_.out; }
   /// Of the fits that have ended, from their very first step.
@@ -105,6 +110,8 @@ class TrainingSession {
   Json finish(Json result);
 
  private:
+  /// Searched once, by the first process, which tells the others only whether one is whole.
+  const CheckpointSearch& checkpoints_of(const std::string& part) const;
   void claim_folder();
   void write_settings();
   void carry_on_from_pytorch(Task& task, Trainer& trainer) const;
@@ -118,6 +125,7 @@ class TrainingSession {
   std::unique_ptr<StopSignals> signals_;
   std::unique_ptr<LiveReport> live_report_;
   bool continues_ = false;
+  mutable std::map<std::string, CheckpointSearch> checkpoints_;
   SplitTable split_;
   std::vector<Finding> findings_;
   std::int64_t resumed_from_ = 0;

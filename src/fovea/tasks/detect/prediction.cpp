@@ -4,6 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/progress.h"
 #include "fovea/data/parallel.h"
 #include "fovea/io/folder.h"
@@ -133,9 +134,11 @@ Json predict_boxes(const PredictRequest& request, const Options& options, const 
       detect_in_views(load_ensemble(request.models, request.machine.device),
                       *views_to_predict(scenes, model, request.data), request, options.decoding);
   const Results results = as_reported(found);
-  write_results(request.out, results, model.classes);
-  if (!options.draw.empty()) {
-    write_drawings(scenes, found, model, request.data, options.draw);
+  if (is_first_process()) {
+    write_results(request.out, results, model.classes);
+    if (!options.draw.empty()) {
+      write_drawings(scenes, found, model, request.data, options.draw);
+    }
   }
   return {{"samples", scenes.size()},
           {"detections", count_by_class(results, model.classes)},

@@ -4,6 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/base/process_group.h"
 #include "fovea/io/hub.h"
 #include "fovea/io/weights.h"
 #include "fovea/tasks/detect/defaults.h"
@@ -161,8 +162,10 @@ Json training_result(const DetectionTask& task, const Evaluation& evaluation,
   const ClassNames classes = task.model_info().classes;
   result["samples"] = validation->scenes().size();
   result["classes"] = to_json(task.class_scores(evaluation.rows), classes);
-  write_results(folder / "results",
-                results_of(validation->scenes(), task.detections(evaluation.rows)), classes);
+  if (is_first_process()) {
+    write_results(folder / "results",
+                  results_of(validation->scenes(), task.detections(evaluation.rows)), classes);
+  }
   return result;
 }
 
@@ -199,7 +202,8 @@ Json train_detector(TrainingSession& session, Options& options) {
 
   const Json dropped = report_training_data(*training, cache_mb);
   const auto network = std::make_shared<Network>(options.architecture, std::ssize(data.classes));
-  if (session.needs_starting_weights()) {
+  // The trainer hands them on, so only one process downloads.
+  if (session.needs_starting_weights() && is_first_process()) {
     load_starting_weights(session, *network, options.architecture.trunk);
   }
   parts.training = training;

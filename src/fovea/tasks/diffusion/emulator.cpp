@@ -9,6 +9,8 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/progress.h"
+#include "fovea/train/sharing.h"
+#include "fovea/train/stop.h"
 #include "fovea/train/weights.h"
 
 namespace fovea::diffusion {
@@ -121,7 +123,7 @@ Batch Emulator::load_batch(const EventSet& set, std::int64_t samples, std::int64
 
 at::Tensor Emulator::predict(const Batch& batch, const at::Tensor& noisy, std::int64_t time) const {
   if (const int signal = StopSignals::requested()) {
-    throw Stopped(signal, "stopped; the same command carries on after the last finished batch");
+    throw Stopped(signal, stop_text(signal, process_rank()));
   }
   const at::Tensor input = noisy.to(at::kFloat);
   const at::Tensor times = at::full_like(batch["label"], time);
@@ -140,30 +142,35 @@ void Emulator::generate(const EventSet& set, const SamplingSettings& sampling, s
   const std::int64_t batch_size = batch_size_for(set);
   const torch::NoGradGuard no_gradients;
   Progress progress("denoising steps", (end - first) * steps);
-  bool warned = false;
-  while (first < end) {
-    const std::int64_t start = first - (first % batch_size);
+  const std::int64_t first_batch = first / batch_size;
+  const auto draw_batch = [&](std::int64_t job) -> Parcel {
+    const std::int64_t start = (first_batch + job) * batch_size;
     const std::int64_t stop = std::min(start + batch_size, set.size() * sampling.samples);
-    const std::int64_t wanted = std::min(stop, end) - first;
+    const std::int64_t skipped = std::max<std::int64_t>(first - start, 0);
+    const std::int64_t wanted = std::min(stop, end) - start - skipped;
     const Batch batch = load_batch(set, sampling.samples, start, stop);
     const auto denoiser = [&](const at::Tensor& noisy, std::int64_t time) {
       at::Tensor prediction = predict(batch, noisy, time);
-      progress.advance(wanted);
+      progress.advance(std::min(wanted * process_count(), end - start - skipped));
       return prediction;
     };
     const at::Tensor values = draw_fields(
         denoiser, settings_.objective, settings_.schedule, sampling.sampler, batch.keys(),
         {settings_.layout.target_channels, set.shape.height, set.shape.width},
         request_.machine.device);
-    const at::Tensor fields =
-        settings_.target_transform.undo(values.cpu()).narrow(0, first - start, wanted);
+    return {{{"fields", settings_.target_transform.undo(values.cpu()).narrow(0, skipped, wanted)}}};
+  };
+
+  bool warned = false;
+  const std::int64_t batches = first < end ? ((end - 1) / batch_size) - first_batch + 1 : 0;
+  share_out(batches, Audience::all, draw_batch, [&](std::int64_t /*job*/, const Parcel& drawn) {
+    const at::Tensor& fields = drawn.tensors["fields"];
     if (!warned && !fields.isfinite().all().item<bool>()) {
       log_warning("some samples hold values that are not finite; the model may be undertrained");
       warned = true;
     }
     consume(fields);
-    first += wanted;
-  }
+  });
 }
 
 }  // namespace fovea::diffusion

@@ -8,6 +8,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/io/tensor_bytes.h"
 #include "fovea/tasks/diffusion/journal.h"
@@ -110,9 +111,9 @@ Json write_samples(const PredictRequest& request, const Options& options) {
                  {"samples_per_condition", samples},
                  {"resumed_from", conditions * samples}};
   const Path journal_path = request.out.string() + ".unfinished";
-  if (is_finished(request, header.job)) {
+  if (holds_at_first_process(is_first_process() && is_finished(request, header.job))) {
     log_info(request.out.string() + " holds these samples already");
-    if (std::filesystem::exists(journal_path)) {
+    if (is_first_process() && std::filesystem::exists(journal_path)) {
       // A kill came between writing the output and this.
       const SampleJournal leftover(journal_path, header.job, {1}, false);
       std::filesystem::remove(journal_path);
@@ -123,20 +124,35 @@ Json write_samples(const PredictRequest& request, const Options& options) {
   const std::vector<std::int64_t> shape = {samples, emulator.settings().layout.target_channels,
                                            set.shape.height, set.shape.width};
   const StopSignals stop_signals;
-  SampleJournal journal(journal_path, header.job, {shape.begin() + 1, shape.end()},
-                        request.overwrite);
-  result["resumed_from"] = journal.size();
-  if (journal.size() > 0) {
-    log_info(
-        fmt::format("carrying on after {} of {} samples", journal.size(), conditions * samples));
+  std::optional<SampleJournal> journal;
+  if (is_first_process()) {
+    journal.emplace(journal_path, header.job, std::vector(shape.begin() + 1, shape.end()),
+                    request.overwrite);
   }
-  emulator.generate(set, options.sampling, (first * samples) + journal.size(),
-                    (first + conditions) * samples,
-                    [&](const at::Tensor& batch) { journal.append(batch); });
-  write_samples_file(request.out, header, shape, [&](std::int64_t condition) {
-    return journal.read(condition * samples, samples);
-  });
-  std::filesystem::remove(journal_path);
+  const std::int64_t done =
+      std::stoll(from_first_process(std::to_string(journal ? journal->size() : 0)));
+  result["resumed_from"] = done;
+  if (done > 0) {
+    log_info(fmt::format("carrying on after {} of {} samples", done, conditions * samples));
+  }
+  try {
+    emulator.generate(set, options.sampling, (first * samples) + done,
+                      (first + conditions) * samples, [&](const at::Tensor& batch) {
+                        if (journal) {
+                          journal->append(batch);
+                        }
+                      });
+  } catch (const Stopped& stop) {
+    throw Stopped(
+        stop.signal(),
+        fmt::format("{}; the same command carries on after the last finished batch", stop.what()));
+  }
+  if (journal) {
+    write_samples_file(request.out, header, shape, [&](std::int64_t condition) {
+      return journal->read(condition * samples, samples);
+    });
+    std::filesystem::remove(journal_path);
+  }
   return result;
 }
 

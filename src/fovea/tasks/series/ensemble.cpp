@@ -7,6 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/train/sharing.h"
 
 namespace fovea::series {
 namespace {
@@ -25,12 +26,17 @@ class EnsembleRun {
   const at::Tensor& sums() const { return sums_; }
 
   void add_from_stored(const Members& models) {
-    for (std::size_t index = 0; index < series_.size() && !models.empty(); ++index) {
+    const auto predict = [&](std::int64_t index) -> Parcel {
       const at::Tensor features = scans_.stored_features(series_[index]);
+      std::vector<at::Tensor> each;
       for (const SeriesModel* model : models) {
-        add(*model, series_[index], features.slice(1, 0, settings_.views));
+        each.push_back(probabilities(*model, features.slice(1, 0, settings_.views)));
       }
-    }
+      return {{{"sum", at::stack(each).sum(0)}}};
+    };
+    share_out(
+        models.empty() ? 0 : std::ssize(series_), Audience::all, predict,
+        [&](std::int64_t index, const Parcel& all) { add(series_[index], all.tensors["sum"]); });
   }
 
   // Each image is decoded once, and goes once through each different slice model.
@@ -54,7 +60,7 @@ class EnsembleRun {
     }
     stream_features(classifiers, views, seed, [&](const Series& members, const auto& features) {
       for (const SeriesModel* model : models) {
-        add(*model, members, features[source[model]].slice(1, 0, views_of(*model)));
+        add(members, probabilities(*model, features[source[model]].slice(1, 0, views_of(*model))));
       }
     });
   }
@@ -117,13 +123,16 @@ class EnsembleRun {
   }
 
   // `features`: [slices, views, F].
-  void add(const SeriesModel& model, const Series& members, const at::Tensor& features) {
+  at::Tensor probabilities(const SeriesModel& model, const at::Tensor& features) const {
     const at::NoGradGuard no_gradients;
     const Autocast autocast(settings_.machine);
     const at::Tensor input = padded_rows(features.flatten(1), 0).to(settings_.machine.device);
     const at::Tensor logits = model.network->forward(input.unsqueeze(0))[0].cpu();
-    sums_.index_add_(0, at::tensor(members),
-                     classify::probabilities_of(logits.slice(0, 0, std::ssize(members)), true));
+    return classify::probabilities_of(logits.slice(0, 0, features.size(0)), true);
+  }
+
+  void add(const Series& members, const at::Tensor& values) {
+    sums_.index_add_(0, at::tensor(members), values);
   }
 
   const Scans& scans_;

@@ -6,6 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/losses.h"
 #include "fovea/tasks/classify/prediction_table.h"
@@ -116,7 +117,9 @@ Json predict_series(const PredictRequest& request, const PredictOptions& predict
       .multi_label = true};
   std::ranges::transform(slices, table.images.begin(),
                          [&](std::int64_t slice) { return scans.slices[slice].image; });
-  classify::write_predictions(request.out, table, predict.format, spec.scoring.threshold);
+  if (is_first_process()) {
+    classify::write_predictions(request.out, table, predict.format, spec.scoring.threshold);
+  }
   return {
       {"samples", slices.size()}, {"series", scans.series.size()}, {"out", request.out.string()}};
 }

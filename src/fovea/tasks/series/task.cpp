@@ -79,6 +79,12 @@ double SeriesTask::denominator(const std::string& /*term*/, const Batch& batch) 
   return nn::known_targets(batch.fields.on_host("target"));
 }
 
+std::vector<std::int64_t> SeriesTask::companion_rows(
+    const std::vector<Draw>& batch, const std::vector<std::int64_t>& /*own*/) const {
+  const auto length = [&](const Draw& draw) { return training_.series()[draw.index].size(); };
+  return {std::ranges::max_element(batch, {}, length) - batch.begin()};
+}
+
 const Dataset* SeriesTask::validation_data() const {
   return validation_.size() > 0 ? &validation_ : nullptr;
 }

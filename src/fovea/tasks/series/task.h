@@ -45,6 +45,9 @@ class SeriesTask : public Task {
   double denominator(const std::string& term, const Batch& batch) const override;
   bool repeats_its_operations() const override { return true; }
 
+  /// The longest series, to which all are padded.
+  std::vector<std::int64_t> companion_rows(const std::vector<Draw>& batch,
+                                           const std::vector<std::int64_t>& own) const override;
   const Dataset* validation_data() const override;
   /// Padding changes the last slices, so it must not depend on the other series of a batch.
   std::int64_t validation_batch_size(std::int64_t /*training_size*/) const override { return 1; }

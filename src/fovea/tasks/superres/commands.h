@@ -14,6 +14,7 @@ Json run_score(const Options& options, const Path& predictions, const Path& trut
 Json write_example(const Path& folder, std::int64_t seed);
 
 /// Scores the frames at each scale, as [frames, scales, 4], and hands them to `gallery`.
+/// Several processes take turns, and only the first gets the scores.
 at::Tensor score_frames(const Inference& inference, const ImageSet& images,
                         const std::vector<Frame>& frames, const Scoring& scoring, Gallery& gallery);
 

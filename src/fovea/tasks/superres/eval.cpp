@@ -6,6 +6,7 @@
 #include "fovea/io/csv_writer.h"
 #include "fovea/tasks/superres/commands.h"
 #include "fovea/tasks/superres/training_data.h"
+#include "fovea/train/sharing.h"
 
 namespace fovea::superres {
 namespace {
@@ -91,24 +92,45 @@ Listing list_scored_pairs(const Options& options, const Path& folder,
 at::Tensor score_frames(const Inference& inference, const ImageSet& images,
                         const std::vector<Frame>& frames, const Scoring& scoring,
                         Gallery& gallery) {
-  Progress progress("scoring", std::ssize(frames) * std::ssize(scoring.scales));
-  std::vector<at::Tensor> rows;
-  rows.reserve(frames.size() * scoring.scales.size());
-  for (const Frame& frame : frames) {
-    const Source& source = images.sources()[frame.source];
-    const std::string stem = gallery.claim_stem(
-        source.files.high, source.high.frames > 1 ? std::optional(frame.page) : std::nullopt);
-    for (const int scale : scoring.scales) {
-      const Pair pair = images.pair(frame, scale, scoring.channels);
-      const at::Tensor branches = enlarge_pair(inference, pair, scale);
-      rows.push_back(score_row(score_of(branches.sum(0), pair.high, scale, scoring.convention),
-                               bicubic_score(pair, scale, scoring.convention, images.edge())));
-      gallery.add(stem, scale, pair, branches);
-      progress.advance();
+  const std::int64_t scales = std::ssize(scoring.scales);
+  const auto pair_of = [&](std::int64_t job) {
+    return images.pair(frames[job / scales], scoring.scales[job % scales], scoring.channels);
+  };
+  const auto score = [&](std::int64_t job) {
+    const int scale = scoring.scales[job % scales];
+    const Pair pair = pair_of(job);
+    const at::Tensor branches = enlarge_pair(inference, pair, scale);
+    Parcel scored;
+    scored.tensors.set("row",
+                       score_row(score_of(branches.sum(0), pair.high, scale, scoring.convention),
+                                 bicubic_score(pair, scale, scoring.convention, images.edge())));
+    if (!gallery.is_off()) {
+      scored.tensors.set("branches", branches);
     }
-  }
+    return scored;
+  };
+
+  Progress progress("scoring", std::ssize(frames) * scales);
+  std::vector<at::Tensor> rows;
+  std::string stem;
+  share_out(
+      std::ssize(frames) * scales, Audience::first, score,
+      [&](std::int64_t job, const Parcel& scored) {
+        rows.push_back(scored.tensors["row"]);
+        progress.advance();
+        if (gallery.is_off()) {
+          return;
+        }
+        if (job % scales == 0) {
+          const Frame& frame = frames[job / scales];
+          const Source& source = images.sources()[frame.source];
+          stem = gallery.claim_stem(
+              source.files.high, source.high.frames > 1 ? std::optional(frame.page) : std::nullopt);
+        }
+        gallery.add(stem, scoring.scales[job % scales], pair_of(job), scored.tensors["branches"]);
+      });
   gallery.finish();
-  return at::stack(rows).view({std::ssize(frames), std::ssize(scoring.scales), -1});
+  return is_first_process() ? at::stack(rows).view({std::ssize(frames), scales, -1}) : at::Tensor();
 }
 
 Json run_eval(Options& options, const EvalRequest& request) {
@@ -136,6 +158,9 @@ Json run_eval(Options& options, const EvalRequest& request) {
   Gallery gallery(options.save_to, saves ? options.gallery : GalleryOptions{});
   const std::vector<Frame> frames = images->frames_of(sources);
   const at::Tensor rows = score_frames(inference, *images, frames, scoring, gallery);
+  if (!is_first_process()) {
+    return Json::object();
+  }
   if (saves) {
     write_score_table(options.save_to / "scores.csv", *images, frames, scoring, rows);
   }

@@ -23,6 +23,7 @@ class Gallery {
  public:
   Gallery(Path folder, GalleryOptions options);
 
+  bool is_off() const { return options_.kinds.empty(); }
   /// A portable file stem for a page of an image, which no other call returns.
   std::string claim_stem(const Path& image, std::optional<std::int64_t> page);
 

@@ -11,6 +11,7 @@
 #include "fovea/io/folder.h"
 #include "fovea/tasks/superres/commands.h"
 #include "fovea/tasks/superres/enlarging.h"
+#include "fovea/train/sharing.h"
 
 namespace fovea::superres {
 namespace {
@@ -111,29 +112,40 @@ class FolderPredictor {
       tiles +=
           job.facts.frames * std::ssize(plan_tiles(enlarger, job.facts.height, job.facts.width));
     }
-    Progress progress("enlarging tiles", tiles);
-    for (const PredictionJob& job : jobs_) {
-      const at::Tensor pages = enlarge_file(job, progress);
-      if (job.output.extension() == ".png") {
-        write_png(job.output, pages[0]);
-      } else {
-        write_tiff(job.output, pages);
-      }
-    }
+    Progress progress("enlarging tiles", per_process(tiles));
+    share_out(
+        std::ssize(jobs_), Audience::first,
+        [&](std::int64_t job) { return enlarge_file(jobs_[job], progress); },
+        [&](std::int64_t job, const Parcel& enlarged) { write(jobs_[job], enlarged.tensors); });
     gallery_.finish();
     return {{"samples", jobs_.size()}, {"scale", scale_}};
   }
 
  private:
-  at::Tensor enlarge_file(const PredictionJob& job, Progress& progress) {
-    const Image image = read_image(job.input, reading_.read);
-    const Levels levels = ranges_.levels_of(job.facts);
-    const BranchSink save_branches = [&](std::int64_t page, const at::Tensor& branches) {
-      const auto number = image.frames() > 1 ? std::optional(page) : std::nullopt;
-      gallery_.add_branches(gallery_.claim_stem(job.output, number), scale_, branches, levels.peak);
+  /// `pages`, and each page's branches under its number, if they are saved.
+  Parcel enlarge_file(const PredictionJob& job, Progress& progress) const {
+    Parcel enlarged;
+    const BranchSink keep_branches = [&](std::int64_t page, const at::Tensor& branches) {
+      enlarged.tensors.set(std::to_string(page), branches);
     };
-    return enlarge_image(image, inference_, scale_, levels, &progress,
-                         saves_branches_ ? save_branches : nullptr);
+    enlarged.tensors.set("pages", enlarge_image(read_image(job.input, reading_.read), inference_,
+                                                scale_, ranges_.levels_of(job.facts), &progress,
+                                                saves_branches_ ? keep_branches : nullptr));
+    return enlarged;
+  }
+
+  void write(const PredictionJob& job, const Fields& enlarged) {
+    const at::Tensor& pages = enlarged["pages"];
+    for (std::int64_t page = 0; saves_branches_ && page < pages.size(0); ++page) {
+      const auto number = pages.size(0) > 1 ? std::optional(page) : std::nullopt;
+      gallery_.add_branches(gallery_.claim_stem(job.output, number), scale_,
+                            enlarged[std::to_string(page)], ranges_.levels_of(job.facts).peak);
+    }
+    if (job.output.extension() == ".png") {
+      write_png(job.output, pages[0]);
+    } else {
+      write_tiff(job.output, pages);
+    }
   }
 
   Inference inference_;

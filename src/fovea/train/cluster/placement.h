@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "fovea/train/settings.h"
+
+namespace fovea::cluster {
+
+/// Holds the process id of the rank 0 that started this copy of the program.
+inline constexpr const char* kParentVariable = "FOVEA_PARENT";
+
+enum class Launch : std::uint8_t { external, parent, child };
+
+/// Which of how many this process is, and where they meet.
+struct Placement {
+  int rank = 0;
+  int size = 1;
+  std::optional<int> local_rank;
+  std::string host;
+  int port = 0;
+  Launch launch = Launch::external;
+  /// torchrun's agent serves the store, which outlives the processes that it restarts.
+  bool agent_hosts = false;
+
+  bool hosts_store() const { return rank == 0 && !agent_hosts; }
+};
+
+/// From the options, else torchrun's variables, else SLURM's. Empty where they name no more than
+/// one process. Throws InputError if they are incomplete or make no sense.
+std::optional<Placement> find_placement(const ProcessSettings& settings);
+
+/// Rank 0 of processes that it starts itself, at a loopback port that is yet to be chosen.
+Placement parent_placement(int size);
+
+/// "gpu03" from SLURM's "gpu[03-05,09],cpu1".
+std::string first_slurm_host(const std::string& list);
+
+/// Empty for a variable that is not set or is empty.
+std::optional<std::string> environment_text(const char* name);
+
+}  // namespace fovea::cluster

@@ -1,0 +1,165 @@
+#include "fovea/train/processes.h"
+
+#include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "fovea/base/error.h"
+#include "fovea/base/json.h"
+#include "fovea/base/log.h"
+#include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
+#include "fovea/base/text.h"
+#include "fovea/train/cluster/backends.h"
+#include "fovea/train/cluster/c10d_group.h"
+#include "fovea/train/cluster/meeting.h"
+
+namespace fovea {
+namespace {
+
+// How long a rank that has failed before joining looks for others to tell.
+constexpr double kFarewellSeconds = 5;
+
+struct Membership {
+  std::unique_ptr<cluster::Meeting> meeting;
+  std::unique_ptr<ProcessGroup> group;
+  std::optional<int> gpu;
+  int threads = 1;
+  bool is_expected = false;
+};
+
+// Never destroyed: after a failure, destructors would wait for ranks that are gone.
+Membership& membership() {
+  static auto* state = new Membership;
+  return *state;
+}
+
+// The GPUs among which the local rank picks, or the one that was named.
+std::vector<int> usable_gpus(const std::string& device) {
+  const int count = device != "cpu" && at::hasCUDA() ? at::detail::getCUDAHooks().deviceCount() : 0;
+  std::vector<int> gpus;
+  for (int gpu = 0; gpu < count; ++gpu) {
+    if (device == "auto" || device == "cuda" || device == fmt::format("cuda:{}", gpu)) {
+      gpus.push_back(gpu);
+    }
+  }
+  return gpus;
+}
+
+bool chooses_nccl(const std::string& wanted, const cluster::Placement& place, int gpus) {
+  if (wanted == "nccl" && (gpus == 0 || !cluster::has_nccl())) {
+    throw InputError("--collectives nccl needs {}",
+                     gpus == 0 ? "a GPU" : "a build of Fovea for CUDA");
+  }
+  // NCCL refuses two ranks on one GPU.
+  const bool shares_gpus = place.launch != cluster::Launch::external && place.size > gpus;
+  return wanted == "nccl" || (wanted == "auto" && gpus > 0 && cluster::has_nccl() && !shares_gpus);
+}
+
+void take_share_of_machine(const std::vector<int>& gpus) {
+  Membership& state = membership();
+  const cluster::Meeting& meeting = *state.meeting;
+  state.threads = std::max(1, available_cores() / meeting.ranks_on_these_cores());
+  if (!gpus.empty()) {
+    state.gpu = gpus[meeting.local_rank() % gpus.size()];
+    at::accelerator::setDeviceIndex(static_cast<at::DeviceIndex>(*state.gpu));
+  }
+}
+
+}  // namespace
+
+void expect_processes() {
+  membership().is_expected = true;
+  mute_log(cluster::environment_text(cluster::kParentVariable).has_value());
+}
+
+void join_processes(const ProcessSettings& settings, const MachineSettings& machine,
+                    const std::string& job) {
+  Membership& state = membership();
+  state.is_expected = false;
+  const std::vector<int> gpus = usable_gpus(machine.device);
+  const int wanted = settings.processes.value_or(std::max<int>(1, std::ssize(gpus)));
+  const cluster::Placement place =
+      cluster::find_placement(settings).value_or(cluster::parent_placement(wanted));
+  if (place.size == 1 && settings.collectives == "auto") {
+    return;
+  }
+  const bool uses_nccl = chooses_nccl(settings.collectives, place, std::ssize(gpus));
+  mute_log(place.rank > 0);
+  if (settings.processes > 1 && wanted != place.size) {
+    log_info(fmt::format("the launcher's {} processes take the place of --processes {}", place.size,
+                         wanted));
+  }
+
+  const std::string backend = uses_nccl ? "NCCL" : "Gloo";
+  state.meeting = std::make_unique<cluster::Meeting>(
+      place, cluster::Patience{settings.peer_timeout, settings.wait_timeout});
+  state.meeting->await_all({{"the command", job},
+                            {"the version", fovea_version()},
+                            {"the number of processes", std::to_string(place.size)},
+                            {"the device", gpus.empty() ? "cpu" : "cuda"},
+                            {"the collectives", backend}});
+  take_share_of_machine(gpus);
+  state.group = cluster::make_c10d_group(*state.meeting, uses_nccl);
+  set_process_group(state.group.get());
+  const int machines = state.meeting->machines();
+  log_info(fmt::format("{} process{} on {} machine{}, over {}", place.size,
+                       place.size > 1 ? "es" : "", machines, machines > 1 ? "s" : "", backend));
+}
+
+void leave_processes() {
+  Membership& state = membership();
+  if (state.group == nullptr) {
+    return;
+  }
+  wait_for_all_processes();
+  set_process_group(nullptr);
+  state.group.reset();
+  state.meeting->leave();
+  state = {};
+}
+
+MachineSettings own_share(MachineSettings machine) {
+  const Membership& state = membership();
+  if (state.group != nullptr) {
+    machine.threads = machine.threads.value_or(state.threads);
+    machine.device = state.gpu ? fmt::format("cuda:{}", *state.gpu) : machine.device;
+  }
+  return machine;
+}
+
+void require_same_everywhere(const std::string& what,
+                             const std::map<std::string, std::string>& values) {
+  if (process_group() == nullptr) {
+    return;
+  }
+  std::string own;
+  Json::to_cbor(Json(values), own);
+  const auto first =
+      Json::from_cbor(from_first_process(own)).get<std::map<std::string, std::string>>();
+  cluster::require_same_as_first(what, values, first);
+  wait_for_all_processes();
+}
+
+std::optional<Failure> fail_together(int status, const std::string& message) {
+  Membership& state = membership();
+  if (state.is_expected) {
+    try {
+      if (const std::optional<cluster::Placement> place = cluster::find_placement({})) {
+        state.meeting = std::make_unique<cluster::Meeting>(
+            *place, cluster::Patience{kFarewellSeconds, kFarewellSeconds});
+      }
+    } catch (const std::exception&) {
+      // There is nobody to tell, and the first failure matters more than this one.
+      return std::nullopt;
+    }
+  }
+  if (state.meeting == nullptr) {
+    return std::nullopt;
+  }
+  return state.meeting->fail(status, message);
+}
+
+}  // namespace fovea
