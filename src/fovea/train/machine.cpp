@@ -53,8 +53,8 @@ at::ScalarType choose_precision(const std::string& name, at::Device device) {
 // The same algorithms in every start, so that a run on a GPU resumes exactly too.
 void make_gpu_repeatable() {
   at::Context& context = at::globalContext();
-  context.setBenchmarkCuDNN(std::getenv("X_BENCHMARK") != nullptr);
-  context.setDeterministicAlgorithms(std::getenv("X_LOOSE") == nullptr, /*warn_only=*/true);
+  context.setBenchmarkCuDNN(false);
+  context.setDeterministicAlgorithms(true, /*warn_only=*/true);
   context.setDeterministicFillUninitializedMemory(false);
   // Whoever asks a GPU for fp32 wants its precision, and TF32 has that of fp16.
   context.setAllowTF32CuDNN(false);

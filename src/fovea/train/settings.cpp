@@ -145,7 +145,8 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
   options.add("device", settings.device, "auto, cpu, cuda or cuda:N").placeholder("NAME");
   options
       .add("precision", settings.precision,
-           "What the forward pass computes in; auto takes 16 bits only where the hardware has them")
+           "What the forward pass computes in; auto takes 16 bits only where the hardware has "
+           "them, and is the default for training on a GPU")
       .choices({"fp32", "bf16", "fp16", "auto"});
   options.add("threads", settings.threads, "Compute threads of each process")
       .range(1, 4096)
@@ -153,7 +154,9 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
   options.add("workers", settings.workers, "Loader threads; the results do not depend on it")
       .range(0, 1024)
       .default_is("suits the machine");
-  options.add("kernels", settings.kernels, "Fovea's own CPU kernels, or LibTorch's")
+  options
+      .add("kernels", settings.kernels,
+           "Fovea's own CPU kernels and recorded GPU steps, or plain LibTorch")
       .choices({"fast", "reference"});
   options
       .add("cache-mb", settings.cache_mb,

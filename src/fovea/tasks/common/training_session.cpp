@@ -150,6 +150,10 @@ TrainingSession::TrainingSession(std::string task, TrainOptions& train, OptionSe
   checkpoints_of("");
 
   machine_ = set_up_machine(own_share(train_.machine));
+  if (machine_.device.is_cuda()) {
+    options_.suggest(train_.machine.precision, "auto");
+    machine_ = set_up_machine(own_share(train_.machine));
+  }
   train_.machine.threads = machine_.threads;
   train_.machine.precision = precision_name(machine_);
   log_info(
