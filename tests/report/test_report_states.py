@@ -103,7 +103,7 @@ def test_events_follow_tables_that_grow_or_go_back(copy):
 
 
 def test_a_run_that_fails_in_its_first_epoch_has_a_report(browser, data, tmp_path):
-    reckless = ["--lr", 1e30, "--warmup", 0, "--weight-decay", 1e9, "--max-skipped", 2]
+    reckless = ["--lr", 1e30, "--warmup", 0, "--weight-decay", 10, "--max-skipped", 2]
     line = ["train", "classify", data, "--batch-size", 2, "--threads", 1, *reckless]
     run(*line, "--out", tmp_path / "run", status=1)
     assert not (tmp_path / "run/history.csv").exists()

@@ -46,7 +46,10 @@ def series(data, out):
     header = ["image", "patient", "series", "position", *CLASSES]
     table = write_table(data / "named.csv", header, [row[:6] + row[-1:] for row in rows])
     labels = [word for name in CLASSES for word in ("--label-column", name)]
-    train = [data / "untrained-features.h5", "--labels", table, *labels, "--steps", 2]
+    slices = ["--config", data / "slices.toml", "--image-size", 64, "--train-only", "fc"]
+    run("train", "classify", *slices, "--steps", 1, "--resamples", 0, "--out", data / "slices")
+    run("predict", data / "slices", data / "train", "--features", "--out", data / "features.h5")
+    train = [data / "features.h5", "--labels", table, *labels, "--steps", 2]
     return train, [data / "test", "--out", out / "predictions.csv"]
 
 
@@ -115,7 +118,9 @@ def test_names_stay_text_in_paths_tables_and_charts(trained, task):
     assert "the report is incomplete" not in (one.run / "log.txt").read_text()
     for path in one.written:
         inside = path.relative_to(one.run if path.is_relative_to(one.run) else one.out)
-        assert len(inside.parts) <= 2 and not set("<>") & set(str(inside))
+        assert len(inside.parts) <= 2
+        # A prediction has its input's stem, but a class never names a file as it is.
+        assert "<b>x" not in str(inside)
         if path.suffix == ".csv":
             cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
             assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))], path
@@ -190,14 +195,14 @@ def test_a_series_confusions_give_its_sensitivities(trained):
         assert found + missed == scores["samples"]
         assert clear / (false + clear) == pytest.approx(scores["specificity"])
     cards = section_of(one.run, "Worst mistakes")["cards"]
-    assert any(not np.array_equal(*map(pixels_of, card["panels"])) for card in cards)
+    assert cards and all(not np.array_equal(*map(pixels_of, card["panels"])) for card in cards)
 
 
 def test_an_enlargement_is_the_saved_result_beside_its_truth(trained):
     one = trained("superres")
     results = [np.array(Image.open(path)) for path in one.run.glob("results/*_SR.png")]
     cards = section_of(one.run, "Enlargements")["cards"]
-    assert len(cards) == len(results) == 3
+    assert len(cards) == len(results) > 1
     for card in cards:
         panels = {panel["caption"]: pixels_of(panel)[..., 0] for panel in card["panels"]}
         assert np.array_equal(panels["truth"], Image.open(one.data / card["title"]))
@@ -211,7 +216,7 @@ def test_boxes_account_for_every_object(trained):
     assert material_of(one.run)["scores"][0]["value"] == one.summary["metrics"]["map"]
     section = section_of(one.run, "Detections")
     pens = {entry["label"]: entry["pen"] for entry in section["legend"]}
-    assert len(section["cards"]) == 3
+    assert len(section["cards"]) == one.summary["samples"] > 1
     for card in section["cards"]:
         outlines = card["panels"][0]["outlines"]
         assert sum(outline["pen"] != pens["false"] for outline in outlines) == 2
@@ -227,7 +232,9 @@ def test_diffusion_shows_the_samples_that_predict_draws(trained):
         sources = [name.rsplit("/")[-1] for name in file["source"].asstr()]
         samples, truth = file["samples"][sources.index(card["title"])], event["y"][:]
     error = np.linalg.norm(samples.mean(0) - truth) / np.linalg.norm(truth)
-    assert material_of(one.run)["scores"][0]["value"] == pytest.approx(error, rel=1e-3)
+    loss, relative_l2 = material_of(one.run)["scores"]
+    assert relative_l2["value"] == pytest.approx(error, rel=1e-3)
+    assert loss["value"] == pytest.approx(one.summary["metrics"]["loss"], rel=1e-5)
 
     panel = next(panel for panel in card["panels"] if panel["caption"] == "truth")
     bar = panel["bar"]

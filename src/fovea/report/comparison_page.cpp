@@ -106,7 +106,11 @@ TextTable differing_settings(const Runs& runs) {
     }
   }
   for (const std::string& name : names) {
-    if (runs_differ(runs, [&](const RunRecord& run) { return run.setting(name); })) {
+    const auto value_in = [&](const RunRecord& run) { return run.setting(name); };
+    // Runs of different tasks would differ in all that only one of the tasks has.
+    const bool is_foreign =
+        runs_differ(runs, &RunRecord::task) && std::ranges::count(runs, "", value_in) > 0;
+    if (runs_differ(runs, value_in) && !is_foreign) {
       std::vector<std::string>& row = table.rows.emplace_back(1, name);
       for (const RunRecord& run : runs) {
         row.push_back(run.setting(name));

@@ -45,10 +45,10 @@ section > .note { max-width: 62em; margin-top: 3px; color: var(--soft); font-siz
 .card, .chart, .score { background: #fff; border: 1px solid var(--rule); border-radius: 10px; }
 .card { padding: 13px 16px 15px; }
 .card > p { color: var(--soft); font-size: 13px; }
-.scores, .charts, .cards, .tables { display: grid; gap: 14px; }
+.charts, .cards, .tables { display: grid; gap: 14px; }
 
-.scores { grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); }
-.score { max-width: 400px; padding: 13px 16px; }
+.scores { display: flex; flex-wrap: wrap; gap: 14px; }
+.score { flex: 1 1 140px; max-width: 391px; padding: 13px 16px; }
 .score h3, .score p { color: var(--soft); font-size: 13px; font-weight: 400; }
 .score b { display: block; font-size: 27px; line-height: 1.3; letter-spacing: -.02em; }
 .score b small { margin-left: 4px; color: var(--soft); font-size: 15px; font-weight: 400; }
@@ -62,7 +62,8 @@ section > .note { max-width: 62em; margin-top: 3px; color: var(--soft); font-siz
 .singles { grid-template-columns: repeat(auto-fill, minmax(min(100%, 320px), 1fr)); }
 .pairs { grid-template-columns: repeat(auto-fill, minmax(min(100%, 270px), 1fr)); }
 .panels { display: grid; grid-template-columns: repeat(var(--panels), 1fr); gap: 8px; margin-top: 8px; }
-figcaption { margin-bottom: 2px; color: var(--soft); font-size: 12.5px; }
+figcaption { margin-bottom: 2px; overflow: hidden; color: var(--soft); font-size: 12.5px;
+  white-space: nowrap; text-overflow: ellipsis; }
 .frame { position: relative; overflow: hidden; border-radius: 5px; background: #0d1117; }
 .frame img { display: block; width: 100%; height: auto; max-height: 440px; object-fit: contain; }
 .frame .pixels { image-rendering: pixelated; }
@@ -79,11 +80,14 @@ figcaption { margin-bottom: 2px; color: var(--soft); font-size: 12.5px; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 6px 0 6px 16px; text-align: right; vertical-align: baseline; overflow-wrap: break-word; }
-th:first-child { min-width: 6em; padding-left: 0; text-align: left; overflow-wrap: anywhere; }
+th, td { max-width: 22em; }
+th:first-child { padding-left: 0; text-align: left; }
 thead th { color: var(--soft); font-size: 12.5px; font-weight: 400; }
 tbody th { font-weight: 600; }
 tbody tr { border-top: 1px solid var(--rule); }
 td small, th small { display: block; color: var(--soft); font-size: 12px; font-weight: 400; }
+td small { white-space: nowrap; }
+th small { min-width: 15em; }
 td b { color: var(--accent); }
 
 .notice, .finding { border-left: 4px solid #e69f00; border-radius: 6px; }
@@ -111,10 +115,12 @@ pre { white-space: pre-wrap; font-size: 12px; }
   .on-wide { display: none; }
   .on-narrow { display: block; }
   .strips .panels { grid-template-columns: repeat(3, 1fr); gap: 6px; }
-  .scores { grid-template-columns: 1fr 1fr; gap: 10px; }
+  .scores { gap: 10px; }
+  .strips figcaption { font-size: 11px; }
   .card { padding-inline: 12px; }
-  table { font-size: 13px; }
-  th, td { padding-left: 10px; }
+  table { font-size: 12.5px; }
+  thead th { font-size: 11px; }
+  th, td { padding-left: 7px; }
 }
 
 @page { margin: 14mm; }
@@ -127,7 +133,9 @@ pre { white-space: pre-wrap; font-size: 12px; }
   .command { border: 1px solid var(--rule); background: none; color: var(--ink); }
   .chart, .score, .finding, .command, .table, .cards > *, tr { break-inside: avoid; }
   h2, h3, .note, .legend { break-after: avoid; }
-  .charts, .singles, .pairs { grid-template-columns: repeat(3, 1fr); }
+  .charts, .singles { grid-template-columns: repeat(3, 1fr); }
+  .pairs { grid-template-columns: repeat(4, 1fr); }
+  th, td { overflow-wrap: anywhere; }
   .scroll { overflow: visible; }
 }
 )css";

@@ -74,8 +74,8 @@ ChartLine smoothed(const ChartLine& line) {
 /// Above this a loss counts as an outlier: as far beyond the middle nine tenths as twice their
 /// span.
 double outlier_fence(std::vector<double> values) {
-  const auto quantile = [&](std::size_t twentieths) {
-    const auto at = values.begin() + ((std::ssize(values) - 1) * std::ptrdiff_t(twentieths) / 20);
+  const auto quantile = [&](std::ptrdiff_t twentieths) {
+    const auto at = values.begin() + ((std::ssize(values) - 1) * twentieths / 20);
     std::ranges::nth_element(values, at);
     return *at;
   };
@@ -159,7 +159,7 @@ ChartLine look_of_column(const HistoryColumn& column) {
   const auto& [metric, baseline, scale] = column.parts;
   if (scale.empty()) {
     if (!baseline.empty()) {
-      return {.label = baseline, .style = LineStyle::guide};
+      return {.label = baseline, .style = LineStyle::dashed, .colour = kChartColours - 1};
     }
     if (column.is_ema) {
       return {.label = "validation, EMA", .colour = 2};

@@ -107,9 +107,9 @@ std::string score_tile(const MetricScore& score) {
       R"(class="score")");
 }
 
-void add_scores(Page& page, const RunRecord& run) {
+void add_scores(Page& page, const RunRecord& run, const std::string& facts) {
   const auto [basis, scores] = run_scores(run);
-  Section section{.title = "Score", .note = basis};
+  Section section{.title = "Score", .note = trim(basis + " " + facts)};
   if (std::ranges::any_of(scores, [](const auto& one) { return !interval_text(one).empty(); })) {
     section.note += " Below a score is its 95 % bootstrap interval.";
   }
@@ -186,11 +186,9 @@ std::string commands_markup(const RunRecord& run) {
       command_markup(fmt::format("fovea train {} --config {}", shell_quoted(run.task),
                                  shell_quoted((run.folder / "config.toml").string())));
   if (const std::int64_t starts = std::ssize(run.log.commands); starts > 0) {
-    markup +=
-        text_element("h3", starts == 1 ? "As it was started"
-                                       : fmt::format("As it was started, before being resumed {}",
-                                                     counted(starts - 1, "time"))) +
-        command_markup(run.log.commands.front());
+    const std::string resumes = starts > 1 ? ", before " + counted(starts - 1, "resume") : "";
+    markup += text_element("h3", "As it was started" + resumes) +
+              command_markup(run.log.commands.front());
   }
   return markup;
 }
@@ -199,12 +197,13 @@ std::string commands_markup(const RunRecord& run) {
 
 FinishedPage run_page(const RunRecord& run) {
   Page page;
-  add_scores(page, run);
+  const ResultDetails details = result_details(run);
+  add_scores(page, run, details.facts);
   add_findings(page, run);
   for (const Section& section : run.material.sections) {
     page.add(section);
   }
-  page.add(result_details(run));
+  page.add(details.tables);
 
   const std::optional<LineChart> loss = step_loss_chart(labelled_fits(run));
   page.add({.title = "Training",

@@ -143,8 +143,9 @@ RunScores run_scores(const RunRecord& run) {
       found->note = score.note;
     }
   }
-  std::ranges::stable_partition(all.scores, [&](const MetricScore& score) {
-    return score.name == run.goal && !std::isnan(score.value);
+  std::ranges::stable_sort(all.scores, {}, [&](const MetricScore& score) {
+    return std::pair(score.name != run.goal || std::isnan(score.value),
+                     score.name.starts_with("loss"));
   });
   return all;
 }
@@ -155,7 +156,7 @@ std::string interval_text(const MetricScore& score) {
              : "";
 }
 
-Section result_details(const RunRecord& run) {
+ResultDetails result_details(const RunRecord& run) {
   const std::set<std::string> shown_elsewhere = {"samples", "metrics",  "intervals",    "steps",
                                                  "run",     "findings", "resumed_from", "confusion",
                                                  "model",   "oof"};
@@ -173,7 +174,6 @@ Section result_details(const RunRecord& run) {
       facts.push_back(metric_title(item.key()) + ": " + cell_text(item.value()) + ".");
     }
   }
-  section.note = join(facts, " ");
 
   // A run without material still has this much.
   if (run.material.sections.empty() && run.result.contains("confusion") &&
@@ -185,7 +185,7 @@ Section result_details(const RunRecord& run) {
     section.count_charts.push_back(confusion_chart(
         classes, run.result["confusion"].get<std::vector<std::vector<std::int64_t>>>()));
   }
-  return section;
+  return {join(facts, " "), section};
 }
 
 }  // namespace fovea

@@ -21,7 +21,14 @@ RunScores run_scores(const RunRecord& run);
 /// "0.81 to 0.93", or nothing.
 std::string interval_text(const MetricScore& score);
 
-/// The rest of the result: figures per class or fold, further sets of scores, and single facts.
-Section result_details(const RunRecord& run);
+/// The rest of the result.
+struct ResultDetails {
+  /// Single values, as sentences.
+  std::string facts;
+  /// Figures per class or fold, and further sets of scores.
+  Section tables;
+};
+
+ResultDetails result_details(const RunRecord& run);
 
 }  // namespace fovea

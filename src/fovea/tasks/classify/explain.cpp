@@ -28,7 +28,7 @@ std::string unused_picture_name(const Path& file, const std::string& label,
 
 /// `logit_of` reads the outputs of the network's head.
 at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& image,
-                         const Record& record,
+                         const Record& record, Evidence evidence,
                          const std::function<at::Tensor(const Fields&)>& logit_of) {
   const Preprocessing& steps = spec.images;
   const at::Device device = network.parameters().front().device();
@@ -42,7 +42,8 @@ at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& i
   const Fields table = {{"table", spec.table.encode(record).unsqueeze(0).to(device)}};
   const at::Tensor logit = logit_of(network.head(map, table));
   const at::Tensor gradient = torch::autograd::grad({logit}, {map}).front();
-  const at::Tensor coarse = (gradient.mean({2, 3}, true) * map.detach()).sum(1).relu()[0].cpu();
+  const at::Tensor votes = (gradient.mean({2, 3}, true) * map.detach()).sum(1)[0].cpu();
+  const at::Tensor coarse = (evidence == Evidence::positive ? votes : votes - votes.mean()).relu();
 
   if (steps.fit == "stretch") {
     return resize_bilinear(coarse.unsqueeze(2), image.height(), image.width()).squeeze(2);
@@ -56,14 +57,14 @@ at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& i
 }  // namespace
 
 at::Tensor grad_cam(Network& network, const ModelSpec& spec, const Image& image,
-                    const Record& record, std::int64_t label) {
-  return heat_of_logit(network, spec, image, record,
+                    const Record& record, std::int64_t label, Evidence evidence) {
+  return heat_of_logit(network, spec, image, record, evidence,
                        [&](const Fields& outputs) { return outputs["logits"][0][label]; });
 }
 
 at::Tensor grad_cam_of_features(const Classifier& model, const Image& image,
                                 const at::Tensor& gradient) {
-  return heat_of_logit(*model.network, *model.spec, image, {},
+  return heat_of_logit(*model.network, *model.spec, image, {}, Evidence::above_average,
                        [&](const Fields& outputs) { return outputs["features"][0].dot(gradient); });
 }
 

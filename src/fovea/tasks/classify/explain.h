@@ -8,11 +8,21 @@
 
 namespace fovea::classify {
 
+enum class Evidence : std::uint8_t {
+  /// What speaks for the class, as published.
+  positive,
+  /// What speaks for it more than the image does on the whole. Only this shows anything of a label
+  /// that the model holds to be absent.
+  above_average,
+};
+
 /// Grad-CAM (Selvaraju et al., 2017) of one class's logit on the trunk's last map, laid on the
 /// image's own pixels: float32 [height, width], not negative, and 0 where the model saw nothing.
 at::Tensor grad_cam(Network& network, const ModelSpec& spec, const Image& image,
-                    const Record& record, std::int64_t label);
-/// The same for a logit that another network makes of the features, given its gradient [F].
+                    const Record& record, std::int64_t label,
+                    Evidence evidence = Evidence::positive);
+/// The evidence above average for a logit that another network makes of the features, given its
+/// gradient [F].
 at::Tensor grad_cam_of_features(const Classifier& model, const Image& image,
                                 const at::Tensor& gradient);
 

@@ -32,10 +32,10 @@ std::string mistake_note(const Scored& scored, const ScoreRules& rules, const Mi
   const std::string& name = rules.classes[mistake.label];
   const auto probability = scored.probabilities[mistake.row][mistake.label].item<double>();
   if (scored.multi_label()) {
-    return fmt::format("{} is {}, but got p = {:.3f}", name,
-                       probability < rules.threshold ? "present" : "absent", probability);
+    return fmt::format("{} is {} (p\u00A0=\u00A0{:.2f})", name,
+                       probability < rules.threshold ? "missed" : "a false call", probability);
   }
-  return fmt::format("{}, but called {} (p = {:.3f})",
+  return fmt::format("{}, called {} (p\u00A0=\u00A0{:.2f})",
                      rules.classes[scored.targets[mistake.row].item<std::int64_t>()], name,
                      probability);
 }
@@ -63,7 +63,7 @@ std::vector<Panel> heat_panels(const Image& image, const at::Tensor& heat,
   const bool is_flat = !(heat.max().item<double>() > 0);
   return {
       picture_panel("image", heat_overlay(image, at::zeros_like(heat)) / 255, kMistakePictureSide),
-      picture_panel((is_flat ? "nothing for " : "for ") + label,
+      picture_panel(is_flat ? "no heat" : "for " + label,
                     heat_overlay(image, scaled_to_one(heat)) / 255, kMistakePictureSide)};
 }
 
@@ -75,8 +75,10 @@ std::vector<Mistake> explained_mistakes(Network& network, const ModelSpec& spec,
     const Record& record = study.record(indices[mistake.row]);
     const Image image = study.images->whole(indices[mistake.row]);
     mistake.card.title = record.name;
-    mistake.card.panels = heat_panels(image, grad_cam(network, spec, image, record, mistake.label),
-                                      spec.classes[mistake.label]);
+    const Evidence evidence = scored.multi_label() ? Evidence::above_average : Evidence::positive;
+    mistake.card.panels =
+        heat_panels(image, grad_cam(network, spec, image, record, mistake.label, evidence),
+                    spec.classes[mistake.label]);
   }
   return mistakes;
 }

@@ -46,6 +46,10 @@ std::vector<LossTerm> DenoisingTask::loss(const Fields& outputs, const Batch& ba
            at::mse_loss(outputs["prediction"], batch["wanted"], at::Reduction::Sum)}};
 }
 
+Fields DenoisingTask::score_rows(const Fields& outputs, const Batch& batch) {
+  return {{"loss", (outputs["prediction"] - batch["wanted"]).square().flatten(1).mean(1)}};
+}
+
 double DenoisingTask::denominator(const std::string& /*term*/, const Batch& batch) const {
   return static_cast<double>(batch["wanted"].numel());
 }

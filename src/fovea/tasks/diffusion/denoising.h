@@ -50,6 +50,8 @@ class DenoisingTask : public Task {
   Fields forward(const Batch& batch) override;
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override;
   double denominator(const std::string& term, const Batch& batch) const override;
+  /// Each event's `loss`.
+  Fields score_rows(const Fields& outputs, const Batch& batch) override;
   bool repeats_its_operations() const override { return settings_.layout.dropout == 0; }
   ModelInfo model_info() const override { return to_model_info(settings_); }
   std::map<std::string, std::uint64_t> fingerprint() const override { return checksums_; }

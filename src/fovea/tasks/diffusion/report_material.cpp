@@ -92,6 +92,11 @@ std::vector<SampledEvent> sample_events(const TrainedModel& model, const EventSe
   return events;
 }
 
+/// Events of one condition are drawn together.
+std::int64_t group_of(const Event& event) {
+  return static_cast<std::int64_t>(event.condition_checksum);
+}
+
 double relative_error(const SampledEvent& one) {
   const at::Tensor truth = one.truth.to(at::kDouble);
   const auto norm = truth.norm().item<double>();
@@ -121,18 +126,25 @@ Card event_card(const SampledEvent& one, std::int64_t channel, bool has_labels) 
   }
   const at::Tensor error = (one.samples.select(1, channel).mean(0) - truth).abs();
   card.panels.push_back(field_panel("truth", truth, scale));
-  card.panels.push_back(
-      field_panel("error of the mean", error,
-                  {Colours::errors, 0, error.nan_to_num(0, 0, 0).max().item<double>()}));
+  card.panels.push_back(field_panel(
+      "mean’s error", error, {Colours::errors, 0, error.nan_to_num(0, 0, 0).max().item<double>()}));
   return card;
 }
 
 }  // namespace
 
-void add_report_material(Material& material, const TrainedModel& model, const TrainingData& data) {
+void add_report_material(Material& material, const TrainedModel& model, const TrainingData& data,
+                         const Fields& rows) {
   const bool validates = !data.indices_in(Subset::val).empty();
   const std::vector<std::int64_t> indices =
       data.indices_in(validates ? Subset::val : Subset::train);
+  if (validates) {
+    std::vector<std::int64_t> groups(indices.size());
+    std::ranges::transform(indices, groups.begin(),
+                           [&](std::int64_t index) { return group_of(data.set.events[index]); });
+    material.scores.push_back({"loss", rows["loss"].mean().item<double>(),
+                               interval_of_mean(values_of(rows["loss"]), groups, model.seed)});
+  }
   const SamplingPlan plan = plan_sampling(model, std::ssize(indices));
   const std::vector<SampledEvent> events = sample_events(model, data.set, indices, plan);
 
@@ -141,7 +153,7 @@ void add_report_material(Material& material, const TrainedModel& model, const Tr
   RunningMean mean_error;
   for (const SampledEvent& one : events) {
     mean_error.add(errors.emplace_back(relative_error(one)));
-    conditions.push_back(static_cast<std::int64_t>(one.event->condition_checksum));
+    conditions.push_back(group_of(*one.event));
   }
   const std::string subset = validates ? "validation" : "training";
   material.scores.push_back(

@@ -20,7 +20,9 @@ struct TrainedModel {
 };
 
 /// Draws samples for some validation events, or training events if there are none, and adds them
-/// beside their conditions and truths, with their observables.
-void add_report_material(Material& material, const TrainedModel& model, const TrainingData& data);
+/// beside their conditions and truths, with their observables. `rows` are the validation's score
+/// rows.
+void add_report_material(Material& material, const TrainedModel& model, const TrainingData& data,
+                         const Fields& rows);
 
 }  // namespace fovea::diffusion

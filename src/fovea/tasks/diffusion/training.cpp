@@ -140,7 +140,7 @@ Json train_model(TrainingSession& session, Options& options) {
     const std::int64_t fields =
         session.steps_taken() * std::min(trained.batch_size, training->size());
     add_report_material(material, {*network, settings, session.machine(), trained.seed, fields},
-                        data);
+                        data, evaluation.rows);
   });
   return session.finish(to_json(evaluation));
 }
