@@ -15,7 +15,7 @@ code, pre { font: 13px/1.55 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", m
 h1, h2, h3, p, figure, dl, dd, ul, pre { margin: 0; }
 
 header { padding: 30px var(--gutter) 26px; color: #fff;
-  background: linear-gradient(110deg, var(--deep), #14476b); }
+  background: #123552; }
 header .task { color: #8fcdf2; font-size: 12px; font-weight: 600; letter-spacing: .12em;
   text-transform: uppercase; }
 .title { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 14px; }
@@ -41,7 +41,7 @@ section { padding-top: 30px; scroll-margin-top: 30px; }
 section > * + * { margin-top: 14px; }
 h2 { font-size: 20px; line-height: 1.3; }
 h3 { font-size: 14px; }
-section > .note { max-width: 62em; margin-top: 3px; color: var(--soft); font-size: 14px; }
+section > .note { margin-top: 3px; color: var(--soft); font-size: 14px; }
 .card, .chart, .score { background: #fff; border: 1px solid var(--rule); border-radius: 10px; }
 .card { padding: 13px 16px 15px; }
 .card > p { color: var(--soft); font-size: 13px; }
