@@ -89,6 +89,22 @@ def test_an_outside_project_predicts_and_trains(prefix, predictions, tmp_path):
     assert float(trained.split("relative_error")[1]) < 0.08
 
 
+def test_a_project_may_add_the_tree_as_a_subdirectory(tmp_path):
+    """Up to its own source; the layers that it would link are the program's."""
+    (tmp_path / "main.cpp").write_text('#include "fovea/train/settings.h"\nint main() {}\n')
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.24)
+        project(Outside CXX)
+        add_subdirectory("{ROOT}" fovea)
+        add_executable(outside main.cpp)
+        target_link_libraries(outside PRIVATE fovea_train Fovea::train Fovea::predict)"""
+    )
+    build, toolchain = tmp_path / "build", ROOT / "cmake/Environment.cmake"
+    output(TOOLS / "cmake", "-S", tmp_path, "-B", build, "-G", "Ninja", "--toolchain", toolchain)
+    output(TOOLS / "cmake", "--build", build, "--target", "CMakeFiles/outside.dir/main.cpp.o")
+    assert "libfovea_train.a" in output(TOOLS / "ninja", "-C", build, "-t", "query", "outside")
+
+
 def test_completion_is_installed(prefix):
     scripts = {
         "bash": "bash-completion/completions/fovea",
