@@ -1,1 +1,2 @@
 fovea_layer(data TORCH USES fovea_io)
+target_link_libraries(fovea_data PRIVATE ${CMAKE_DL_LIBS})

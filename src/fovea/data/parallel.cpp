@@ -1,6 +1,7 @@
 #include "fovea/data/parallel.h"
 
 #include <ATen/Parallel.h>
+#include <dlfcn.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -10,17 +11,18 @@
 #include <thread>
 #include <vector>
 
-// MKL keeps a thread count of its own. The symbol is weak because not every LibTorch has MKL.
-extern "C" __attribute__((weak)) int MKL_Set_Num_Threads_Local(int);  // NOLINT
-
 namespace fovea {
 namespace {
 
 // Unlike at::set_num_threads, this leaves other threads alone.
 void set_threads_of_this_thread(int count) {
   omp_set_num_threads(count);
-  if (MKL_Set_Num_Threads_Local != nullptr) {
-    MKL_Set_Num_Threads_Local(count);
+  // MKL keeps a count of its own, but not every LibTorch has MKL. A weak symbol would not do: GNU
+  // ld refuses one that only a library's library defines.
+  static const auto set_mkl_threads =
+      reinterpret_cast<int (*)(int)>(::dlsym(RTLD_DEFAULT, "MKL_Set_Num_Threads_Local"));
+  if (set_mkl_threads != nullptr) {
+    set_mkl_threads(count);
   }
 }
 
