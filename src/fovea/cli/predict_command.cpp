@@ -14,13 +14,14 @@ Json predict_command(Invocation& call) {
   ModelOptions model;
   OptionSet options;
   options.heading("Output");
-  options.add("out", request.out, "The file or folder to write");
-  options.add("overwrite", request.overwrite, "Replace what is there");
+  Output output(options, "PATH", "The file or folder to write");
   declare_reading_options(options, request.data);
   declare_options(options, model, request);
   const ChosenTask task(task_of_model(call, Command::predict, options), Command::predict, options);
   const std::vector<std::string> arguments = task.parse(call, options, 2, SIZE_MAX);
 
+  request.out = output.path();
+  request.overwrite = output.overwrites();
   require_new_output(request.out, request.overwrite || task.entry.resumes_predictions);
   request.inputs.assign(arguments.begin() + 1, arguments.end());
   for (const Path& input : request.inputs) {
