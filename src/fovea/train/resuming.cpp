@@ -74,6 +74,20 @@ void TrainingLoop::save(RunWriter& writer) {
   saving_seconds_ += timer.seconds();
 }
 
+void TrainingLoop::restore_weights(const Checkpoint& checkpoint) {
+  const Json& json = checkpoint.state;
+  require_same_settings(json.at("settings"), settings, folder_);
+  load_strict(task_.network(), take_prefix(checkpoint.tensors, "network/"),
+              checkpoint_folder(folder_).string());
+  stepper_.optimizer.load_state(take_prefix(checkpoint.tensors, "optimizer/"));
+  if (stepper_.ema) {
+    stepper_.ema->load(take_prefix(checkpoint.tensors, "ema/"),
+                       stored_count(checkpoint, json, "ema_updates"));
+  }
+  stepper_.loss_scale = {.scale = json.at("loss_scale"),
+                         .good_steps = stored_count(checkpoint, json, "loss_scale_good_steps")};
+}
+
 void TrainingLoop::restore() {
   assign_weights(state_of(task_.network()), std::exchange(live_weights_, {}));
   if (is_restored_) {
@@ -85,16 +99,11 @@ void TrainingLoop::restore() {
   }
   if (const std::optional<Checkpoint> checkpoint = checkpoint_from_first_process(
           read_checkpoint(found_checkpoints.value_or(CheckpointSearch())))) {
-    const Json& json = checkpoint->state;
-    require_same_settings(json.at("settings"), settings, folder_);
-    load_strict(task_.network(), take_prefix(checkpoint->tensors, "network/"),
-                checkpoint_folder(folder_).string());
-    stepper_.optimizer.load_state(take_prefix(checkpoint->tensors, "optimizer/"));
-    if (stepper_.ema) {
-      stepper_.ema->load(take_prefix(checkpoint->tensors, "ema/"), json.at("ema_updates"));
+    try {
+      restore_weights(*checkpoint);
+    } catch (const Json::exception& failure) {
+      fail_on_state(*checkpoint, failure.what());
     }
-    stepper_.loss_scale = {.scale = json.at("loss_scale"),
-                           .good_steps = json.at("loss_scale_good_steps")};
     state_ = load_run_state(*checkpoint);
     log_info(fmt::format("resuming from step {}", state_.position.step));
   } else {

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
+#include <thread>
 #include <vector>
 
 #include "fovea/base/error.h"
@@ -34,6 +36,18 @@ void remove_partial_files(const Path& folder) {
   }
 }
 
+// Tries for a moment, as a report holds the lock briefly to see whether the run is live.
+bool take_run_lock(int descriptor) {
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    // Any other failure means a file system without locks, where training is still better than not.
+    if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+      return true;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return false;
+}
+
 }  // namespace
 
 RunFolder::RunFolder(const Path& path) : path_(absolute_path(path)) {
@@ -46,8 +60,7 @@ RunFolder::RunFolder(const Path& path) : path_(absolute_path(path)) {
   if (lock_ < 0) {
     fail_to_write(lock_path);
   }
-  // Any other failure means a file system without locks, where training is still better than not.
-  if (::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (!take_run_lock(lock_)) {
     ::close(lock_);
     throw InputError("{}: the run folder is in use by {}", path_.string(),
                      trim(read_file(lock_path)));

@@ -57,6 +57,7 @@ class TrainingLoop {
   StateDict average_of_best();
 
   void restore();
+  void restore_weights(const Checkpoint& checkpoint);
   void save(RunWriter& writer);
 
   Task& task_;
