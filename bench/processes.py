@@ -4,6 +4,7 @@ import argparse
 import json
 import statistics
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FOVEA = Path(__file__).resolve().parents[1] / "bin" / "fovea"
@@ -43,6 +44,13 @@ def main() -> None:
     print(
         f"speed-up: {statistics.median(speedups):.2f} ({min(speedups):.2f} to {max(speedups):.2f})"
     )
+
+    # Processes that share nothing but the machine show how much its cores slow each other down.
+    with ThreadPoolExecutor(options.processes) as pool:
+        runs = pool.map(
+            lambda _: bench(options.workload, 1, options.steps), range(options.processes)
+        )
+        print(f"unconnected, side by side: {max(run['step_ms'] for run in runs):.1f} ms")
 
     sent = together["sent_bytes_per_step"]
     print(f"each of {options.processes} processes sends {sent / 1e6:.2f} MB per step")

@@ -63,7 +63,8 @@ def content(path):
         return {entry.name: content(entry) for entry in path.iterdir()}
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
-            return {name: np.asarray(values).tolist() for name, values in file.items()}
+            # As text, in which NaN equals itself.
+            return {name: repr(np.asarray(values).tolist()) for name, values in file.items()}
     return path.read_bytes()
 
 

@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <cstdlib>
-#include <cstring>
+#include <span>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
