@@ -35,6 +35,7 @@ std::string workbook_seed() {
 </sheetData><mergeCells><m ref="B2:B4"/></mergeCells></w>)");
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds span several lines.
 std::vector<std::string> table_seeds(const Path& folder) {
   CsvWriter writer(folder / "input", {"image", "label", "size"});
   writer.write_row({"a, \"b\".png", "=1+1", "1.5"});
@@ -84,6 +85,7 @@ std::vector<std::string> box_seeds(const Path& /*folder*/) {
       "</annotation>",
       "ypath: data\ntrain: &a [a, b]\nval: *a\nnc: 2\nnames:\n  0: car\n  1: ship\n"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 void fuzz_boxes(std::string_view input, const Path& folder) {
   const Path path = place_input(folder / "input", input.substr(input.empty() ? 0 : 1));

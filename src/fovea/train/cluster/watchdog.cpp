@@ -189,7 +189,7 @@ void Watchdog::listen(double seconds) {
 
 std::optional<Fault> Watchdog::find_fault(double seconds) {
   if (const std::optional<Children::Death> death = children_.find_death()) {
-    const Fault fault{.message = name_of(death->rank) + " " + death->cause};
+    Fault fault{.message = name_of(death->rank) + " " + death->cause};
     const std::scoped_lock lock(mutex_);
     peers_[death->rank].has_left = true;
     return fault;
