@@ -16,13 +16,13 @@ CASES = all_cases()
 # they leave one of three ranks without a sample.
 SETTINGS = {
     "classify": ["--lr", 1e-4, "--image-size", 64, "--accumulate", 2, "--average-best", 2],
-    "detect": ["--lr", 1e-5, "--steps", 3],
+    "detect": ["--lr", 1e-6, "--steps", 3, "--image-size", 96],
     "diffusion": ["--lr", 1e-2, "--accumulate", 2, "--clip-norm", 0.5],
     "series": ["--lr", 1e-2, "--batch-size", 2],
 }
 
-# In an untrained ResNet on a few tiny images, one ReLU that rounding switches moves the gradient by
-# a percent. tests/train/processes_probe.cpp holds BatchNorm itself to 2e-5.
+# An untrained ResNet on a few tiny images magnifies rounding: one process on another instruction
+# set also ends up to a percent away. tests/train/processes_probe.cpp holds BatchNorm to 2e-5.
 TOLERANCES = {"classify": 5e-2, "detect": 5e-2}
 
 
