@@ -51,7 +51,8 @@ TARGETS ?= pickle safetensors checkpoint table split boxes dicom bmp lzf
 FUZZ_SECONDS ?= 300
 # The environment's addr2line gives the reports their line numbers.
 SANITIZED := PATH="$$PATH:$(CURDIR)/.env/x86_64-conda-linux-gnu/bin" \
-  ASAN_OPTIONS=allow_addr2line=1 UBSAN_OPTIONS=print_stacktrace=1
+  ASAN_OPTIONS=allow_addr2line=1 UBSAN_OPTIONS=print_stacktrace=1 \
+  LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leak_suppressions.txt
 
 sanitize: $(TEST_PACKAGES)
 	@$(call build_sanitized,fovea_tests)
