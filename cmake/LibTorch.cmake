@@ -12,6 +12,12 @@ endif()
 find_path(LIBTORCH_INCLUDE_DIR ATen/ATen.h PATH_SUFFIXES include REQUIRED)
 get_filename_component(libtorch_prefix ${LIBTORCH_INCLUDE_DIR} DIRECTORY)
 
+# Clang 18 and later name this older form of const_data_ptr() otherwise than LibTorch's GCC did.
+file(STRINGS ${LIBTORCH_INCLUDE_DIR}/ATen/core/TensorBase.h older_form REGEX "is_const_v<T>, int> = 0")
+if(older_form AND CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
+  add_compile_options(-fclang-abi-compat=17)
+endif()
+
 add_library(fovea_libtorch INTERFACE)
 target_include_directories(fovea_libtorch SYSTEM INTERFACE
   ${LIBTORCH_INCLUDE_DIR} ${LIBTORCH_INCLUDE_DIR}/torch/csrc/api/include)

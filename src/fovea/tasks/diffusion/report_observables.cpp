@@ -41,7 +41,7 @@ LineChart mean_profile(const at::Tensor& generated, const at::Tensor& truth) {
           .title = "Mean over rows and events",
           .x_label = "column",
           .lines = {{"generated", columns, values_of(generated.mean({0, 1, 2}))},
-                    {"true", columns, values_of(truth.mean({0, 1})), LineStyle::dashed}}};
+                    {"true", columns, values_of(truth.flatten(0, 1).mean(0)), LineStyle::dashed}}};
 }
 
 LineChart field_means(const at::Tensor& generated, const at::Tensor& truth) {
