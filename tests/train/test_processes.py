@@ -140,6 +140,15 @@ def test_a_rank_that_never_comes_is_named(job, tmp_path):
     assert "--coordinator HOST:PORT" in refusal(*job.train, "--rank", 1, "--world-size", 2)
 
 
+def test_a_rank_that_is_alive_but_stuck_is_named(job, tmp_path):
+    # Opening a pipe that nobody writes to hangs as a dead network disk does.
+    os.mkfifo(tmp_path / "best.safetensors")
+    train = [*job.train, "--wait-timeout", 4, "--out", tmp_path / "run", "--init"]
+    ranks = [[*train, folder / "best.safetensors"] for folder in (job.unbroken, tmp_path)]
+    for status, _, errors in run_ranks(*ranks):
+        assert status == 1 and "error: rank 1 (" in errors and "has fallen behind" in errors
+
+
 def test_threads_are_divided_anew_for_another_number_of_processes(job, tmp_path):
     train = ["train", "superres", job.images, *TINY, "--steps", 1, "--out", tmp_path]
     threads = []
