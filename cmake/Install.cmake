@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 # may use both with one allocator and one cache.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/library.cpp CONTENT "")
 add_library(fovea_library SHARED ${PROJECT_BINARY_DIR}/library.cpp)
-foreach(layer base nn data train predict)
+foreach(layer base nn weights data train predict)
   target_sources(fovea_library PRIVATE $<TARGET_OBJECTS:fovea_${layer}>)
 endforeach()
 target_link_libraries(fovea_library PRIVATE fovea_predict)

@@ -36,16 +36,45 @@ function(fovea_join_sources target count)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${count})
 endfunction()
 
-# The library fovea_<name>, from every source file below the current folder.
+# The library fovea_<name>, from every source file below the current folder. A subfolder with a
+# CMakeLists.txt is a library of its own.
 #   fovea_layer(<name> [TORCH] [USES <target>...])
 function(fovea_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "TORCH" "" "USES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(part ${parts})
+    get_filename_component(folder ${part} DIRECTORY)
+    file(GLOB_RECURSE own ${folder}/*.cpp)
+    list(REMOVE_ITEM sources ${own})
+    add_subdirectory(${folder})
+  endforeach()
   add_library(fovea_${name} STATIC ${sources})
   target_link_libraries(fovea_${name} PUBLIC fovea_flags ${layer_USES})
   if(layer_TORCH)
     fovea_use_libtorch(fovea_${name})
     fovea_join_sources(fovea_${name} 8)
   endif()
+endfunction()
+
+# Declares the option FOVEA_<name>. When it is on, finds the package and links its targets.
+# The sources see the macro FOVEA_HAS_<name> as 1 or 0.
+#   fovea_optional_library(<layer> <name> <help> PACKAGE <find_package arguments>...
+#                          LINK <target>... SOURCES <file>...)
+# For a library without a usable CMake package, HEADER and LIBRARY stand for PACKAGE and LINK.
+function(fovea_optional_library layer name help)
+  cmake_parse_arguments(PARSE_ARGV 3 library "" "HEADER;LIBRARY" "PACKAGE;LINK;SOURCES")
+  option(FOVEA_${name} "${help}" ON)
+  if(FOVEA_${name} AND library_HEADER)
+    find_path(${name}_INCLUDE_DIR ${library_HEADER} REQUIRED)
+    find_library(${name}_LIBRARY ${library_LIBRARY} REQUIRED)
+    target_include_directories(${layer} SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
+    target_link_libraries(${layer} PRIVATE ${${name}_LIBRARY})
+  elseif(FOVEA_${name})
+    find_package(${library_PACKAGE} REQUIRED)
+    target_link_libraries(${layer} PRIVATE ${library_LINK})
+  endif()
+  set_property(SOURCE ${library_SOURCES} APPEND PROPERTY
+    COMPILE_DEFINITIONS FOVEA_HAS_${name}=$<BOOL:${FOVEA_${name}}>)
 endfunction()

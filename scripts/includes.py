@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 
-LAYERS = ["base", "kernels", "nn", "io", "data", "train", "report", "tasks", "predict", "cli"]
+LAYERS = [
+    *("base", "kernels", "nn", "weights", "io", "data", "train", "infer", "score", "report"),
+    *("workflow", "tasks", "predict", "cli"),
+]
 
 
-def part_of(path: Path) -> str:
-    """The layer of a path below src/fovea, or its task, such as "tasks/detect"."""
-    return "/".join(path.parent.parts[: 2 if path.parts[0] == "tasks" else 1])
+def part_of(path: Path, uses: dict[str, set[str]]) -> str:
+    """The folder of the target that a path below src/fovea is in, such as "tasks/detect"."""
+    return next((str(part) for part in path.parents if str(part) in uses), path.parts[0])
 
 
 def declared_uses(sources: Path) -> dict[str, set[str]]:
@@ -16,8 +19,7 @@ def declared_uses(sources: Path) -> dict[str, set[str]]:
     for file in sources.rglob("CMakeLists.txt"):
         targets = " ".join(re.findall(r"\bUSES\s([^)]*)", file.read_text()))
         names = re.findall(r"fovea_(\w+)", targets)
-        uses[part_of(file.relative_to(sources))] = {n.replace("task_", "tasks/") for n in names}
-    uses["tasks"] = {part for part in uses if part.startswith("tasks/")}
+        uses[str(file.parent.relative_to(sources))] = {name.replace("_", "/") for name in names}
     return uses
 
 
@@ -44,9 +46,9 @@ def include_faults(sources: Path) -> list[str]:
     ]
     for file in sorted(sources.glob("*/**/*.[hc]*")):
         path = file.relative_to(sources)
-        part = part_of(path)
+        part = part_of(path, uses)
         allowed = reached_from(part, uses) | {part}
         for header in re.findall(r'#include ["<]fovea/(.+/.+)[">]', file.read_text()):
-            if part_of(Path(header)) not in allowed:
+            if part_of(Path(header), uses) not in allowed:
                 faults.append(f"{path}: {part} may not include {header}")
     return faults

@@ -48,7 +48,7 @@ def unit_of(source: Path) -> str:
         return source.stem
     if parts[0] != "src":
         return "tests"
-    return "tasks" if parts[2] in ("tasks", "predict", "cli") else "core"
+    return "tasks" if parts[2] in ("workflow", "tasks", "predict", "cli") else "core"
 
 
 def preprocessor_flags(command: str) -> list[tuple[str, ...]]:

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "fovea/base/bulk_file.h"
-#include "fovea/base/checksum.h"
-#include "fovea/base/config_file.h"
+#include "fovea/base/files/bulk_file.h"
+#include "fovea/base/files/checksum.h"
+#include "fovea/base/options/config_file.h"
 #include "fovea/base/random.h"
 #include "fovea/base/timer.h"
 #include "support/helpers.h"

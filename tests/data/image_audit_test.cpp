@@ -1,12 +1,12 @@
-#include "fovea/data/image_audit.h"
+#include "fovea/data/study/image_audit.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
 #include <atomic>
 
-#include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "support/helpers.h"
 
 namespace fovea {

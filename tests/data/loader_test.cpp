@@ -1,12 +1,12 @@
-#include "fovea/data/loader.h"
+#include "fovea/data/batch/loader.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
 #include "fovea/base/error.h"
-#include "fovea/data/cache.h"
-#include "fovea/data/parallel.h"
-#include "fovea/train/epoch_plan.h"
+#include "fovea/data/batch/cache.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/train/loop/epoch_plan.h"
 #include "support/helpers.h"
 
 namespace fovea {

@@ -5,8 +5,8 @@
 
 #include <iostream>
 
-#include "fovea/data/transforms.h"
-#include "fovea/io/safetensors.h"
+#include "fovea/data/transform/transforms.h"
+#include "fovea/weights/safetensors.h"
 
 namespace fovea {
 namespace {

@@ -1,4 +1,4 @@
-#include "fovea/data/transforms.h"
+#include "fovea/data/transform/transforms.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>

@@ -1,12 +1,12 @@
-#include "fovea/data/twins.h"
+#include "fovea/data/study/twins.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "fovea/data/image_audit.h"
-#include "fovea/data/transforms.h"
+#include "fovea/data/study/image_audit.h"
+#include "fovea/data/transform/transforms.h"
 
 namespace fovea {
 namespace {

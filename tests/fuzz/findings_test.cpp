@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "fovea/base/json_reader.h"
-#include "fovea/io/table.h"
+#include "fovea/io/table/table.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"
 #include "support/helpers.h"

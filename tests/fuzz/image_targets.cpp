@@ -1,11 +1,11 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
-#include "fovea/io/dicom_data_set.h"
-#include "fovea/io/dicom_writer.h"
-#include "fovea/io/image.h"
-#include "fovea/io/image_codecs.h"
-#include "fovea/io/lzf.h"
+#include "fovea/io/dicom/dicom_data_set.h"
+#include "fovea/io/dicom/dicom_writer.h"
+#include "fovea/io/hdf5/lzf.h"
+#include "fovea/io/image/image.h"
+#include "fovea/io/image/image_codecs.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"
 

@@ -4,7 +4,7 @@
 
 #include "fovea/base/poison.h"
 #include "fovea/kernels/conv/workspace.h"
-#include "fovea/nn/memory.h"
+#include "fovea/nn/memory/memory.h"
 #include "support/helpers.h"
 
 namespace fovea {

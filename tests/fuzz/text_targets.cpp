@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
-#include "fovea/data/split.h"
-#include "fovea/io/box_labels.h"
-#include "fovea/io/csv_writer.h"
-#include "fovea/io/table.h"
-#include "fovea/io/unicode.h"
-#include "fovea/io/yolo_yaml.h"
+#include "fovea/base/files/csv_writer.h"
+#include "fovea/data/study/split.h"
+#include "fovea/io/boxes/box_labels.h"
+#include "fovea/io/boxes/yolo_yaml.h"
+#include "fovea/io/table/table.h"
+#include "fovea/io/table/unicode.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"
 

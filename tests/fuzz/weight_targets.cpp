@@ -1,12 +1,12 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
-#include "fovea/io/model_file.h"
-#include "fovea/io/pytorch_writer.h"
-#include "fovea/io/safetensors.h"
-#include "fovea/io/tensor_bytes.h"
-#include "fovea/io/weights.h"
-#include "fovea/train/run_state.h"
+#include "fovea/train/run/run_state.h"
+#include "fovea/weights/model_file.h"
+#include "fovea/weights/pytorch/pytorch_writer.h"
+#include "fovea/weights/pytorch/weights.h"
+#include "fovea/weights/safetensors.h"
+#include "fovea/weights/tensor_bytes.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"
 

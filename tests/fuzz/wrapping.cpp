@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "fovea/base/checksum.h"
-#include "fovea/io/zip_reader.h"
+#include "fovea/base/files/checksum.h"
+#include "fovea/base/zip/zip_reader.h"
 
 namespace fovea {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 
 namespace fovea {
 

@@ -1,12 +1,12 @@
 // The four real networks on a GPU.
 #include <c10/util/ScopeExit.h>
 
-#include "fovea/nn/dropout.h"
-#include "fovea/nn/resize.h"
+#include "fovea/nn/layers/dropout.h"
+#include "fovea/nn/ops/resize.h"
 #include "fovea/tasks/task_list.h"
-#include "fovea/train/epoch_plan.h"
-#include "fovea/train/stepper.h"
-#include "fovea/train/weights.h"
+#include "fovea/train/loop/epoch_plan.h"
+#include "fovea/train/run/weights.h"
+#include "fovea/train/step/stepper.h"
 #include "support/gpu.h"
 
 #if __has_include("fovea_has_cuda.h")

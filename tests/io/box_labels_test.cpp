@@ -1,8 +1,8 @@
-#include "fovea/io/box_labels.h"
+#include "fovea/io/boxes/box_labels.h"
 
 #include <fmt/format.h>
 
-#include "fovea/io/yolo_yaml.h"
+#include "fovea/io/boxes/yolo_yaml.h"
 #include "support/helpers.h"
 
 namespace fovea {

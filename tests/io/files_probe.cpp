@@ -3,10 +3,10 @@
 #include <iostream>
 
 #include "fovea/base/error.h"
-#include "fovea/io/hub.h"
-#include "fovea/io/pytorch_writer.h"
-#include "fovea/io/table.h"
-#include "fovea/io/weights.h"
+#include "fovea/io/table/table.h"
+#include "fovea/weights/hub/hub.h"
+#include "fovea/weights/pytorch/pytorch_writer.h"
+#include "fovea/weights/pytorch/weights.h"
 
 namespace fovea {
 namespace {

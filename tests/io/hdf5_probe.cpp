@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "fovea/base/error.h"
-#include "fovea/io/hdf5.h"
+#include "fovea/io/hdf5/hdf5.h"
 
 namespace fovea {
 namespace {

@@ -1,10 +1,10 @@
-#include "fovea/io/image.h"
+#include "fovea/io/image/image.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
-#include "fovea/io/dicom_writer.h"
-#include "fovea/io/pixel_canvas.h"
+#include "fovea/io/dicom/dicom_writer.h"
+#include "fovea/io/image/pixel_canvas.h"
 #include "support/helpers.h"
 
 namespace fovea {

@@ -8,9 +8,9 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/json.h"
-#include "fovea/io/dicom_writer.h"
-#include "fovea/io/image.h"
-#include "fovea/io/safetensors.h"
+#include "fovea/io/dicom/dicom_writer.h"
+#include "fovea/io/image/image.h"
+#include "fovea/weights/safetensors.h"
 
 int main(int count, char** arguments) try {
   using namespace fovea;

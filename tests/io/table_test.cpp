@@ -1,10 +1,10 @@
-#include "fovea/io/table.h"
+#include "fovea/io/table/table.h"
 
+#include "fovea/base/files/csv_writer.h"
 #include "fovea/base/random.h"
 #include "fovea/base/text.h"
-#include "fovea/io/csv_writer.h"
 #include "fovea/io/file_resolver.h"
-#include "fovea/io/text_file.h"
+#include "fovea/io/table/text_file.h"
 #include "support/helpers.h"
 
 namespace fovea {

@@ -11,7 +11,7 @@
 #include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/conv/lookahead.h"
 #include "fovea/kernels/conv/meter.h"
-#include "fovea/kernels/conv/steps.h"
+#include "fovea/kernels/conv/winograd/steps.h"
 #include "fovea/kernels/instruction_set.h"
 
 namespace fovea::kernels {
@@ -85,7 +85,7 @@ void store(const Vector& value, float* to) { store_first(value, to, kLanes); }
 
 #define FOVEA_UNROLL(times)
 #define FOVEA_STEP
-#include "fovea/kernels/conv/steps-inl.h"
+#include "fovea/kernels/conv/winograd/steps-inl.h"
 
 }  // namespace wide
 

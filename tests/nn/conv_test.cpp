@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/nn/conv_function.h"
-#include "fovea/nn/kernel_choice.h"
-#include "fovea/nn/weight_cache.h"
+#include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/nn/ops/weight_cache.h"
 
 namespace fovea::nn {
 namespace {

@@ -11,10 +11,10 @@
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/batch_norm.h"
-#include "fovea/nn/group_norm.h"
-#include "fovea/nn/kernel_choice.h"
-#include "fovea/nn/pooling.h"
-#include "fovea/nn/resize.h"
+#include "fovea/nn/layers/group_norm.h"
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/resize.h"
 
 namespace fovea::nn {
 namespace {

@@ -1,4 +1,4 @@
-#include "fovea/nn/losses.h"
+#include "fovea/nn/ops/losses.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>

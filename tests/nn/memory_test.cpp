@@ -1,4 +1,4 @@
-#include "fovea/nn/memory.h"
+#include "fovea/nn/memory/memory.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
@@ -11,7 +11,7 @@
 
 #include "fovea/base/poison.h"
 #include "fovea/base/random.h"
-#include "fovea/nn/block_pool.h"
+#include "fovea/nn/memory/block_pool.h"
 
 namespace fovea::nn {
 namespace {

@@ -3,13 +3,13 @@
 
 #include <vector>
 
+#include "fovea/nn/backbones/trunk.h"
 #include "fovea/nn/batch_norm.h"
-#include "fovea/nn/container.h"
-#include "fovea/nn/dropout.h"
-#include "fovea/nn/group_norm.h"
+#include "fovea/nn/layers/container.h"
+#include "fovea/nn/layers/dropout.h"
+#include "fovea/nn/layers/group_norm.h"
 #include "fovea/nn/linear.h"
-#include "fovea/nn/pooling.h"
-#include "fovea/nn/trunk.h"
+#include "fovea/nn/ops/pooling.h"
 #include "support/helpers.h"
 
 namespace fovea::nn {

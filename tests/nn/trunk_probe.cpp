@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "fovea/io/safetensors.h"
-#include "fovea/nn/kernel_choice.h"
-#include "fovea/nn/memory.h"
-#include "fovea/nn/trunk.h"
-#include "fovea/train/weights.h"
+#include "fovea/nn/backbones/trunk.h"
+#include "fovea/nn/memory/memory.h"
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/train/run/weights.h"
+#include "fovea/weights/safetensors.h"
 
 namespace fovea {
 namespace {

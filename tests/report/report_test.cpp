@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "fovea/base/random.h"
-#include "fovea/report/markup.h"
+#include "fovea/report/charts/markup.h"
+#include "fovea/report/charts/run_charts.h"
 #include "fovea/report/metric_names.h"
-#include "fovea/report/run_charts.h"
 #include "support/helpers.h"
 
 namespace fovea {

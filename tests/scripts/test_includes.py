@@ -6,9 +6,10 @@ def faults_with(folder, changes):
         "base/CMakeLists.txt": "fovea_layer(base)",
         "nn/CMakeLists.txt": "fovea_layer(nn USES fovea_base)",
         "io/CMakeLists.txt": "fovea_layer(io USES fovea_base)",
-        "tasks/common/CMakeLists.txt": "fovea_layer(task_common USES fovea_io)",
-        "tasks/one/CMakeLists.txt": "fovea_layer(task_one USES fovea_task_common)",
-        "tasks/two/CMakeLists.txt": "fovea_layer(task_two USES fovea_task_one)",
+        "tasks/common/CMakeLists.txt": "fovea_layer(tasks_common USES fovea_io)",
+        "tasks/one/CMakeLists.txt": "fovea_layer(tasks_one USES fovea_tasks_common)",
+        "tasks/two/CMakeLists.txt": "fovea_layer(tasks_two USES fovea_tasks_one)",
+        "tasks/CMakeLists.txt": "fovea_layer(tasks USES fovea_tasks_two)",
         "tasks/two/a.cpp": '#include "fovea/tasks/one/a.h"\n#include "fovea/base/a.h"',
         "tasks/list.cpp": '#include "fovea/tasks/two/a.h"',
     }
@@ -35,7 +36,7 @@ def test_a_folder_includes_only_what_its_target_uses(tmp_path):
 def test_uses_point_down_and_make_no_circle(tmp_path):
     wrong = {
         "nn/CMakeLists.txt": "fovea_layer(nn USES fovea_io)",
-        "tasks/one/CMakeLists.txt": "fovea_layer(task_one USES fovea_base fovea_task_two)",
+        "tasks/one/CMakeLists.txt": "fovea_layer(tasks_one USES fovea_base fovea_tasks_two)",
     }
     assert faults_with(tmp_path, wrong) == [
         "nn/CMakeLists.txt: nn may not use io",

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 
 namespace fovea {
 

@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "fovea/train/batch_share.h"
 #include "fovea/train/cluster/placement.h"
+#include "fovea/train/parallel/batch_share.h"
 #include "support/helpers.h"
 
 namespace fovea {

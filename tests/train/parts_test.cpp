@@ -4,12 +4,12 @@
 
 #include "fovea/base/process.h"
 #include "fovea/base/random.h"
-#include "fovea/train/checkpoint.h"
 #include "fovea/train/meters.h"
-#include "fovea/train/optimizer.h"
+#include "fovea/train/optim/optimizer.h"
+#include "fovea/train/optim/schedule.h"
+#include "fovea/train/run/checkpoint.h"
+#include "fovea/train/run/weights.h"
 #include "fovea/train/run_folder.h"
-#include "fovea/train/schedule.h"
-#include "fovea/train/weights.h"
 #include "support/helpers.h"
 #include "support/toy_task.h"
 

@@ -8,8 +8,8 @@
 #include "fovea/nn/conv.h"
 #include "fovea/nn/linear.h"
 #include "fovea/train/processes.h"
+#include "fovea/train/run/weights.h"
 #include "fovea/train/trainer.h"
-#include "fovea/train/weights.h"
 
 namespace fovea {
 namespace {

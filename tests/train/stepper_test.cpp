@@ -1,10 +1,10 @@
-#include "fovea/train/stepper.h"
+#include "fovea/train/step/stepper.h"
 
 #include <gtest/gtest.h>
 
-#include "fovea/nn/kernel_choice.h"
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/train/run/weights.h"
 #include "fovea/train/trainer.h"
-#include "fovea/train/weights.h"
 #include "support/gpu.h"
 #include "support/toy_task.h"
 

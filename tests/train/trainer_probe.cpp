@@ -1,11 +1,11 @@
 // trainer_probe START.safetensors CONFIG.toml...: trains the toy network once per file, from the
 // weights and on the rows `x` and `y` of START, in order. Each run lands beside its file.
 #include "../support/toy_task.h"
-#include "fovea/base/config_file.h"
-#include "fovea/io/safetensors.h"
-#include "fovea/train/pytorch_state.h"
+#include "fovea/base/options/config_file.h"
+#include "fovea/train/run/weights.h"
 #include "fovea/train/trainer.h"
-#include "fovea/train/weights.h"
+#include "fovea/weights/safetensors.h"
+#include "fovea/workflow/pytorch_state.h"
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   using namespace fovea;

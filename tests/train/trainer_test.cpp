@@ -5,8 +5,8 @@
 #include <csignal>
 
 #include "fovea/base/error.h"
-#include "fovea/train/stepper.h"
-#include "fovea/train/weights.h"
+#include "fovea/train/run/weights.h"
+#include "fovea/train/step/stepper.h"
 #include "support/helpers.h"
 #include "support/toy_task.h"
 

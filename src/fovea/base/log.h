@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 
 namespace fovea {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "fovea/base/checksum.h"
+#include "fovea/base/files/checksum.h"
 
 // Changing any of this changes every run, and breaks the exact resume of older run folders.
 

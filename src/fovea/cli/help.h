@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/options.h"
+#include "fovea/base/options/options.h"
 
 namespace fovea {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "fovea/base/config_file.h"
 #include "fovea/base/error.h"
+#include "fovea/base/options/config_file.h"
 #include "fovea/base/text.h"
 
 namespace fovea {

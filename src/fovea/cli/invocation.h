@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/options.h"
+#include "fovea/base/options/options.h"
 #include "fovea/cli/help.h"
 #include "fovea/cli/output.h"
 

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <iterator>
 
-#include "fovea/base/checksum.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/process_group.h"
 #include "fovea/cli/task_choice.h"
-#include "fovea/tasks/common/run_config.h"
 #include "fovea/tasks/model_names.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/train/processes.h"
+#include "fovea/workflow/run_config.h"
 
 namespace fovea {
 namespace {

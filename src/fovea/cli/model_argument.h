@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fovea/cli/invocation.h"
-#include "fovea/tasks/common/task_commands.h"
+#include "fovea/workflow/task_commands.h"
 
 namespace fovea {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "fovea/base/options.h"
+#include "fovea/base/options/options.h"
 
 namespace fovea {
 

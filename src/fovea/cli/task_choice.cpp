@@ -4,8 +4,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/cli/help.h"
-#include "fovea/tasks/common/run_config.h"
 #include "fovea/tasks/task_list.h"
+#include "fovea/workflow/run_config.h"
 
 namespace fovea {
 

@@ -8,7 +8,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#include "fovea/io/image.h"
+#include "fovea/io/image/image.h"
 
 namespace fovea {
 namespace {

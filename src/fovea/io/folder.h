@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 
 namespace fovea {
 

@@ -4,9 +4,9 @@
 
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
-#include "fovea/io/table.h"
-#include "fovea/io/text_file.h"
-#include "fovea/io/unicode.h"
+#include "fovea/io/table/table.h"
+#include "fovea/io/table/text_file.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/nn/fast_norm.h"
-#include "fovea/nn/fast_spatial.h"
-#include "fovea/nn/kernel_call.h"
-#include "fovea/nn/shared_statistics.h"
+#include "fovea/nn/ops/fast_norm.h"
+#include "fovea/nn/ops/fast_spatial.h"
+#include "fovea/nn/ops/kernel_call.h"
+#include "fovea/nn/ops/shared_statistics.h"
 
 namespace fovea::nn {
 

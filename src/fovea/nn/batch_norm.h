@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "fovea/nn/activation.h"
 #include "fovea/nn/conv.h"
-#include "fovea/nn/pooling.h"
+#include "fovea/nn/ops/activation.h"
+#include "fovea/nn/ops/pooling.h"
 
 namespace fovea::nn {
 

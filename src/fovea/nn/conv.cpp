@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "fovea/nn/conv_function.h"
+#include "fovea/nn/ops/conv_function.h"
 
 namespace fovea::nn {
 

@@ -1,12 +1,12 @@
-#include "fovea/tasks/classify/classifier.h"
+#include "fovea/tasks/classify/model/classifier.h"
 
 #include <algorithm>
 
 #include "fovea/base/text.h"
-#include "fovea/io/table.h"
+#include "fovea/io/table/table.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
-#include "fovea/tasks/classify/model_spec.h"
+#include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/tasks/classify/prediction.h"
 
 namespace fovea::predict {

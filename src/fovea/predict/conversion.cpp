@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "fovea/base/error.h"
-#include "fovea/data/pixel_values.h"
+#include "fovea/data/transform/pixel_values.h"
 
 namespace fovea::predict {
 namespace {

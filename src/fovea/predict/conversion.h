@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "fovea/io/image.h"
+#include "fovea/io/image/image.h"
 #include "fovea/predict/models.h"
-#include "fovea/tasks/classify/prediction_table.h"
+#include "fovea/tasks/classify/scores/prediction_table.h"
 
 namespace fovea::predict {
 

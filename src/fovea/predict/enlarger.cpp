@@ -1,8 +1,8 @@
 #include "fovea/base/log.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
-#include "fovea/tasks/superres/enlarging.h"
-#include "fovea/tasks/superres/ranges.h"
+#include "fovea/tasks/superres/data/ranges.h"
+#include "fovea/tasks/superres/model/enlarging.h"
 
 namespace fovea::predict {
 

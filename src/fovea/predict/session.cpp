@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "fovea/base/process.h"
-#include "fovea/nn/kernel_choice.h"
+#include "fovea/nn/ops/kernel_choice.h"
 #include "fovea/tasks/model_names.h"
 #include "fovea/tasks/task_list.h"
 

@@ -9,9 +9,9 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/quiet.h"
-#include "fovea/data/parallel.h"
+#include "fovea/data/batch/parallel.h"
 #include "fovea/predict/models.h"
-#include "fovea/tasks/common/requests.h"
+#include "fovea/workflow/requests.h"
 
 namespace fovea::predict {
 

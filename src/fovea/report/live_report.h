@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 #include "fovea/base/json.h"
 
 namespace fovea {

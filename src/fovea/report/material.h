@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/files.h"
-#include "fovea/report/count_chart.h"
-#include "fovea/report/line_chart.h"
+#include "fovea/base/files/files.h"
+#include "fovea/report/charts/count_chart.h"
+#include "fovea/report/charts/line_chart.h"
 
 namespace fovea {
 

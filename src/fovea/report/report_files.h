@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "fovea/report/run_page.h"
+#include "fovea/report/pages/run_page.h"
 
 namespace fovea {
 

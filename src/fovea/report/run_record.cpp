@@ -9,10 +9,10 @@
 #include <cerrno>
 #include <functional>
 
-#include "fovea/base/checksum.h"
-#include "fovea/base/config_file.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/json_reader.h"
+#include "fovea/base/options/config_file.h"
 #include "fovea/base/text.h"
 #include "fovea/report/run_scores.h"
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "fovea/base/text.h"
-#include "fovea/report/markup.h"
+#include "fovea/report/charts/markup.h"
 #include "fovea/report/metric_names.h"
 
 namespace fovea {

@@ -1,11 +1,2 @@
-add_library(fovea_tasks STATIC model_names.cpp task_list.cpp)
-fovea_use_libtorch(fovea_tasks)
-fovea_join_sources(fovea_tasks 8)
-
-file(GLOB task_files CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(task_file ${task_files})
-  get_filename_component(folder ${task_file} DIRECTORY)
-  get_filename_component(task ${folder} NAME)
-  add_subdirectory(${task})
-  target_link_libraries(fovea_tasks PUBLIC fovea_task_${task})
-endforeach()
+fovea_layer(tasks TORCH USES fovea_tasks_classify fovea_tasks_detect fovea_tasks_diffusion
+  fovea_tasks_series fovea_tasks_superres)

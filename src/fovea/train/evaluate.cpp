@@ -4,10 +4,10 @@
 #include <c10/util/ScopeExit.h>
 
 #include "fovea/base/progress.h"
-#include "fovea/data/loader.h"
-#include "fovea/train/loss_sums.h"
-#include "fovea/train/progress_line.h"
-#include "fovea/train/sharing.h"
+#include "fovea/data/batch/loader.h"
+#include "fovea/train/loop/progress_line.h"
+#include "fovea/train/parallel/sharing.h"
+#include "fovea/train/step/loss_sums.h"
 
 namespace fovea {
 namespace {

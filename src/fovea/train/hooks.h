@@ -9,7 +9,7 @@
 
 #include "fovea/data/sample.h"
 #include "fovea/train/events.h"
-#include "fovea/train/optimizer.h"
+#include "fovea/train/optim/optimizer.h"
 
 namespace fovea {
 

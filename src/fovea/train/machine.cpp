@@ -11,9 +11,9 @@
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
-#include "fovea/nn/kernel_choice.h"
-#include "fovea/nn/memory.h"
-#include "fovea/train/cuda_graphs.h"
+#include "fovea/nn/memory/memory.h"
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/train/device/cuda_graphs.h"
 
 namespace fovea {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
-#include "fovea/base/file_errors.h"
+#include "fovea/base/files/file_errors.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 
 namespace fovea {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "fovea/data/dataset.h"
-#include "fovea/io/model_file.h"
 #include "fovea/train/metrics.h"
+#include "fovea/weights/model_file.h"
 
 namespace fovea {
 

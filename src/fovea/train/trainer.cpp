@@ -1,6 +1,6 @@
 #include "fovea/train/trainer.h"
 
-#include "fovea/train/training_loop.h"
+#include "fovea/train/loop/training_loop.h"
 
 namespace fovea {
 

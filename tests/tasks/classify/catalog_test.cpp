@@ -1,7 +1,7 @@
 #include <ATen/ATen.h>
 
-#include "fovea/tasks/classify/classes.h"
-#include "fovea/tasks/classify/table_encoder.h"
+#include "fovea/tasks/classify/data/table_encoder.h"
+#include "fovea/tasks/classify/labels/classes.h"
 #include "support/helpers.h"
 
 namespace fovea::classify {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "fovea/tasks/classify/classes.h"
-#include "fovea/tasks/classify/score_report.h"
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/scores/score_report.h"
 #include "support/helpers.h"
 
 namespace fovea::classify {

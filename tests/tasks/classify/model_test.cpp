@@ -1,9 +1,9 @@
 #include <ATen/ATen.h>
 
-#include "fovea/tasks/classify/augmentation.h"
-#include "fovea/tasks/classify/image_store.h"
-#include "fovea/tasks/classify/model_options.h"
-#include "fovea/train/weights.h"
+#include "fovea/tasks/classify/data/augmentation.h"
+#include "fovea/tasks/classify/data/image_store.h"
+#include "fovea/tasks/classify/model/model_options.h"
+#include "fovea/train/run/weights.h"
 #include "support/helpers.h"
 
 namespace fovea::classify {

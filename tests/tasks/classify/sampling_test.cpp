@@ -4,9 +4,9 @@
 #include <set>
 
 #include "fovea/base/error.h"
+#include "fovea/tasks/classify/data/pool.h"
+#include "fovea/tasks/classify/data/ratio_sampler.h"
 #include "fovea/tasks/classify/objective.h"
-#include "fovea/tasks/classify/pool.h"
-#include "fovea/tasks/classify/ratio_sampler.h"
 #include "support/helpers.h"
 
 namespace fovea::classify {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "fovea/tasks/detect/picture.h"
+#include "fovea/tasks/detect/data/picture.h"
 #include "support/helpers.h"
 #include "tasks/detect/boxes.h"
 

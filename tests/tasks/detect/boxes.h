@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "fovea/base/random.h"
-#include "fovea/tasks/detect/geometry.h"
+#include "fovea/tasks/detect/geometry/geometry.h"
 
 namespace fovea::detect {
 

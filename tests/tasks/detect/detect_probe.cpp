@@ -4,11 +4,11 @@
 
 #include <cstdio>
 
-#include "fovea/io/safetensors.h"
-#include "fovea/nn/kernel_choice.h"
-#include "fovea/tasks/detect/audit.h"
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/tasks/detect/data/audit.h"
 #include "fovea/tasks/detect/task.h"
-#include "fovea/train/weights.h"
+#include "fovea/train/run/weights.h"
+#include "fovea/weights/safetensors.h"
 
 namespace fovea::detect {
 namespace {

@@ -1,11 +1,11 @@
-#include "fovea/tasks/detect/geometry.h"
+#include "fovea/tasks/detect/geometry/geometry.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "fovea/tasks/detect/average_precision.h"
-#include "fovea/tasks/detect/spatial_index.h"
-#include "fovea/tasks/detect/suppression.h"
+#include "fovea/tasks/detect/geometry/spatial_index.h"
+#include "fovea/tasks/detect/geometry/suppression.h"
+#include "fovea/tasks/detect/scores/average_precision.h"
 #include "tasks/detect/boxes.h"
 
 namespace fovea::detect {

@@ -1,9 +1,9 @@
-#include "fovea/tasks/detect/layout.h"
+#include "fovea/tasks/detect/data/layout.h"
 
 #include <ATen/ATen.h>
 
 #include "fovea/base/text.h"
-#include "fovea/tasks/detect/audit.h"
+#include "fovea/tasks/detect/data/audit.h"
 #include "support/helpers.h"
 #include "tasks/detect/boxes.h"
 

@@ -1,10 +1,10 @@
-#include "fovea/tasks/detect/targets.h"
+#include "fovea/tasks/detect/model/targets.h"
 
 #include <ATen/ATen.h>
 
 #include "fovea/tasks/detect/augmentation.h"
-#include "fovea/tasks/detect/loss.h"
-#include "fovea/tasks/detect/model.h"
+#include "fovea/tasks/detect/model/loss.h"
+#include "fovea/tasks/detect/model/model.h"
 #include "support/helpers.h"
 #include "tasks/detect/boxes.h"
 

@@ -1,7 +1,7 @@
-#include "fovea/tasks/detect/tiling.h"
+#include "fovea/tasks/detect/geometry/tiling.h"
 
 #include "fovea/tasks/detect/defaults.h"
-#include "fovea/tasks/detect/result_files.h"
+#include "fovea/tasks/detect/scores/result_files.h"
 #include "support/helpers.h"
 #include "tasks/detect/boxes.h"
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "fovea/data/loader.h"
+#include "fovea/data/batch/loader.h"
+#include "fovea/tasks/diffusion/data/training_data.h"
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/tasks/diffusion/journal.h"
-#include "fovea/tasks/diffusion/training_data.h"
 #include "support/helpers.h"
 
 namespace fovea::diffusion {

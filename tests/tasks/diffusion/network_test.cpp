@@ -5,7 +5,7 @@
 
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/train/evaluate.h"
-#include "fovea/train/weights.h"
+#include "fovea/train/run/weights.h"
 #include "support/helpers.h"
 
 namespace fovea::diffusion {

@@ -1,4 +1,4 @@
-#include "fovea/tasks/diffusion/physics.h"
+#include "fovea/tasks/diffusion/scores/physics.h"
 
 #include <gtest/gtest.h>
 

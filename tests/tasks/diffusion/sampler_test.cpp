@@ -1,4 +1,4 @@
-#include "fovea/tasks/diffusion/sampler.h"
+#include "fovea/tasks/diffusion/model/sampler.h"
 
 #include <gtest/gtest.h>
 

@@ -2,9 +2,9 @@
 // "slope". It is replaced by the U-Net's "output" and the gradients of sum(output * slope).
 #include <iostream>
 
-#include "fovea/io/safetensors.h"
-#include "fovea/tasks/diffusion/unet.h"
-#include "fovea/train/weights.h"
+#include "fovea/tasks/diffusion/model/unet.h"
+#include "fovea/train/run/weights.h"
+#include "fovea/weights/safetensors.h"
 
 namespace fovea::diffusion {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "fovea/io/image.h"
-#include "fovea/tasks/superres/patches.h"
+#include "fovea/io/image/image.h"
+#include "fovea/tasks/superres/data/patches.h"
+#include "fovea/tasks/superres/data/training_data.h"
 #include "fovea/tasks/superres/task.h"
-#include "fovea/tasks/superres/training_data.h"
 #include "support/helpers.h"
 
 namespace fovea::superres {

@@ -1,12 +1,12 @@
-#include "fovea/tasks/superres/network.h"
+#include "fovea/tasks/superres/model/network.h"
 
 #include <ATen/ATen.h>
 #include <c10/util/ScopeExit.h>
 
 #include "fovea/base/random.h"
-#include "fovea/nn/kernel_choice.h"
-#include "fovea/tasks/superres/inference.h"
-#include "fovea/train/weights.h"
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/tasks/superres/model/inference.h"
+#include "fovea/train/run/weights.h"
 #include "support/helpers.h"
 
 namespace fovea::superres {

@@ -4,13 +4,13 @@
 #include <set>
 
 #include "fovea/base/random.h"
-#include "fovea/tasks/superres/bicubic.h"
 #include "fovea/tasks/superres/bilateral.h"
-#include "fovea/tasks/superres/gallery.h"
+#include "fovea/tasks/superres/data/bicubic.h"
+#include "fovea/tasks/superres/data/patches.h"
+#include "fovea/tasks/superres/data/ranges.h"
 #include "fovea/tasks/superres/losses.h"
-#include "fovea/tasks/superres/patches.h"
-#include "fovea/tasks/superres/quality.h"
-#include "fovea/tasks/superres/ranges.h"
+#include "fovea/tasks/superres/scores/gallery.h"
+#include "fovea/tasks/superres/scores/quality.h"
 #include "support/helpers.h"
 
 namespace fovea::superres {

@@ -5,7 +5,7 @@
 
 #include "fovea/kernels/conv/direct.h"
 #include "fovea/kernels/conv/meter.h"
-#include "fovea/kernels/conv/winograd.h"
+#include "fovea/kernels/conv/winograd/winograd.h"
 
 namespace fovea::kernels {
 namespace {

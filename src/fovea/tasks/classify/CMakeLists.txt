@@ -1,1 +1,1 @@
-fovea_layer(task_classify TORCH USES fovea_task_common)
+fovea_layer(tasks_classify TORCH USES fovea_workflow)

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "fovea/tasks/classify/evaluation.h"
 #include "fovea/tasks/classify/example.h"
-#include "fovea/tasks/classify/import.h"
+#include "fovea/tasks/classify/model/import.h"
 #include "fovea/tasks/classify/prediction.h"
-#include "fovea/tasks/classify/scoring.h"
+#include "fovea/tasks/classify/scores/evaluation.h"
+#include "fovea/tasks/classify/scores/scoring.h"
 #include "fovea/tasks/classify/training.h"
 #include "fovea/tasks/classify/workload.h"
 

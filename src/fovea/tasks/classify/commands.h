@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "fovea/tasks/common/task_commands.h"
+#include "fovea/workflow/task_commands.h"
 
 namespace fovea::classify {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fovea/data/parallel.h"
-#include "fovea/tasks/classify/checks.h"
-#include "fovea/tasks/classify/classes.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/tasks/classify/data/checks.h"
+#include "fovea/tasks/classify/labels/classes.h"
 
 namespace fovea::classify {
 namespace {

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "fovea/tasks/classify/model_options.h"
-#include "fovea/tasks/classify/starting_weights.h"
-#include "fovea/tasks/classify/study.h"
-#include "fovea/tasks/common/training_session.h"
+#include "fovea/tasks/classify/data/study.h"
+#include "fovea/tasks/classify/model/model_options.h"
+#include "fovea/tasks/classify/model/starting_weights.h"
+#include "fovea/workflow/training_session.h"
 
 namespace fovea::classify {
 

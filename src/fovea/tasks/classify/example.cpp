@@ -6,11 +6,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "fovea/base/files/csv_writer.h"
 #include "fovea/base/random.h"
-#include "fovea/data/transforms.h"
-#include "fovea/io/csv_writer.h"
-#include "fovea/io/image.h"
-#include "fovea/tasks/classify/pool.h"
+#include "fovea/data/transform/transforms.h"
+#include "fovea/io/image/image.h"
+#include "fovea/tasks/classify/data/pool.h"
 
 namespace fovea::classify {
 namespace {

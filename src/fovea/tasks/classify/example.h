@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 #include "fovea/base/json.h"
 
 namespace fovea::classify {

@@ -4,16 +4,16 @@
 #include <cmath>
 #include <limits>
 
-#include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/io/path_index.h"
-#include "fovea/io/safetensors.h"
-#include "fovea/io/table.h"
-#include "fovea/io/tensor_bytes.h"
+#include "fovea/io/table/table.h"
+#include "fovea/weights/safetensors.h"
+#include "fovea/weights/tensor_bytes.h"
 
 namespace fovea::classify {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "fovea/io/hdf5.h"
-#include "fovea/io/model_file.h"
-#include "fovea/tasks/classify/classifier.h"
+#include "fovea/io/hdf5/hdf5.h"
+#include "fovea/tasks/classify/model/classifier.h"
+#include "fovea/weights/model_file.h"
 
 namespace fovea::classify {
 

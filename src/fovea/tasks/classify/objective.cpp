@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "fovea/train/batch_share.h"
+#include "fovea/train/parallel/batch_share.h"
 
 namespace fovea::classify {
 namespace {

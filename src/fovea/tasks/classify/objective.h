@@ -3,7 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include "fovea/data/sample.h"
-#include "fovea/nn/losses.h"
+#include "fovea/nn/ops/losses.h"
 
 namespace fovea::classify {
 

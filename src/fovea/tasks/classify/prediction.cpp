@@ -5,12 +5,12 @@
 #include "fovea/base/error.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
-#include "fovea/tasks/classify/classes.h"
-#include "fovea/tasks/classify/classifier.h"
-#include "fovea/tasks/classify/evaluation.h"
-#include "fovea/tasks/classify/explain.h"
 #include "fovea/tasks/classify/feature_file.h"
-#include "fovea/tasks/classify/prediction_table.h"
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/model/classifier.h"
+#include "fovea/tasks/classify/model/explain.h"
+#include "fovea/tasks/classify/scores/evaluation.h"
+#include "fovea/tasks/classify/scores/prediction_table.h"
 
 namespace fovea::classify {
 namespace {

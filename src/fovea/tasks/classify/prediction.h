@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "fovea/tasks/classify/catalog.h"
-#include "fovea/tasks/common/requests.h"
+#include "fovea/tasks/classify/labels/catalog.h"
+#include "fovea/workflow/requests.h"
 
 namespace fovea::classify {
 

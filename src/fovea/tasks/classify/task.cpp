@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "fovea/base/checksum.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/text.h"
 
 namespace fovea::classify {

@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "fovea/tasks/classify/model_spec.h"
+#include "fovea/tasks/classify/data/pool.h"
+#include "fovea/tasks/classify/data/ratio_sampler.h"
+#include "fovea/tasks/classify/data/study.h"
+#include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/tasks/classify/objective.h"
-#include "fovea/tasks/classify/pool.h"
-#include "fovea/tasks/classify/ratio_sampler.h"
-#include "fovea/tasks/classify/study.h"
 #include "fovea/train/task.h"
 
 namespace fovea::classify {

@@ -5,18 +5,18 @@
 #include <algorithm>
 #include <numeric>
 
-#include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/log.h"
 #include "fovea/base/text.h"
-#include "fovea/tasks/classify/checks.h"
+#include "fovea/tasks/classify/data/checks.h"
 #include "fovea/tasks/classify/defaults.h"
-#include "fovea/tasks/classify/evaluation.h"
-#include "fovea/tasks/classify/prediction_table.h"
-#include "fovea/tasks/classify/report_material.h"
-#include "fovea/tasks/classify/starting_weights.h"
+#include "fovea/tasks/classify/model/starting_weights.h"
+#include "fovea/tasks/classify/scores/evaluation.h"
+#include "fovea/tasks/classify/scores/prediction_table.h"
+#include "fovea/tasks/classify/scores/report_material.h"
 #include "fovea/tasks/classify/task.h"
-#include "fovea/train/sharing.h"
+#include "fovea/train/parallel/sharing.h"
 
 namespace fovea::classify {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/classify/model_options.h"
-#include "fovea/tasks/classify/pool.h"
-#include "fovea/tasks/common/training_session.h"
+#include "fovea/tasks/classify/data/pool.h"
+#include "fovea/tasks/classify/model/model_options.h"
+#include "fovea/workflow/training_session.h"
 
 namespace fovea::classify {
 

@@ -1,4 +1,4 @@
-#include "fovea/tasks/classify/study.h"
+#include "fovea/tasks/classify/data/study.h"
 #include "fovea/tasks/classify/training.h"
 
 namespace fovea::classify {

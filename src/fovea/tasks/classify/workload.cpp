@@ -2,9 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include "fovea/nn/backbones/trunk.h"
 #include "fovea/nn/linear.h"
-#include "fovea/nn/pooling.h"
-#include "fovea/nn/trunk.h"
+#include "fovea/nn/ops/pooling.h"
 
 namespace fovea::classify {
 namespace {

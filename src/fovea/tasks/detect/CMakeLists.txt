@@ -1,1 +1,1 @@
-fovea_layer(task_detect TORCH USES fovea_task_common)
+fovea_layer(tasks_detect TORCH USES fovea_workflow)

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "fovea/base/random.h"
-#include "fovea/data/transforms.h"
-#include "fovea/tasks/detect/targets.h"
-#include "fovea/tasks/detect/tiling.h"
+#include "fovea/data/transform/transforms.h"
+#include "fovea/tasks/detect/geometry/tiling.h"
+#include "fovea/tasks/detect/model/targets.h"
 
 namespace fovea::detect {
 

@@ -1,10 +1,10 @@
 #include "fovea/tasks/detect/commands.h"
 
 #include "fovea/base/error.h"
-#include "fovea/tasks/detect/audit.h"
+#include "fovea/tasks/detect/data/audit.h"
 #include "fovea/tasks/detect/example.h"
 #include "fovea/tasks/detect/prediction.h"
-#include "fovea/tasks/detect/scoring.h"
+#include "fovea/tasks/detect/scores/scoring.h"
 #include "fovea/tasks/detect/training.h"
 #include "fovea/tasks/detect/workload.h"
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/io/weights.h"
+#include "fovea/weights/pytorch/weights.h"
 
 namespace fovea::detect {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "fovea/tasks/common/training_session.h"
-#include "fovea/tasks/detect/audit.h"
+#include "fovea/tasks/detect/data/audit.h"
 #include "fovea/tasks/detect/options.h"
+#include "fovea/workflow/training_session.h"
 
 namespace fovea::detect {
 

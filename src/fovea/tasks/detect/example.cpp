@@ -7,8 +7,8 @@
 #include <numbers>
 
 #include "fovea/base/random.h"
-#include "fovea/io/image.h"
-#include "fovea/tasks/detect/labels.h"
+#include "fovea/io/image/image.h"
+#include "fovea/tasks/detect/data/labels.h"
 
 namespace fovea::detect {
 namespace {

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/common/task_commands.h"
 #include "fovea/tasks/detect/augmentation.h"
-#include "fovea/tasks/detect/average_precision.h"
-#include "fovea/tasks/detect/ensemble.h"
-#include "fovea/tasks/detect/labels.h"
+#include "fovea/tasks/detect/data/labels.h"
+#include "fovea/tasks/detect/model/ensemble.h"
+#include "fovea/tasks/detect/scores/average_precision.h"
+#include "fovea/workflow/task_commands.h"
 
 namespace fovea::detect {
 

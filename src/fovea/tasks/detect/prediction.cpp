@@ -6,12 +6,12 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/progress.h"
-#include "fovea/data/parallel.h"
+#include "fovea/data/batch/parallel.h"
 #include "fovea/io/folder.h"
-#include "fovea/tasks/detect/audit.h"
-#include "fovea/tasks/detect/drawing.h"
-#include "fovea/tasks/detect/merging.h"
-#include "fovea/tasks/detect/result_files.h"
+#include "fovea/tasks/detect/data/audit.h"
+#include "fovea/tasks/detect/geometry/merging.h"
+#include "fovea/tasks/detect/scores/drawing.h"
+#include "fovea/tasks/detect/scores/result_files.h"
 #include "fovea/train/evaluate.h"
 
 namespace fovea::detect {

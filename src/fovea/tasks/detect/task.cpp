@@ -1,7 +1,7 @@
 #include "fovea/tasks/detect/task.h"
 
-#include "fovea/tasks/detect/loss.h"
-#include "fovea/tasks/detect/merging.h"
+#include "fovea/tasks/detect/geometry/merging.h"
+#include "fovea/tasks/detect/model/loss.h"
 
 namespace fovea::detect {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/detect/average_precision.h"
-#include "fovea/tasks/detect/ensemble.h"
+#include "fovea/tasks/detect/model/ensemble.h"
+#include "fovea/tasks/detect/scores/average_precision.h"
 #include "fovea/tasks/detect/view_dataset.h"
 #include "fovea/train/task.h"
 

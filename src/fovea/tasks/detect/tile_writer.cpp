@@ -5,8 +5,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/progress.h"
-#include "fovea/data/parallel.h"
-#include "fovea/tasks/detect/audit.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/tasks/detect/data/audit.h"
 
 namespace fovea::detect {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fovea/tasks/common/requests.h"
-#include "fovea/tasks/detect/labels.h"
+#include "fovea/tasks/detect/data/labels.h"
+#include "fovea/workflow/requests.h"
 
 namespace fovea::detect {
 

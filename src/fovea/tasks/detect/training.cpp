@@ -5,12 +5,12 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process_group.h"
-#include "fovea/io/hub.h"
-#include "fovea/io/weights.h"
 #include "fovea/tasks/detect/defaults.h"
-#include "fovea/tasks/detect/report_material.h"
-#include "fovea/tasks/detect/result_files.h"
+#include "fovea/tasks/detect/scores/report_material.h"
+#include "fovea/tasks/detect/scores/result_files.h"
 #include "fovea/tasks/detect/task.h"
+#include "fovea/weights/hub/hub.h"
+#include "fovea/weights/pytorch/weights.h"
 
 namespace fovea::detect {
 namespace {

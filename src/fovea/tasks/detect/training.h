@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fovea/tasks/common/training_session.h"
 #include "fovea/tasks/detect/options.h"
+#include "fovea/workflow/training_session.h"
 
 namespace fovea::detect {
 

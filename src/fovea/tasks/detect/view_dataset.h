@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "fovea/data/cache.h"
+#include "fovea/data/batch/cache.h"
 #include "fovea/data/dataset.h"
 #include "fovea/tasks/detect/augmentation.h"
-#include "fovea/tasks/detect/model.h"
-#include "fovea/tasks/detect/scene.h"
+#include "fovea/tasks/detect/data/scene.h"
+#include "fovea/tasks/detect/model/model.h"
 
 namespace fovea::detect {
 

@@ -1,1 +1,1 @@
-fovea_layer(task_diffusion TORCH USES fovea_task_common)
+fovea_layer(tasks_diffusion TORCH USES fovea_workflow)

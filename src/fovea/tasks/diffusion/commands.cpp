@@ -1,10 +1,10 @@
 #include "fovea/tasks/diffusion/commands.h"
 
-#include "fovea/tasks/diffusion/evaluation.h"
 #include "fovea/tasks/diffusion/example.h"
-#include "fovea/tasks/diffusion/importing.h"
+#include "fovea/tasks/diffusion/model/importing.h"
 #include "fovea/tasks/diffusion/options.h"
 #include "fovea/tasks/diffusion/prediction.h"
+#include "fovea/tasks/diffusion/scores/evaluation.h"
 #include "fovea/tasks/diffusion/training.h"
 #include "fovea/tasks/diffusion/workload.h"
 

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "fovea/base/log.h"
-#include "fovea/io/weights.h"
-#include "fovea/tasks/common/training_session.h"
+#include "fovea/weights/pytorch/weights.h"
+#include "fovea/workflow/training_session.h"
 
 namespace fovea::diffusion {
 namespace {

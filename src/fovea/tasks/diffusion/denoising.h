@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "fovea/data/cache.h"
-#include "fovea/tasks/diffusion/event_set.h"
-#include "fovea/tasks/diffusion/model.h"
-#include "fovea/tasks/diffusion/unet.h"
+#include "fovea/data/batch/cache.h"
+#include "fovea/tasks/diffusion/data/event_set.h"
+#include "fovea/tasks/diffusion/model/model.h"
+#include "fovea/tasks/diffusion/model/unet.h"
 #include "fovea/train/task.h"
 
 namespace fovea::diffusion {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "fovea/io/hdf5.h"
-#include "fovea/tasks/diffusion/noise.h"
+#include "fovea/io/hdf5/hdf5.h"
+#include "fovea/tasks/diffusion/model/noise.h"
 
 namespace fovea::diffusion {
 namespace {

@@ -7,10 +7,10 @@
 
 #include <cerrno>
 
-#include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
-#include "fovea/base/file_errors.h"
-#include "fovea/io/tensor_bytes.h"
+#include "fovea/base/files/checksum.h"
+#include "fovea/base/files/file_errors.h"
+#include "fovea/weights/tensor_bytes.h"
 
 namespace fovea::diffusion {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 #include "fovea/base/json.h"
 
 namespace fovea::diffusion {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/common/task_commands.h"
-#include "fovea/tasks/diffusion/emulator.h"
+#include "fovea/tasks/diffusion/model/emulator.h"
+#include "fovea/workflow/task_commands.h"
 
 namespace fovea::diffusion {
 

@@ -4,15 +4,15 @@
 
 #include <span>
 
-#include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
-#include "fovea/io/tensor_bytes.h"
 #include "fovea/tasks/diffusion/journal.h"
-#include "fovea/tasks/diffusion/samples_file.h"
+#include "fovea/tasks/diffusion/scores/samples_file.h"
+#include "fovea/weights/tensor_bytes.h"
 
 namespace fovea::diffusion {
 namespace {

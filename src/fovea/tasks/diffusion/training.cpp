@@ -4,16 +4,16 @@
 
 #include <cmath>
 
-#include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/log.h"
-#include "fovea/data/parallel.h"
-#include "fovea/tasks/common/training_session.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/tasks/diffusion/data/training_data.h"
 #include "fovea/tasks/diffusion/defaults.h"
 #include "fovea/tasks/diffusion/denoising.h"
-#include "fovea/tasks/diffusion/report_material.h"
-#include "fovea/tasks/diffusion/scoring.h"
-#include "fovea/tasks/diffusion/training_data.h"
+#include "fovea/tasks/diffusion/scores/report_material.h"
+#include "fovea/tasks/diffusion/scores/scoring.h"
+#include "fovea/workflow/training_session.h"
 
 namespace fovea::diffusion {
 namespace {

@@ -1,1 +1,1 @@
-fovea_layer(task_series TORCH USES fovea_task_classify)
+fovea_layer(tasks_series TORCH USES fovea_tasks_classify)

@@ -1,7 +1,7 @@
 #include "fovea/tasks/series/commands.h"
 
-#include "fovea/tasks/classify/scoring.h"
-#include "fovea/tasks/series/example.h"
+#include "fovea/tasks/classify/scores/scoring.h"
+#include "fovea/tasks/series/example/example.h"
 #include "fovea/tasks/series/import.h"
 #include "fovea/tasks/series/prediction.h"
 #include "fovea/tasks/series/training.h"

@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
-#include "fovea/train/sharing.h"
+#include "fovea/train/parallel/sharing.h"
 
 namespace fovea::series {
 namespace {

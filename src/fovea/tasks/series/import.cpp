@@ -1,9 +1,9 @@
 #include "fovea/tasks/series/import.h"
 
 #include "fovea/base/error.h"
-#include "fovea/tasks/classify/classes.h"
+#include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/series/model.h"
-#include "fovea/train/weights.h"
+#include "fovea/train/run/weights.h"
 
 namespace fovea::series {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/common/requests.h"
+#include "fovea/workflow/requests.h"
 
 namespace fovea::series {
 

@@ -7,8 +7,8 @@
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/feature_file.h"
-#include "fovea/tasks/classify/model_spec.h"
-#include "fovea/train/weights.h"
+#include "fovea/tasks/classify/model/model_spec.h"
+#include "fovea/train/run/weights.h"
 
 namespace fovea::series {
 namespace {

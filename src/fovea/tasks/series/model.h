@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "fovea/io/model_file.h"
-#include "fovea/tasks/classify/catalog.h"
-#include "fovea/tasks/classify/classifier.h"
-#include "fovea/tasks/classify/score_report.h"
-#include "fovea/tasks/common/requests.h"
+#include "fovea/tasks/classify/labels/catalog.h"
+#include "fovea/tasks/classify/model/classifier.h"
+#include "fovea/tasks/classify/scores/score_report.h"
 #include "fovea/tasks/series/network.h"
+#include "fovea/weights/model_file.h"
+#include "fovea/workflow/requests.h"
 
 namespace fovea::series {
 

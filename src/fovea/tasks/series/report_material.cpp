@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/tasks/classify/explain.h"
-#include "fovea/tasks/classify/report_material.h"
+#include "fovea/tasks/classify/model/explain.h"
+#include "fovea/tasks/classify/scores/report_material.h"
 
 namespace fovea::series {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "fovea/data/findings.h"
+#include "fovea/data/study/findings.h"
 #include "fovea/tasks/classify/feature_file.h"
 
 namespace fovea::series {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "fovea/base/checksum.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/progress.h"
-#include "fovea/io/tensor_bytes.h"
-#include "fovea/tasks/classify/classes.h"
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/weights/tensor_bytes.h"
 
 namespace fovea::series {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/classify/score_report.h"
+#include "fovea/tasks/classify/scores/score_report.h"
 #include "fovea/tasks/series/scans.h"
 
 namespace fovea::series {

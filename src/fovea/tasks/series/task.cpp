@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "fovea/nn/losses.h"
+#include "fovea/nn/ops/losses.h"
 
 namespace fovea::series {
 namespace {

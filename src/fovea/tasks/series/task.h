@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/data/cache.h"
+#include "fovea/data/batch/cache.h"
 #include "fovea/tasks/series/model.h"
 #include "fovea/tasks/series/study.h"
 #include "fovea/train/task.h"

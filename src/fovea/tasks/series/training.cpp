@@ -4,10 +4,10 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
-#include "fovea/io/weights.h"
 #include "fovea/tasks/series/placement.h"
 #include "fovea/tasks/series/report_material.h"
 #include "fovea/tasks/series/task.h"
+#include "fovea/weights/pytorch/weights.h"
 
 namespace fovea::series {
 namespace {

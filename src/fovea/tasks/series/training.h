@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "fovea/tasks/common/training_session.h"
 #include "fovea/tasks/series/model.h"
 #include "fovea/tasks/series/study.h"
+#include "fovea/workflow/training_session.h"
 
 namespace fovea::series {
 

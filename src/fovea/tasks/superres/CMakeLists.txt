@@ -1,1 +1,1 @@
-fovea_layer(task_superres TORCH USES fovea_task_common)
+fovea_layer(tasks_superres TORCH USES fovea_workflow)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fovea/tasks/superres/options.h"
-#include "fovea/tasks/superres/scoring.h"
+#include "fovea/tasks/superres/scores/scoring.h"
 
 namespace fovea::superres {
 

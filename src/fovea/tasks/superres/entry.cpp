@@ -6,9 +6,9 @@
 
 #include "fovea/base/log.h"
 #include "fovea/tasks/superres/commands.h"
+#include "fovea/tasks/superres/data/training_data.h"
 #include "fovea/tasks/superres/task.h"
-#include "fovea/tasks/superres/training_data.h"
-#include "fovea/train/weights.h"
+#include "fovea/train/run/weights.h"
 
 namespace fovea::superres {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fovea/tasks/common/task_commands.h"
+#include "fovea/workflow/task_commands.h"
 
 namespace fovea::superres {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "fovea/io/image.h"
+#include "fovea/io/image/image.h"
 #include "fovea/tasks/superres/commands.h"
 
 namespace fovea::superres {

@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#include "fovea/tasks/superres/picture.h"
+#include "fovea/tasks/superres/data/picture.h"
 
 namespace fovea::superres {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/common/task_commands.h"
-#include "fovea/tasks/superres/gallery.h"
-#include "fovea/tasks/superres/image_set.h"
-#include "fovea/tasks/superres/inference.h"
+#include "fovea/tasks/superres/data/image_set.h"
+#include "fovea/tasks/superres/model/inference.h"
+#include "fovea/tasks/superres/scores/gallery.h"
+#include "fovea/workflow/task_commands.h"
 
 namespace fovea::superres {
 

@@ -10,8 +10,8 @@
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/superres/commands.h"
-#include "fovea/tasks/superres/enlarging.h"
-#include "fovea/train/sharing.h"
+#include "fovea/tasks/superres/model/enlarging.h"
+#include "fovea/train/parallel/sharing.h"
 
 namespace fovea::superres {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fovea/tasks/superres/losses.h"
-#include "fovea/tasks/superres/scoring.h"
+#include "fovea/tasks/superres/scores/scoring.h"
 #include "fovea/train/task.h"
 
 namespace fovea::superres {

@@ -4,9 +4,9 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/tasks/superres/commands.h"
-#include "fovea/tasks/superres/patches.h"
-#include "fovea/tasks/superres/report_material.h"
-#include "fovea/tasks/superres/starting_network.h"
+#include "fovea/tasks/superres/data/patches.h"
+#include "fovea/tasks/superres/model/starting_network.h"
+#include "fovea/tasks/superres/scores/report_material.h"
 #include "fovea/tasks/superres/task.h"
 
 namespace fovea::superres {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
-#include "fovea/base/files.h"
+#include "fovea/base/files/files.h"
 #include "fovea/base/text.h"
 #include "fovea/base/timer.h"
 

@@ -1,0 +1,106 @@
+#include <cstdint>
+
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/cli/commands.h"
+#include "fovea/report/report_files.h"
+#include "fovea/report/run_scores.h"
+#include "fovea/train/run_folder.h"
+#include "fovea/workflow/run_config.h"
+
+namespace fovea {
+namespace {
+
+std::vector<Path> reported_runs(const std::vector<std::string>& arguments) {
+  std::vector<Path> runs;
+  for (const std::string& argument : arguments) {
+    if (!is_run_folder(argument)) {
+      throw InputError("{}: there is no run here to report on (no config.toml of a run)", argument);
+    }
+    // Refuses a newer format.
+    configured_task(Path(argument) / "config.toml");
+    if (std::ranges::count(runs, absolute_path(argument)) == 0) {
+      runs.push_back(absolute_path(argument));
+    }
+  }
+  return runs;
+}
+
+void require_replaceable_page(const Path& out, bool overwrite) {
+  if (std::filesystem::is_directory(out)) {
+    throw InputError("--out: {} is a folder; expected the name of an HTML file", out.string());
+  }
+  if (!overwrite && std::filesystem::exists(out) && !starts_like_page(read_file_start(out, 1024))) {
+    throw InputError("{}: the file exists and is not a report; add --overwrite to replace it",
+                     out.string());
+  }
+}
+
+/// One run of several that cannot be written to should not prevent the comparison.
+RunRecord updated_if_possible(const Path& run) {
+  try {
+    return update_report(run);
+  } catch (const Error& failure) {
+    log_warning(failure.what());
+    return read_run_record(run);
+  }
+}
+
+Json run_summary(const RunRecord& run) {
+  Json metrics = Json::object();
+  for (const MetricScore& score : run_scores(run).scores) {
+    metrics[score.name] = json_number(score.value);
+  }
+  return {{"run", run.folder.string()},
+          {"task", run.task},
+          {"state", stage_name(run.stage)},
+          {"metrics", metrics}};
+}
+
+}  // namespace
+
+Json report_command(Invocation& call) {
+  Path out;
+  bool overwrite = false;
+  bool without_pictures = false;
+  OptionSet options;
+  options.add("out", out, "Write the page here, with its charts beside it, and change no run")
+      .placeholder("FILE")
+      .default_is("RUN/report.html, or comparison.html for several");
+  options.add("overwrite", overwrite, "Replace that file even if it is not a report");
+  options.add("without-pictures", without_pictures, "With --out, leave out the data's images");
+  call.details = "Training keeps a run's report up to date by itself. This needs no data.\n";
+  const std::vector<Path> folders = reported_runs(call.parse(options, 1, SIZE_MAX));
+  const bool updates_runs = out.empty();
+  if (updates_runs && without_pictures) {
+    call.refuse("--without-pictures needs --out");
+  }
+  const bool compares = folders.size() > 1;
+  const bool has_own_page = compares || !updates_runs;
+  if (has_own_page) {
+    out = absolute_path(updates_runs ? "comparison.html" : out);
+    require_replaceable_page(out, overwrite);
+  }
+
+  std::vector<RunRecord> runs;
+  Json summaries = Json::array();
+  for (const Path& folder : folders) {
+    RunRecord& run = runs.emplace_back(
+        updates_runs ? (compares ? updated_if_possible(folder) : update_report(folder))
+                     : read_run_record(folder));
+    std::ranges::for_each(run.faults, log_warning);
+    summaries.push_back(run_summary(run));
+    if (without_pictures) {
+      std::erase_if(run.material.sections, [](const Section& one) { return !one.cards.empty(); });
+    }
+  }
+  if (!has_own_page) {
+    return {{"report", report_path(folders.front()).string()}, {"runs", summaries}};
+  }
+  name_runs_apart(runs);
+  write_page(compares ? comparison_page(runs) : run_page(runs.front()), out,
+             out.parent_path() / (out.stem().string() + "-plots"));
+  return {{"report", out.string()}, {"runs", summaries}};
+}
+
+}  // namespace fovea

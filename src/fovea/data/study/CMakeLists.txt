@@ -1,0 +1,1 @@
+fovea_layer(data_study TORCH USES fovea_data_transform)

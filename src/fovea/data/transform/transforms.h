@@ -1,0 +1,101 @@
+// Operations on one image, for loader threads: each runs on the calling thread alone.
+// Pixels are [height, width, channels] of uint8, uint16 or float32, with any number of channels.
+// A result is contiguous and keeps the type, rounded to the nearest value. It may share memory
+// with the input where nothing changes, so never change one in place.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "fovea/base/random.h"
+#include "fovea/io/image/image.h"
+
+namespace fovea {
+
+/// A rectangle of whole pixels inside an image.
+struct Crop {
+  std::int64_t top = 0;
+  std::int64_t left = 0;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+
+  bool operator==(const Crop&) const = default;
+};
+
+/// Bilinear with antialiasing, as torchvision's `resize` and `resized_crop`.
+at::Tensor resize_antialiased(const at::Tensor& pixels, std::int64_t height, std::int64_t width);
+at::Tensor resize_antialiased(const at::Tensor& pixels, const Crop& crop, std::int64_t height,
+                              std::int64_t width);
+/// Bilinear from the four nearest pixels, as OpenCV and `interpolate(align_corners=False)`.
+at::Tensor resize_bilinear(const at::Tensor& pixels, std::int64_t height, std::int64_t width);
+
+/// The defaults are torchvision's.
+struct CropRange {
+  /// Shares of the image's area.
+  double min_area = 0.08;
+  double max_area = 1;
+  /// Width over height.
+  double min_aspect = 3.0 / 4;
+  double max_aspect = 4.0 / 3;
+};
+
+/// The box of torchvision's `RandomResizedCrop`: ten tries, then a centre crop.
+Crop random_crop_box(std::int64_t height, std::int64_t width, const CropRange& range,
+                     Random& random);
+
+at::Tensor mirror_left_right(const at::Tensor& pixels);
+
+/// x' = xx x + xy y + x0 and y' = yx x + yy y + y0, on points as ImagePoint defines them.
+struct Affine {
+  double xx = 1;
+  double xy = 0;
+  double x0 = 0;
+  double yx = 0;
+  double yy = 1;
+  double y0 = 0;
+
+  static Affine shift(double x, double y);
+  static Affine zoom(double x_factor, double y_factor, ImagePoint centre = {});
+  /// Anticlockwise as seen on the screen, like torchvision's `rotate`.
+  static Affine rotation(double degrees, ImagePoint centre = {});
+
+  /// This map first, and `next` after it.
+  Affine then(const Affine& next) const;
+  Affine inverse() const;
+  ImagePoint operator()(ImagePoint point) const;
+};
+
+enum class Sampling : std::uint8_t { nearest, bilinear };
+
+/// Moves the picture so that its point p lands on `motion(p)` in a canvas of `height` by `width`.
+/// Everything outside the source counts as `fill`. There is no antialiasing.
+at::Tensor warp_affine(const at::Tensor& pixels, const Affine& motion, std::int64_t height,
+                       std::int64_t width, Sampling sampling, double fill = 0);
+
+/// As torchvision's functions of these names, clamped to 0..`white`. Saturation changes only
+/// images of three channels.
+at::Tensor adjust_brightness(const at::Tensor& pixels, double factor, double white);
+at::Tensor adjust_contrast(const at::Tensor& pixels, double factor, double white);
+at::Tensor adjust_saturation(const at::Tensor& pixels, double factor, double white);
+
+/// One frame with `channels` channels. If the image has just that many, nothing changes. Otherwise
+/// alpha is dropped, grey is repeated, RGB becomes BT.601 grey, and for 2 or 4 channels the image's
+/// alpha, or an opaque one, comes last. Throws InputError (without a path) for other mismatches.
+at::Tensor with_channels(const Image& image, std::int64_t channels, std::int64_t frame = 0);
+
+/// float32 in 0..1, by DICOM's linear window. A width of 1 or less is a step.
+at::Tensor apply_window(const at::Tensor& pixels, double center, double width);
+
+/// with_channels() as a viewer shows it, float32 in 0..1: by the DICOM header's window, else by
+/// the full scale, else from the lowest to the highest value; then MONOCHROME1 is inverted.
+at::Tensor display_values(const Image& image, std::int64_t channels, std::int64_t frame = 0);
+
+/// (value / white - mean) / deviation as float32 [channels, height, width], with channels last in
+/// memory. `mean` and `deviation` have one value, or one per channel.
+at::Tensor to_network_input(const at::Tensor& pixels, double white,
+                            const std::vector<double>& mean = {0},
+                            const std::vector<double>& deviation = {1});
+
+}  // namespace fovea

@@ -1,0 +1,175 @@
+#include "fovea/base/error.h"
+#include "fovea/io/boxes/box_labels.h"
+
+#if FOVEA_HAS_XML
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <pugixml.hpp>
+
+#include "fovea/base/text.h"
+#include "fovea/io/table/text_file.h"
+
+namespace fovea {
+namespace {
+
+/// Turns byte offsets into line numbers.
+class XmlLines {
+ public:
+  explicit XmlLines(const std::string& text) {
+    for (std::size_t at = 0; (at = text.find('\n', at)) != std::string::npos; ++at) {
+      ends_.push_back(static_cast<std::ptrdiff_t>(at));
+    }
+  }
+  std::int64_t at(std::ptrdiff_t offset) const {
+    return std::ranges::lower_bound(ends_, offset) - ends_.begin() + 1;
+  }
+
+ private:
+  std::vector<std::ptrdiff_t> ends_;
+};
+
+/// All of an element's text, also where comments or CDATA sections break it up.
+std::string xml_text(const pugi::xml_node& element) {
+  std::string text;
+  for (const pugi::xml_node& part : element.children()) {
+    text += part.value();
+  }
+  return trim_blanks(text);
+}
+
+std::string_view xml_local_name(const pugi::xml_node& element) {
+  const std::string_view name = element.name();
+  return name.substr(name.find(':') + 1);
+}
+
+pugi::xml_node xml_child(const pugi::xml_node& parent, std::string_view name) {
+  return parent.find_child(
+      [&](const pugi::xml_node& node) { return xml_local_name(node) == name; });
+}
+
+double xml_number(const pugi::xml_node& parent, const std::string& name) {
+  const pugi::xml_node element = xml_child(parent, name);
+  if (!element) {
+    throw InputError("<{}> has no <{}>", parent.name(), name);
+  }
+  try {
+    return parse_coordinate(xml_text(element));
+  } catch (const InputError& fault) {
+    throw InputError("in <{}>, {}", name, fault.what());
+  }
+}
+
+int xml_difficult_flag(const pugi::xml_node& object) {
+  const std::string text = lowercase(xml_text(xml_child(object, "difficult")));
+  const double flag = parse_real(text).value_or(-1);
+  if (flag == 0 || flag == 1 || flag == 2) {
+    return static_cast<int>(flag);
+  }
+  if (!text.empty() && text != "false" && text != "true") {
+    throw InputError("<difficult> is '{}', expected 0 or 1", text);
+  }
+  return text == "true" ? 1 : 0;
+}
+
+std::int64_t xml_size(const pugi::xml_node& parent, const char* name) {
+  return parse_integer(xml_text(xml_child(parent, name))).value_or(0);
+}
+
+BoxLabel hrsc_box(const pugi::xml_node& object) {
+  const double x = xml_number(object, "mbox_cx");
+  const double y = xml_number(object, "mbox_cy");
+  const double half_width = xml_number(object, "mbox_w") / 2;
+  const double half_height = xml_number(object, "mbox_h") / 2;
+  const double angle = xml_number(object, "mbox_ang");
+  if (half_width < 0 || half_height < 0) {
+    throw InputError("the box is {} by {}, expected no negative side", 2 * half_width,
+                     2 * half_height);
+  }
+  if (std::abs(angle) > 2 * std::numbers::pi + 1e-3) {
+    throw InputError("<mbox_ang> is {}, expected radians", angle);
+  }
+  const double ux = half_width * std::cos(angle);
+  const double uy = half_width * std::sin(angle);
+  const double vx = -half_height * std::sin(angle);
+  const double vy = half_height * std::cos(angle);
+  return {.corners = {x - ux + vx, y - uy + vy, x - ux - vx, y - uy - vy, x + ux - vx, y + uy - vy,
+                      x + ux + vx, y + uy + vy},
+          .name = "ship"};
+}
+
+/// By its corners, as tools disagree about the unit and direction of the angle.
+BoxLabel voc_box(const pugi::xml_node& object) {
+  const pugi::xml_node shape = xml_child(object, "rotated_bndbox");
+  BoxLabel box{.name = xml_text(xml_child(object, "name"))};
+  if (!shape || box.name.empty()) {
+    throw InputError("<object> has no <{}>", shape ? "name" : "rotated_bndbox");
+  }
+  for (std::size_t corner = 0; corner < 4; ++corner) {
+    box.corners[2 * corner] = xml_number(shape, fmt::format("x{}", corner + 1));
+    box.corners[2 * corner + 1] = xml_number(shape, fmt::format("y{}", corner + 1));
+  }
+  return box;
+}
+
+}  // namespace
+
+BoxFile read_box_xml(const Path& path) {
+  const std::string text = read_text(path);
+  if (trim(text).empty()) {
+    return {};
+  }
+  const XmlLines lines(text);
+  BoxFile file;
+  const auto add_fault = [&](std::ptrdiff_t offset, const std::string& cause) {
+    file.faults.push_back(fmt::format("{}:{}: {}", path.string(), lines.at(offset), cause));
+  };
+
+  pugi::xml_document document;
+  const pugi::xml_parse_result parsed =
+      document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
+  if (!parsed) {
+    add_fault(parsed.offset, fmt::format("not valid XML: {}", lowercase(parsed.description())));
+    return file;
+  }
+  const pugi::xml_node root = document.document_element();
+  const bool is_hrsc = xml_local_name(root) == "HRSC_Image";
+  if (!is_hrsc && xml_local_name(root) != "annotation") {
+    add_fault(root.offset_debug(),
+              fmt::format("found <{}>, expected <HRSC_Image> or <annotation>", root.name()));
+    return file;
+  }
+
+  const pugi::xml_node size = is_hrsc ? root : xml_child(root, "size");
+  file.width = xml_size(size, is_hrsc ? "Img_SizeWidth" : "width");
+  file.height = xml_size(size, is_hrsc ? "Img_SizeHeight" : "height");
+  for (const pugi::xml_node& object : is_hrsc ? xml_child(root, "HRSC_Objects") : root) {
+    if (xml_local_name(object) != (is_hrsc ? "HRSC_Object" : "object")) {
+      continue;
+    }
+    try {
+      BoxLabel box = is_hrsc ? hrsc_box(object) : voc_box(object);
+      box.flag = xml_difficult_flag(object);
+      box.line = lines.at(object.offset_debug());
+      file.boxes.push_back(box);
+    } catch (const InputError& fault) {
+      add_fault(object.offset_debug(), fault.what());
+    }
+  }
+  return file;
+}
+
+}  // namespace fovea
+
+#else
+
+namespace fovea {
+
+BoxFile read_box_xml(const Path& path) {
+  throw InputError("{}: this build cannot read XML labels; build with FOVEA_XML=ON", path.string());
+}
+
+}  // namespace fovea
+
+#endif

@@ -1,0 +1,43 @@
+#include "fovea/nn/backbones/parts.h"
+
+#include <cmath>
+
+namespace fovea::nn {
+
+Conv2d trunk_conv(std::int64_t in, std::int64_t out, std::int64_t kernel, std::int64_t stride,
+                  std::int64_t groups) {
+  Conv2d conv(Conv2dOptions{.in = in,
+                            .out = out,
+                            .kernel = kernel,
+                            .stride = stride,
+                            .padding = kernel / 2,
+                            .groups = groups,
+                            .bias = false});
+  fill_kaiming_normal(conv->weight, out * kernel * kernel);
+  return conv;
+}
+
+void fill_kaiming_normal(const at::Tensor& weight, std::int64_t fan) {
+  // Through a flat view, because ATen draws five times as fast into a contiguous tensor.
+  weight.detach()
+      .as_strided({weight.numel()}, {1})
+      .normal_(0, std::sqrt(2 / static_cast<double>(fan)));
+}
+
+Stem::Stem(torch::nn::Module& owner, const std::string& conv_name, const std::string& norm_name,
+           std::int64_t width, const PoolWindow& window, const TrunkOptions& options)
+    : conv_(owner.register_module(
+          conv_name, options.small_stem ? trunk_conv(options.input_channels, width, 3)
+                                        : trunk_conv(options.input_channels, width, 7, 2))),
+      norm_(owner.register_module(norm_name, BatchNorm(width))),
+      window_(window),
+      pools_(!options.small_stem) {}
+
+at::Tensor Stem::forward(const at::Tensor& images) {
+  if (!pools_) {
+    return conv_norm(conv_, norm_, images, Activation::relu);
+  }
+  return norm_->forward_pooled(conv_->forward(images), window_);
+}
+
+}  // namespace fovea::nn

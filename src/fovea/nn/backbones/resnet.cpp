@@ -1,0 +1,153 @@
+// ResNet (He et al., 2016) with torchvision's names, and its squeeze-and-excitation variants
+// (Hu et al., 2018) with the names of Cadene's pretrained models.
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "fovea/nn/backbones/parts.h"
+#include "fovea/nn/layers/container.h"
+
+namespace fovea::nn {
+namespace {
+
+constexpr std::int64_t kResNetStemWidth = 64;
+
+bool is_gated(ResNetBlockKind kind) {
+  return kind == ResNetBlockKind::se_bottleneck || kind == ResNetBlockKind::se_grouped;
+}
+
+/// Scales each channel by a gate that is computed from the means of all.
+class SqueezeExciteImpl : public torch::nn::Module {
+ public:
+  explicit SqueezeExciteImpl(std::int64_t width)
+      : squeeze_(register_module(
+            "fc1", Conv2d(Conv2dOptions{.in = width, .out = width / 16, .kernel = 1}))),
+        excite_(register_module(
+            "fc2", Conv2d(Conv2dOptions{.in = width / 16, .out = width, .kernel = 1}))) {}
+
+  at::Tensor gate(const at::Tensor& map) const {
+    const at::Tensor means = global_average_pool(map).unsqueeze(2).unsqueeze(3);
+    return excite_->forward(squeeze_->forward(means, {.relu = true})).sigmoid();
+  }
+
+ private:
+  Conv2d squeeze_;
+  Conv2d excite_;
+};
+TORCH_MODULE(SqueezeExcite);
+
+/// The convolutions of a block's branch, in order. `base` is 64, 128, 256 or 512.
+std::vector<Conv2d> branch_convs(ResNetBlockKind kind, std::int64_t in, std::int64_t base,
+                                 std::int64_t stride) {
+  if (kind == ResNetBlockKind::basic) {
+    return {trunk_conv(in, base, 3, stride), trunk_conv(base, base, 3)};
+  }
+  const bool grouped = kind == ResNetBlockKind::se_grouped;
+  const bool strides_first = kind == ResNetBlockKind::se_bottleneck;
+  const std::int64_t inner = grouped ? 2 * base : base;
+  return {trunk_conv(in, inner, 1, strides_first ? stride : 1),
+          trunk_conv(inner, inner, 3, strides_first ? 1 : stride, grouped ? 32 : 1),
+          trunk_conv(inner, 4 * base, 1)};
+}
+
+class ResNetBlockImpl : public torch::nn::Module {
+ public:
+  ResNetBlockImpl(ResNetBlockKind kind, std::int64_t in, std::int64_t base, std::int64_t stride)
+      : convs_(branch_convs(kind, in, base, stride)) {
+    for (const Conv2d& conv : convs_) {
+      const std::size_t number = norms_.size() + 1;
+      register_module(fmt::format("conv{}", number), conv);
+      norms_.emplace_back(
+          register_module(fmt::format("bn{}", number), BatchNorm(conv->options.out)));
+    }
+    if (is_gated(kind)) {
+      gate_ = register_module("se_module", SqueezeExcite(width()));
+    }
+    if (stride != 1 || in != width()) {
+      Container downsample = register_module("downsample", Container());
+      shortcut_conv_ = downsample->add(0, trunk_conv(in, width(), 1, stride));
+      shortcut_norm_ = downsample->add(1, BatchNorm(width()));
+    }
+  }
+
+  std::int64_t width() const { return convs_.back()->options.out; }
+
+  at::Tensor forward(const at::Tensor& input) {
+    const at::Tensor shortcut =
+        shortcut_conv_ ? conv_norm(shortcut_conv_, shortcut_norm_, input) : input;
+    at::Tensor map = input;
+    for (std::size_t i = 0; i + 1 < convs_.size(); ++i) {
+      map = conv_norm(convs_[i], norms_[i], map, Activation::relu);
+    }
+    if (!gate_) {
+      return conv_norm(convs_.back(), norms_.back(), map, Activation::relu, shortcut);
+    }
+    map = conv_norm(convs_.back(), norms_.back(), map);
+    return at::addcmul(shortcut, map, gate_->gate(map)).relu_();
+  }
+
+ private:
+  std::vector<Conv2d> convs_;
+  std::vector<BatchNorm> norms_;
+  SqueezeExcite gate_ = nullptr;
+  Conv2d shortcut_conv_ = nullptr;
+  BatchNorm shortcut_norm_ = nullptr;
+};
+TORCH_MODULE(ResNetBlock);
+
+Stem resnet_stem(torch::nn::Module& trunk, ResNetBlockKind kind, const TrunkOptions& options) {
+  if (!is_gated(kind)) {
+    return {trunk, "conv1", "bn1", kResNetStemWidth, PoolWindow{}, options};
+  }
+  const PoolWindow unpadded{.padding = 0, .ceil_mode = true};
+  return {*trunk.register_module("layer0", Container()),
+          "conv1",
+          "bn1",
+          kResNetStemWidth,
+          unpadded,
+          options};
+}
+
+class ResNetTrunk : public Trunk {
+ public:
+  ResNetTrunk(ResNetBlockKind kind, const StageDepths& depths, const TrunkOptions& options)
+      : stem_(resnet_stem(*this, kind, options)), stages_(depths.size()) {
+    std::int64_t width = kResNetStemWidth;
+    for (std::size_t stage = 0; stage < depths.size(); ++stage) {
+      Container layer = register_module(fmt::format("layer{}", stage + 1), Container());
+      for (int i = 0; i < depths[stage]; ++i) {
+        const std::int64_t stride = stage > 0 && i == 0 ? 2 : 1;
+        stages_[stage].push_back(
+            layer->add(i, ResNetBlock(kind, width, kResNetStemWidth << stage, stride)));
+        width = stages_[stage].back()->width();
+      }
+      stage_widths_.push_back(width);
+    }
+  }
+
+  std::vector<at::Tensor> forward_stages(const at::Tensor& images) override {
+    std::vector<at::Tensor> maps;
+    at::Tensor map = stem_.forward(images);
+    for (std::vector<ResNetBlock>& stage : stages_) {
+      for (ResNetBlock& block : stage) {
+        map = block->forward(map);
+      }
+      maps.push_back(map);
+    }
+    return maps;
+  }
+
+ private:
+  Stem stem_;
+  std::vector<std::vector<ResNetBlock>> stages_;
+};
+
+}  // namespace
+
+std::shared_ptr<Trunk> make_resnet(ResNetBlockKind kind, const StageDepths& depths,
+                                   const TrunkOptions& options) {
+  return std::make_shared<ResNetTrunk>(kind, depths, options);
+}
+
+}  // namespace fovea::nn

@@ -1,0 +1,68 @@
+#include "fovea/nn/memory/memory.h"
+
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/alloc_cpu.h>
+
+#include <chrono>
+#include <thread>
+
+#include "fovea/base/poison.h"
+#include "fovea/nn/memory/block_pool.h"
+
+namespace fovea::nn {
+namespace {
+
+/// malloc keeps what is smaller by itself, and maps what is larger afresh each time.
+constexpr std::size_t kSmallestPooledBytes = std::size_t{64} << 10;
+constexpr std::size_t kLargestPooledBytes = (std::size_t{1} << 30) - 1;
+constexpr std::chrono::seconds kPoolPatience(30);
+
+class PooledAllocator : public c10::Allocator {
+ public:
+  /// Never destroyed, as static tensors are freed after main() returns.
+  static PooledAllocator& instance() {
+    static auto* allocator = new PooledAllocator;
+    return *allocator;
+  }
+
+  c10::DataPtr allocate(std::size_t bytes) override {
+    if (bytes >= kSmallestPooledBytes && bytes <= kLargestPooledBytes) {
+      BlockPool& pool = std::this_thread::get_id() == training_thread_ ? training_ : others_;
+      if (void* block = pool.take(bytes)) {
+        return {block, block, release, at::kCPU};
+      }
+    }
+    void* block = c10::alloc_cpu(bytes);
+    return {block, block, c10::free_cpu, at::kCPU};
+  }
+
+  c10::DeleterFnPtr raw_deleter() const override { return release; }
+
+  void copy_data(void* to, const void* from, std::size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+
+ private:
+  static void release(void* block) {
+    if (!instance().training_.give_back(block) && !instance().others_.give_back(block)) {
+      c10::free_cpu(block);
+    }
+  }
+
+  std::thread::id training_thread_ = std::this_thread::get_id();
+  // Two pools, so that the images that loader threads cache do not split up the gaps that every
+  // step needs again.
+  BlockPool training_{kPoolPatience};
+  BlockPool others_{kPoolPatience};
+};
+
+}  // namespace
+
+void keep_freed_memory() {
+  // Reuse would hide a freed tensor, and the ends of a live one, from the sanitizer.
+  if (!kHasAddressSanitizer) {
+    c10::SetCPUAllocator(&PooledAllocator::instance(), /*priority=*/1);
+  }
+}
+
+}  // namespace fovea::nn

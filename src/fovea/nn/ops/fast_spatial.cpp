@@ -1,0 +1,105 @@
+#include "fovea/nn/ops/fast_spatial.h"
+
+#include <utility>
+
+#include "fovea/nn/ops/kernel_call.h"
+
+namespace fovea::nn {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+std::int64_t pooled_size(std::int64_t size, const PoolWindow& window) {
+  const std::int64_t room =
+      size + 2 * window.padding - window.size + (window.ceil_mode ? window.stride - 1 : 0);
+  if (room < 0) {
+    return 0;
+  }
+  const std::int64_t steps = room / window.stride;
+  const bool last_starts_inside = steps * window.stride < size + window.padding;
+  return last_starts_inside ? steps + 1 : steps;
+}
+
+struct MaxPoolFunction : torch::autograd::Function<MaxPoolFunction> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& x,
+                            const kernels::PoolShape& shape) {
+    at::Tensor y = empty_map({shape.images, shape.channels, shape.out_height, shape.out_width});
+    const at::Tensor choices = empty_map(y.sizes(), at::kByte);
+    kernels::max_pool_forward(shape, x.data_ptr<float>(), nullptr, y.data_ptr<float>(),
+                              choices.data_ptr<uint8_t>());
+    context->save_for_backward({choices});
+    Remembered<kernels::PoolShape>::put(context, shape);
+    return y;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& incoming) {
+    const kernels::PoolShape& shape = Remembered<kernels::PoolShape>::get(context);
+    const at::Tensor choices = context->get_saved_variables()[0];
+    const at::Tensor dy = as_channels_last(incoming[0]);
+    const at::Tensor dx = empty_map({shape.images, shape.channels, shape.height, shape.width});
+    kernels::max_pool_backward(shape, dy.data_ptr<float>(), choices.data_ptr<uint8_t>(),
+                               dx.data_ptr<float>());
+    return {dx, {}};
+  }
+};
+
+struct ResampleFunction : torch::autograd::Function<ResampleFunction> {
+  struct Axes {
+    kernels::ResampleAxis down;
+    kernels::ResampleAxis across;
+  };
+
+  static at::Tensor run(const at::Tensor& input, const Axes& axes) {
+    const at::Tensor x = as_channels_last(input);
+    at::Tensor y =
+        empty_map({x.size(0), x.size(1), std::ssize(axes.down.taps), std::ssize(axes.across.taps)});
+    kernels::resample(axes.down, axes.across, x.size(0), x.size(1), x.data_ptr<float>(),
+                      y.data_ptr<float>());
+    return y;
+  }
+
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const Axes& axes) {
+    Remembered<Axes>::put(context, axes);
+    return run(x, axes);
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& incoming) {
+    const auto& [down, across] = Remembered<Axes>::get(context);
+    return {run(incoming[0], {kernels::transposed_axis(down), kernels::transposed_axis(across)}),
+            {}};
+  }
+};
+
+}  // namespace
+
+std::optional<kernels::PoolShape> fast_pool_shape(const at::Tensor& x, const PoolWindow& window) {
+  if (x.dim() != 4 || window.size < 1 || window.size > kernels::kLargestPoolWindow ||
+      window.stride < 1 || window.padding < 0 || window.padding > window.size / 2) {
+    return std::nullopt;
+  }
+  const kernels::PoolShape shape{.images = x.size(0),
+                                 .height = x.size(2),
+                                 .width = x.size(3),
+                                 .channels = x.size(1),
+                                 .out_height = pooled_size(x.size(2), window),
+                                 .out_width = pooled_size(x.size(3), window),
+                                 .window = window.size,
+                                 .stride = window.stride,
+                                 .padding = window.padding};
+  if (shape.out_height == 0 || shape.out_width == 0) {
+    return std::nullopt;
+  }
+  return shape;
+}
+
+at::Tensor fast_max_pool(const at::Tensor& x, const kernels::PoolShape& shape) {
+  return MaxPoolFunction::apply(as_channels_last(x), shape);
+}
+
+at::Tensor fast_resample(const at::Tensor& x, kernels::ResampleAxis down,
+                         kernels::ResampleAxis across) {
+  return ResampleFunction::apply(x, ResampleFunction::Axes{std::move(down), std::move(across)});
+}
+
+}  // namespace fovea::nn

@@ -1,0 +1,23 @@
+// kernels/max_pool.h and kernels/resample.h under autograd. Call these only where kernels::kBuilt
+// and fast_kernels_take() hold. Inputs are [N, C, H, W], and results are channels-last.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+
+#include "fovea/kernels/spatial/max_pool.h"
+#include "fovea/kernels/spatial/resample.h"
+#include "fovea/nn/ops/pooling.h"
+
+namespace fovea::nn {
+
+/// Nothing where the window is too large for the kernel, or is one that ATen refuses.
+std::optional<kernels::PoolShape> fast_pool_shape(const at::Tensor& x, const PoolWindow& window);
+
+at::Tensor fast_max_pool(const at::Tensor& x, const kernels::PoolShape& shape);
+
+at::Tensor fast_resample(const at::Tensor& x, kernels::ResampleAxis down,
+                         kernels::ResampleAxis across);
+
+}  // namespace fovea::nn

@@ -1,0 +1,36 @@
+#include "fovea/nn/ops/kernel_choice.h"
+
+#include <atomic>
+
+#include "fovea/kernels/instruction_set.h"
+
+namespace fovea::nn {
+namespace {
+
+std::atomic<bool> fast_kernels_wanted = true;
+
+bool cpu_autocast_is_on() {
+  return !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutocastCPU);
+}
+
+}  // namespace
+
+void set_fast_kernels(bool enabled) { fast_kernels_wanted = enabled; }
+
+bool fast_kernels() { return kernels::kBuilt && fast_kernels_wanted; }
+
+bool fast_kernels_take(const at::Tensor& x) {
+  return fast_kernels() && x.is_cpu() && x.scalar_type() == at::kFloat && x.numel() > 0 &&
+         !cpu_autocast_is_on();
+}
+
+std::string instruction_set() {
+  if constexpr (kernels::kBuilt) {
+    if (fast_kernels()) {
+      return kernels::instruction_set();
+    }
+  }
+  return "none";
+}
+
+}  // namespace fovea::nn

@@ -1,0 +1,1 @@
+fovea_layer(score TORCH USES fovea_train)

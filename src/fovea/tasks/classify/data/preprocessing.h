@@ -1,0 +1,49 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fovea/base/random.h"
+#include "fovea/data/transform/transforms.h"
+#include "fovea/io/image/image.h"
+
+namespace fovea::classify {
+
+/// In Hounsfield units.
+struct Window {
+  double center = 0;
+  double width = 1;
+};
+
+/// How an image becomes a network's input. The strings are values of the options of these names.
+struct Preprocessing {
+  /// The side of the square input.
+  std::int64_t size = 224;
+  /// Of the input: grey is repeated, fixed windows give one each, and learned ones read 1.
+  std::int64_t channels = 3;
+  std::string fit = "stretch";
+  std::string augment = "light";
+  bool mirror = true;
+  std::string window = "header";
+  /// For `window` "fixed".
+  std::vector<Window> windows;
+  /// What counts as 0 and as 1 in images that state no full scale. Empty: each one's extremes.
+  std::vector<double> value_range;
+  /// Standardises each image by itself, in place of `mean` and `deviation`.
+  bool per_image = false;
+  std::vector<double> mean = {0};
+  std::vector<double> deviation = {1};
+
+  bool reads_hounsfield() const { return window == "fixed" || window == "learned"; }
+};
+
+/// The first frame as float32 [channels, size, size]. With `random` it is augmented.
+at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random* random = nullptr);
+
+/// Where a point of the plain input lies in an image of this size.
+Affine input_to_image(const Preprocessing& steps, std::int64_t height, std::int64_t width);
+
+}  // namespace fovea::classify

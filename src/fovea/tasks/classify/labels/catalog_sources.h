@@ -1,0 +1,26 @@
+#pragma once
+
+#include "fovea/tasks/classify/labels/layout.h"
+
+namespace fovea::classify {
+
+/// A folder per class, or train/, val/ and test/ folders of those.
+Catalog folder_catalog(const Path& folder, const CatalogOptions& options);
+
+Catalog table_catalog(const Table& table, const Layout& layout, const CatalogOptions& options);
+
+/// Reads feature columns as Record::features holds them.
+class FeatureCells {
+ public:
+  FeatureCells(const Table& table, std::vector<std::size_t> columns);
+
+  /// Throws for text in a column of measurements, which would else turn into categories unseen.
+  std::vector<std::string> operator()(const TableRow& row) const;
+
+ private:
+  const Table& table_;
+  std::vector<std::size_t> columns_;
+  std::vector<bool> numeric_;
+};
+
+}  // namespace fovea::classify

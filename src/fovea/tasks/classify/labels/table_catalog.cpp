@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/base/text.h"
+#include "fovea/io/table/text_file.h"
+#include "fovea/tasks/classify/labels/catalog_sources.h"
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/labels/exclusions.h"
+
+namespace fovea::classify {
+namespace {
+
+/// Grades such as 3, 4a and 4b are categories. Ages with a stray "5o" among them are not.
+bool holds_measurements(const Table& table, std::size_t column) {
+  constexpr std::size_t kMostGrades = 10;
+  std::set<double> numbers;
+  std::set<std::string> words;
+  for (const TableRow& row : table.rows) {
+    std::string cell = row.cells[column];
+    std::ranges::replace(cell, ',', '.');
+    if (is_missing(cell)) {
+      continue;
+    }
+    const std::optional<double> number = parse_real(cell);
+    if (number && !std::isfinite(*number)) {
+      return true;
+    }
+    if (number) {
+      numbers.insert(*number);
+    } else {
+      words.insert(cell);
+    }
+  }
+  const bool fractions = std::ranges::any_of(numbers, [](double x) { return x != std::floor(x); });
+  return numbers.size() > words.size() && (fractions || numbers.size() > kMostGrades);
+}
+
+/// Turns rows into records, and keeps what must be known across rows.
+class RowReader {
+ public:
+  RowReader(const Table& table, const Layout& layout, Catalog& catalog)
+      : table_(table), layout_(layout), catalog_(catalog), features_(table, layout.features) {}
+
+  /// Throws InputError for a row that cannot be used.
+  void add(const TableRow& row) {
+    if (layout_.form == LabelForm::long_rows) {
+      add_long_row(row);
+      return;
+    }
+    if (layout_.form == LabelForm::wide &&
+        !rows_seen_.insert(join(row.cells, std::string(1, '\0'))).second) {
+      return;
+    }
+    Record record = unlabelled_record(row, row.cells[layout_.image]);
+    read_labels(row, record);
+    catalog_.records.push_back(std::move(record));
+  }
+
+  void finish() {
+    if (layout_.form == LabelForm::wide) {
+      for (const std::size_t column : layout_.labels) {
+        catalog_.declared_labels.push_back(output_name(table_.columns[column]));
+      }
+    } else if (layout_.form == LabelForm::long_rows) {
+      finish_long_rows();
+    }
+  }
+
+ private:
+  static std::string output_name(const std::string& label) {
+    return std::ranges::count(head_ct_labels(), lowercase(label)) > 0 ? lowercase(label) : label;
+  }
+
+  Record unlabelled_record(const TableRow& row, const std::string& name) const {
+    Record record{.name = name, .origin = table_.where(row), .features = features_(row)};
+    if (name.empty()) {
+      throw InputError("{}: the column '{}' is empty; expected an image's name", record.origin,
+                       table_.columns[layout_.image]);
+    }
+    if (layout_.group && !is_missing(row.cells[*layout_.group])) {
+      record.group = folded_text(label_text(row.cells[*layout_.group]));
+    }
+    if (layout_.series) {
+      record.series = row.cells[*layout_.series];
+    }
+    if (layout_.position) {
+      record.position = table_.number(row, *layout_.position);
+    }
+    if (layout_.weight) {
+      const double weight = table_.number(row, *layout_.weight).value_or(-1);
+      if (weight < 0 || weight > 1e30) {
+        throw InputError("{}: the weight '{}' is not a number from 0 to 1e30", record.origin,
+                         row.cells[*layout_.weight]);
+      }
+      record.weight = static_cast<float>(weight);
+    }
+    return record;
+  }
+
+  /// Empty where the value is unknown, for which tables have -1 too.
+  std::optional<bool> flag(const TableRow& row, std::size_t column) const {
+    return label_text(row.cells[column]) == "-1" ? std::nullopt : table_.boolean(row, column);
+  }
+
+  void read_labels(const TableRow& row, Record& record) const {
+    for (const std::size_t column : layout_.labels) {
+      const std::string& cell = row.cells[column];
+      if (layout_.form == LabelForm::wide) {
+        const std::optional<bool> value = flag(row, column);
+        if (value.value_or(true)) {
+          (value ? record.labels : record.unknown_labels)
+              .push_back(output_name(table_.columns[column]));
+        }
+      } else if (layout_.form == LabelForm::separated) {
+        read_separated(cell, record);
+      } else if (is_missing(cell) && std::ranges::count(catalog_.columns.classes, cell) == 0) {
+        throw InputError(
+            "{0}: found '{1}' in the column '{2}'; expected a label. --exclude {3} leaves such "
+            "rows out",
+            record.origin, cell, table_.columns[column],
+            shell_quoted(table_.columns[column] + "=NA"));
+      } else {
+        record.labels = {label_text(cell)};
+      }
+    }
+  }
+
+  void read_separated(std::string_view cell, Record& record) const {
+    const std::string& separator = catalog_.columns.separator;
+    record.all_unknown = !cell.empty() && is_missing(cell);
+    while (!record.all_unknown && !cell.empty()) {
+      const std::size_t end = std::min(cell.find(separator), cell.size());
+      if (const std::string name = trim_blanks(cell.substr(0, end)); !name.empty()) {
+        record.labels.push_back(label_text(name));
+      }
+      cell.remove_prefix(std::min(end + separator.size(), cell.size()));
+    }
+  }
+
+  // Until finish(), a long table's `unknown_labels` hold those that are known to be 0.
+  void add_long_row(const TableRow& row) {
+    const std::string& id = row.cells[layout_.image];
+    const auto [image, written] = split_long_id(id, catalog_.columns.classes);
+    if (written.empty() || image == "ID") {
+      throw InputError("{}: '{}' is not ID_<image>_<label>", table_.where(row), id);
+    }
+    const std::string label = output_name(written);
+    const std::optional<bool> value =
+        layout_.labels.empty() ? false : flag(row, layout_.labels.front());
+    if (!record_numbers_.contains(image)) {
+      catalog_.records.push_back(unlabelled_record(row, image));
+      record_numbers_[image] = catalog_.records.size() - 1;
+    }
+    long_labels_.insert(label);
+    if (!value) {
+      return;
+    }
+    Record& record = catalog_.records[record_numbers_[image]];
+    if (std::ranges::count(*value ? record.unknown_labels : record.labels, label) > 0) {
+      throw InputError("{}: '{}' is {:d} here, but {:d} on an earlier line", table_.where(row), id,
+                       *value, !*value);
+    }
+    (*value ? record.labels : record.unknown_labels).push_back(label);
+  }
+
+  void finish_long_rows() {
+    std::vector<std::string> labels;
+    for (const std::string& label : head_ct_labels()) {
+      if (long_labels_.erase(label) > 0) {
+        labels.push_back(label);
+      }
+    }
+    for (const std::string& label : sorted_names({long_labels_.begin(), long_labels_.end()})) {
+      labels.push_back(label);
+    }
+    std::int64_t incomplete = 0;
+    for (Record& record : catalog_.records) {
+      std::vector<std::string> unknown = labels;
+      std::erase_if(unknown, [&](const std::string& label) {
+        return std::ranges::count(record.labels, label) +
+                   std::ranges::count(record.unknown_labels, label) >
+               0;
+      });
+      incomplete += unknown.empty() ? 0 : 1;
+      record.unknown_labels = std::move(unknown);
+    }
+    if (incomplete > 0) {
+      log_warning(fmt::format("{}: {} images lack a value for some of {}, which counts as unknown",
+                              table_.path.string(), incomplete, join_first(labels, 12)));
+    }
+    catalog_.declared_labels = std::move(labels);
+  }
+
+  const Table& table_;
+  const Layout& layout_;
+  Catalog& catalog_;
+  FeatureCells features_;
+  std::unordered_set<std::string> rows_seen_;
+  std::unordered_map<std::string, std::size_t> record_numbers_;
+  std::set<std::string> long_labels_;
+};
+
+CatalogOptions with_found_columns(CatalogOptions options, const Table& table,
+                                  const Layout& layout) {
+  if (layout.form != LabelForm::long_rows) {
+    options.image_column = table.columns[layout.image];
+    options.label_columns.clear();
+    for (const std::size_t column : layout.labels) {
+      options.label_columns.push_back(table.columns[column]);
+    }
+  }
+  options.group_column = layout.group ? table.columns[*layout.group] : "";
+  return options;
+}
+
+}  // namespace
+
+FeatureCells::FeatureCells(const Table& table, std::vector<std::size_t> columns)
+    : table_(table), columns_(std::move(columns)) {
+  for (const std::size_t column : columns_) {
+    numeric_.push_back(table.is_numeric(column) || holds_measurements(table, column));
+  }
+}
+
+std::vector<std::string> FeatureCells::operator()(const TableRow& row) const {
+  std::vector<std::string> cells(columns_.size());
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    const std::string& cell = row.cells[columns_[index]];
+    if (!numeric_[index]) {
+      cells[index] = is_missing(cell) ? "" : label_text(cell);
+    } else if (const std::optional<double> number = table_.number(row, columns_[index])) {
+      cells[index] = fmt::format("{}", *number);
+    }
+  }
+  return cells;
+}
+
+Catalog table_catalog(const Table& table, const Layout& layout, const CatalogOptions& options) {
+  Catalog catalog{.multi_label = layout.form != LabelForm::none && layout.form != LabelForm::single,
+                  .columns = with_found_columns(options, table, layout)};
+  std::vector<Exclusion> exclusions = parse_exclusions(options.exclude);
+  std::vector<bool> excluded(table.rows.size());
+  for (Exclusion& exclusion : exclusions) {
+    const std::size_t column = table.column(exclusion.column);
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      excluded[row] = exclusion.takes(table.rows[row].cells[column]) || excluded[row];
+    }
+  }
+  log_exclusions(exclusions, table.path);
+
+  RowReader reader(table, layout, catalog);
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    try {
+      if (!excluded[row]) {
+        reader.add(table.rows[row]);
+      }
+    } catch (const InputError& fault) {
+      catalog.findings.push_back({FindingKind::bad_label,
+                                  Severity::error,
+                                  fault.what(),
+                                  {table.rows[row].cells[layout.image]}});
+    }
+  }
+  reader.finish();
+  return catalog;
+}
+
+}  // namespace fovea::classify

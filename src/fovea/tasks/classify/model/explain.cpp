@@ -1,0 +1,108 @@
+#include "fovea/tasks/classify/model/explain.h"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/utils.h>
+
+#include <set>
+
+#include "fovea/base/progress.h"
+#include "fovea/base/text.h"
+#include "fovea/io/folder.h"
+#include "fovea/tasks/classify/model/model_spec.h"
+#include "fovea/train/parallel/sharing.h"
+
+namespace fovea::classify {
+namespace {
+
+/// Images from different folders may share a stem.
+std::string unused_picture_name(const Path& file, const std::string& label,
+                                std::set<std::string>& taken) {
+  const std::string stem = without_image_suffix(file.filename());
+  std::string unique = safe_file_name(stem);
+  for (int number = 2; !taken.insert(lowercase(unique)).second; ++number) {
+    unique = fmt::format("{}-{}", safe_file_name(stem), number);
+  }
+  return fmt::format("{}-gradcam-{}.png", unique, safe_file_name(label));
+}
+
+/// `logit_of` reads the outputs of the network's head.
+at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& image,
+                         const Record& record, Evidence evidence,
+                         const std::function<at::Tensor(const Fields&)>& logit_of) {
+  const Preprocessing& steps = spec.images;
+  const at::Device device = network.parameters().front().device();
+  at::Tensor map;
+  {
+    const torch::NoGradGuard no_grad;
+    map = network.feature_map(prepare_image(image, steps).unsqueeze(0).to(device));
+  }
+  const at::AutoGradMode with_grad(true);
+  map = map.detach().requires_grad_();
+  const Fields table = {{"table", spec.table.encode(record).unsqueeze(0).to(device)}};
+  const at::Tensor logit = logit_of(network.head(map, table));
+  const at::Tensor gradient = torch::autograd::grad({logit}, {map}).front();
+  const at::Tensor votes = (gradient.mean({2, 3}, true) * map.detach()).sum(1)[0].cpu();
+  const at::Tensor coarse = (evidence == Evidence::positive ? votes : votes - votes.mean()).relu();
+
+  if (steps.fit == "stretch") {
+    return resize_bilinear(coarse.unsqueeze(2), image.height(), image.width()).squeeze(2);
+  }
+  return warp_affine(resize_bilinear(coarse.unsqueeze(2), steps.size, steps.size),
+                     input_to_image(steps, image.height(), image.width()), image.height(),
+                     image.width(), Sampling::bilinear)
+      .squeeze(2);
+}
+
+}  // namespace
+
+at::Tensor grad_cam(Network& network, const ModelSpec& spec, const Image& image,
+                    const Record& record, std::int64_t label, Evidence evidence) {
+  return heat_of_logit(network, spec, image, record, evidence,
+                       [&](const Fields& outputs) { return outputs["logits"][0][label]; });
+}
+
+at::Tensor grad_cam_of_features(const Classifier& model, const Image& image,
+                                const at::Tensor& gradient) {
+  return heat_of_logit(*model.network, *model.spec, image, {}, Evidence::above_average,
+                       [&](const Fields& outputs) { return outputs["features"][0].dot(gradient); });
+}
+
+at::Tensor scaled_to_one(const at::Tensor& heat) { return heat / heat.max().clamp_min(1e-30); }
+
+at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
+  const std::int64_t colours = colour_channels(image);
+  const at::Tensor shown = colours == 1 || colours == 3
+                               ? display_values(image, 3)
+                               : display_values(image, image.channels()).mean(2, true);
+  const at::Tensor colour =
+      at::stack({at::ones_like(heat), (2 * heat - 1).clamp_min(0), at::zeros_like(heat)}, 2);
+  const at::Tensor opacity = 0.5 * heat.unsqueeze(2);
+  return ((shown * (1 - opacity) + colour * opacity) * 255).round().to(at::kByte).contiguous();
+}
+
+void write_explanations(const Path& folder, const std::vector<Classifier>& models,
+                        const std::vector<Record>& records, const at::Tensor& labels,
+                        const ImageReadOptions& reading) {
+  Progress progress("explaining", std::ssize(records));
+  std::set<std::string> taken;
+  const auto label_of = [&](std::int64_t index) { return labels[index].item<std::int64_t>(); };
+  const auto draw = [&](std::int64_t index) -> Parcel {
+    const Image image = read_image(records[index].file, reading);
+    at::Tensor heat = at::zeros({image.height(), image.width()});
+    for (const Classifier& model : models) {
+      heat += scaled_to_one(
+          grad_cam(*model.network, *model.spec, image, records[index], label_of(index)));
+    }
+    return {{{"picture", heat_overlay(image, scaled_to_one(heat))}}};
+  };
+  share_out(std::ssize(records), Audience::first, draw,
+            [&](std::int64_t index, const Parcel& drawn) {
+              const std::string& name = models.front().spec->classes[label_of(index)];
+              write_png(folder / unused_picture_name(records[index].file, name, taken),
+                        drawn.tensors["picture"]);
+              progress.advance();
+            });
+}
+
+}  // namespace fovea::classify

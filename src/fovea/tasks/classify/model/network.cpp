@@ -1,0 +1,103 @@
+#include "fovea/tasks/classify/model/network.h"
+
+#include <ATen/ATen.h>
+#include <torch/utils.h>
+
+#include "fovea/base/error.h"
+#include "fovea/nn/layers/dropout.h"
+#include "fovea/nn/ops/pooling.h"
+
+namespace fovea::classify {
+
+Network::Network(const Architecture& architecture)
+    : architecture_(architecture),
+      trunk_(nn::make_trunk(architecture.trunk, architecture.trunk_options)) {
+  if (trunk_->width() % architecture.head_run != 0) {
+    throw InputError("--head-run: {} does not divide the {} channels of {}", architecture.head_run,
+                     trunk_->width(), architecture.trunk);
+  }
+  if (!trunk_prefix().empty()) {
+    const auto features = register_module("features", std::make_shared<torch::nn::Module>());
+    add_learned_windows(*features);
+    nn::adopt_layers(*features, *trunk_);
+  } else {
+    nn::adopt_layers(*this, *trunk_);
+  }
+
+  const std::int64_t features = trunk_->width() / architecture.head_run;
+  classifier_ = register_module(head_name(), nn::Linear(features, architecture.classes));
+  if (architecture.table_inputs > 0) {
+    add_table_branch(features);
+  }
+}
+
+std::string Network::trunk_prefix() const {
+  const bool slice_model = architecture_.head == "max" || !architecture_.learned_windows.empty();
+  return slice_model || architecture_.trunk.starts_with("densenet") ? "features." : "";
+}
+
+std::string Network::head_name() const {
+  if (!trunk_prefix().empty()) {
+    return "classifier";
+  }
+  return architecture_.trunk.starts_with("se") ? "last_linear" : "fc";
+}
+
+void Network::add_learned_windows(torch::nn::Module& parent) {
+  const std::vector<Window>& windows = architecture_.learned_windows;
+  if (windows.empty()) {
+    return;
+  }
+  windows_ = parent.register_module(
+      "wso_conv", nn::Conv2d(nn::Conv2dOptions{.in = 1, .out = std::ssize(windows), .kernel = 1}));
+  const torch::NoGradGuard no_grad;
+  for (std::int64_t index = 0; index < std::ssize(windows); ++index) {
+    windows_->weight[index].fill_(1 / windows[index].width);
+    windows_->bias[index].fill_(0.5 - windows[index].center / windows[index].width);
+  }
+}
+
+void Network::add_table_branch(std::int64_t features) {
+  constexpr std::int64_t kHidden = 1024;
+  const auto branch = register_module("antibody_net", std::make_shared<torch::nn::Module>());
+  table_in_ = branch->register_module("Ab_fc0", nn::Linear(architecture_.table_inputs, kHidden));
+  table_norm_ = branch->register_module("Ab_norm0", nn::GroupNorm(1, kHidden));
+  table_out_ = branch->register_module("Ab_fc1", nn::Linear(kHidden, features));
+}
+
+at::Tensor Network::learned_windows(const at::Tensor& hounsfield) const {
+  // Not run as a convolution, which autocast would round to 16 bits: too few for Hounsfield units.
+  return (hounsfield * windows_->weight.reshape({1, -1, 1, 1}) +
+          windows_->bias.reshape({1, -1, 1, 1}))
+      .sigmoid();
+}
+
+at::Tensor Network::feature_map(const at::Tensor& images) {
+  if (!windows_) {
+    return trunk_->forward(images);
+  }
+  const at::Tensor normalised =
+      at::instance_norm(learned_windows(images).contiguous(), {}, {}, {}, {}, true, 0, 1e-5, false);
+  return trunk_->forward(normalised.contiguous(at::MemoryFormat::ChannelsLast));
+}
+
+Fields Network::head(const at::Tensor& map, const Fields& inputs, std::span<const Key> keys) {
+  at::Tensor features = architecture_.head == "max"
+                            ? nn::global_max_pool(map, architecture_.head_run)
+                            : nn::global_average_pool(map);
+  if (table_in_) {
+    const at::Tensor hidden = table_in_->forward(inputs["table"]);
+    features = features + table_out_->forward(table_norm_->forward(hidden, nn::Activation::relu));
+  }
+  const at::Tensor kept = architecture_.dropout > 0
+                              ? nn::dropout(features, architecture_.dropout, keys, "head")
+                              : features;
+  return {{"logits", classifier_->forward(kept)}, {"features", features}};
+}
+
+Fields Network::forward(const Batch& batch) {
+  return head(feature_map(batch["image"]), batch.fields,
+              is_training() ? batch.keys() : std::vector<Key>());
+}
+
+}  // namespace fovea::classify

@@ -1,0 +1,154 @@
+#include "fovea/tasks/classify/scores/prediction_reader.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/labels/layout.h"
+
+namespace fovea::classify {
+namespace {
+
+class ProbabilityCollector {
+ public:
+  explicit ProbabilityCollector(const Table& table) : table_(table) {}
+
+  void add(const TableRow& row, std::size_t column, const std::string& image,
+           const std::string& label) {
+    try {
+      const double value = table_.number(row, column).value_or(-1);
+      if (value < 0 || value > 1 + 1e-6) {
+        throw InputError("{}: found '{}' in the column '{}'; expected a probability from 0 to 1",
+                         table_.where(row), row.cells[column], table_.columns[column]);
+      }
+      const std::size_t image_number = number_of(image, image_numbers_, result_.images);
+      const std::size_t label_number = number_of(label, label_numbers_, result_.classes);
+      if (values_.try_emplace({image_number, label_number}, value).first->second != value) {
+        throw InputError("{}: '{}' had another probability of '{}' on an earlier line",
+                         table_.where(row), image, label);
+      }
+    } catch (const InputError& fault) {
+      faults_.push_back({FindingKind::bad_label, Severity::error, fault.what(), {image}});
+    }
+  }
+
+  PredictionTable finish() {
+    require_no_errors(faults_);
+    result_.probabilities =
+        at::empty({std::ssize(result_.images), std::ssize(result_.classes)}, at::kDouble);
+    double* next = result_.probabilities.mutable_data_ptr<double>();
+    for (std::size_t image = 0; image < result_.images.size(); ++image) {
+      for (std::size_t label = 0; label < result_.classes.size(); ++label) {
+        const auto found = values_.find({image, label});
+        if (found == values_.end()) {
+          throw InputError("{}: '{}' has no probability of '{}'", table_.path.string(),
+                           result_.images[image], result_.classes[label]);
+        }
+        *next++ = found->second;
+      }
+    }
+    return result_;
+  }
+
+ private:
+  static std::size_t number_of(const std::string& name, std::map<std::string, std::size_t>& numbers,
+                               std::vector<std::string>& names) {
+    const auto [entry, is_new] = numbers.try_emplace(name, names.size());
+    if (is_new) {
+      names.push_back(name);
+    }
+    return entry->second;
+  }
+
+  const Table& table_;
+  PredictionTable result_;
+  std::map<std::string, std::size_t> image_numbers_;
+  std::map<std::string, std::size_t> label_numbers_;
+  std::map<std::pair<std::size_t, std::size_t>, double> values_;
+  std::vector<Finding> faults_;
+};
+
+/// A header as the truth spells it, where that differs only in case or spaces.
+std::string spelled_as_known(const std::string& header, const std::vector<std::string>& known) {
+  const std::string name = label_text(header);
+  const auto found = std::ranges::find(known, folded_text(name), folded_text);
+  return found == known.end() || std::ranges::count(known, name) > 0 ? name : *found;
+}
+
+bool is_class_column(const Table& table, std::size_t column, const std::vector<std::string>& known,
+                     bool multi_label) {
+  const std::vector<std::string> others = {"",     "prediction", "label", "target",
+                                           "fold", "index",      "id",    "confidence"};
+  const std::string& header = table.columns[column];
+  return std::ranges::count(known, spelled_as_known(header, known)) > 0 ||
+         (!multi_label && table.is_numeric(column) &&
+          std::ranges::count(others, lowercase(header)) == 0);
+}
+
+void collect_wide_rows(ProbabilityCollector& collector, const Table& table,
+                       const std::vector<std::string>& known, bool multi_label) {
+  const bool ours =
+      table.columns.size() > 2 && table.columns[0] == "image" && table.columns[1] == "prediction";
+  const std::size_t image = ours ? 0 : find_image_column(table);
+  for (std::size_t column = ours ? 2 : 0; column < table.columns.size(); ++column) {
+    if (column != image && is_class_column(table, column, known, multi_label)) {
+      const std::string label = spelled_as_known(table.columns[column], known);
+      for (const TableRow& row : table.rows) {
+        collector.add(row, column, row.cells[image], label);
+      }
+    }
+  }
+}
+
+void complete_single_column(PredictionTable& table, const std::vector<std::string>& known,
+                            const std::string& positive) {
+  const std::string& header = table.classes.front();
+  const std::string& name = std::ranges::count(known, header) > 0 ? header
+                            : positive.empty()                    ? known.back()
+                                                                  : positive;
+  const at::Tensor& given = table.probabilities;
+  table.probabilities = class_index(known, name, "--positive") == 1
+                            ? at::cat({1 - given, given}, 1)
+                            : at::cat({given, 1 - given}, 1);
+  table.classes = known;
+}
+
+}  // namespace
+
+PredictionTable read_predictions(const Path& path, const std::vector<std::string>& known,
+                                 bool multi_label, const std::string& positive) {
+  const Table table = read_table(path, {"image", "prediction", "ID", "Label"});
+  ProbabilityCollector collector(table);
+  if (table.columns.size() == 2 && table.find_column("ID") && table.find_column("Label")) {
+    const std::size_t id = table.column("ID");
+    const bool long_rows = std::ranges::any_of(table.rows, [&](const TableRow& row) {
+      const std::string label = split_long_id(row.cells[id], known).second;
+      return std::ranges::count(known, spelled_as_known(label, known)) > 0;
+    });
+    for (const TableRow& row : table.rows) {
+      const auto [image, label] = long_rows ? split_long_id(row.cells[id], known)
+                                            : std::pair(row.cells[id], table.columns[1 - id]);
+      collector.add(row, 1 - id, image, spelled_as_known(label, known));
+    }
+  } else {
+    collect_wide_rows(collector, table, known, multi_label);
+  }
+  PredictionTable result = collector.finish();
+  result.multi_label = multi_label;
+  if (!multi_label && result.classes.size() == 1 && known.size() == 2) {
+    complete_single_column(result, known, positive);
+  }
+  if (result.classes.size() < (multi_label ? 1U : 2U)) {
+    throw InputError("{}:{}: expected a column of probabilities for each of {}; found {}",
+                     path.string(), table.header_line, join_first(known, 20),
+                     join_first(table.columns, 20));
+  }
+  return result;
+}
+
+}  // namespace fovea::classify

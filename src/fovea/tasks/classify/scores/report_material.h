@@ -1,0 +1,47 @@
+// What the report shows of a classifier. The series task shares it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fovea/io/image/image.h"
+#include "fovea/report/material.h"
+#include "fovea/tasks/classify/scores/metrics.h"
+
+namespace fovea::classify {
+
+class Network;
+struct ModelSpec;
+struct Study;
+
+/// ROC, calibration and the confusion matrix.
+Section prediction_section(const Scored& scored, const ScoreRules& rules);
+
+struct Mistake {
+  std::int64_t row = 0;
+  /// The class that was called in error, or the label that was called or missed.
+  std::int64_t label = 0;
+  /// The probability that did not go to the truth.
+  double error = 0;
+  /// Its note says what went wrong. The caller adds the title and the pictures.
+  Card card;
+};
+
+/// The most confident few, the worst first.
+std::vector<Mistake> worst_mistakes(const Scored& scored, const ScoreRules& rules);
+
+/// The image, and beside it `heat` from grad_cam() laid over it.
+std::vector<Panel> heat_panels(const Image& image, const at::Tensor& heat,
+                               const std::string& label);
+
+/// worst_mistakes() with their pictures. `scored` has a row for each of the study's `indices`.
+std::vector<Mistake> explained_mistakes(Network& network, const ModelSpec& spec, const Study& study,
+                                        const std::vector<std::int64_t>& indices,
+                                        const Scored& scored);
+
+/// Adds prediction_section(), and the worst of `mistakes`, which may come from several models.
+void add_report_sections(Material& material, const Scored& scored, const ScoreRules& rules,
+                         std::vector<Mistake> mistakes);
+
+}  // namespace fovea::classify

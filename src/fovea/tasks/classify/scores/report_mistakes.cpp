@@ -1,0 +1,103 @@
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "fovea/tasks/classify/data/study.h"
+#include "fovea/tasks/classify/model/explain.h"
+#include "fovea/tasks/classify/model/model_spec.h"
+#include "fovea/tasks/classify/scores/report_material.h"
+#include "fovea/workflow/report_panels.h"
+
+namespace fovea::classify {
+namespace {
+
+constexpr std::int64_t kShownMistakes = 8;
+constexpr std::int64_t kMistakePictureSide = 224;
+
+/// [N, C]: for each wrong call, the probability that did not go to the truth; otherwise -1.
+at::Tensor errors_of_wrong_calls(const Scored& scored, double threshold) {
+  const at::Tensor& probabilities = scored.probabilities;
+  if (scored.multi_label()) {
+    const at::Tensor wrong =
+        scored.targets.ge(0).logical_and(probabilities.ge(threshold).ne(scored.targets.gt(0.5)));
+    return at::where(wrong, (probabilities - scored.targets).abs(), -1);
+  }
+  const at::Tensor called = probabilities.argmax(1, true);
+  const at::Tensor truth = scored.targets.unsqueeze(1);
+  return at::full_like(probabilities, -1)
+      .scatter_(1, called, at::where(called.ne(truth), 1 - probabilities.gather(1, truth), -1));
+}
+
+std::string mistake_note(const Scored& scored, const ScoreRules& rules, const Mistake& mistake) {
+  const std::string& name = rules.classes[mistake.label];
+  const auto probability = scored.probabilities[mistake.row][mistake.label].item<double>();
+  if (scored.multi_label()) {
+    return fmt::format("{} is {} (p\u00A0=\u00A0{:.2f})", name,
+                       probability < rules.threshold ? "missed" : "a false call", probability);
+  }
+  return fmt::format("{}, called {} (p\u00A0=\u00A0{:.2f})",
+                     rules.classes[scored.targets[mistake.row].item<std::int64_t>()], name,
+                     probability);
+}
+
+}  // namespace
+
+std::vector<Mistake> worst_mistakes(const Scored& scored, const ScoreRules& rules) {
+  const auto [errors, labels] =
+      errors_of_wrong_calls(scored, rules.threshold).nan_to_num(-1).max(1);
+  const at::Tensor order = errors.argsort(/*stable=*/true, 0, /*descending=*/true);
+  std::vector<Mistake> mistakes;
+  for (std::int64_t rank = 0; rank < std::min(order.size(0), kShownMistakes); ++rank) {
+    const auto row = order[rank].item<std::int64_t>();
+    Mistake mistake{row, labels[row].item<std::int64_t>(), errors[row].item<double>()};
+    if (mistake.error >= 0) {
+      mistake.card.note = mistake_note(scored, rules, mistake);
+      mistakes.push_back(std::move(mistake));
+    }
+  }
+  return mistakes;
+}
+
+std::vector<Panel> heat_panels(const Image& image, const at::Tensor& heat,
+                               const std::string& label) {
+  const bool is_flat = !(heat.max().item<double>() > 0);
+  return {
+      picture_panel("image", heat_overlay(image, at::zeros_like(heat)) / 255, kMistakePictureSide),
+      picture_panel(is_flat ? "no heat" : "for " + label,
+                    heat_overlay(image, scaled_to_one(heat)) / 255, kMistakePictureSide)};
+}
+
+std::vector<Mistake> explained_mistakes(Network& network, const ModelSpec& spec, const Study& study,
+                                        const std::vector<std::int64_t>& indices,
+                                        const Scored& scored) {
+  std::vector<Mistake> mistakes = worst_mistakes(scored, spec.rules());
+  for (Mistake& mistake : mistakes) {
+    const Record& record = study.record(indices[mistake.row]);
+    const Image image = study.images->whole(indices[mistake.row]);
+    mistake.card.title = record.name;
+    const Evidence evidence = scored.multi_label() ? Evidence::above_average : Evidence::positive;
+    mistake.card.panels =
+        heat_panels(image, grad_cam(network, spec, image, record, mistake.label, evidence),
+                    spec.classes[mistake.label]);
+  }
+  return mistakes;
+}
+
+void add_report_sections(Material& material, const Scored& scored, const ScoreRules& rules,
+                         std::vector<Mistake> mistakes) {
+  material.sections.push_back(prediction_section(scored, rules));
+  std::ranges::stable_sort(mistakes, std::greater<>(), &Mistake::error);
+  Section& section = material.sections.emplace_back(Section{.title = "Worst mistakes"});
+  for (std::int64_t rank = 0; rank < std::min(std::ssize(mistakes), kShownMistakes); ++rank) {
+    section.cards.push_back(std::move(mistakes[rank].card));
+  }
+  if (!section.cards.empty()) {
+    section.note =
+        "The most confident first. The heat map (Grad-CAM) shows what spoke for the named class: "
+        "red some, yellow most.";
+  } else if (worst_mistakes(scored, rules).empty()) {
+    section.note = "The model made no mistake on the scored samples.";
+  }
+}
+
+}  // namespace fovea::classify

@@ -1,0 +1,197 @@
+#include "fovea/tasks/detect/data/pairing.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/io/folder.h"
+#include "fovea/io/table/text_file.h"
+
+namespace fovea::detect {
+namespace {
+
+std::vector<std::string> image_folder_names() { return {"images", "allimages", "jpegimages"}; }
+
+std::vector<std::string> label_folder_names() {
+  return {"labeltxt", "labels", "annotations", "annfiles", "labeltxt-v1.0", "labeltxt-v1.5"};
+}
+
+/// Beside images, lists and notes are text files too.
+bool is_label_file(const Path& path, bool beside_images) {
+  const std::string suffix = lowercase(path.extension().string());
+  const std::string stem = lowercase(path.stem().string());
+  const bool is_note = stem == "classes" || stem == "readme" || stem == "license";
+  const bool is_list = beside_images && (stem == "trainval" || parse_subset(stem));
+  return (suffix == ".txt" || suffix == ".xml") && !is_note && !is_list && !stem.ends_with(".aux");
+}
+
+std::string key_below(const Path& folder, const Path& file) {
+  return file.lexically_relative(folder).replace_extension().generic_string();
+}
+
+std::optional<Subset> subset_of_key(const std::string& key) {
+  const std::size_t slash = key.find('/');
+  return slash == std::string::npos ? std::nullopt : parse_subset(key.substr(0, slash));
+}
+
+/// Label files by their path below `folders.labels`, without the suffix.
+std::map<std::string, Path> label_files(const FolderPair& folders) {
+  std::map<std::string, Path> files;
+  if (folders.labels.empty()) {
+    return files;
+  }
+  for (const Path& file : list_files(folders.labels, Depth::recursive)) {
+    if (!is_label_file(file, folders.labels == folders.images)) {
+      continue;
+    }
+    const auto [other, is_new] = files.emplace(key_below(folders.labels, file), file);
+    if (!is_new) {
+      throw InputError("{} and {} label the same image, expected one file", other->second.string(),
+                       file.string());
+    }
+  }
+  return files;
+}
+
+/// Pairs what is left by stem alone, where just one file fits: archives add folders of their own.
+void pair_by_stem(Scenes& scenes, std::map<std::string, Path>& unpaired) {
+  std::multimap<std::string, std::string> keys_by_stem;
+  for (const auto& [key, file] : unpaired) {
+    keys_by_stem.emplace(file.stem().string(), key);
+  }
+  std::multiset<std::string> ids;
+  for (const Scene& scene : scenes) {
+    ids.insert(scene.id);
+  }
+  for (Scene& scene : scenes) {
+    if (scene.labels.empty() && ids.count(scene.id) == 1 && keys_by_stem.count(scene.id) == 1) {
+      scene.labels = unpaired.extract(keys_by_stem.find(scene.id)->second).mapped();
+    }
+  }
+}
+
+std::string without_leading_zeros(const std::string& id) {
+  return id.substr(std::min(id.find_first_not_of('0'), id.size()));
+}
+
+}  // namespace
+
+Path child_folder(const Path& folder, const std::vector<std::string>& names) {
+  const std::vector<Path> children = list_folders(folder);
+  for (const std::string& name : names) {
+    for (const Path& child : children) {
+      if (lowercase(child.filename().string()) == name) {
+        return child;
+      }
+    }
+  }
+  return {};
+}
+
+std::optional<FolderPair> folders_inside(const Path& folder) {
+  const Path images = child_folder(folder, image_folder_names());
+  const Path labels = child_folder(folder, label_folder_names());
+  if (images.empty() && labels.empty()) {
+    return std::nullopt;
+  }
+  const bool has_loose_images = images.empty() && !list_images(folder, Depth::direct).empty();
+  return FolderPair{has_loose_images ? folder : images, labels.empty() ? images : labels};
+}
+
+FolderPair folders_for_images(const Path& images) {
+  const Path whole = absolute_path(images);
+  Path above = whole;
+  for (int level = 0; level < 3 && above.has_filename(); ++level, above = above.parent_path()) {
+    if (std::ranges::count(image_folder_names(), lowercase(above.filename().string())) == 0) {
+      continue;
+    }
+    const Path labels = child_folder(above.parent_path(), label_folder_names());
+    const Path wanted = absolute_path(labels / whole.lexically_relative(above));
+    if (!labels.empty() && std::filesystem::is_directory(wanted)) {
+      return {images, wanted};
+    }
+  }
+  return {images, images};
+}
+
+Scenes pair_files(const FolderPair& folders) {
+  const std::map<std::string, Path> labels = label_files(folders);
+  std::map<std::string, Path> unpaired = labels;
+  Scenes scenes;
+  for (const Path& image :
+       folders.images.empty() ? std::vector<Path>() : list_images(folders.images)) {
+    const std::string key = key_below(folders.images, image);
+    scenes.push_back({.id = image.stem().string(),
+                      .image = image,
+                      .labels = labels.contains(key) ? labels.at(key) : Path(),
+                      .subset = subset_of_key(key)});
+    unpaired.erase(key);
+  }
+  pair_by_stem(scenes, unpaired);
+  for (const auto& [key, file] : unpaired) {
+    // Such as `labels/train_original`, which Ultralytics keeps beside the labels in use.
+    const bool in_spare_folder = !folders.images.empty() && key.find('/') != std::string::npos &&
+                                 !std::filesystem::exists((folders.images / key).parent_path());
+    if (!in_spare_folder) {
+      scenes.push_back({.id = file.stem().string(), .labels = file, .subset = subset_of_key(key)});
+    }
+  }
+  return scenes;
+}
+
+Scene scene_for_image(const Path& image) {
+  Scene scene{.id = image.stem().string(), .image = image};
+  if (std::filesystem::is_directory(image.parent_path())) {
+    const Path labels = folders_for_images(image.parent_path()).labels / (scene.id + ".txt");
+    scene.labels = std::filesystem::exists(labels) ? labels : Path();
+  }
+  return scene;
+}
+
+std::string image_id(const std::string& text) {
+  return without_image_suffix(Path(text).filename());
+}
+
+std::vector<ListEntry> read_list(const Path& list) {
+  std::vector<ListEntry> entries;
+  std::set<std::string> seen;
+  std::int64_t number = 0;
+  for (const std::string& line : read_lines(list)) {
+    ++number;
+    std::string text = trim_blanks(line);
+    std::ranges::replace(text, '\\', '/');
+    if (!text.empty() && seen.insert(text).second) {
+      entries.push_back({text, fmt::format("{}:{}", list.string(), number)});
+    }
+  }
+  return entries;
+}
+
+Scenes listed_scenes(const Scenes& all, const Path& list) {
+  std::multimap<std::string, const Scene*> by_id;
+  std::multimap<std::string, const Scene*> by_number;
+  for (const Scene& scene : all) {
+    by_id.emplace(scene.id, &scene);
+    by_number.emplace(without_leading_zeros(scene.id), &scene);
+  }
+  Scenes listed;
+  for (const auto& [text, origin] : read_list(list)) {
+    const std::string id = image_id(text);
+    if (by_id.count(id) > 1) {
+      throw InputError("{}: {} images have the id '{}', expected one", origin, by_id.count(id), id);
+    }
+    if (by_id.contains(id)) {
+      listed.push_back(*by_id.find(id)->second);
+    } else if (by_number.count(id) == 1) {
+      listed.push_back(*by_number.find(id)->second);
+    } else {
+      listed.push_back({.id = id});
+    }
+    listed.back().origin = origin;
+  }
+  return listed;
+}
+
+}  // namespace fovea::detect

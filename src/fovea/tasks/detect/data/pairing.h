@@ -1,0 +1,44 @@
+// Which label file belongs to which image. Nothing here opens either.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/tasks/detect/data/scene.h"
+
+namespace fovea::detect {
+
+/// Either folder may be empty, and both may be the same.
+struct FolderPair {
+  Path images;
+  Path labels;
+};
+
+/// The subfolder with one of these lower-case names, in any letter case; empty if there is none.
+Path child_folder(const Path& folder, const std::vector<std::string>& names);
+/// The `images` and `labelTxt` folders inside `folder`, under any of their usual names.
+std::optional<FolderPair> folders_inside(const Path& folder);
+/// For `set/images/val` that is `set/labels/val`; without such a folder, labels lie beside images.
+FolderPair folders_for_images(const Path& images);
+
+/// Every image with its label file, and every label file without an image. Subfolders such as
+/// `images/train` give the subset.
+Scenes pair_files(const FolderPair& folders);
+/// One image, which need not exist, with the label file where its layout keeps it.
+Scene scene_for_image(const Path& image);
+
+/// The id that a text stands for: its last component, without an image's suffix.
+std::string image_id(const std::string& text);
+
+/// One line of a list of ids or image paths, with forward slashes.
+struct ListEntry {
+  std::string text;
+  std::string origin;
+};
+
+std::vector<ListEntry> read_list(const Path& list);
+/// The scenes that a list names, each once. An id that none has gives a scene without files.
+Scenes listed_scenes(const Scenes& all, const Path& list);
+
+}  // namespace fovea::detect

@@ -1,0 +1,162 @@
+#include "fovea/tasks/detect/data/picture.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "fovea/base/error.h"
+
+namespace fovea::detect {
+namespace {
+
+/// The four source pixels of one rescaled pixel, along one axis.
+struct CubicTaps {
+  std::array<std::int64_t, 4> index{};
+  std::array<float, 4> weight{};
+};
+
+double cubic_weight(double distance) {
+  constexpr double a = -0.75;
+  const double d = std::abs(distance);
+  return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
+}
+
+std::vector<CubicTaps> cubic_taps(std::int64_t first, std::int64_t count, double scale,
+                                  std::int64_t source_side) {
+  std::vector<CubicTaps> all(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const double position = (static_cast<double>(first + i) + 0.5) / scale - 0.5;
+    for (int tap = 0; tap < 4; ++tap) {
+      const double source = std::floor(position) - 1 + tap;
+      all[i].index[tap] = std::clamp<std::int64_t>(std::llround(source), 0, source_side - 1);
+      all[i].weight[tap] = static_cast<float>(cubic_weight(position - source));
+    }
+  }
+  return all;
+}
+
+template <typename Value>
+Value stored_value(float value) {
+  if constexpr (std::is_integral_v<Value>) {
+    const float top = std::numeric_limits<Value>::max();
+    return static_cast<Value>(std::lrint(std::clamp(value, 0.0F, top)));
+  } else {
+    return value;
+  }
+}
+
+template <typename Value>
+void resample_cubic(const at::Tensor& scene, const Tile& tile, const at::Tensor& target) {
+  const auto from = scene.accessor<const Value, 3>();
+  auto to = target.accessor<Value, 3>();
+  const auto rows = cubic_taps(tile.top, target.size(0), tile.scale, scene.size(0));
+  const auto columns = cubic_taps(tile.left, target.size(1), tile.scale, scene.size(1));
+  const std::int64_t channels = scene.size(2);
+  for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
+    for (std::int64_t x = 0; x < std::ssize(columns); ++x) {
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        float sum = 0;
+        for (int down = 0; down < 4; ++down) {
+          const auto line = from[rows[y].index[down]];
+          float along = 0;
+          for (int tap = 0; tap < 4; ++tap) {
+            along += columns[x].weight[tap] * line[columns[x].index[tap]][channel];
+          }
+          sum += rows[y].weight[down] * along;
+        }
+        to[y][x][channel] = stored_value<Value>(sum);
+      }
+    }
+  }
+}
+
+at::Tensor chosen_bands(const Image& image, const std::vector<int>& bands) {
+  const at::Tensor frame = image.pixels[0];
+  if (bands.empty()) {
+    return frame.narrow(2, 0, colour_channels(image));
+  }
+  const at::Tensor chosen = frame.new_empty({image.height(), image.width(), std::ssize(bands)});
+  for (std::int64_t i = 0; i < std::ssize(bands); ++i) {
+    chosen.select(2, i).copy_(frame.select(2, bands[i] - 1));
+  }
+  return chosen;
+}
+
+}  // namespace
+
+void require_valid(const PixelFormat& format) {
+  const auto& [bands, range] = format;
+  if (bands.size() == 2 || bands.size() > 3 || (!bands.empty() && std::ranges::min(bands) < 1)) {
+    throw InputError("--bands is {}, expected one or three channels, counted from 1",
+                     json_text(Json(bands)));
+  }
+  if (range.size() > 2 || (!range.empty() && range.back() <= (range.size() == 2 ? range[0] : 0))) {
+    throw InputError("--range is {}, expected WHITE or BLACK,WHITE with white the higher",
+                     json_text(Json(range)));
+  }
+}
+
+void require_usable(const Image& image, const PixelFormat& format) {
+  if (image.frames() != 1) {
+    throw InputError("it has {} frames, expected one", image.frames());
+  }
+  const std::int64_t channels = colour_channels(image);
+  if (format.bands.empty() && channels != 1 && channels != 3) {
+    throw InputError("it has {} channels, expected 1 or 3; choose some with --bands", channels);
+  }
+  if (!format.bands.empty() && std::ranges::max(format.bands) > image.channels()) {
+    throw InputError("it has {} channels, but --bands asks for number {}", image.channels(),
+                     std::ranges::max(format.bands));
+  }
+}
+
+Picture picture_of(const Image& image, const PixelFormat& format) {
+  require_usable(image, format);
+  Picture picture{.pixels = chosen_bands(image, format.bands), .white = image.full_scale};
+  if (image.pixels.scalar_type() != at::kByte && !format.range.empty()) {
+    picture.black = format.range.size() == 2 ? format.range[0] : 0;
+    picture.white = format.range.back();
+  }
+  if (picture.white == picture.black) {
+    throw InputError("it does not say which value is white; give --range");
+  }
+  if (image.dicom && image.dicom->inverted) {
+    std::swap(picture.black, picture.white);
+  }
+  return picture;
+}
+
+at::Tensor eight_bit_scale(const Picture& picture) {
+  if (picture.pixels.scalar_type() == at::kByte && picture.black == 0 && picture.white == 255) {
+    return picture.pixels.contiguous();
+  }
+  const at::Tensor above_black = picture.pixels.to(at::kFloat) - picture.black;
+  return above_black.mul_(255 / (picture.white - picture.black)).clamp_(0, 255).contiguous();
+}
+
+at::Tensor tile_pixels(const at::Tensor& scene, const Tile& tile) {
+  if (tile.size == 0) {
+    return scene;
+  }
+  const Extent scaled = scaled_extent({scene.size(1), scene.size(0)}, tile.scale);
+  const std::int64_t height = std::min<std::int64_t>(tile.size, scaled.height - tile.top);
+  const std::int64_t width = std::min<std::int64_t>(tile.size, scaled.width - tile.left);
+  at::Tensor pixels = scene.new_zeros({tile.size, tile.size, scene.size(2)});
+  const at::Tensor filled = pixels.narrow(0, 0, height).narrow(1, 0, width);
+  if (tile.scale == 1) {
+    filled.copy_(scene.narrow(0, tile.top, height).narrow(1, tile.left, width));
+  } else if (scene.scalar_type() == at::kByte) {
+    resample_cubic<std::uint8_t>(scene, tile, filled);
+  } else if (scene.scalar_type() == at::kUInt16) {
+    resample_cubic<std::uint16_t>(scene, tile, filled);
+  } else {
+    resample_cubic<float>(scene, tile, filled);
+  }
+  return pixels;
+}
+
+}  // namespace fovea::detect

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "fovea/io/boxes/yolo_yaml.h"
+#include "fovea/tasks/detect/data/scene.h"
+
+namespace fovea::detect {
+
+bool is_yaml_file(const Path& path);
+
+/// The YAML file in `folder` that names classes, if there is one.
+std::optional<Path> find_yolo_yaml(const Path& folder);
+
+/// The class names for the labels in `folder`: from a YAML file or a classes.txt there, or up to
+/// three folders above. Empty if there is neither.
+ClassNames find_yolo_names(const Path& folder);
+
+/// The scenes under the description's `train`, `val` and `test`.
+Scenes yolo_scenes(const Path& yaml, const YoloDescription& description);
+
+}  // namespace fovea::detect

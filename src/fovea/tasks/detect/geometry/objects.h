@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "fovea/tasks/detect/geometry/geometry.h"
+
+namespace fovea::detect {
+
+/// The flag of what tiling leaves of an object that is mostly outside the tile.
+inline constexpr int kFragmentFlag = 2;
+
+/// A labelled object. Corners are in pixels, and `label` counts classes from 0.
+struct Object {
+  Quad corners;
+  int label = 0;
+  /// 1 for a hard object, or kFragmentFlag.
+  int flag = 0;
+
+  bool difficult() const { return flag != 0; }
+};
+
+struct Detection {
+  Quad corners;
+  int label = 0;
+  double score = 0;
+};
+
+using Objects = std::vector<Object>;
+using Detections = std::vector<Detection>;
+
+}  // namespace fovea::detect

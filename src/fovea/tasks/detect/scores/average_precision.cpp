@@ -1,0 +1,162 @@
+#include "fovea/tasks/detect/scores/average_precision.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "fovea/tasks/detect/geometry/spatial_index.h"
+#include "fovea/train/metrics.h"
+
+namespace fovea::detect {
+namespace {
+
+bool counts_as_object(const Object& object, const ScoringSettings& settings) {
+  return settings.count_difficult || !object.difficult();
+}
+
+double count_of_objects(const ClassVerdicts& judged, const std::vector<double>& counts) {
+  double objects = 0;
+  for (const std::size_t image : judged.object_images) {
+    objects += counts[image];
+  }
+  return objects;
+}
+
+double eleven_point_ap(const std::vector<CurvePoint>& curve) {
+  double sum = 0;
+  for (int step = 0; step <= 10; ++step) {
+    // Not step / 10.0: the official kit's 0.3, 0.6 and 0.7 lie one rounding step high.
+    const auto point = std::ranges::lower_bound(curve, step * 0.1, {}, &CurvePoint::recall);
+    sum += point == curve.end() ? 0 : point->precision;
+  }
+  return sum / 11;
+}
+
+double area_ap(const std::vector<CurvePoint>& curve) {
+  double sum = 0;
+  double recall = 0;
+  for (const CurvePoint& point : curve) {
+    sum += (point.recall - recall) * point.precision;
+    recall = point.recall;
+  }
+  return sum;
+}
+
+}  // namespace
+
+Matching match_image(Detections found, const Objects& truth, const ScoringSettings& settings) {
+  std::ranges::stable_sort(found, std::greater<>(), &Detection::score);
+  const SpatialIndex index = index_of(truth);
+  std::vector<bool> taken(truth.size());
+  Matching matching;
+  for (const Detection& detection : found) {
+    double best_iou = 0;
+    std::size_t best = 0;
+    for (const std::size_t i : index.meeting(bounds_of(detection.corners))) {
+      const bool same_class = truth[i].label == detection.label;
+      const double overlap = same_class ? iou(detection.corners, truth[i].corners) : 0;
+      if (overlap > best_iou) {
+        best_iou = overlap;
+        best = i;
+      }
+    }
+    if (best_iou <= settings.match_iou) {
+      matching.detections.emplace_back(detection, false);
+    } else if (counts_as_object(truth[best], settings)) {
+      matching.detections.emplace_back(detection, !taken[best]);
+      taken[best] = true;
+    }
+  }
+  for (std::size_t i = 0; i < truth.size(); ++i) {
+    if (!taken[i] && counts_as_object(truth[i], settings)) {
+      matching.missed.push_back(truth[i]);
+    }
+  }
+  return matching;
+}
+
+std::vector<ClassVerdicts> judge_classes(const std::vector<Detections>& found,
+                                         const std::vector<Objects>& truth, std::size_t classes,
+                                         const ScoringSettings& settings) {
+  std::vector<ClassVerdicts> judged(classes);
+  for (std::size_t image = 0; image < truth.size(); ++image) {
+    const Matching matching = match_image(found[image], truth[image], settings);
+    for (const auto& [detection, correct] : matching.detections) {
+      judged[detection.label].verdicts.push_back({detection.score, correct, image});
+    }
+    for (const Object& object : truth[image]) {
+      if (counts_as_object(object, settings)) {
+        judged[object.label].object_images.push_back(image);
+      }
+    }
+  }
+  for (ClassVerdicts& one : judged) {
+    std::ranges::stable_sort(one.verdicts, std::greater<>(), &Verdict::score);
+  }
+  return judged;
+}
+
+std::vector<CurvePoint> precision_envelope(const ClassVerdicts& judged,
+                                           const std::vector<double>& counts) {
+  const double objects = count_of_objects(judged, counts);
+  std::vector<CurvePoint> curve;
+  curve.reserve(judged.verdicts.size());
+  double hits = 0;
+  double taken = 0;
+  for (const Verdict& verdict : judged.verdicts) {
+    if (const double count = counts[verdict.image]; count > 0) {
+      hits += verdict.correct ? count : 0;
+      taken += count;
+      curve.push_back({hits / objects, hits / taken});
+    }
+  }
+  for (std::size_t i = curve.size(); i > 1; --i) {
+    curve[i - 2].precision = std::max(curve[i - 2].precision, curve[i - 1].precision);
+  }
+  return curve;
+}
+
+double average_precision(const ClassVerdicts& judged, const std::vector<double>& counts,
+                         const ScoringSettings& settings) {
+  if (count_of_objects(judged, counts) == 0) {
+    return kUndefined;
+  }
+  const std::vector<CurvePoint> curve = precision_envelope(judged, counts);
+  return 100 * (settings.ap == "area" ? area_ap(curve) : eleven_point_ap(curve));
+}
+
+std::vector<ClassScore> score_classes(const std::vector<Detections>& found,
+                                      const std::vector<Objects>& truth, std::size_t classes,
+                                      const ScoringSettings& settings) {
+  const std::vector<double> once(truth.size(), 1);
+  std::vector<ClassScore> scores;
+  for (const ClassVerdicts& judged : judge_classes(found, truth, classes, settings)) {
+    const auto hits =
+        static_cast<double>(std::ranges::count(judged.verdicts, true, &Verdict::correct));
+    const std::int64_t objects = std::ssize(judged.object_images);
+    scores.push_back(
+        {.ap = average_precision(judged, once, settings),
+         .recall = objects > 0 ? 100 * (hits / static_cast<double>(objects)) : kUndefined,
+         .objects = objects});
+  }
+  for (const Detections& detections : found) {
+    for (const Detection& detection : detections) {
+      ++scores[detection.label].detections;
+    }
+  }
+  return scores;
+}
+
+double mean_ap(const std::vector<ClassScore>& scores) {
+  double sum = 0;
+  int defined = 0;
+  for (const ClassScore& score : scores) {
+    if (!std::isnan(score.ap)) {
+      sum += score.ap;
+      ++defined;
+    }
+  }
+  return defined == 0 ? kUndefined : sum / defined;
+}
+
+}  // namespace fovea::detect

@@ -1,0 +1,161 @@
+#include "fovea/tasks/detect/scores/result_files.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/base/text.h"
+#include "fovea/io/boxes/box_labels.h"
+#include "fovea/io/folder.h"
+#include "fovea/io/table/text_file.h"
+#include "fovea/tasks/detect/geometry/suppression.h"
+#include "fovea/tasks/detect/geometry/tiling.h"
+
+namespace fovea::detect {
+namespace {
+
+constexpr std::string_view kResultPrefix = "Task1_";
+constexpr std::size_t kResultNumbers = 9;
+constexpr std::size_t kResultFaultsShown = 100;
+
+std::string result_file_stem(const std::string& name) {
+  return safe_file_name(std::string(kResultPrefix) + name);
+}
+
+bool is_result_file(const Path& path) {
+  const std::string name = lowercase(path.filename().string());
+  return name.starts_with(lowercase(kResultPrefix)) && name.ends_with(".txt");
+}
+
+std::vector<Path> find_result_files(const Path& path) {
+  if (!std::filesystem::exists(path)) {
+    throw InputError("{}: no such file or folder", path.string());
+  }
+  std::vector<Path> files =
+      std::filesystem::is_directory(path) ? list_files(path) : std::vector{path};
+  std::erase_if(files, [](const Path& file) { return !is_result_file(file); });
+  if (files.empty()) {
+    throw InputError("{}: found no file named Task1_<class>.txt", path.string());
+  }
+  return files;
+}
+
+int label_of_result_file(const Path& file, ClassNames& classes) {
+  const std::string stem = file.stem().string();
+  for (int label = 0; label < std::ssize(classes); ++label) {
+    if (class_key(result_file_stem(classes[label])) == class_key(stem)) {
+      return label;
+    }
+  }
+  classes.push_back(stem.substr(kResultPrefix.size()));
+  return static_cast<int>(classes.size()) - 1;
+}
+
+void add_result_line(const std::vector<std::string>& words, int label, Results& results) {
+  if (words.size() <= kResultNumbers) {
+    throw InputError("found {} values, expected 'id score x1 y1 x2 y2 x3 y3 x4 y4'", words.size());
+  }
+  // From the right, as an id may hold spaces.
+  const auto numbers = std::span(words).last(kResultNumbers);
+  const std::optional<double> score = parse_real(numbers[0]);
+  if (!score || !std::isfinite(*score)) {
+    throw InputError("the score is '{}', expected a finite number", numbers[0]);
+  }
+  const Quad corners = quad_from(parse_corners(numbers.subspan(1)));
+  results[join({words.begin(), words.end() - kResultNumbers}, " ")].push_back(
+      {corners, label, *score});
+}
+
+}  // namespace
+
+Results results_of(const Scenes& scenes, const std::vector<Detections>& found) {
+  Results results;
+  for (std::size_t i = 0; i < scenes.size(); ++i) {
+    Detections& all = results[result_id(scenes[i].id)];
+    all.insert(all.end(), found[i].begin(), found[i].end());
+  }
+  return results;
+}
+
+void write_results(const Path& folder, const Results& results, const ClassNames& classes) {
+  std::vector<std::string> texts(classes.size());
+  for (const auto& [id, detections] : results) {
+    for (const Detection& detection : detections) {
+      std::string& text = texts[detection.label];
+      text += fmt::format("{} {:.12f}", id, detection.score);
+      for (const Point& corner : detection.corners) {
+        text += fmt::format(" {:.1f} {:.1f}", corner.x, corner.y);
+      }
+      text += '\n';
+    }
+  }
+  for (std::size_t label = 0; label < classes.size(); ++label) {
+    write_file(folder / (result_file_stem(classes[label]) + ".txt"), texts[label]);
+  }
+}
+
+std::string result_id(std::string stem) {
+  std::ranges::replace_if(stem, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+  return join(split_words(stem), " ");
+}
+
+Results read_results(const Path& path, ClassNames& classes) {
+  Results results;
+  std::vector<std::string> faults;
+  std::map<int, Path> file_of_label;
+  for (const Path& file : find_result_files(path)) {
+    const int label = label_of_result_file(file, classes);
+    if (const auto [other, is_new] = file_of_label.emplace(label, file); !is_new) {
+      faults.push_back(fmt::format("{} and {} hold the same class, expected one file",
+                                   other->second.string(), file.string()));
+    }
+    std::int64_t number = 0;
+    for (const std::string& line : read_lines(file)) {
+      ++number;
+      try {
+        if (const std::vector<std::string> words = split_words(line); !words.empty()) {
+          add_result_line(words, label, results);
+        }
+      } catch (const InputError& fault) {
+        faults.push_back(fmt::format("{}:{}: {}", file.string(), number, fault.what()));
+      }
+    }
+  }
+  if (faults.size() > kResultFaultsShown) {
+    const std::size_t hidden = faults.size() - kResultFaultsShown;
+    faults.resize(kResultFaultsShown);
+    faults.push_back(fmt::format("and {} more malformed lines", hidden));
+  }
+  if (!faults.empty()) {
+    throw InputError(join(faults, "\n"));
+  }
+  for (int label = 0; label < std::ssize(classes); ++label) {
+    if (!file_of_label.contains(label)) {
+      log_warning(fmt::format("{}: there is no {}.txt, so that class has no detections",
+                              path.string(), result_file_stem(classes[label])));
+    }
+  }
+  return results;
+}
+
+Results merge_tile_results(const Results& results, const std::string& tile_names, double nms_iou,
+                           const std::map<std::string, std::size_t>& keep) {
+  Results merged;
+  std::set<std::string> tiled_scenes;
+  for (const auto& [id, detections] : results) {
+    const std::optional<TileName> name = keep.contains(id) ? std::nullopt : parse_tile_name(id);
+    const Tile tile = name ? Tile{scale_of(*name, tile_names), name->left, name->top} : Tile();
+    Detections& all = merged[name ? *tiled_scenes.insert(name->scene).first : id];
+    for (const Detection& detection : detections) {
+      all.push_back({to_scene(detection.corners, tile), detection.label, detection.score});
+    }
+  }
+  for (const std::string& scene : tiled_scenes) {
+    merged[scene] = suppress_overlaps(std::move(merged[scene]), nms_iou);
+  }
+  return merged;
+}
+
+}  // namespace fovea::detect

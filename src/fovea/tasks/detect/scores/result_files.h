@@ -1,0 +1,34 @@
+// DOTA's Task 1 results: `Task1_<class>.txt`, with lines `<id> <score> x1 y1 ... x4 y4`.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fovea/base/files/files.h"
+#include "fovea/tasks/detect/data/scene.h"
+
+namespace fovea::detect {
+
+/// Detections by the id of their image.
+using Results = std::map<std::string, Detections>;
+
+/// A file's stem as it reads back from a result file: each run of blanks is one space.
+std::string result_id(std::string stem);
+
+/// `found` has one entry per scene.
+Results results_of(const Scenes& scenes, const std::vector<Detections>& found);
+
+/// One file per class, also where it is empty.
+void write_results(const Path& folder, const Results& results, const ClassNames& classes);
+
+/// Reads a folder of result files, or one of them. A class that is not yet in `classes` is added.
+/// Throws one InputError with every malformed line.
+Results read_results(const Path& path, ClassNames& classes);
+
+/// Moves the detections of each id that names a tile, and that `keep` does not hold, to the tile's
+/// scene, and suppresses overlaps there. `tile_names` is as for scale_of().
+Results merge_tile_results(const Results& results, const std::string& tile_names, double nms_iou,
+                           const std::map<std::string, std::size_t>& keep = {});
+
+}  // namespace fovea::detect

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/base/files/files.h"
+#include "fovea/base/json.h"
+
+namespace fovea::diffusion {
+
+/// How HDF5 files become conditions, targets and labels. The options' help explains each field.
+/// "auto", and an empty data set name, wait for settle_reading().
+struct Reading {
+  std::string condition;
+  std::string target;
+  std::string crop = "auto";
+  std::string first_axis = "auto";
+  std::string label_dataset;
+  std::string label_rule = "auto";
+  std::optional<std::int64_t> label_count;
+  /// Stands for every event's own label.
+  std::optional<std::int64_t> label;
+};
+
+/// Decides what is left open, by the names and the first few of `files`.
+void settle_reading(Reading& reading, const std::vector<Path>& files);
+
+/// The part that a model keeps: names, crop and the source of labels.
+Json reading_to_json(const Reading& reading);
+/// Takes from reading_to_json()'s object whatever `reading` leaves open.
+void inherit_reading(Reading& reading, const Json& stored);
+
+/// A window of a field. Without a corner it is central.
+struct Crop {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  std::optional<std::int64_t> top;
+  std::optional<std::int64_t> left;
+};
+
+/// "none", which gives nothing; "64"; "18:82"; or "18:82,0:64".
+std::optional<Crop> parse_crop(const std::string& text);
+/// A view of `field` [C, H, W]. `place` starts the error for a field that is too small.
+at::Tensor apply_crop(const at::Tensor& field, const Crop& crop, const std::string& place);
+
+/// By `rule`: "digit", "number", "last-digit", or "none", which gives 0.
+std::int64_t label_from_name(const Path& file, const std::string& rule);
+
+}  // namespace fovea::diffusion

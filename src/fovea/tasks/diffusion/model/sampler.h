@@ -1,0 +1,37 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fovea/tasks/diffusion/model/noise.h"
+
+namespace fovea::diffusion {
+
+struct SamplerSettings {
+  /// "ddim" (Song et al., arXiv:2010.02502) or "ancestral", which ignores the other two fields.
+  std::string name = "ddim";
+  std::int64_t steps = 100;
+  double eta = 0;
+};
+
+/// The times at which the sampler asks the network, largest first.
+std::vector<std::int64_t> visited_times(const NoiseSchedule& schedule,
+                                        const SamplerSettings& sampler);
+
+/// From noisy fields [N, ...] at one time to the network's prediction, of the same shape.
+using Denoiser = std::function<at::Tensor(const at::Tensor& noisy, std::int64_t time)>;
+
+/// By the condition's values, not its name or place, so that it may come from any input.
+Key sample_key(std::int64_t seed, std::uint64_t condition_checksum, std::int64_t sample);
+
+/// One field of `shape` for each key: [N, ...]. Nothing is clamped. The arithmetic is in float64
+/// whatever the denoiser returns, as the first steps divide by a number as small as 4e-5.
+at::Tensor draw_fields(const Denoiser& denoiser, Objective objective, const NoiseSchedule& schedule,
+                       const SamplerSettings& sampler, const std::vector<Key>& keys,
+                       at::IntArrayRef shape, at::Device device = at::kCPU);
+
+}  // namespace fovea::diffusion

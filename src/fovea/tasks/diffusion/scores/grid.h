@@ -1,0 +1,50 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fovea/base/files/files.h"
+#include "fovea/base/json.h"
+
+namespace fovea::diffusion {
+
+/// What the cells of a particle spectrum stand for, as a grid file declares it.
+struct Grid {
+  /// Along the first array axis: "pt" or "phi" on a polar grid, "px" or "py" on a Cartesian one.
+  std::string rows;
+  /// "counts"; "density", per unit of the two axes; or "area-density", per unit of px and py.
+  std::string cells;
+  /// Each is all the edges, or the two ends of equal bins. Angles are in radians. On a Cartesian
+  /// grid `pt_edges` is optional, and gives the bins of the differential flow.
+  std::vector<double> pt_edges;
+  std::vector<double> phi_edges;
+  std::vector<double> px_edges;
+  std::vector<double> py_edges;
+  /// Starts an error's message.
+  std::string source;
+
+  bool is_polar() const { return rows == "pt" || rows == "phi"; }
+};
+
+Grid read_grid(const Path& path);
+Json grid_to_json(const Grid& grid);
+Grid grid_from_json(const Json& json, const std::string& source);
+
+/// A grid laid over a field. Tensors have one entry for each cell, row by row.
+struct Cells {
+  /// float64: the centre, and what turns the cell's value into a count.
+  at::Tensor pt;
+  at::Tensor phi;
+  at::Tensor measure;
+  /// int64: the cell's bin of `pt_edges`, or the number of bins if it is in none.
+  at::Tensor pt_bin;
+  std::vector<double> pt_edges;
+};
+
+/// Throws InputError if the edges do not suit a field of this size.
+Cells lay_out_cells(const Grid& grid, std::int64_t height, std::int64_t width);
+
+}  // namespace fovea::diffusion

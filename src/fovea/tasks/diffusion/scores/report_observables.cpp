@@ -1,0 +1,143 @@
+#include "fovea/tasks/diffusion/scores/report_observables.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "fovea/base/text.h"
+#include "fovea/report/charts/markup.h"
+#include "fovea/tasks/diffusion/scores/scoring.h"
+#include "fovea/workflow/report_panels.h"
+
+namespace fovea::diffusion {
+namespace {
+
+constexpr std::int64_t kHistogramBins = 30;
+
+LineChart value_histogram(const at::Tensor& generated, const at::Tensor& truth) {
+  const auto low = truth.min().item<double>();
+  const double span = std::max(truth.max().item<double>() - low, 1e-6 * std::abs(low) + 1e-30);
+  // Samples may overshoot, so there is room on either side.
+  const at::Tensor edges =
+      at::linspace(low - (span / 10), low + (span * 1.1), kHistogramBins + 1, at::kDouble);
+  const auto line = [&](const char* label, const at::Tensor& values, LineStyle style) {
+    const at::Tensor counts =
+        std::get<0>(at::histogram(values.flatten().nan_to_num(HUGE_VAL), edges));
+    return ChartLine{label, values_of((edges.slice(0, 1) + edges.slice(0, 0, -1)) / 2),
+                     values_of(100 * counts / values.numel()), style};
+  };
+  return {.name = "values",
+          .title = "Distribution of values",
+          .x_label = "value",
+          .y_label = "% of cells",
+          .lines = {line("generated", generated, LineStyle::solid),
+                    line("true", truth, LineStyle::dashed)}};
+}
+
+LineChart mean_profile(const at::Tensor& generated, const at::Tensor& truth) {
+  const std::vector<double> columns = values_of(at::arange(truth.size(2)));
+  return {.name = "profile",
+          .title = "Mean over rows and events",
+          .x_label = "column",
+          .lines = {{"generated", columns, values_of(generated.mean({0, 1, 2}))},
+                    {"true", columns, values_of(truth.flatten(0, 1).mean(0)), LineStyle::dashed}}};
+}
+
+LineChart field_means(const at::Tensor& generated, const at::Tensor& truth) {
+  const at::Tensor means = truth.mean({1, 2});
+  const std::vector<double> ends = {means.min().item<double>(), means.max().item<double>()};
+  return {.name = "field_means",
+          .title = "Mean of each field",
+          .x_label = "true",
+          .y_label = "generated",
+          .lines = {{"equal", ends, ends, LineStyle::guide},
+                    {"a sample", values_of(means.repeat_interleave(generated.size(1))),
+                     values_of(generated.mean({2, 3})), LineStyle::dots, 0}}};
+}
+
+/// `scores` is a Scorer's result.
+LineChart differential_flow(const Json& scores, int order) {
+  const std::string name = fmt::format("v{}_pt", order);
+  LineChart chart{.name = name,
+                  .title = fmt::format("Flow v{} against pT", order),
+                  .x_label = "pT",
+                  .note = "Solid: generated. Dashed: true."};
+  const Json& edges = scores["pt_edges"];
+  for (const Json& row : scores["physics"]) {
+    if (row["observable"] != name || chart.lines.size() == 2 * kChartColours) {
+      continue;
+    }
+    ChartLine generated{.label = "label " + row["label"].dump(), .colour = chart.lines.size() / 2};
+    ChartLine truth{.style = LineStyle::dashed, .colour = generated.colour};
+    for (std::size_t bin = 0; bin + 1 < edges.size(); ++bin) {
+      generated.x.push_back((edges[bin].get<double>() + edges[bin + 1].get<double>()) / 2);
+      generated.y.push_back(number_from_json(row["generated"][bin]));
+      truth.y.push_back(number_from_json(row["true"][bin]));
+    }
+    truth.x = generated.x;
+    chart.lines.insert(chart.lines.end(), {generated, truth});
+  }
+  return chart;
+}
+
+TextTable physics_table(const Json& scores) {
+  const std::vector<std::pair<std::string, std::string>> shown = {
+      {"events", "Events"},
+      {"multiplicity", "Multiplicity"},
+      {"mean_pt", "Mean pT"},
+      {"mean_pt_fluctuation", "Its fluctuation"},
+      {"v2{2}", "v2{2}"},
+      {"v2{4}", "v2{4}"},
+      {"v3{2}", "v3{2}"},
+      {"v4{2}", "v4{2}"},
+      {"v5{2}", "v5{2}"},
+      {"psi2_agreement", "Agreement of Ψ2"},
+      {"negative_share", "Share of negative cells"}};
+  TextTable table{.title = "Generated / true", .columns = {""}};
+  for (const Json& label : scores["labels"]) {
+    table.columns.push_back("Label " + label["label"].dump());
+  }
+  for (const auto& [name, title] : shown) {
+    std::vector<std::string>& cells = table.rows.emplace_back(1, title);
+    for (const Json& row : scores["physics"]) {
+      if (row["observable"] == name) {
+        cells.push_back(number_text(number_from_json(row["generated"])) + " / " +
+                        number_text(number_from_json(row["true"])));
+      }
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+Section observables_section(const std::vector<SampledEvent>& events, const EventShape& shape,
+                            const std::optional<Grid>& grid) {
+  std::vector<at::Tensor> samples;
+  std::vector<at::Tensor> truths;
+  Scorer scorer(shape, grid);
+  for (const SampledEvent& one : events) {
+    samples.push_back(one.samples.select(1, 0));
+    truths.push_back(one.truth[0]);
+    scorer.add(one.samples, one.truth, one.event->label);
+  }
+  const at::Tensor generated = at::stack(samples).to(at::kDouble);
+  const at::Tensor truth = at::stack(truths).to(at::kDouble);
+  Section section{.title = "Observables",
+                  .note = fmt::format("Over {}{}; “fovea eval” takes every event.",
+                                      counted(std::ssize(events), "condition"),
+                                      shape.target_channels > 1 ? ", in the first channel" : ""),
+                  .charts = {value_histogram(generated, truth), mean_profile(generated, truth),
+                             field_means(generated, truth)}};
+  if (grid) {
+    const Json scores = scorer.result();
+    for (const int order : {2, 3, 4}) {
+      section.charts.push_back(differential_flow(scores, order));
+    }
+    section.tables.push_back(physics_table(scores));
+  }
+  return section;
+}
+
+}  // namespace fovea::diffusion

@@ -1,0 +1,105 @@
+#include "fovea/tasks/superres/scores/gallery.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "fovea/base/files/csv_writer.h"
+#include "fovea/base/text.h"
+#include "fovea/io/image/image.h"
+
+namespace fovea::superres {
+namespace {
+
+/// Gives the file's name.
+std::string write_gallery_image(const Path& folder, const std::string& name,
+                                const Picture& picture) {
+  const at::Tensor pixels = pixels_of(picture.values, picture.levels);
+  const bool as_png = suits_png(picture.levels.type, pixels.size(2));
+  std::string file = name + (as_png ? ".png" : ".tif");
+  if (as_png) {
+    write_png(folder / file, pixels);
+  } else {
+    write_tiff(folder / file, pixels);
+  }
+  return file;
+}
+
+at::Tensor rounded_half_up(const at::Tensor& values) { return (values + 0.5).floor_(); }
+
+}  // namespace
+
+Gallery::Gallery(Path folder, GalleryOptions options)
+    : folder_(std::move(folder)), options_(std::move(options)) {}
+
+bool Gallery::wants(const std::string& kind) const {
+  return std::ranges::count(options_.kinds, kind) > 0;
+}
+
+std::string Gallery::claim_stem(const Path& image, std::optional<std::int64_t> page) {
+  const std::string base =
+      safe_file_name(image.stem().string()) + (page ? fmt::format("_page{}", *page + 1) : "");
+  std::string stem = base;
+  for (int copy = 2; !stems_.insert(lowercase(stem)).second; ++copy) {
+    stem = fmt::format("{}-{}", base, copy);
+  }
+  return stem;
+}
+
+void Gallery::add(const std::string& stem, int scale, const Pair& pair,
+                  const at::Tensor& branches) {
+  const std::string name = fmt::format("{}_x{}", stem, scale);
+  const Levels& levels = pair.high.levels;
+  const auto result = [&] { return quantize(branches.sum(0), levels); };
+  if (wants("results")) {
+    write_gallery_image(folder_ / "results", name + "_SR", {result(), levels});
+    write_gallery_image(folder_ / "results", name + "_LR", pair.low);
+    write_gallery_image(folder_ / "results", name + "_HR", pair.high);
+  }
+  if (wants("residuals")) {
+    write_shades("residuals", name, (pair.high.values - result()).abs_(), levels.peak,
+                 options_.gain);
+  }
+  add_branches(stem, scale, branches, levels.peak);
+}
+
+void Gallery::add_branches(const std::string& stem, int scale, const at::Tensor& branches,
+                           double peak) {
+  for (std::int64_t branch = 0; wants("branches") && branch < branches.size(0); ++branch) {
+    const std::string name = fmt::format("{}_x{}_branch{}", stem, scale, branch);
+    if (branch > 0) {
+      write_shades("branches", name, branches[branch].abs(), peak, options_.gain);
+    } else {
+      // The master's output is the picture itself, which any gain would only wash out.
+      write_shades("branches", name, branches[0], peak,
+                   options_.gain ? std::optional(1.0) : std::nullopt);
+    }
+  }
+}
+
+void Gallery::write_shades(const std::string& kind, const std::string& name,
+                           const at::Tensor& values, double peak, std::optional<double> gain) {
+  const at::Tensor shades =
+      gain ? rounded_half_up(values * (255 * *gain / peak)) : stretched(values);
+  const std::string file = write_gallery_image(folder_ / kind, name, {shades, Levels{}});
+  range_tables_[kind] += csv_line(
+      {file, csv_number(values.min().item<float>()), csv_number(values.max().item<float>())});
+}
+
+void Gallery::finish() const {
+  for (const auto& [kind, rows] : range_tables_) {
+    write_file(folder_ / kind / "ranges.csv", csv_line({"image", "minimum", "maximum"}) + rows);
+  }
+}
+
+at::Tensor stretched(const at::Tensor& values) {
+  const auto lowest = values.min().item<double>();
+  const double span = values.max().item<double>() - lowest;
+  return span > 0 ? rounded_half_up((values - lowest) * 255 / span) : at::zeros_like(values);
+}
+
+bool suits_png(at::ScalarType type, std::int64_t channels) {
+  return type != at::kFloat && (channels == 1 || channels == 3);
+}
+
+}  // namespace fovea::superres

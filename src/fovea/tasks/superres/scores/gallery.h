@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fovea/base/files/files.h"
+#include "fovea/tasks/superres/data/picture.h"
+
+namespace fovea::superres {
+
+struct GalleryOptions {
+  /// Any of "results", "residuals" and "branches".
+  std::vector<std::string> kinds;
+  /// Multiplies residuals and branch corrections. Unset: each image is stretched.
+  std::optional<double> gain;
+};
+
+/// Writes the result, residual and branch images that were asked for, each kind in its folder.
+class Gallery {
+ public:
+  Gallery(Path folder, GalleryOptions options);
+
+  bool is_off() const { return options_.kinds.empty(); }
+  /// A portable file stem for a page of an image, which no other call returns.
+  std::string claim_stem(const Path& image, std::optional<std::int64_t> page);
+
+  /// `branches`: [branches, C, H, W], unquantised, in the units of the HR image.
+  void add(const std::string& stem, int scale, const Pair& pair, const at::Tensor& branches);
+  /// For an image without HR, which has no residual.
+  void add_branches(const std::string& stem, int scale, const at::Tensor& branches, double peak);
+
+  /// Writes `ranges.csv` beside the residual and branch images: each one's lowest and highest
+  /// value, in the data's own units.
+  void finish() const;
+
+ private:
+  bool wants(const std::string& kind) const;
+  void write_shades(const std::string& kind, const std::string& name, const at::Tensor& values,
+                    double peak, std::optional<double> gain);
+
+  Path folder_;
+  GalleryOptions options_;
+  std::set<std::string> stems_;
+  std::map<std::string, std::string> range_tables_;
+};
+
+/// 8-bit shades of `values`: their minimum becomes 0 and their maximum 255, and a constant 0.
+at::Tensor stretched(const at::Tensor& values);
+
+/// Whether a PNG holds such pixels without taking a channel for alpha.
+bool suits_png(at::ScalarType type, std::int64_t channels);
+
+}  // namespace fovea::superres

@@ -1,0 +1,127 @@
+#include "fovea/tasks/superres/scores/quality.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "fovea/base/error.h"
+#include "fovea/tasks/superres/data/picture.h"
+#include "fovea/train/metrics.h"
+
+namespace fovea::superres {
+namespace {
+
+constexpr std::int64_t kSsimWindow = 11;
+/// Images are scored in bands of rows, so that the float64 copies stay small.
+constexpr std::int64_t kScoredBandRows = 64;
+
+std::int64_t psnr_border(Convention convention, int scale) {
+  return convention == Convention::benchmark ? scale : scale + 6;
+}
+
+at::Tensor without_border(const at::Tensor& image, std::int64_t border) {
+  return image.slice(1, border, image.size(1) - border).slice(2, border, image.size(2) - border);
+}
+
+at::Tensor band_of_rows(const at::Tensor& image, std::int64_t top, std::int64_t rows) {
+  return image.slice(1, top, top + rows).to(at::kDouble).contiguous();
+}
+
+std::array<double, kSsimWindow> ssim_weights() {
+  constexpr double kDeviation = 1.5;
+  std::array<double, kSsimWindow> weights{};
+  double total = 0;
+  for (std::int64_t tap = 0; tap < kSsimWindow; ++tap) {
+    const double offset = static_cast<double>(tap) - (kSsimWindow - 1) / 2.0;
+    weights.at(tap) = std::exp(-offset * offset / (2 * kDeviation * kDeviation));
+    total += weights.at(tap);
+  }
+  std::ranges::for_each(weights, [&](double& weight) { weight /= total; });
+  return weights;
+}
+
+/// Gaussian means over each window that lies wholly inside.
+at::Tensor window_means(const at::Tensor& planes) {
+  static const std::array<double, kSsimWindow> weights = ssim_weights();
+  at::Tensor means = planes;
+  for (const std::int64_t axis : {1, 2}) {
+    const std::int64_t length = means.size(axis) - kSsimWindow + 1;
+    at::Tensor sum = means.narrow(axis, 0, length) * weights[0];
+    for (std::int64_t tap = 1; tap < kSsimWindow; ++tap) {
+      sum.add_(means.narrow(axis, tap, length), weights.at(tap));
+    }
+    means = sum;
+  }
+  return means;
+}
+
+at::Tensor ssim_map(const at::Tensor& a, const at::Tensor& b, double peak) {
+  const double c1 = std::pow(0.01 * peak, 2);
+  const double c2 = std::pow(0.03 * peak, 2);
+  const at::Tensor mean_a = window_means(a);
+  const at::Tensor mean_b = window_means(b);
+  const at::Tensor product = mean_a * mean_b;
+  const at::Tensor squares = mean_a * mean_a + mean_b * mean_b;
+  const at::Tensor covariance = window_means(a * b) - product;
+  const at::Tensor variances = window_means(a * a + b * b) - squares;
+  return (2 * product + c1) * (2 * covariance + c2) / ((squares + c1) * (variances + c2));
+}
+
+}  // namespace
+
+std::string convention_name(Convention convention) {
+  return convention == Convention::benchmark ? "benchmark" : "rgb";
+}
+
+std::int64_t least_psnr_side(Convention convention, int scale) {
+  return 2 * psnr_border(convention, scale) + 1;
+}
+
+std::int64_t least_ssim_side(int scale) { return std::int64_t{2} * scale + kSsimWindow; }
+
+double psnr(const at::Tensor& result, const at::Tensor& truth, double peak, int scale,
+            Convention convention) {
+  const std::int64_t border = psnr_border(convention, scale);
+  if (std::min(truth.size(1), truth.size(2)) < least_psnr_side(convention, scale)) {
+    throw InputError("an image of {} x {} is too small to score: the border takes {} on each side",
+                     truth.size(2), truth.size(1), border);
+  }
+  const at::Tensor a = without_border(result, border);
+  const at::Tensor b = without_border(truth, border);
+  double squares = 0;
+  std::int64_t count = 0;
+  for (std::int64_t top = 0; top < a.size(1); top += kScoredBandRows) {
+    at::Tensor error =
+        band_of_rows(a, top, kScoredBandRows) - band_of_rows(b, top, kScoredBandRows);
+    if (convention == Convention::benchmark && error.size(0) == 3) {
+      error = (65.738 * error[0] + 129.057 * error[1] + 25.064 * error[2]) / 256;
+    }
+    squares += error.square().sum().item<double>();
+    count += error.numel();
+  }
+  return -10 * std::log10(squares / static_cast<double>(count) / (peak * peak));
+}
+
+double ssim(const at::Tensor& result, const at::Tensor& truth, double peak, int scale) {
+  if (std::min(truth.size(1), truth.size(2)) < least_ssim_side(scale)) {
+    return kUndefined;
+  }
+  const auto band = [&](const at::Tensor& image, std::int64_t top) {
+    const at::Tensor rows =
+        band_of_rows(without_border(image, scale), top, kScoredBandRows + kSsimWindow - 1);
+    return rows.size(0) == 3 ? luma(rows, peak) : rows;
+  };
+  double sum = 0;
+  std::int64_t count = 0;
+  for (std::int64_t top = 0; top <= truth.size(1) - least_ssim_side(scale);
+       top += kScoredBandRows) {
+    const at::Tensor map = ssim_map(band(result, top), band(truth, top), peak);
+    sum += map.sum().item<double>();
+    count += map.numel();
+  }
+  return sum / static_cast<double>(count);
+}
+
+}  // namespace fovea::superres

@@ -1,0 +1,121 @@
+#include <utility>
+
+#include "fovea/base/error.h"
+#include "fovea/base/log.h"
+#include "fovea/train/loop/training_loop.h"
+#include "fovea/train/parallel/sharing.h"
+#include "fovea/train/run/fingerprint.h"
+#include "fovea/train/run/weights.h"
+
+namespace fovea {
+namespace {
+
+// The settings that give a checkpoint's state its meaning.
+Json binding_settings(const TrainSettings& settings) {
+  return {{"batch-size", settings.batch_size},
+          {"drop-last", settings.drop_last},
+          {"seed", settings.seed},
+          {"optimizer", settings.optimizer.name},
+          {"ema", settings.ema > 0},
+          {"choose-with", settings.choose_with}};
+}
+
+void require_same_settings(const Json& stored, const TrainSettings& settings, const Path& folder) {
+  const Json present = binding_settings(settings);
+  for (const auto& item : stored.items()) {
+    if (present.at(item.key()) != item.value()) {
+      throw InputError("{}: the checkpoint has {} = {}, which cannot change to {} within a run",
+                       folder.string(), item.key(), item.value().dump(),
+                       present.at(item.key()).dump());
+    }
+  }
+}
+
+// Only rank 0 needs to see the run folder.
+std::optional<Checkpoint> checkpoint_from_first_process(std::optional<Checkpoint> own) {
+  Parcel parcel;
+  if (own) {
+    parcel = parcel_of(own->tensors);
+    parcel.notes = own->state;
+  }
+  parcel = parcel_from_first_process(std::move(parcel));
+  if (is_first_process() || parcel.notes.is_null()) {
+    return own;
+  }
+  return Checkpoint{std::move(parcel.notes),
+                    {parcel.tensors.begin(), parcel.tensors.end()},
+                    "rank 0's checkpoint"};
+}
+
+}  // namespace
+
+void TrainingLoop::save(RunWriter& writer) {
+  if (!writer.is_on()) {
+    writer.start();
+    return;
+  }
+  const Timer timer;
+  // One copy of the state at a time.
+  writer.wait();
+  Checkpoint checkpoint;
+  checkpoint.state = {{"settings", binding_settings(settings)},
+                      {"loss_scale", stepper_.loss_scale.scale},
+                      {"loss_scale_good_steps", stepper_.loss_scale.good_steps}};
+  store_run_state(state_, checkpoint);
+  put_prefix(checkpoint.tensors, "network/", copy_to_cpu(state_of(task_.network())));
+  put_prefix(checkpoint.tensors, "optimizer/", copy_to_cpu(stepper_.optimizer.state()));
+  if (stepper_.ema) {
+    checkpoint.state["ema_updates"] = stepper_.ema->updates();
+    put_prefix(checkpoint.tensors, "ema/", copy_to_cpu(stepper_.ema->weights()));
+  }
+  writer.queue_checkpoint(state_.position.step, std::move(checkpoint));
+  writer.start();
+  since_saved_.restart();
+  saving_seconds_ += timer.seconds();
+}
+
+void TrainingLoop::restore_weights(const Checkpoint& checkpoint) {
+  const Json& json = checkpoint.state;
+  require_same_settings(json.at("settings"), settings, folder_);
+  load_strict(task_.network(), take_prefix(checkpoint.tensors, "network/"),
+              checkpoint_folder(folder_).string());
+  stepper_.optimizer.load_state(take_prefix(checkpoint.tensors, "optimizer/"));
+  if (stepper_.ema) {
+    stepper_.ema->load(take_prefix(checkpoint.tensors, "ema/"),
+                       stored_count(checkpoint, json, "ema_updates"));
+  }
+  stepper_.loss_scale = {.scale = json.at("loss_scale"),
+                         .good_steps = stored_count(checkpoint, json, "loss_scale_good_steps")};
+}
+
+void TrainingLoop::restore() {
+  assign_weights(state_of(task_.network()), std::exchange(live_weights_, {}));
+  if (is_restored_) {
+    return;
+  }
+  if (!found_checkpoints && !folder_.empty() && is_first_process()) {
+    require_same_data(task_, folder_);
+    found_checkpoints = search_checkpoints(checkpoint_folder(folder_));
+  }
+  if (const std::optional<Checkpoint> checkpoint = checkpoint_from_first_process(
+          read_checkpoint(found_checkpoints.value_or(CheckpointSearch())))) {
+    try {
+      restore_weights(*checkpoint);
+    } catch (const Json::exception& failure) {
+      fail_on_state(*checkpoint, failure.what());
+    }
+    state_ = load_run_state(*checkpoint);
+    log_info(fmt::format("resuming from step {}", state_.position.step));
+  } else {
+    copy_from_first_process(state_of(task_.network()));
+    copy_from_first_process(stepper_.ema ? stepper_.ema->weights() : StateDict());
+  }
+  is_restored_ = true;
+}
+
+void TrainingLoop::carry_on(std::int64_t epochs, const StateDict& optimizer_state) {
+  stepper_.optimizer.load_state(optimizer_state);
+  state_.position = {.epoch = epochs, .step = epochs * plan_epoch(0).batches()};
+}
+
+}  // namespace fovea

@@ -1,0 +1,164 @@
+#include "fovea/train/run/checkpoint.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "fovea/base/error.h"
+#include "fovea/base/files/bulk_file.h"
+#include "fovea/base/files/checksum.h"
+#include "fovea/base/json_reader.h"
+#include "fovea/base/log.h"
+#include "fovea/base/process.h"
+#include "fovea/base/text.h"
+#include "fovea/weights/safetensors.h"
+
+namespace fovea {
+namespace {
+
+constexpr std::string_view kCheckpointMagic = "FOVEACKP";
+constexpr std::size_t kChecksumDigits = 16;
+constexpr std::size_t kCheckpointsKept = 2;
+
+// Newest first.
+std::vector<Path> list_checkpoints(const Path& folder) {
+  std::vector<Path> files;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (matches_pattern(entry.path().filename().string(), "step-*.ckpt")) {
+      files.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(files, std::greater());
+  return files;
+}
+
+// The safetensors part of a checkpoint file.
+std::string_view checkpoint_content(std::string_view bytes) {
+  return bytes.substr(kCheckpointMagic.size(),
+                      bytes.size() - kCheckpointMagic.size() - kChecksumDigits);
+}
+
+bool is_whole_checkpoint(std::string_view bytes) {
+  return bytes.size() > kCheckpointMagic.size() + kChecksumDigits &&
+         bytes.starts_with(kCheckpointMagic) &&
+         bytes.ends_with(checksum_text(checksum(checkpoint_content(bytes))));
+}
+
+// Tensors are stored in the order that they have in memory, which spares a slow rearrangement.
+std::vector<std::int64_t> axes_by_stride(const at::Tensor& tensor) {
+  std::vector<std::int64_t> axes(tensor.dim());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::stable_sort(axes, std::greater(),
+                           [&](std::int64_t axis) { return tensor.stride(axis); });
+  return axes;
+}
+
+// False unless `entry` is a tensor's name and a permutation of its axes.
+bool restore_axes(const Json& entry, StateDict& tensors) {
+  const bool is_pair = entry.is_array() && entry.size() == 2 && entry[0].is_string();
+  const auto found = is_pair ? tensors.find(entry[0].get<std::string>()) : tensors.end();
+  if (found == tensors.end() || !entry[1].is_array() ||
+      !std::ranges::all_of(entry[1], &Json::is_number_integer)) {
+    return false;
+  }
+  const auto axes = entry[1].get<std::vector<std::int64_t>>();
+  std::vector<std::int64_t> places(found->second.dim());
+  std::iota(places.begin(), places.end(), 0);
+  if (!std::ranges::is_permutation(axes, places)) {
+    return false;
+  }
+  found->second = found->second.movedim(places, axes);
+  return true;
+}
+
+Checkpoint parse_checkpoint(std::string_view content, const Path& path) {
+  Safetensors file = parse_safetensors(content, path.string());
+  const std::string version = file.metadata["fovea.checkpoint"];
+  if (parse_integer(version) != kCheckpointFormatVersion) {
+    throw InputError(
+        "{}: the checkpoint has format version {}, but Fovea {} reads up to version {}; use a "
+        "newer Fovea",
+        path.string(), version, fovea_version(), kCheckpointFormatVersion);
+  }
+  for (const Json& entry : parse_json(file.metadata["fovea.axes"], path.string())) {
+    if (!restore_axes(entry, file.tensors)) {
+      throw InputError("{}: the checkpoint's order of axes does not fit its tensors",
+                       path.string());
+    }
+  }
+  return {.state = parse_json(file.metadata["fovea.state"], path.string()),
+          .tensors = std::move(file.tensors),
+          .path = path};
+}
+
+}  // namespace
+
+void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& checkpoint) {
+  Safetensors content;
+  Json stored_axes = Json::array();
+  for (const auto& [name, tensor] : checkpoint.tensors) {
+    content.tensors[name] = tensor;
+    if (!tensor.is_contiguous()) {
+      const std::vector<std::int64_t> axes = axes_by_stride(tensor);
+      content.tensors[name] = tensor.permute(axes);
+      stored_axes.push_back(Json::array({name, axes}));
+    }
+  }
+  content.metadata = {{"fovea.checkpoint", std::to_string(kCheckpointFormatVersion)},
+                      {"fovea.state", json_text(checkpoint.state)},
+                      {"fovea.axes", json_text(stored_axes)}};
+
+  BulkFile file(folder / fmt::format("step-{:010}.ckpt", step));
+  RunningChecksum sum;
+  file.write(kCheckpointMagic);
+  serialize_safetensors(content, [&](std::string_view bytes) {
+    sum.add(bytes);
+    file.write(bytes);
+  });
+  file.write(checksum_text(sum.value()));
+  file.commit();
+
+  const std::vector<Path> files = list_checkpoints(folder);
+  for (std::size_t index = kCheckpointsKept; index < files.size(); ++index) {
+    std::filesystem::remove(files[index]);
+  }
+}
+
+CheckpointSearch search_checkpoints(const Path& folder) {
+  CheckpointSearch search;
+  for (const Path& path : list_checkpoints(folder)) {
+    if (is_whole_checkpoint(MappedFile(path).bytes())) {
+      search.whole = path;
+      break;
+    }
+    search.damaged.push_back(path);
+  }
+  return search;
+}
+
+std::optional<Checkpoint> read_checkpoint(const CheckpointSearch& search) {
+  for (const Path& path : search.damaged) {
+    log_warning(
+        fmt::format("{}: the checkpoint is damaged (it is cut short, or its checksum is wrong); "
+                    "passing over it",
+                    path.string()));
+  }
+  // A run's first checkpoint has only the start before it. Any other run has work to lose.
+  if (!search.whole && search.damaged.size() > 1) {
+    throw InputError(
+        "{}: every checkpoint is damaged. best.safetensors is untouched, and --init can start a "
+        "new run from it; or delete this folder to train again from the first step",
+        search.damaged.front().parent_path().string());
+  }
+  std::optional<Checkpoint> newest;
+  if (search.whole) {
+    newest = parse_checkpoint(checkpoint_content(MappedFile(*search.whole).bytes()), *search.whole);
+  }
+  for (const Path& path : search.damaged) {
+    std::filesystem::rename(path, path.string() + ".damaged");
+  }
+  return newest;
+}
+
+}  // namespace fovea

@@ -1,0 +1,103 @@
+#include "fovea/train/run/fingerprint.h"
+
+#include <nlohmann/json.hpp>
+
+#include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
+#include "fovea/base/process_group.h"
+#include "fovea/base/text.h"
+
+namespace fovea {
+namespace {
+
+// Sorted keys, as there may be millions of sources.
+using FingerprintJson = nlohmann::json;
+
+constexpr int kFingerprintVersion = 1;
+
+std::string fingerprint_text(const Task& task) {
+  FingerprintJson sources = FingerprintJson::object();
+  for (const auto& [name, sum] : task.fingerprint()) {
+    sources[name] = checksum_text(sum);
+  }
+  const Dataset* validation = task.validation_data();
+  const FingerprintJson all = {
+      {"format", kFingerprintVersion},
+      {"training samples", task.training_data().size()},
+      {"validation samples", validation != nullptr ? validation->size() : 0},
+      {"sources", sources}};
+  return all.dump(1, ' ', false, FingerprintJson::error_handler_t::replace) + '\n';
+}
+
+std::string describe_data_changes(const FingerprintJson& before, const FingerprintJson& now) {
+  std::map<std::string, std::vector<std::string>> changes;
+  const FingerprintJson& old_sources = before.at("sources");
+  const FingerprintJson& new_sources = now.at("sources");
+  for (const auto& item : old_sources.items()) {
+    if (!new_sources.contains(item.key())) {
+      changes["removed"].push_back(item.key());
+    } else if (new_sources.at(item.key()) != item.value()) {
+      changes["changed"].push_back(item.key());
+    }
+  }
+  for (const auto& item : new_sources.items()) {
+    if (!old_sources.contains(item.key())) {
+      changes["added"].push_back(item.key());
+    }
+  }
+  std::string text;
+  for (const auto& [kind, names] : changes) {
+    text += fmt::format("\n  {} ({}): {}", kind, names.size(), join_first(names, 10));
+  }
+  for (const char* count : {"training samples", "validation samples"}) {
+    if (before.at(count) != now.at(count)) {
+      text += fmt::format("\n  {}: {} then, {} now", count, before.at(count).dump(),
+                          now.at(count).dump());
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void require_same_data(const Task& task, const Path& run) {
+  const Path path = run / "data.json";
+  const std::string now = fingerprint_text(task);
+  if (!std::filesystem::exists(path)) {
+    write_file(path, now);
+    return;
+  }
+  std::string changes;
+  try {
+    const FingerprintJson before = FingerprintJson::parse(read_file(path));
+    if (before.at("format") != kFingerprintVersion) {
+      throw InputError("{}: format version {} is from a newer Fovea", path.string(),
+                       before.at("format").dump());
+    }
+    changes = describe_data_changes(before, FingerprintJson::parse(now));
+  } catch (const FingerprintJson::exception& failure) {
+    throw InputError("{}: the file is damaged ({}); delete it to resume without comparing the data",
+                     path.string(), failure.what());
+  }
+  if (!changes.empty()) {
+    throw InputError(
+        "{}: the data have changed since the run began:{}\nPut them back to resume, or start a new "
+        "run from this one with --init",
+        run.string(), changes);
+  }
+}
+
+void require_same_data_everywhere(const Task& task) {
+  if (process_count() == 1) {
+    return;
+  }
+  const std::string own = fingerprint_text(task);
+  if (const std::string first = from_first_process(own); first != own) {
+    throw InputError(
+        "its data are not those of rank 0; from there to here:{}",
+        describe_data_changes(FingerprintJson::parse(first), FingerprintJson::parse(own)));
+  }
+  wait_for_all_processes();
+}
+
+}  // namespace fovea

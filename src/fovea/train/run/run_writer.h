@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/train/run/checkpoint.h"
+#include "fovea/train/run/run_tables.h"
+#include "fovea/train/task.h"
+
+namespace fovea {
+
+/// Writes a run's files on a thread of its own, in the order given, while training goes on.
+/// Tensors handed to it must not change afterwards. With an empty `folder` it writes nothing.
+class RunWriter {
+ public:
+  RunWriter(Path folder, const Task& task, std::int64_t last_step);
+
+  bool is_on() const { return !folder_.empty(); }
+  /// Also throws if an earlier write has failed.
+  void add_step(const StepEvent& event);
+
+  void queue_model(const std::string& name, const StateDict& weights);
+  void queue_history(const std::vector<EpochRecord>& history);
+  void queue_checkpoint(std::int64_t step, Checkpoint checkpoint);
+  /// Begins to write what is queued, once earlier writes are done.
+  void start();
+  /// Returns when all that was started is on the disk, and throws what went wrong.
+  void wait();
+  /// Processor time of the writes that have been waited for.
+  double busy_seconds() const { return busy_seconds_; }
+
+ private:
+  Path folder_;
+  const Task& task_;
+  std::optional<StepTable> steps_;
+  std::vector<std::function<void()>> queued_;
+  std::future<double> writing_;
+  double busy_seconds_ = 0;
+};
+
+}  // namespace fovea

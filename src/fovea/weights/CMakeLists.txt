@@ -1,0 +1,1 @@
+fovea_layer(weights TORCH USES fovea_base)

@@ -1,0 +1,149 @@
+#include "fovea/weights/hub/http.h"
+
+#if FOVEA_HAS_CURL
+#include <curl/curl.h>
+#endif
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <exception>
+#include <memory>
+
+#include "fovea/base/process.h"
+#include "fovea/base/text.h"
+
+namespace fovea {
+
+#if FOVEA_HAS_CURL
+namespace {
+
+class CurlTransfer {
+ public:
+  explicit CurlTransfer(const HttpRequest& request) {
+    set(CURLOPT_URL, request.url.c_str());
+    set(CURLOPT_USERAGENT, fmt::format("fovea/{}", fovea_version()).c_str());
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_ERRORBUFFER, cause_.data());
+    set(CURLOPT_CONNECTTIMEOUT, request.timeout_seconds);
+    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set(CURLOPT_LOW_SPEED_TIME, request.timeout_seconds);
+    set(CURLOPT_HEADERFUNCTION, &CurlTransfer::on_header);
+    set(CURLOPT_HEADERDATA, this);
+    if (!request.token.empty()) {
+      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
+    }
+    // The library, unlike the curl program and Python's clients, reads none of these itself.
+    for (const auto& [name, option] : {std::pair("SSL_CERT_DIR", CURLOPT_CAPATH),
+                                       {"SSL_CERT_FILE", CURLOPT_CAINFO},
+                                       {"CURL_CA_BUNDLE", CURLOPT_CAINFO},
+                                       {"REQUESTS_CA_BUNDLE", CURLOPT_CAINFO}}) {
+      if (const char* value = std::getenv(name); value != nullptr && *value != 0) {
+        set(option, value);
+      }
+    }
+  }
+
+  HttpResponse head() {
+    set(CURLOPT_NOBODY, 1L);
+    return perform();
+  }
+
+  HttpResponse get(std::uint64_t offset, const std::function<void(std::string_view)>& receive) {
+    repeated_ = offset;
+    receive_ = &receive;
+    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_MAXREDIRS, 10L);
+    set(CURLOPT_WRITEFUNCTION, &CurlTransfer::on_body);
+    set(CURLOPT_WRITEDATA, this);
+    if (offset > 0) {
+      set(CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
+    }
+    return perform();
+  }
+
+ private:
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    curl_easy_setopt(handle_.get(), option, value);
+  }
+
+  HttpResponse perform() {
+    const CURLcode code = curl_easy_perform(handle_.get());
+    if (thrown_) {
+      std::rethrow_exception(thrown_);
+    }
+    curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
+    if (code != CURLE_OK) {
+      response_.failure = cause_[0] != 0 ? cause_.data() : curl_easy_strerror(code);
+    }
+    return response_;
+  }
+
+  static std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
+    const std::string_view line(bytes, count);
+    if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+      static_cast<CurlTransfer*>(self)->response_.headers[lowercase(line.substr(0, colon))] =
+          trim(line.substr(colon + 1));
+    }
+    return count;
+  }
+
+  static std::size_t on_body(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
+    auto& transfer = *static_cast<CurlTransfer*>(self);
+    try {
+      transfer.deliver({bytes, count});
+    } catch (...) {
+      transfer.thrown_ = std::current_exception();
+      return 0;
+    }
+    return count;
+  }
+
+  void deliver(std::string_view bytes) {
+    long status = 0;
+    curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &status);
+    if (status == 200) {
+      const std::size_t known = std::min<std::uint64_t>(repeated_, bytes.size());
+      repeated_ -= known;
+      bytes.remove_prefix(known);
+    }
+    if (status == 200 || status == 206) {
+      (*receive_)(bytes);
+    }
+  }
+
+  std::array<char, CURL_ERROR_SIZE> cause_{};
+  HttpResponse response_;
+  std::uint64_t repeated_ = 0;
+  const std::function<void(std::string_view)>* receive_ = nullptr;
+  std::exception_ptr thrown_;
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
+};
+
+}  // namespace
+
+HttpResponse http_head(const HttpRequest& request) { return CurlTransfer(request).head(); }
+
+HttpResponse http_get(const HttpRequest& request, std::uint64_t offset,
+                      const std::function<void(std::string_view)>& receive) {
+  return CurlTransfer(request).get(offset, receive);
+}
+
+#else
+
+HttpResponse http_head(const HttpRequest&) {
+  return {.failure = "this build cannot download, as FOVEA_CURL is off"};
+}
+
+HttpResponse http_get(const HttpRequest& request, std::uint64_t,
+                      const std::function<void(std::string_view)>&) {
+  return http_head(request);
+}
+
+#endif
+
+}  // namespace fovea

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fovea/base/files/files.h"
+#include "fovea/base/json.h"
+#include "fovea/weights/state_dict.h"
+
+namespace fovea {
+
+inline constexpr int kModelFormatVersion = 1;
+
+/// With the weights, all that prediction needs. The task decides what the two objects hold.
+struct ModelInfo {
+  std::string task;
+  Json architecture = Json::object();
+  std::vector<std::string> classes;
+  Json preprocessing = Json::object();
+
+  bool operator==(const ModelInfo&) const = default;
+};
+
+struct ModelFile {
+  ModelInfo info;
+  StateDict weights;
+  /// Where it was read from, for messages.
+  Path path;
+};
+
+/// `path` is a model file, or a run folder, which stands for its chosen model.
+/// A newer format version is refused.
+ModelFile read_model(const Path& path);
+/// Reads only the header.
+ModelInfo read_model_info(const Path& path);
+/// Whether this is a safetensors file with Fovea's metadata.
+bool is_model_file(const Path& path);
+
+void write_model(const Path& path, const ModelInfo& info, const StateDict& weights);
+
+}  // namespace fovea

@@ -1,0 +1,1 @@
+fovea_layer(weights_pytorch TORCH USES fovea_weights fovea_base_zip)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "fovea/train/settings.h"
+#include "fovea/weights/pytorch/weights.h"
+
+namespace fovea {
+
+/// The state of the optimiser in a PyTorch checkpoint, under the names that Optimizer uses.
+/// PyTorch numbers its parameters, so they must be the network's, in one group and in order.
+StateDict pytorch_optimizer_state(const WeightFile& file, const torch::nn::Module& network,
+                                  const OptimizerSettings& settings, const std::string& source);
+
+/// How many epochs lie behind a checkpoint. Scripts that save `model_state_dict` count their
+/// `epoch` from 1, and the others, like torchvision's, from 0.
+std::optional<std::int64_t> pytorch_finished_epochs(const WeightFile& file);
+
+}  // namespace fovea

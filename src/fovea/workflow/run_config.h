@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "fovea/base/json.h"
+#include "fovea/base/options/options.h"
+#include "fovea/workflow/training_session.h"
+
+namespace fovea {
+
+inline constexpr int kRunFormatVersion = 1;
+
+/// Keys of a configuration file that describe the file, and are not options.
+inline const std::vector<std::string> kConfigHeaderKeys = {"run-format", "task"};
+
+/// The task that a configuration file is for; empty if it does not say. A newer format is refused.
+std::string configured_task(const Path& config);
+
+/// The processes that a run started itself; 1 if it does not say.
+int configured_processes(const Path& run);
+
+/// The content of a run's config.toml.
+std::string run_config_text(const std::string& task, const OptionSet& options);
+
+/// Fills `options` from the run's config.toml. What the user gave must agree with it, apart from
+/// the machine, the saving and a greater length. Returns whether the length is greater.
+bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train);
+
+/// Whether the option says where the work runs, and not what it is.
+bool is_about_machine(const Option& option);
+
+/// Throws InputError on each process whose options would not give rank 0's results. Paths may
+/// differ from machine to machine.
+void require_same_options(const OptionSet& options);
+
+/// What a finished run printed, from its result.json; empty while it is unfinished.
+std::optional<Json> read_run_result(const Path& run);
+void write_run_result(const Path& run, const Json& result);
+void remove_run_result(const Path& run);
+
+}  // namespace fovea
