@@ -72,6 +72,7 @@ struct TrainSettings {
   std::int64_t log_every = 50;
 
   bool sync_batch_norm = true;
+  std::string choose = "auto";
 };
 
 /// What may change when a run moves to another machine.

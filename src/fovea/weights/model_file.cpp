@@ -1,6 +1,10 @@
 #include "fovea/weights/model_file.h"
 
+#include <algorithm>
+#include <charconv>
+
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/json_reader.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
@@ -10,6 +14,26 @@ namespace fovea {
 namespace {
 
 constexpr const char* kModelFormatKey = "fovea.format";
+
+constexpr std::size_t kChecksumDigits = 16;
+
+Provenance stored_provenance(std::map<std::string, std::string>& metadata, const Path& file) {
+  Provenance provenance;
+  const std::string& digits = metadata["fovea.trained_on"];
+  for (std::size_t at = 0; at < digits.size(); at += kChecksumDigits) {
+    const char* begin = digits.data() + at;
+    const char* end = begin + std::min(kChecksumDigits, digits.size() - at);
+    if (std::from_chars(begin, end, provenance.trained_on.emplace_back(), 16).ptr - begin !=
+        kChecksumDigits) {
+      throw InputError("{}: the model's checksums of its training data are damaged", file.string());
+    }
+  }
+  std::ranges::sort(provenance.trained_on);
+  if (metadata.contains("fovea.training")) {
+    provenance.notes = parse_json(metadata["fovea.training"], file.string());
+  }
+  return provenance;
+}
 
 Path model_path(const Path& path) {
   if (!std::filesystem::is_directory(path)) {
@@ -58,7 +82,8 @@ ModelInfo read_model_info(const Path& path) {
     return {.task = metadata["fovea.task"],
             .architecture = stored("fovea.architecture"),
             .classes = stored("fovea.classes").get<std::vector<std::string>>(),
-            .preprocessing = stored("fovea.preprocessing")};
+            .preprocessing = stored("fovea.preprocessing"),
+            .provenance = stored_provenance(metadata, file)};
   } catch (const Json::exception& failure) {
     throw InputError("{}: the model's metadata are damaged: {}", file.string(), failure.what());
   }
@@ -70,13 +95,19 @@ ModelFile read_model(const Path& path) {
 }
 
 void write_model(const Path& path, const ModelInfo& info, const StateDict& weights) {
+  std::string digits;
+  for (const std::uint64_t sum : info.provenance.trained_on) {
+    digits += checksum_text(sum);
+  }
   write_safetensors(path, {.tensors = weights,
                            .metadata = {{"format", "pt"},
                                         {kModelFormatKey, std::to_string(kModelFormatVersion)},
                                         {"fovea.task", info.task},
                                         {"fovea.architecture", json_text(info.architecture)},
                                         {"fovea.classes", json_text(info.classes)},
-                                        {"fovea.preprocessing", json_text(info.preprocessing)}}});
+                                        {"fovea.preprocessing", json_text(info.preprocessing)},
+                                        {"fovea.training", json_text(info.provenance.notes)},
+                                        {"fovea.trained_on", digits}}});
 }
 
 }  // namespace fovea

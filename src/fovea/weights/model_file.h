@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,17 @@
 
 namespace fovea {
 
-inline constexpr int kModelFormatVersion = 1;
+inline constexpr int kModelFormatVersion = 2;
+
+/// What a model remembers of its training data. It names no file and nobody.
+struct Provenance {
+  /// Checksums of the training samples' content, sorted.
+  std::vector<std::uint64_t> trained_on;
+  /// What the inputs were like, and how their table was read.
+  Json notes = Json::object();
+
+  bool operator==(const Provenance&) const = default;
+};
 
 /// With the weights, all that prediction needs. The task decides what the two objects hold.
 struct ModelInfo {
@@ -17,6 +28,7 @@ struct ModelInfo {
   Json architecture = Json::object();
   std::vector<std::string> classes;
   Json preprocessing = Json::object();
+  Provenance provenance;
 
   bool operator==(const ModelInfo&) const = default;
 };

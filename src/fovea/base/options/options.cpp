@@ -139,6 +139,11 @@ Option& Option::transient() {
   return *this;
 }
 
+Option& Option::common() {
+  is_common = true;
+  return *this;
+}
+
 bool Option::is_switch() const { return holds_elements<bool>(target); }
 bool Option::is_path() const { return holds_elements<Path>(target); }
 bool Option::is_text() const { return is_path() || holds_elements<std::string>(target); }

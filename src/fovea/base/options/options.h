@@ -34,6 +34,7 @@ struct Option {
   bool splits_at_commas = false;
   bool recorded = true;
   bool given = false;
+  bool is_common = false;
 
   /// Both ends are allowed.
   Option& range(double low, double high);
@@ -45,6 +46,8 @@ struct Option {
   Option& comma_separated();
   /// About this one call and not the run, so left out of config.toml.
   Option& transient();
+  /// Among the few that the short help shows.
+  Option& common();
 
   bool is_switch() const;
   bool is_list() const;

@@ -10,9 +10,10 @@ namespace fovea {
 namespace {
 
 const char* finding_kind_name(FindingKind kind) {
-  constexpr std::array names = {"missing",        "unreadable",     "duplicate",
-                                "near_duplicate", "label_conflict", "split_leak",
-                                "feature_leak",   "rare_class",     "bad_label"};
+  constexpr std::array names = {"missing",         "unreadable", "duplicate",    "near_duplicate",
+                                "label_conflict",  "split_leak", "feature_leak", "rare_class",
+                                "bad_label",       "left_out",   "mask",         "unsuited",
+                                "unlike_training", "no_gain"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -18,6 +18,13 @@ enum class FindingKind : std::uint8_t {
   feature_leak,
   rare_class,
   bad_label,
+  /// Files or rows that take no part.
+  left_out,
+  mask,
+  /// The data do not suit the options or the model.
+  unsuited,
+  unlike_training,
+  no_gain,
 };
 
 /// An error stops training; a warning is printed at the start and beside the final score.
