@@ -24,15 +24,16 @@ double thread_processor_seconds() {
 
 }  // namespace
 
-LiveReport::LiveReport(Path run, const std::string& goal, const Json& findings)
+LiveReport::LiveReport(Path run, const std::string& goal, const Json& findings,
+                       const Json& metric_info)
     : run_(std::move(run)), material_(std::make_unique<Material>()) {
   const Timer timer;
   attempt([&] {
-    follower_ = std::thread([this, goal, findings] {
+    follower_ = std::thread([this, goal, findings, metric_info] {
       attempt([&] {
         // It describes the model that the run had before it was made longer.
         std::filesystem::remove(material_path(run_));
-        write_run_start(run_, goal, findings);
+        write_run_start(run_, goal, findings, metric_info);
       });
       follow_run();
     });

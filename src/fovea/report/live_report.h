@@ -19,8 +19,9 @@ struct Material;
 /// has written. Nothing here throws: a failure is a warning, and the run goes on.
 class LiveReport {
  public:
-  /// `goal` is the metric that chooses the model. The run's config.toml must exist.
-  LiveReport(Path run, const std::string& goal, const Json& findings);
+  /// `goal` is the headline metric, and `metric_info` is as in the result. The run's config.toml
+  /// must exist.
+  LiveReport(Path run, const std::string& goal, const Json& findings, const Json& metric_info);
   LiveReport(const LiveReport&) = delete;
   LiveReport& operator=(const LiveReport&) = delete;
   ~LiveReport();

@@ -183,9 +183,12 @@ RunRecord read_run_record(const Path& folder, const std::optional<RunNews>& news
   return run;
 }
 
-void write_run_start(const Path& folder, const std::string& goal, const Json& findings) {
-  write_file(run_start_path(folder),
-             json_text({{"format", kReportFormatVersion}, {"goal", goal}, {"findings", findings}}));
+void write_run_start(const Path& folder, const std::string& goal, const Json& findings,
+                     const Json& metric_info) {
+  write_file(run_start_path(folder), json_text({{"format", kReportFormatVersion},
+                                                {"goal", goal},
+                                                {"findings", findings},
+                                                {"metric_info", metric_info}}));
 }
 
 }  // namespace fovea

@@ -71,6 +71,7 @@ struct RunRecord {
 RunRecord read_run_record(const Path& folder, const std::optional<RunNews>& news = std::nullopt);
 
 /// Keeps what the result will hold only at the end, for the report of an unfinished run.
-void write_run_start(const Path& folder, const std::string& goal, const Json& findings);
+void write_run_start(const Path& folder, const std::string& goal, const Json& findings,
+                     const Json& metric_info);
 
 }  // namespace fovea

@@ -258,7 +258,8 @@ Evaluation TrainingSession::fit(Task& task, const std::string& part, const Split
     write_split(place.path() / "split.csv", split);
   }
   if (live_report_ == nullptr && is_first_process()) {
-    live_report_ = std::make_unique<LiveReport>(folder(), task.goal().metric, to_json(findings_));
+    live_report_ = std::make_unique<LiveReport>(folder(), task.goal().metric, to_json(findings_),
+                                                Json::object());
   }
 
   FitResult result = trainer.fit();
