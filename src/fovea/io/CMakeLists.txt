@@ -29,3 +29,6 @@ if(FOVEA_HDF5)
   set_source_files_properties(hdf5/hdf5.cpp hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_writer.cpp
     PROPERTIES COMPILE_DEFINITIONS FOVEA_HAS_HDF5=1)
 endif()
+
+find_package(ICU REQUIRED COMPONENTS uc)
+target_link_libraries(fovea_io PRIVATE ICU::uc)

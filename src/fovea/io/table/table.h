@@ -61,6 +61,10 @@ struct Table {
 /// A table without a header or without rows is an InputError.
 Table read_table(const Path& path, const std::vector<std::string>& expected_columns = {});
 
+/// The same for delimited text that is UTF-8 already. `name` stands for its file.
+Table parse_table(std::string_view utf8, const Path& name,
+                  const std::vector<std::string>& expected_columns = {});
+
 /// Empty, `NA`, `n/a`, `NaN`, `null`, `not available`, `#N/A`, `-`, `?` and their kin.
 /// `none` and `unknown` are not: they are often classes.
 bool is_missing(std::string_view cell);

@@ -169,16 +169,31 @@ Table make_table(const Path& path, std::vector<TableRow> rows, const HeaderScore
   return table;
 }
 
-}  // namespace
-
-Table read_table(const Path& path, const std::vector<std::string>& expected_columns) {
+HeaderScore count_of_names(const std::vector<std::string>& expected_columns) {
   std::set<std::string> expected;
   std::ranges::transform(expected_columns, std::inserter(expected, expected.end()), column_key);
   expected.erase("");
-  const HeaderScore score = [&](const TableRow& row) {
+  return [expected = std::move(expected)](const TableRow& row) {
     return static_cast<std::size_t>(std::ranges::count_if(
         row.cells, [&](const std::string& cell) { return expected.contains(column_key(cell)); }));
   };
+}
+
+Table delimited_table(std::string_view decoded, const Path& path, const HeaderScore& score) {
+  DelimitedText text = parse_delimited(decoded, path.string(), score);
+  return make_table(path, std::move(text.rows), score,
+                    text.delimiter == ';' ? TableKind::semicolons : TableKind::other_text);
+}
+
+}  // namespace
+
+Table parse_table(std::string_view utf8, const Path& name,
+                  const std::vector<std::string>& expected_columns) {
+  return delimited_table(decode_utf8(utf8, name.string()), name, count_of_names(expected_columns));
+}
+
+Table read_table(const Path& path, const std::vector<std::string>& expected_columns) {
+  const HeaderScore score = count_of_names(expected_columns);
 
   // A pipe can be read only once, and is text.
   std::error_code ignored;
@@ -191,9 +206,7 @@ Table read_table(const Path& path, const std::vector<std::string>& expected_colu
     throw InputError("{}: it is an old .xls or has a password; save it as .xlsx or CSV without one",
                      path.string());
   }
-  DelimitedText text = parse_delimited(read_text(path), path.string(), score);
-  return make_table(path, std::move(text.rows), score,
-                    text.delimiter == ';' ? TableKind::semicolons : TableKind::other_text);
+  return delimited_table(read_text(path), path, score);
 }
 
 }  // namespace fovea

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <mutex>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
@@ -16,69 +16,31 @@ using namespace std::string_view_literals;
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::size_t kTextProbeBytes = 4096;
 
-struct WideEncoding {
-  std::size_t unit_bytes;
-  bool big_endian;
-};
+std::mutex text_encoding_mutex;
+std::string text_encoding;
 
-std::optional<WideEncoding> wide_encoding(std::string_view bytes) {
+std::string chosen_encoding() {
+  const std::scoped_lock lock(text_encoding_mutex);
+  return text_encoding;
+}
+
+// Empty without a byte order mark.
+std::string marked_encoding(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
-    return WideEncoding{4, bytes[0] == 0};
+    return "UTF-32";
   }
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return WideEncoding{2, bytes[0] == '\xFE'};
+    return "UTF-16";
   }
-  // Without a mark: digits and separators leave every second byte zero.
-  const std::string_view start = bytes.substr(0, kTextProbeBytes);
-  std::array<std::size_t, 2> zeros{};
-  for (std::size_t index = 0; index < start.size(); ++index) {
-    zeros[index % 2] += start[index] == 0 ? 1 : 0;
-  }
-  const auto [fewer, more] = std::minmax(zeros[0], zeros[1]);
-  if (more > 1 && more * 4 > start.size() && fewer * 10 < more) {
-    return WideEncoding{2, zeros[0] > zeros[1]};
-  }
-  return std::nullopt;
+  return bytes.starts_with(kUtf8Mark) ? "UTF-8" : "";
 }
 
-std::string decode_wide(std::string_view bytes, WideEncoding encoding, const std::string& name) {
-  std::string text;
-  const auto damaged = [&] {
-    return InputError("{}:{}: the UTF-{} text is damaged or cut short; save the file again", name,
-                      std::ranges::count(text, '\n') + 1, encoding.unit_bytes * 8);
-  };
-  const auto next_unit = [&] {
-    if (bytes.size() < encoding.unit_bytes) {
-      throw damaged();
-    }
-    char32_t unit = 0;
-    for (std::size_t index = 0; index < encoding.unit_bytes; ++index) {
-      const std::size_t place = encoding.big_endian ? index : encoding.unit_bytes - 1 - index;
-      unit = unit << 8U | static_cast<unsigned char>(bytes[place]);
-    }
-    bytes.remove_prefix(encoding.unit_bytes);
-    return unit;
-  };
-  while (!bytes.empty()) {
-    const char32_t unit = next_unit();
-    const auto character = is_surrogate(unit) ? join_surrogates(unit, next_unit()) : unit;
-    if (!character || *character > 0x10FFFF) {
-      throw damaged();
-    }
-    append_character(text, *character);
-  }
-  return text;
-}
-
-void append_windows_1252(std::string& text, std::string_view bytes) {
-  // From 0xA0 on it equals Unicode. Five of these 32 bytes have no meaning.
-  constexpr std::u32string_view from_0x80 =
-      U"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
-  static_assert(from_0x80.size() == 32);
-  for (const char byte : bytes) {
-    const char32_t code = static_cast<unsigned char>(byte);
-    append_character(text, code >= 0x80 && code < 0xA0 ? from_0x80[code - 0x80] : code);
-  }
+// UTF-16 and ISO 2022 can pass for UTF-8, but no UTF-8 text has a zero in or right after its first
+// line, or their escape sequence.
+std::size_t utf8_text_length(std::string_view bytes) {
+  const std::size_t line_end = std::min(bytes.find_first_of("\r\n"), bytes.size());
+  return std::min(
+      {utf8_length(bytes), bytes.substr(0, line_end + 2).find('\0'), bytes.find("\x1B$")});
 }
 
 void require_text(std::string_view bytes, const std::string& name) {
@@ -93,22 +55,18 @@ void require_text(std::string_view bytes, const std::string& name) {
   }
 }
 
-// Line by line, as files that were joined from two sources mix the two encodings.
-std::string decode_lines(std::string_view bytes) {
+std::string with_plain_line_ends(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());
   while (!bytes.empty()) {
     const auto end = std::ranges::find_if(bytes, [](char c) { return c == '\r' || c == '\n'; });
     std::string_view line(bytes.begin(), end);
     bytes.remove_prefix(line.size());
+    // Files that were joined have a mark at each seam.
     while (line.starts_with(kUtf8Mark)) {
       line.remove_prefix(kUtf8Mark.size());
     }
-    if (is_utf8(line)) {
-      text += line;
-    } else {
-      append_windows_1252(text, line);
-    }
+    text += line;
     if (!bytes.empty()) {
       // Python's csv module on Windows writes the first of these.
       bytes.remove_prefix(bytes.starts_with("\r\r\n") ? 3 : bytes.starts_with("\r\n") ? 2 : 1);
@@ -120,16 +78,65 @@ std::string decode_lines(std::string_view bytes) {
   return text;
 }
 
+std::ptrdiff_t line_after(std::string_view start) {
+  return std::ranges::count(with_plain_line_ends(start), '\n') + 1;
+}
+
 }  // namespace
 
-std::string decode_text(std::string_view bytes, const std::string& name) {
-  std::string narrowed;
-  if (const auto encoding = wide_encoding(bytes)) {
-    narrowed = decode_wide(bytes, *encoding, name);
-    bytes = narrowed;
+void set_text_encoding(const std::string& name) {
+  if (!name.empty()) {
+    require_encoding(name);
   }
+  const std::scoped_lock lock(text_encoding_mutex);
+  text_encoding = name;
+}
+
+std::string decode_utf8(std::string_view bytes, const std::string& name) {
   require_text(bytes, name);
-  return decode_lines(bytes);
+  if (const std::size_t valid = utf8_length(bytes); valid < bytes.size()) {
+    throw InputError("{}:{}: the UTF-8 text is damaged or cut short; save the file again", name,
+                     line_after(bytes.substr(0, valid)));
+  }
+  return with_plain_line_ends(bytes);
+}
+
+std::string decode_text(std::string_view bytes, const std::string& name) {
+  const std::string marked = marked_encoding(bytes);
+  const std::size_t valid = utf8_text_length(bytes);
+  if (marked == "UTF-8" || valid == bytes.size()) {
+    return decode_utf8(bytes, name);
+  }
+  const std::string encoding = marked.empty() ? chosen_encoding() : marked;
+  if (encoding.empty()) {
+    require_text(bytes, name);
+    throw InputError(
+        "{}:{}: the text is not UTF-8; save it as UTF-8, or give its encoding with --encoding "
+        "NAME, such as windows-1252 (Western Europe), windows-1250 (Central Europe), windows-1251 "
+        "(Cyrillic), gb18030 (Chinese), shift_jis (Japanese) or utf-16le",
+        name, line_after(bytes.substr(0, valid)));
+  }
+  const ConvertedText converted = convert_to_utf8(bytes, encoding, name);
+  if (!converted.is_whole) {
+    throw InputError("{}:{}: the {} text is damaged or cut short; {}", name,
+                     line_after(converted.text), encoding,
+                     marked.empty() ? "check the name after --encoding" : "save the file again");
+  }
+  return decode_utf8(converted.text, name);
+}
+
+std::string escaped_utf8(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const std::size_t valid = utf8_length(bytes);
+    text += bytes.substr(0, valid);
+    bytes.remove_prefix(valid);
+    if (!bytes.empty()) {
+      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
+      bytes.remove_prefix(1);
+    }
+  }
+  return text;
 }
 
 std::string read_text(const Path& path) {

@@ -11,10 +11,20 @@ namespace fovea {
 
 inline constexpr std::uintmax_t kMaxTextFileBytes = std::uintmax_t{2} << 30;
 
-/// Text as editors and spreadsheets save it (UTF-8, UTF-16, UTF-32 or Windows-1252, with or
-/// without a byte order mark, with any line end) as UTF-8 with "\n" line ends.
-/// Throws InputError for what is not text; `name` stands for the file there.
+/// The encoding of text that is not UTF-8 and has no byte order mark, for the whole process.
+/// Empty makes such text an error. An unknown name is an InputError that starts with "--encoding".
+void set_text_encoding(const std::string& name);
+
+/// Text with any line ends, as UTF-8 with "\n". It is in the encoding that its byte order mark
+/// says, or UTF-8, or else in that of set_text_encoding(). Other bytes are an InputError with
+/// `name` and the line.
 std::string decode_text(std::string_view bytes, const std::string& name);
+
+/// The same for text that must be UTF-8, whatever encoding is set.
+std::string decode_utf8(std::string_view bytes, const std::string& name);
+
+/// Valid UTF-8 unchanged, and each other byte as \xNN in lower case. For names of files.
+std::string escaped_utf8(std::string_view bytes);
 
 std::string read_text(const Path& path);
 

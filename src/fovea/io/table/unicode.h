@@ -8,19 +8,40 @@
 namespace fovea {
 
 /// The character at `position` of UTF-8 text, which then moves past it.
-/// Empty for a byte that starts no valid character; `position` then moves by one.
+/// Empty for bytes that are no valid character; `position` then moves past those.
 std::optional<char32_t> next_character(std::string_view text, std::size_t& position);
 void append_character(std::string& text, char32_t character);
-bool is_utf8(std::string_view text);
+
+/// How many bytes from the start are valid UTF-8.
+std::size_t utf8_length(std::string_view text);
+inline bool is_utf8(std::string_view text) { return utf8_length(text) == text.size(); }
 
 /// Whether this is one half of a character in UTF-16.
 bool is_surrogate(char32_t unit);
 /// Empty unless the two are a pair.
 std::optional<char32_t> join_surrogates(char32_t high, char32_t low);
 
-/// Joins Latin, Greek and Cyrillic letters with their accents, which macOS stores apart.
-std::string compose_accents(std::string_view text);
-/// Lower case for those alphabets.
+/// Lower case, with the full-width forms of ASCII made plain. For comparing, not for showing.
 std::string fold_case(std::string_view text);
+
+// The rest needs ICU's tables. A build without the codecs knows only ASCII's letters and UTF-8.
+
+char32_t fold_letter(char32_t letter);
+
+/// Normalization form C: joins letters with their accents, which macOS stores apart.
+std::string compose_accents(std::string_view text);
+
+/// Throws an InputError that starts with "--encoding" unless convert_to_utf8() takes this name.
+void require_encoding(const std::string& name);
+
+struct ConvertedText {
+  std::string text;
+  /// False if `text` stops at bytes that the encoding does not have.
+  bool is_whole = false;
+};
+
+/// `name` stands for the file in errors.
+ConvertedText convert_to_utf8(std::string_view bytes, const std::string& encoding,
+                              const std::string& name);
 
 }  // namespace fovea
