@@ -1,4 +1,4 @@
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 
 #include <algorithm>
 #include <map>

@@ -3,7 +3,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/boxes/yolo_yaml.h"
 #include "fovea/io/table/table.h"

@@ -38,11 +38,11 @@ std::string task_of(const std::filesystem::path& model) {
   return with_public_errors([&] { return task_of_model(model.string()).name; });
 }
 
-ModelRequest open_models(const Path& model, const LoadOptions& options, const std::string& task) {
-  ModelRequest request;
-  request.machine = machine_for(options);
-  read_models(model.string(), options.with, find_task(task), request);
-  return request;
+Job open_models(const Path& model, const LoadOptions& options, const std::string& task) {
+  Job job{.command = Command::predict};
+  job.machine = machine_for(options);
+  job.models = read_models(model.string(), options.with, find_task(task));
+  return job;
 }
 
 }  // namespace fovea::predict

@@ -11,7 +11,7 @@
 #include "fovea/base/quiet.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/predict/models.h"
-#include "fovea/workflow/requests.h"
+#include "fovea/workflow/job.h"
 
 namespace fovea::predict {
 
@@ -44,6 +44,6 @@ void give(OptionSet& options, const std::string& name, const std::optional<Value
 }
 
 /// Reads the model files, which must be of `task`, and decides the machine.
-ModelRequest open_models(const Path& model, const LoadOptions& options, const std::string& task);
+Job open_models(const Path& model, const LoadOptions& options, const std::string& task);
 
 }  // namespace fovea::predict

@@ -4,14 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "fovea/workflow/task_commands.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea {
 
 const TaskEntry& task_of_model(const std::string& name);
 
-/// Fills `request.models` and `request.run`. A model of another task is an InputError.
-void read_models(const std::string& name, const std::vector<Path>& with, const TaskEntry& task,
-                 ModelRequest& request);
+/// MODEL and each `--with`; a run with folds gives all of theirs. A model of another task is an
+/// InputError.
+std::vector<ModelFile> read_models(const std::string& name, const std::vector<Path>& with,
+                                   const TaskEntry& task);
 
 }  // namespace fovea

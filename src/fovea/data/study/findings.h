@@ -27,7 +27,7 @@ enum class FindingKind : std::uint8_t {
   no_gain,
 };
 
-/// An error stops training; a warning is printed at the start and beside the final score.
+/// An error stops the command; a warning is printed at the start and beside the final score.
 enum class Severity : std::uint8_t { warning, error };
 
 struct Finding {
@@ -36,18 +36,24 @@ struct Finding {
   /// Whole by itself: it names the file, the line and the cause.
   std::string message;
   std::vector<std::string> files;
+  /// The likely cause where many findings read like this one. Empty: the usual one of its kind.
+  std::string likely_cause;
 };
 
-/// What a look at the data found.
-struct Audit {
-  std::int64_t samples = 0;
-  std::vector<Finding> findings;
-};
+using Findings = std::vector<Finding>;
 
-/// Throws one InputError that lists every error, if there is any.
-void require_no_errors(const std::vector<Finding>& findings);
+void append(Findings& findings, const Findings& more);
+bool has_errors(const Findings& findings);
+
+/// Throws one InputError that lists the errors, if there is any.
+void require_no_errors(const Findings& findings);
+
+/// "error (missing): ...", errors first. Many that differ only in names and numbers make one line.
+std::vector<std::string> summarize_findings(const Findings& findings);
 /// One line per kind of warning: how many there are, and the first of them.
-std::vector<std::string> summarize_warnings(const std::vector<Finding>& findings);
-Json to_json(const std::vector<Finding>& findings);
+std::vector<std::string> summarize_warnings(const Findings& findings);
+
+Json to_json(const Findings& findings);
+Findings findings_from_json(const Json& list);
 
 }  // namespace fovea

@@ -1,4 +1,4 @@
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 
 #include <algorithm>
 #include <limits>
@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "fovea/base/error.h"
-#include "fovea/data/study/disjoint_sets.h"
+#include "fovea/data/study/split/disjoint_sets.h"
 
 namespace fovea {
 namespace {

@@ -5,7 +5,7 @@
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/log.h"
 #include "fovea/base/text.h"
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 #include "fovea/io/path_index.h"
 #include "fovea/io/table/table.h"
 

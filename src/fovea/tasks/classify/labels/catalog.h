@@ -6,7 +6,7 @@
 
 #include "fovea/base/options/options.h"
 #include "fovea/data/study/findings.h"
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 
 namespace fovea::classify {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 #include "fovea/tasks/detect/data/classes.h"
 #include "fovea/tasks/detect/geometry/tiling.h"
 

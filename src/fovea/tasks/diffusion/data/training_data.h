@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 #include "fovea/tasks/diffusion/data/event_set.h"
 #include "fovea/workflow/requests.h"
 

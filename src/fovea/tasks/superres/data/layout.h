@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fovea/data/study/findings.h"
-#include "fovea/data/study/split.h"
+#include "fovea/data/study/split/split.h"
 
 namespace fovea::superres {
 

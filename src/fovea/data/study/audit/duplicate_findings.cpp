@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/text.h"
-#include "fovea/data/study/disjoint_sets.h"
+#include "fovea/data/study/split/disjoint_sets.h"
 #include "fovea/data/study/image_audit.h"
 
 namespace fovea {

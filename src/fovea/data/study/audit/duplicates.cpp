@@ -13,7 +13,7 @@
 
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/random.h"
-#include "fovea/data/study/disjoint_sets.h"
+#include "fovea/data/study/split/disjoint_sets.h"
 #include "fovea/data/transform/pixel_values.h"
 #include "fovea/data/transform/transforms.h"
 #include "fovea/weights/tensor_bytes.h"
