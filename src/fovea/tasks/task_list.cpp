@@ -2,18 +2,48 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#include "fovea/tasks/classify/commands.h"
-#include "fovea/tasks/detect/commands.h"
-#include "fovea/tasks/diffusion/commands.h"
-#include "fovea/tasks/series/commands.h"
-#include "fovea/tasks/superres/entry.h"
+#ifdef PORTED_classify
+#include "fovea/tasks/classify/kind.h"
+#endif
+#ifdef PORTED_detect
+#include "fovea/tasks/detect/kind.h"
+#endif
+#ifdef PORTED_diffusion
+#include "fovea/tasks/diffusion/kind.h"
+#endif
+#ifdef PORTED_series
+#include "fovea/tasks/series/kind.h"
+#endif
+#ifdef PORTED_superres
+#include "fovea/tasks/superres/kind.h"
+#endif
 
 namespace fovea {
 
 const std::vector<TaskEntry>& all_tasks() {
-  static const std::vector<TaskEntry> tasks = {classify::task_entry(), series::task_entry(),
-                                               superres::task_entry(), detect::task_entry(),
-                                               diffusion::task_entry()};
+  static const std::vector<TaskEntry> tasks = {
+#ifdef PORTED_classify
+classify::task_entry(),
+#endif
+ 
+#ifdef PORTED_series
+series::task_entry(),
+#endif
+
+                                               
+#ifdef PORTED_superres
+superres::task_entry(),
+#endif
+ 
+#ifdef PORTED_detect
+detect::task_entry(),
+#endif
+
+                                               
+#ifdef PORTED_diffusion
+diffusion::task_entry(),
+#endif
+};
   return tasks;
 }
 

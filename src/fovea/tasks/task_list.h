@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/workflow/task_commands.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea {
 

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/files/files.h"
 #include "fovea/base/random.h"
 
 namespace fovea {
@@ -33,16 +32,5 @@ std::vector<Subset> split_items(const std::vector<SplitItem>& items, double val_
                                 double test_fraction, Key key);
 /// Each item's fold, from 0, by the same rules.
 std::vector<int> assign_folds(const std::vector<SplitItem>& items, int folds, Key key);
-
-/// Which sample went where: a run's split.csv, with the columns `sample` and `subset`.
-struct SplitTable {
-  std::vector<std::string> samples;
-  std::vector<Subset> subsets;
-};
-
-void write_split(const Path& path, const SplitTable& split);
-/// Each of `samples` as a run's or a user's split file places it; empty where it is not listed.
-std::vector<std::optional<Subset>> read_split(const Path& path,
-                                              const std::vector<std::string>& samples);
 
 }  // namespace fovea
