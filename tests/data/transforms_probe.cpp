@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "fovea/data/transform/transforms.h"
+#include "fovea/data/transform/warp.h"
 #include "fovea/weights/safetensors.h"
 
 namespace fovea {
@@ -15,8 +16,8 @@ StateDict transformed_every_way(const at::Tensor& pixels, double white) {
   const std::int64_t height = pixels.size(0);
   const std::int64_t width = pixels.size(1);
   const ImagePoint centre{static_cast<double>(width) / 2, static_cast<double>(height) / 2};
-  const Affine turn = Affine::rotation(33, centre);
-  const Affine motion = turn.then(Affine::zoom(0.8, 0.8, centre)).then(Affine::shift(3, -2));
+  const Warp turn = Warp::rotation(33).about(centre);
+  const Warp motion = turn.then(Warp::zoom(0.8, 0.8).about(centre)).then(Warp::shift(3, -2));
   return {{"smaller", resize_antialiased(pixels, 7, 11)},
           {"larger", resize_antialiased(pixels, 50, 61)},
           {"one", resize_antialiased(pixels, 1, 1)},
@@ -24,8 +25,8 @@ StateDict transformed_every_way(const at::Tensor& pixels, double white) {
           {"plain smaller", resize_bilinear(pixels, 7, 11)},
           {"plain larger", resize_bilinear(pixels, 50, 61)},
           {"left-right", mirror_left_right(pixels)},
-          {"turned", warp_affine(pixels, turn, height, width, Sampling::nearest, 1)},
-          {"moved", warp_affine(pixels, motion, height, width, Sampling::bilinear)},
+          {"turned", warp_image(pixels, turn, {height, width}, Sampling::nearest, 1)},
+          {"moved", warp_image(pixels, motion, {height, width})},
           {"brightness", adjust_brightness(pixels, 1.3, white)},
           {"contrast", adjust_contrast(pixels, 1.4, white)},
           {"saturation", adjust_saturation(pixels, 1.4, white)},

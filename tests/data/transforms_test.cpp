@@ -54,25 +54,6 @@ TEST(Transforms, NetworkInputHasChannelsLastAndAConstantForEach) {
   EXPECT_TRUE(at::allclose(input, at::tensor({0.2F, 0.2F, 0.0F}).view({3, 1, 1}), 0, 1e-6));
 }
 
-TEST(Transforms, AWarpTakesAPixelWhereItsMapTakesThePoint) {
-  Random random(Key(3));
-  for (int trial = 0; trial < 20; ++trial) {
-    const at::Tensor pixels = at::zeros({40, 30, 1});
-    pixels[17][11] = 1;
-    const Affine motion = Affine::rotation(random.uniform(-180, 180), {15, 20})
-                              .then(Affine::zoom(random.uniform(2, 3), random.uniform(2, 3)));
-    const at::Tensor moved = warp_affine(pixels, motion, 120, 90, Sampling::bilinear).squeeze();
-    const auto centre = [&](int other_axis) {
-      const at::Tensor profile = moved.sum(other_axis) / moved.sum();
-      return (profile * (at::arange(profile.size(0)) + 0.5)).sum().item<double>();
-    };
-    const ImagePoint expected = motion({11.5, 17.5});
-    EXPECT_NEAR(centre(0), expected.x, 0.1);
-    EXPECT_NEAR(centre(1), expected.y, 0.1);
-    EXPECT_NEAR(motion.inverse()(expected).x, 11.5, 1e-9);
-  }
-}
-
 TEST(Transforms, ACropOutsideTheImageIsAnError) {
   EXPECT_THROW(resize_antialiased(at::zeros({4, 4, 1}), {1, 0, 4, 4}, 2, 2), Error);
 }

@@ -141,7 +141,7 @@ TEST(ClassifyImages, UltrasoundAugmentationRotatesOntoBlackAndJitters) {
 }
 
 TEST(ClassifyImages, TheCentreCropMapsBackOntoTheImage) {
-  const Affine back = input_to_image({.size = 224, .fit = "crop"}, 512, 1024);
+  const Warp back = input_to_image({.size = 224, .fit = "crop"}, 512, 1024);
   EXPECT_DOUBLE_EQ(back({0, 0}).x, 288);
   EXPECT_DOUBLE_EQ(back({224, 224}).y, 480);
   EXPECT_DOUBLE_EQ(input_to_image({.size = 10, .fit = "pad"}, 20, 40)({5, 0}).y, -10);

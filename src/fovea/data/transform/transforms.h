@@ -47,33 +47,6 @@ Crop random_crop_box(std::int64_t height, std::int64_t width, const CropRange& r
 
 at::Tensor mirror_left_right(const at::Tensor& pixels);
 
-/// x' = xx x + xy y + x0 and y' = yx x + yy y + y0, on points as ImagePoint defines them.
-struct Affine {
-  double xx = 1;
-  double xy = 0;
-  double x0 = 0;
-  double yx = 0;
-  double yy = 1;
-  double y0 = 0;
-
-  static Affine shift(double x, double y);
-  static Affine zoom(double x_factor, double y_factor, ImagePoint centre = {});
-  /// Anticlockwise as seen on the screen, like torchvision's `rotate`.
-  static Affine rotation(double degrees, ImagePoint centre = {});
-
-  /// This map first, and `next` after it.
-  Affine then(const Affine& next) const;
-  Affine inverse() const;
-  ImagePoint operator()(ImagePoint point) const;
-};
-
-enum class Sampling : std::uint8_t { nearest, bilinear };
-
-/// Moves the picture so that its point p lands on `motion(p)` in a canvas of `height` by `width`.
-/// Everything outside the source counts as `fill`. There is no antialiasing.
-at::Tensor warp_affine(const at::Tensor& pixels, const Affine& motion, std::int64_t height,
-                       std::int64_t width, Sampling sampling, double fill = 0);
-
 /// As torchvision's functions of these names, clamped to 0..`white`. Saturation changes only
 /// images of three channels.
 at::Tensor adjust_brightness(const at::Tensor& pixels, double factor, double white);

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "fovea/data/transform/warp.h"
+
 namespace fovea::classify {
 namespace {
 
@@ -35,8 +37,8 @@ at::Tensor ultrasound_augmentation(const at::Tensor& pixels, std::int64_t size, 
                                    bool mirror, Random& random) {
   at::Tensor result = cropped_and_mirrored(pixels, size, {}, mirror, random);
   result =
-      warp_affine(result, Affine::rotation(random.uniform(-180, 180), centre_of_pixels(result)),
-                  size, size, Sampling::nearest);
+      warp_image(result, Warp::rotation(random.uniform(-180, 180)).about(centre_of_pixels(result)),
+                 {size, size}, Sampling::nearest);
   const std::array adjustments = {adjust_brightness, adjust_contrast, adjust_saturation};
   for (const std::int64_t index : random.permutation(std::ssize(adjustments))) {
     result = adjustments[index](result, random.uniform(0.6, 1.4), white);
@@ -57,12 +59,13 @@ CtDraw draw_ct_augmentation(Random& random) {
 
 at::Tensor ct_augmentation(const at::Tensor& hounsfield, std::int64_t size, const CtDraw& draw) {
   const ImagePoint centre = centre_of_pixels(hounsfield);
-  const Affine motion = Affine::zoom(draw.mirrored ? -1 : 1, 1, centre)
-                            .then(Affine::rotation(draw.degrees, centre))
-                            .then(Affine::shift(draw.shift_x, draw.shift_y))
-                            .then(Affine::zoom(draw.column_zoom, draw.row_zoom, centre));
-  const at::Tensor moved = warp_affine(hounsfield, motion, hounsfield.size(0), hounsfield.size(1),
-                                       Sampling::bilinear, hounsfield.min().item<double>());
+  const Warp motion = Warp::zoom(draw.mirrored ? -1 : 1, 1)
+                          .about(centre)
+                          .then(Warp::rotation(draw.degrees).about(centre))
+                          .then(Warp::shift(draw.shift_x, draw.shift_y))
+                          .then(Warp::zoom(draw.column_zoom, draw.row_zoom).about(centre));
+  const at::Tensor moved = warp_image(hounsfield, motion, {hounsfield.size(0), hounsfield.size(1)},
+                                      Sampling::linear, hounsfield.min().item<double>());
   return resize_antialiased(moved, size, size) + draw.offset_hu;
 }
 

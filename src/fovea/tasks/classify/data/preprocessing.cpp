@@ -136,19 +136,19 @@ at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random*
   return (input - input.mean()) / (input.std(/*unbiased=*/false) + 1e-6);
 }
 
-Affine input_to_image(const Preprocessing& steps, std::int64_t height, std::int64_t width) {
+Warp input_to_image(const Preprocessing& steps, std::int64_t height, std::int64_t width) {
   const auto real = [](std::int64_t value) { return static_cast<double>(value); };
   if (steps.fit == "crop") {
     const CentreCrop crop = centre_crop(height, width, steps.size);
-    return Affine::shift(real(crop.left), real(crop.top))
-        .then(Affine::zoom(real(width) / real(crop.width), real(height) / real(crop.height)));
+    return Warp::shift(real(crop.left), real(crop.top))
+        .then(Warp::zoom(real(width) / real(crop.width), real(height) / real(crop.height)));
   }
   if (steps.fit == "pad") {
     const std::int64_t side = std::max(height, width);
-    return Affine::zoom(real(side) / real(steps.size), real(side) / real(steps.size))
-        .then(Affine::shift(real((width - side) / 2), real((height - side) / 2)));
+    return Warp::zoom(real(side) / real(steps.size), real(side) / real(steps.size))
+        .then(Warp::shift(real((width - side) / 2), real((height - side) / 2)));
   }
-  return Affine::zoom(real(width) / real(steps.size), real(height) / real(steps.size));
+  return Warp::zoom(real(width) / real(steps.size), real(height) / real(steps.size));
 }
 
 }  // namespace fovea::classify

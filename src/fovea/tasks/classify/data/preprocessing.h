@@ -8,6 +8,7 @@
 
 #include "fovea/base/random.h"
 #include "fovea/data/transform/transforms.h"
+#include "fovea/data/transform/warp.h"
 #include "fovea/io/image/image.h"
 
 namespace fovea::classify {
@@ -44,6 +45,6 @@ struct Preprocessing {
 at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random* random = nullptr);
 
 /// Where a point of the plain input lies in an image of this size.
-Affine input_to_image(const Preprocessing& steps, std::int64_t height, std::int64_t width);
+Warp input_to_image(const Preprocessing& steps, std::int64_t height, std::int64_t width);
 
 }  // namespace fovea::classify

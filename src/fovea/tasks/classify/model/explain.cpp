@@ -48,9 +48,9 @@ at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& i
   if (steps.fit == "stretch") {
     return resize_bilinear(coarse.unsqueeze(2), image.height(), image.width()).squeeze(2);
   }
-  return warp_affine(resize_bilinear(coarse.unsqueeze(2), steps.size, steps.size),
-                     input_to_image(steps, image.height(), image.width()), image.height(),
-                     image.width(), Sampling::bilinear)
+  return warp_image(resize_bilinear(coarse.unsqueeze(2), steps.size, steps.size),
+                    input_to_image(steps, image.height(), image.width()),
+                    {image.height(), image.width()})
       .squeeze(2);
 }
 
