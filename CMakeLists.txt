@@ -21,7 +21,7 @@ include(cmake/LibTorch.cmake)
 include(cmake/Layers.cmake)
 
 # Each layer includes only those before it.
-foreach(layer base kernels nn weights io data train score report workflow tasks predict cli)
+foreach(layer base kernels nn weights io data train infer score report workflow tasks predict cli)
   add_subdirectory(src/fovea/${layer})
 endforeach()
 

@@ -1,0 +1,1 @@
+fovea_layer(infer TORCH USES fovea_base)
