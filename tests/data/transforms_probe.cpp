@@ -5,6 +5,7 @@
 
 #include <iostream>
 
+#include "fovea/data/transform/intensity.h"
 #include "fovea/data/transform/transforms.h"
 #include "fovea/data/transform/warp.h"
 #include "fovea/weights/safetensors.h"
@@ -30,7 +31,8 @@ StateDict transformed_every_way(const at::Tensor& pixels, double white) {
           {"brightness", adjust_brightness(pixels, 1.3, white)},
           {"contrast", adjust_contrast(pixels, 1.4, white)},
           {"saturation", adjust_saturation(pixels, 1.4, white)},
-          {"input", to_network_input(pixels, white, {0.4}, {0.2}).permute({1, 2, 0})}};
+          {"input", to_network_input(pixels, white, {.mean = {0.4}, .standard_deviation = {0.2}})
+                        .permute({1, 2, 0})}};
 }
 
 at::Tensor many_crop_boxes(std::int64_t height, std::int64_t width) {

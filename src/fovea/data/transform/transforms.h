@@ -58,17 +58,4 @@ at::Tensor adjust_saturation(const at::Tensor& pixels, double factor, double whi
 /// alpha, or an opaque one, comes last. Throws InputError (without a path) for other mismatches.
 at::Tensor with_channels(const Image& image, std::int64_t channels, std::int64_t frame = 0);
 
-/// float32 in 0..1, by DICOM's linear window. A width of 1 or less is a step.
-at::Tensor apply_window(const at::Tensor& pixels, double center, double width);
-
-/// with_channels() as a viewer shows it, float32 in 0..1: by the DICOM header's window, else by
-/// the full scale, else from the lowest to the highest value; then MONOCHROME1 is inverted.
-at::Tensor display_values(const Image& image, std::int64_t channels, std::int64_t frame = 0);
-
-/// (value / white - mean) / deviation as float32 [channels, height, width], with channels last in
-/// memory. `mean` and `deviation` have one value, or one per channel.
-at::Tensor to_network_input(const at::Tensor& pixels, double white,
-                            const std::vector<double>& mean = {0},
-                            const std::vector<double>& deviation = {1});
-
 }  // namespace fovea

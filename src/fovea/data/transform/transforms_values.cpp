@@ -1,7 +1,6 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "fovea/base/error.h"
 #include "fovea/data/transform/pixel_values.h"
@@ -41,36 +40,6 @@ double mean_grey(const at::Tensor& pixels) {
     }
     return sum / static_cast<double>(count);
   });
-}
-
-/// float32, 0 at `black` and 1 at `white`.
-at::Tensor stretch_to_unit(const at::Tensor& pixels, double black, double white) {
-  at::Tensor result = at::empty(pixels.sizes(), at::kFloat);
-  with_pixel_values(pixels, [&]<typename Value>(const Value* source) {
-    std::transform(source, source + pixels.numel(), result.data_ptr<float>(), [=](Value value) {
-      const auto level = static_cast<double>(value);
-      if (white <= black) {
-        return level > black ? 1.0F : 0.0F;
-      }
-      return static_cast<float>(std::min(std::max((level - black) / (white - black), 0.0), 1.0));
-    });
-  });
-  return result;
-}
-
-at::Tensor stretch_own_range(const at::Tensor& pixels) {
-  return with_pixel_values(pixels, [&](const auto* source) {
-    const auto [lowest, highest] = std::minmax_element(source, source + pixels.numel());
-    return stretch_to_unit(pixels, *lowest, *highest);
-  });
-}
-
-float channel_constant(const std::vector<double>& values, std::int64_t channel,
-                       std::int64_t channels) {
-  if (values.size() != 1 && std::ssize(values) != channels) {
-    throw Error("{} normalisation constants for {} channels", values.size(), channels);
-  }
-  return static_cast<float>(values[values.size() == 1 ? 0 : channel]);
 }
 
 }  // namespace
@@ -135,55 +104,6 @@ at::Tensor with_channels(const Image& image, std::int64_t channels, std::int64_t
     }
   });
   return result;
-}
-
-at::Tensor apply_window(const at::Tensor& pixels, double center, double width) {
-  const double half = std::max(width - 1, 0.0) / 2;
-  return stretch_to_unit(pixels, center - 0.5 - half, center - 0.5 + half);
-}
-
-at::Tensor display_values(const Image& image, std::int64_t channels, std::int64_t frame) {
-  const at::Tensor pixels = with_channels(image, channels, frame);
-  const DicomInfo dicom = image.dicom.value_or(DicomInfo{});
-  at::Tensor shown;
-  if (dicom.window_center && dicom.window_width) {
-    shown = apply_window(pixels, *dicom.window_center, *dicom.window_width);
-  } else {
-    shown = image.full_scale > 0 ? stretch_to_unit(pixels, 0, image.full_scale)
-                                 : stretch_own_range(pixels);
-  }
-  if (dicom.inverted) {
-    map_linearly<float>(shown.const_data_ptr<float>(), -1, 1, 1, shown);
-  }
-  return shown;
-}
-
-at::Tensor to_network_input(const at::Tensor& pixels, double white, const std::vector<double>& mean,
-                            const std::vector<double>& deviation) {
-  const std::int64_t height = pixels.size(0);
-  const std::int64_t channels = pixels.size(2);
-  const std::int64_t length = pixels.size(1) * channels;
-  // Spelt out for a whole row, so that the loop is the same for any number of channels.
-  std::vector<float> gains(length);
-  std::vector<float> offsets(length);
-  for (std::int64_t channel = 0; channel < channels; ++channel) {
-    const float spread = channel_constant(deviation, channel, channels);
-    const float centre = channel_constant(mean, channel, channels);
-    for (std::int64_t index = channel; index < length; index += channels) {
-      gains[index] = static_cast<float>(1 / (white * spread));
-      offsets[index] = -centre / spread;
-    }
-  }
-  const at::Tensor result = at::empty(pixels.sizes(), at::kFloat);
-  with_pixel_values(pixels, [&](const auto* source) {
-    auto* target = result.data_ptr<float>();
-    for (std::int64_t row = 0; row < height; ++row, source += length, target += length) {
-      for (std::int64_t index = 0; index < length; ++index) {
-        target[index] = static_cast<float>(source[index]) * gains[index] + offsets[index];
-      }
-    }
-  });
-  return result.permute({2, 0, 1});
 }
 
 }  // namespace fovea
