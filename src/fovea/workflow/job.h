@@ -41,6 +41,9 @@ struct Job {
   /// `train`, so that the data are read as they were then.
   bool reads_like_its_run = false;
 
+  /// In `score`: PREDICTIONS, which may record how the truth is to be read.
+  Path predictions;
+
   InitOptions init;
   /// What `--init` holds. The task is empty for weights that are no model file of ours.
   std::optional<ModelFile> start;
