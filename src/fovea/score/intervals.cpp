@@ -1,21 +1,19 @@
-#include "fovea/score/bootstrap.h"
+#include "fovea/score/intervals.h"
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
+#include <set>
+
+#include "fovea/base/progress.h"
+#include "fovea/base/random.h"
+#include "fovea/data/batch/parallel.h"
 
 namespace fovea {
+namespace {
 
-std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& groups,
-                                            std::int64_t rows) {
-  std::unordered_map<std::int64_t, std::int64_t> numbers;
-  std::vector<std::int64_t> result(rows);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    result[row] = numbers.emplace(groups.empty() ? row : groups[row], numbers.size()).first->second;
-  }
-  return result;
-}
+constexpr double kTailShare = 0.025;
 
+/// How often each row comes up when as many groups as there are are drawn with replacement.
 std::vector<double> resampled_counts(const std::vector<std::int64_t>& groups,
                                      std::int64_t group_count, Key key) {
   Random random(key);
@@ -28,47 +26,79 @@ std::vector<double> resampled_counts(const std::vector<std::int64_t>& groups,
   return counts;
 }
 
-std::vector<double> percentile_interval(std::vector<double> values) {
-  std::erase_if(values, [](double value) { return std::isnan(value); });
-  if (values.empty()) {
-    return {};
-  }
-  std::ranges::sort(values);
-  const auto quantile = [&](double share) {
-    const double position = share * static_cast<double>(values.size() - 1);
-    const auto below = static_cast<std::size_t>(position);
-    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
-                     position - static_cast<double>(below));
-  };
-  return {quantile(0.025), quantile(0.975)};
+double sorted_quantile(const std::vector<double>& values, double share) {
+  const double position = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const double low = values[below];
+  const double high = values[std::min(below + 1, values.size() - 1)];
+  return low == high ? low : std::lerp(low, high, position - static_cast<double>(below));
 }
 
-std::vector<double> bootstrap_interval(const std::vector<std::int64_t>& groups, int resamples,
-                                       std::int64_t seed, const Statistic& statistic) {
-  const std::vector<std::int64_t> numbers = renumbered_groups(groups, std::ssize(groups));
-  const std::int64_t group_count = numbers.empty() ? 0 : std::ranges::max(numbers) + 1;
-  std::vector<double> values(group_count > 1 ? resamples : 0);
-  for (std::int64_t draw = 0; draw < std::ssize(values); ++draw) {
-    values[draw] =
-        statistic(resampled_counts(numbers, group_count, Key(seed).with("bootstrap").with(draw)));
+Json interval_of(const MetricInfo& metric, double value, std::vector<double> resampled,
+                 std::size_t groups) {
+  std::erase_if(resampled, [](double one) { return std::isnan(one); });
+  if (resampled.empty() || !std::isfinite(value) || (groups < 2 && metric.share_of == 0)) {
+    return nullptr;
   }
-  return percentile_interval(values);
+  std::ranges::sort(resampled);
+  double low = sorted_quantile(resampled, kTailShare);
+  double high = sorted_quantile(resampled, 1 - kTailShare);
+  // A bootstrap knows only what it has seen. Groups of a kind that is this common are all missed
+  // once in 40 samples, and might score the opposite; for 5 of 5 that is Clopper and Pearson's bound.
+  const double unseen = 1 - std::pow(kTailShare, 1 / static_cast<double>(std::max<std::size_t>(groups, 1)));
+  if (metric.share_of > 0) {
+    low = std::min(low, std::lerp(value, 0.0, unseen));
+    high = std::max(high, std::lerp(value, metric.share_of, unseen));
+  } else if (high - low <= 1e-12 * std::abs(value)) {
+    low = value - (unseen * std::abs(value));
+    high = value + (unseen * (value == 0 ? 1 : std::abs(value)));
+  }
+  return Json::array({json_number(low), json_number(high)});
 }
 
-std::vector<double> interval_of_mean(const std::vector<double>& values,
-                                     const std::vector<std::int64_t>& groups, std::int64_t seed) {
-  const auto mean = [&](const std::vector<double>& counts) {
-    double sum = 0;
-    double count = 0;
-    for (std::size_t row = 0; row < values.size(); ++row) {
-      if (counts[row] > 0 && !std::isnan(values[row])) {
-        sum += counts[row] * values[row];
-        count += counts[row];
+}  // namespace
+
+std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& groups) {
+  std::vector<std::int64_t> distinct = groups;
+  std::ranges::sort(distinct);
+  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  std::vector<std::int64_t> numbers(groups.size());
+  std::ranges::transform(groups, numbers.begin(), [&](std::int64_t group) {
+    return std::ranges::lower_bound(distinct, group) - distinct.begin();
+  });
+  return numbers;
+}
+
+Json metric_intervals(const Scorer& scorer, const Metrics& metrics, const Resampling& resampling) {
+  const std::vector<std::int64_t> groups = renumbered_groups(resampling.groups);
+  const std::int64_t group_count = groups.empty() ? 0 : std::ranges::max(groups) + 1;
+  const Key key = Key(resampling.seed).with("bootstrap");
+  std::vector<Metrics> results(group_count > 0 ? resampling.resamples : 0);
+  Progress progress("bootstrap", std::ssize(results));
+  for_each_index(std::ssize(results), [&](std::int64_t draw) {
+    results[draw] = scorer.metrics(resampled_counts(groups, group_count, key.with(draw)));
+    progress.advance();
+  });
+
+  const std::vector<MetricInfo> declared = scorer.declared();
+  Json intervals = Json::object();
+  for (const auto& [name, value] : metrics) {
+    std::vector<double> resampled;
+    resampled.reserve(results.size());
+    for (const Metrics& result : results) {
+      resampled.push_back(result[name]);
+    }
+    std::set<std::int64_t> counted;
+    for (std::int64_t row = 0; row < std::ssize(groups); ++row) {
+      if (scorer.counts_towards(name, row)) {
+        counted.insert(groups[row]);
       }
     }
-    return sum / count;
-  };
-  return bootstrap_interval(renumbered_groups(groups, std::ssize(values)), 1000, seed, mean);
+    const auto info = std::ranges::find(declared, name, &MetricInfo::name);
+    intervals[name] = interval_of(info == declared.end() ? MetricInfo() : *info, value,
+                                  std::move(resampled), counted.size());
+  }
+  return intervals;
 }
 
 }  // namespace fovea

@@ -7,7 +7,7 @@
 
 namespace fovea {
 
-/// Numbered from 0 by first appearance, so that draws do not depend on what the groups were called.
+/// Numbered from 0 in their own order, so that draws do not depend on the order of the rows.
 std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& groups);
 
 /// For each of `metrics`, its two ends, or null.

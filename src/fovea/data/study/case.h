@@ -119,6 +119,25 @@ using Cases = std::vector<Case>;
 /// Positions among a study's cases.
 using Indices = std::vector<std::int64_t>;
 
+/// Case::cell() for many cases.
+class ColumnCells {
+ public:
+  explicit ColumnCells(std::string column) : column_(std::move(column)) {}
+
+  std::optional<std::string> operator()(const Case& listed);
+  /// "train.csv:41", of the last cell that was found.
+  std::string origin() const;
+
+ private:
+  std::string column_;
+  std::map<const Table*, std::optional<std::size_t>> places_;
+  const CaseRow* last_origin_ = nullptr;
+};
+
+std::vector<const Table*> tables_of(const Cases& cases);
+/// Forgives what Table::find_column() does.
+bool is_among_columns(const std::vector<std::string>& columns, std::string_view name);
+
 /// What a reader finds without decoding an image.
 struct Listing {
   Cases cases;

@@ -31,11 +31,12 @@ struct DataOptions {
   std::string encoding;
 };
 
-/// DATA and its split, and then both of the others.
+/// DATA and its split, and then all of the others.
 void declare_options(OptionSet& options, DataOptions& data);
 /// Which cases count, and which belong together.
 void declare_case_options(OptionSet& options, DataOptions& data);
 /// What `predict` needs too.
 void declare_reading_options(OptionSet& options, DataOptions& data);
+void declare_encoding_option(OptionSet& options, DataOptions& data);
 
 }  // namespace fovea

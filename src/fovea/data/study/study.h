@@ -26,6 +26,10 @@ class Study {
   std::map<std::string, std::int64_t> left_out;
   /// "the column 'patient'"; empty without patients.
   std::string grouped_by;
+  /// "test", say, if only that part was read to be scored; "data" for all of it.
+  std::string part;
+  /// The table's columns that the task or the grouping reads.
+  std::vector<std::string> used_columns;
   /// The group column and the exclusions that a model may keep.
   Json notes = Json::object();
 
@@ -41,6 +45,10 @@ class Study {
   const Case& operator[](std::int64_t index) const { return cases[index]; }
   /// Every case but those that are only context.
   Indices all() const;
+
+  /// Takes out each case with a `fault`, and reports it. With `skip_unreadable`, one that is missing
+  /// or unreadable is only a warning.
+  void drop_faulty_cases(bool skip_unreadable);
 
   template <typename Own = Reader>
   const Own& reader() const {

@@ -70,12 +70,15 @@ std::vector<double> FrameSettings::numbers(std::size_t frame, DicomTag group, Di
   return values;
 }
 
-DicomInfo read_dicom_info(const DicomDataSet& data, const FrameSettings& settings) {
-  const std::string patient = data.text(kPatientIdTag);
+std::string patient_hash(const std::string& id) {
   // Seeded with itself, as the plain checksum of a short text can be run backwards.
+  return id.empty() ? "" : checksum_text(checksum(id, checksum(id)));
+}
+
+DicomInfo read_dicom_info(const DicomDataSet& data, const FrameSettings& settings) {
   DicomInfo info{
       .modality = dicom_code(data, kModalityTag),
-      .patient = patient.empty() ? "" : checksum_text(checksum(patient, checksum(patient))),
+      .patient = patient_hash(data.text(kPatientIdTag)),
       .series = dicom_code(data, kSeriesUidTag),
       .position = slice_position(data, settings)};
   const auto center = first_number(settings.numbers(0, kWindowGroupTag, kWindowCenterTag));

@@ -24,6 +24,9 @@ class FrameSettings {
   std::vector<DicomDataSet> own_;
 };
 
+/// DicomInfo::patient of a PatientID.
+std::string patient_hash(const std::string& id);
+
 /// All but `inverted`, which the pixel format gives.
 DicomInfo read_dicom_info(const DicomDataSet& data, const FrameSettings& settings);
 

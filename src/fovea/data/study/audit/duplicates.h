@@ -1,3 +1,4 @@
+// The search for images that are the same, nearly the same, or mirrored or turned copies.
 #pragma once
 
 #include <cstdint>
@@ -7,34 +8,39 @@
 
 namespace fovea {
 
-/// Near twins correlate above kTwinCorrelation, in grey and at kTwinSide pixels a side.
-inline constexpr std::int64_t kTwinSide = 48;
-inline constexpr double kTwinCorrelation = 0.98;
+/// Near duplicates correlate above this, in grey and at kThumbnailSide pixels a side.
+inline constexpr double kDuplicateCorrelation = 0.98;
+inline constexpr std::int64_t kThumbnailSide = 48;
 
-/// Use `exact` where different subjects look alike by nature, such as CT slices.
-enum class TwinSearch : std::uint8_t { exact, near };
+/// The first frame in grey, stretched to 0..255. Empty if it is flat.
+using Thumbnail = std::vector<std::uint8_t>;
+Thumbnail make_thumbnail(const Image& image);
 
-/// What is kept of an image to find its twins. A default one has no twins.
+/// What is kept of a sample to find its duplicates. A default one has none.
 struct Signature {
-  /// Of the shape and all pixels; never 0 for an image.
-  std::uint64_t digest = 0;
-  /// The first frame in grey, stretched to 0..255. Empty if it is flat, or for TwinSearch::exact.
-  std::vector<std::uint8_t> thumbnail;
+  /// As Case has them.
+  std::uint64_t content = 0;
+  std::uint64_t turned_content = 0;
+  Thumbnail thumbnail;
 };
 
-Signature image_signature(const Image& image, TwinSearch search = TwinSearch::near);
+enum class Likeness : std::uint8_t { identical, near, turned };
 
-struct TwinPair {
+struct DuplicatePair {
   /// Indices into the signatures; first < second.
   std::int64_t first = 0;
   std::int64_t second = 0;
-  bool identical = false;
-  double correlation = 1;
+  Likeness likeness = Likeness::identical;
 };
 
 /// Sorted pairs, the same on every run, in time and number about proportional to the images. Of
-/// identical images each is paired with the first, which stands for them all in near pairs. In a
-/// large crowd of near twins, pairs that other pairs already connect are left out.
-std::vector<TwinPair> find_twins(const std::vector<Signature>& signatures);
+/// identical images each is paired with the first, which stands for them all in other pairs. In a
+/// large crowd of near duplicates, pairs that other pairs already connect are left out.
+std::vector<DuplicatePair> find_duplicates(const std::vector<Signature>& signatures,
+                                           double threshold = kDuplicateCorrelation);
+
+/// The sets that the pairs connect, each sorted.
+std::vector<std::vector<std::int64_t>> connected_duplicates(
+    const std::vector<DuplicatePair>& pairs);
 
 }  // namespace fovea

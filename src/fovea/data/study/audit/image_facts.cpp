@@ -1,19 +1,17 @@
-#include "fovea/data/study/image_audit.h"
+#include "fovea/data/study/audit/image_facts.h"
 
 #include <ATen/ATen.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
-#include <map>
-#include <mutex>
+#include <numeric>
 #include <type_traits>
+#include <unordered_map>
 
-#include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/progress.h"
-#include "fovea/data/batch/parallel.h"
 #include "fovea/data/transform/pixel_values.h"
+#include "fovea/weights/tensor_bytes.h"
 
 namespace fovea {
 namespace {
@@ -54,43 +52,31 @@ bool colours_differ(const Value* values, std::int64_t count, std::int64_t channe
   return false;
 }
 
-/// Throws InputError with the path and the cause.
-void examine_image_file(const Path& file, std::int64_t index, const ImageAuditOptions& options,
-                        ImageFacts& facts, Signature& signature) {
-  Image image = read_image(file, options.read);
-  ImageFacts found = image_facts(image);
-  if (!std::ranges::all_of(found.sums, [](double sum) { return std::isfinite(sum); })) {
-    throw InputError("{}: some values are NaN or infinite; expected finite numbers", file.string());
-  }
-  try {
-    if (options.on_image) {
-      options.on_image(index, image);
+/// Judged on a sample, and by most pixels, as a mask that was resized or compressed has soft edges.
+bool has_few_pixel_values(std::string_view bytes, std::size_t pixel_bytes) {
+  constexpr std::size_t kSampled = 509;
+  constexpr std::size_t kFew = 16;
+  const std::size_t pixels = bytes.size() / pixel_bytes;
+  const std::size_t sampled = std::min(pixels, kSampled);
+  std::unordered_map<std::string_view, std::size_t> seen;
+  for (std::size_t sample = 0; sample < sampled; ++sample) {
+    ++seen[bytes.substr(sample * pixels / sampled * pixel_bytes, pixel_bytes)];
+    if (seen.size() > kFew + (sampled / 8)) {
+      return false;
     }
-  } catch (const InputError& error) {
-    const std::string_view cause = error.what();
-    throw InputError(cause.starts_with(file.string())
-                         ? std::string(cause)
-                         : fmt::format("{}: {}", file.string(), cause));
   }
-  Signature made = image_signature(image, options.twins);
-  image = {};  // The checksum maps the file, which may be as large as its pixels.
-  found.checksum = file_checksum(file);
-  facts = std::move(found);
-  signature = std::move(made);
+  std::vector<std::size_t> counts;
+  counts.reserve(seen.size());
+  for (const auto& [value, count] : seen) {
+    counts.push_back(count);
+  }
+  std::ranges::sort(counts, std::greater());
+  counts.resize(std::min(counts.size(), kFew));
+  return 8 * std::reduce(counts.begin(), counts.end()) >= 7 * sampled;
 }
 
-Finding unusable_file_finding(const Path& file, std::int64_t index, const InputError& error,
-                              const ImageAuditOptions& options) {
-  std::error_code ignored;
-  const bool absent =
-      std::filesystem::status(file, ignored).type() == std::filesystem::file_type::not_found;
-  const std::string origin = options.origin ? options.origin(index) : "";
-  return {absent ? FindingKind::missing : FindingKind::unreadable,
-          options.skip_unreadable ? Severity::warning : Severity::error,
-          fmt::format("{}{}{}", origin.empty() ? "" : origin + ": ",
-                      absent ? file.string() + ": no such file" : error.what(),
-                      options.skip_unreadable ? " (skipped)" : ""),
-          {file.string()}};
+std::size_t bytes_per_pixel(const Image& image) {
+  return image.channels() * image.pixels.element_size();
 }
 
 }  // namespace
@@ -104,6 +90,7 @@ ImageFacts image_facts(const Image& image) {
                    .type = image.pixels.scalar_type(),
                    .full_scale = image.full_scale,
                    .has_alpha = image.has_alpha,
+                   .format = image.format,
                    .orientation = image.orientation,
                    .minimum = std::numeric_limits<double>::infinity(),
                    .maximum = -std::numeric_limits<double>::infinity(),
@@ -118,29 +105,38 @@ ImageFacts image_facts(const Image& image) {
     });
     facts.coloured = colours_differ(values, count, facts.channels, colours);
   });
+  const at::Tensor pixels = image.pixels.contiguous();
+  const std::string_view bytes = tensor_bytes(pixels);
+  const std::size_t pixel_bytes = bytes_per_pixel(image);
+  facts.digest = checksum(bytes, checksum(fmt::format("{} {} {} {}", facts.frames, facts.height,
+                                                      facts.width, facts.channels)));
+  facts.is_blank = bytes.substr(pixel_bytes) == bytes.substr(0, bytes.size() - pixel_bytes);
+  facts.has_few_values = has_few_pixel_values(bytes, pixel_bytes);
   return facts;
 }
 
-ImageAudit audit_images(const std::vector<Path>& files, const ImageAuditOptions& options) {
-  ImageAudit audit{.facts = std::vector<ImageFacts>(files.size())};
-  std::vector<Signature> signatures(files.size());
-  std::map<std::int64_t, InputError> failures;
-  std::mutex mutex;
-  Progress progress("Reading images", std::ssize(files));
-  for_each_index(std::ssize(files), [&](std::int64_t index) {
-    try {
-      examine_image_file(files[index], index, options, audit.facts[index], signatures[index]);
-    } catch (const InputError& error) {
-      const std::scoped_lock lock(mutex);
-      failures.emplace(index, error);
+std::uint64_t turned_digest(const Image& image) {
+  const at::Tensor pixels = image.pixels.contiguous();
+  const std::string_view bytes = tensor_bytes(pixels);
+  const std::size_t pixel_bytes = bytes_per_pixel(image);
+  const std::int64_t height = image.height();
+  const std::int64_t width = image.width();
+  // A sum has no order, and mirrors and quarter turns keep a pixel's distances from the edges.
+  std::uint64_t sum = 0;
+  std::size_t at = 0;
+  for (std::int64_t frame = 0; frame < image.frames(); ++frame) {
+    for (std::int64_t row = 0; row < height; ++row) {
+      const std::int64_t down = std::min(row, height - 1 - row);
+      for (std::int64_t column = 0; column < width; ++column, at += pixel_bytes) {
+        const std::int64_t across = std::min(column, width - 1 - column);
+        const std::int64_t place =
+            (((frame * kMaxImageSide) + std::min(down, across)) * kMaxImageSide) +
+            std::max(down, across);
+        sum += checksum(bytes.substr(at, pixel_bytes), place);
+      }
     }
-    progress.advance();
-  });
-  for (const auto& [index, error] : failures) {
-    audit.findings.push_back(unusable_file_finding(files[index], index, error, options));
   }
-  audit.twins = find_twins(signatures);
-  return audit;
+  return sum;
 }
 
 }  // namespace fovea

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "fovea/io/image/image.h"
@@ -19,6 +20,7 @@ struct ImageFacts {
   at::ScalarType type = at::kByte;
   double full_scale = 0;
   bool has_alpha = false;
+  std::string format;
   int orientation = 1;
   /// Whether its colour channels differ anywhere: false for grey saved as RGB.
   bool coloured = false;

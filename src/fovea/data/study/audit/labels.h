@@ -11,6 +11,9 @@ namespace fovea {
 /// learn or to score.
 Findings class_findings(const Study& study, const Indices& training, const Indices& scored);
 
+/// "leftLung_2" as "left" and "lung".
+std::vector<std::string> words_of(std::string_view name);
+
 /// Whether the names tell left from right, so that a mirrored image would have another label.
 bool names_left_and_right(const std::vector<std::string>& classes);
 

@@ -7,13 +7,16 @@
 #include <unordered_map>
 #include <vector>
 
+#include "fovea/data/study/case.h"
 #include "fovea/io/path_index.h"
-#include "fovea/io/table/table.h"
+
 
 namespace fovea {
 
 /// The usual headers of a column that names samples.
 const std::vector<std::string>& sample_headers();
+
+std::vector<std::string> names_of(const Cases& cases);
 
 /// Finds a name as people and other machines write it: exactly, or by the end of its path. A name
 /// that starts with kValidationMark is found without it too.
@@ -24,6 +27,9 @@ class NameIndex {
   /// The positions of the one name that `cell` means, which may be there several times. Throws
   /// InputError, starting with `origin`, if different names fit.
   std::vector<std::size_t> find(const std::string& cell, const std::string& origin) const;
+
+  /// The same without forgiving anything, for names that Fovea wrote.
+  std::vector<std::size_t> find_exactly(const std::string& cell) const;
 
  private:
   std::unordered_map<std::string, std::vector<std::size_t>> positions_;

@@ -7,6 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/data/study/split/disjoint_sets.h"
+#include "fovea/io/table/table.h"
 
 namespace fovea {
 namespace {
@@ -160,6 +161,20 @@ class Apportionment {
 };
 
 }  // namespace
+
+std::string subset_name(Subset subset) {
+  return subset == Subset::train ? "train" : subset == Subset::val ? "val" : "test";
+}
+
+std::optional<Subset> parse_subset(const std::string& text) {
+  static const std::map<std::string, Subset> spellings = {
+      {"train", Subset::train}, {"training", Subset::train}, {"val", Subset::val},
+      {"valid", Subset::val},   {"validate", Subset::val},   {"validation", Subset::val},
+      {"dev", Subset::val},     {"test", Subset::test},      {"testing", Subset::test},
+      {"holdout", Subset::test}};
+  const auto found = spellings.find(column_key(text));
+  return found == spellings.end() ? std::nullopt : std::optional(found->second);
+}
 
 std::vector<std::int64_t> merge_groups(std::int64_t count,
                                        const std::vector<std::vector<std::int64_t>>& together) {

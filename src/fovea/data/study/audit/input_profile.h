@@ -1,0 +1,14 @@
+#pragma once
+
+#include "fovea/data/study/study.h"
+
+namespace fovea {
+
+/// What the main images of these cases are like: depth, range, modality and size. It names nothing.
+Json input_profile(const Study& study, const Indices& indices);
+
+/// A warning for each way in which cases are unlike such a profile. `model` is for the message.
+Findings unlike_profile(const Study& study, const Indices& indices, const Json& stored,
+                        const std::string& model);
+
+}  // namespace fovea

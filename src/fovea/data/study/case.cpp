@@ -1,0 +1,53 @@
+#include "fovea/data/study/case.h"
+
+#include <fmt/format.h>
+
+namespace fovea {
+
+std::string Case::place() const {
+  const auto main = images.find(kMainImage);
+  if (main == images.end() || main->second.path.empty()) {
+    return origin.empty() ? name : origin;
+  }
+  const ImageSource& source = main->second;
+  return source.row ? fmt::format("{}[{}]", source.path.string(), *source.row)
+                    : source.path.string();
+}
+
+std::optional<std::string> Case::cell(std::string_view column) const {
+  return ColumnCells(std::string(column))(*this);
+}
+
+std::optional<std::string> ColumnCells::operator()(const Case& listed) {
+  for (const CaseRow& row : listed.rows) {
+    const auto [entry, is_new] = places_.try_emplace(row.table.get());
+    if (is_new) {
+      entry->second = row.table->find_column(column_);
+    }
+    if (entry->second) {
+      last_origin_ = &row;
+      return row.row().cells[*entry->second];
+    }
+  }
+  return std::nullopt;
+}
+
+std::string ColumnCells::origin() const { return last_origin_->table->where(last_origin_->row()); }
+
+std::vector<const Table*> tables_of(const Cases& cases) {
+  std::vector<const Table*> tables;
+  for (const Case& listed : cases) {
+    for (const CaseRow& row : listed.rows) {
+      if (std::ranges::count(tables, row.table.get()) == 0) {
+        tables.push_back(row.table.get());
+      }
+    }
+  }
+  return tables;
+}
+
+bool is_among_columns(const std::vector<std::string>& columns, std::string_view name) {
+  return std::ranges::count(columns, column_key(name), column_key) > 0;
+}
+
+}  // namespace fovea
