@@ -10,6 +10,7 @@
 #include "fovea/report/charts/markup.h"
 #include "fovea/score/bootstrap.h"
 #include "fovea/tasks/diffusion/model/sampler.h"
+#include "fovea/tasks/diffusion/scores/physics.h"
 #include "fovea/tasks/diffusion/scores/report_observables.h"
 #include "fovea/train/metrics.h"
 #include "fovea/workflow/report_panels.h"
