@@ -42,9 +42,11 @@ def head(width: int, outputs: int, kernel: int, norm: bool) -> nn.Sequential:
 class Detector(nn.Module):
     """Gives the maps `hm`, `wh`, `reg` and `cls_theta`, the first and last as logits."""
 
-    def __init__(self, trunk: str = "resnet18", classes: int = 1, head_norm: bool = False) -> None:
+    def __init__(
+        self, backbone: str = "resnet18", classes: int = 1, head_norm: bool = False
+    ) -> None:
         super().__init__()
-        self.base_network = torchvision.models.get_model(trunk)
+        self.base_network = torchvision.models.get_model(backbone)
         width = self.base_network.fc.in_features // 8
         del self.base_network.fc
         self.dec_c2 = MergeBlock(2 * width, width)
@@ -57,11 +59,11 @@ class Detector(nn.Module):
         nn.init.constant_(self.hm[-1].get_parameter("bias"), -2.19)
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        trunk = self.base_network
-        c2 = trunk.layer1(trunk.maxpool(trunk.relu(trunk.bn1(trunk.conv1(images)))))
-        c3 = trunk.layer2(c2)
-        c4 = trunk.layer3(c3)
-        features = self.dec_c2(self.dec_c3(self.dec_c4(trunk.layer4(c4), c4), c3), c2)
+        backbone = self.base_network
+        c2 = backbone.layer1(backbone.maxpool(backbone.relu(backbone.bn1(backbone.conv1(images)))))
+        c3 = backbone.layer2(c2)
+        c4 = backbone.layer3(c3)
+        features = self.dec_c2(self.dec_c3(self.dec_c4(backbone.layer4(c4), c4), c3), c2)
         return {
             "hm": self.hm(features),
             "wh": self.wh(features),

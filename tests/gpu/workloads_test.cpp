@@ -34,7 +34,7 @@ std::vector<Workload> every_workload() {
 struct WorkloadSteps {
   std::vector<double> losses;
   StateDict weights;
-  std::size_t recordings = 0;
+  std::size_t cuda_graphs = 0;
 };
 
 /// From the fourth step on, any wait for the GPU inside a step throws.
@@ -58,7 +58,7 @@ WorkloadSteps workload_steps(const Workload& workload, const Machine& machine, i
     result.losses.push_back(stepper.finish(pending).loss.loss());
   }
   result.weights = copy_to_cpu(state_of(task->network()));
-  result.recordings = stepper.recordings();
+  result.cuda_graphs = stepper.cuda_graphs();
   return result;
 }
 
@@ -85,7 +85,7 @@ TEST(Gpu, ReplayedStepsEqualOrdinaryOnesBitForBit) {
       const WorkloadSteps replayed = workload_steps(workload, machine, 12);
       machine.replays_steps = false;
       const WorkloadSteps ordinary = workload_steps(workload, machine, 12);
-      EXPECT_EQ(replayed.recordings, 1) << workload.name;
+      EXPECT_EQ(replayed.cuda_graphs, 1) << workload.name;
       EXPECT_EQ(replayed.losses, ordinary.losses) << workload.name << " " << precision;
       EXPECT_TRUE(std::ranges::all_of(
           ordinary.weights,

@@ -267,7 +267,7 @@ TEST_P(EachKernelChoice, CumulativeStatisticsAreThePlainMean) {
   BatchNormPair pair(5, /*training=*/true);
   pair.norm->forward(random_map({2, 5, 3, 3}));
   reset_batch_norm(*pair.norm);
-  set_cumulative_statistics(*pair.norm, true);
+  const CumulativeStatistics cumulative(*pair.norm);
   const at::Tensor batches = at::randn({3, 2, 5, 3, 3}) + 2;
   for (const at::Tensor& batch : batches.unbind()) {
     pair.norm->forward(batch);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "fovea/nn/backbones/trunk.h"
+#include "fovea/nn/backbones/backbone.h"
 #include "fovea/nn/batch_norm.h"
 #include "fovea/nn/layers/container.h"
 #include "fovea/nn/layers/dropout.h"
@@ -50,7 +50,7 @@ TEST(BatchNormReset, LeavesFrozenLayers) {
 }
 
 TEST(LayerMistakes, AreNamed) {
-  EXPECT_TRUE(refuses([] { make_trunk("resnet19"); }, "did you mean 'resnet18'"));
+  EXPECT_TRUE(refuses([] { make_backbone("resnet19"); }, "did you mean 'resnet18'"));
   EXPECT_TRUE(refuses([] { GroupNorm(32, 48); }, "48 channels"));
 }
 

@@ -3,14 +3,14 @@
 
 #include <cstdlib>
 
-#include "fovea/train/cluster/placement.h"
+#include "fovea/train/cluster/membership.h"
 #include "fovea/train/parallel/batch_share.h"
 #include "support/helpers.h"
 
 namespace fovea {
 namespace {
 
-std::optional<cluster::Placement> placement_under(
+std::optional<cluster::Membership> membership_under(
     const std::map<std::string, std::string>& variables, const ProcessSettings& settings = {}) {
   for (const auto& [name, value] : variables) {
     ::setenv(name.c_str(), value.c_str(), 1);
@@ -20,17 +20,17 @@ std::optional<cluster::Placement> placement_under(
       ::unsetenv(name.c_str());
     }
   });
-  return cluster::find_placement(settings);
+  return cluster::find_membership(settings);
 }
 
-TEST(Placement, OptionsBeatTorchrunWhichBeatsSlurm) {
+TEST(Membership, OptionsBeatTorchrunWhichBeatsSlurm) {
   std::map<std::string, std::string> variables = {
       {"SLURM_JOB_ID", "812"}, {"SLURM_STEP_ID", "0"}, {"SLURM_STEP_NUM_TASKS", "8"},
       {"SLURM_PROCID", "5"},   {"SLURM_LOCALID", "1"}, {"SLURM_STEP_NODELIST", "gpu[03-04]"}};
   const auto summary = [&](const ProcessSettings& settings) {
-    const cluster::Placement place = placement_under(variables, settings).value();
-    return fmt::format("{}/{} local {} at {}:{}", place.rank, place.size,
-                       place.local_rank.value_or(-1), place.host, place.port);
+    const cluster::Membership member = membership_under(variables, settings).value();
+    return fmt::format("{}/{} local {} at {}:{}", member.rank, member.size,
+                       member.local_rank.value_or(-1), member.host, member.port);
   };
   EXPECT_EQ(summary({}), "5/8 local 1 at gpu03:20812");
   variables.insert({{"RANK", "3"}, {"WORLD_SIZE", "4"}, {"LOCAL_RANK", "2"}});
@@ -40,26 +40,26 @@ TEST(Placement, OptionsBeatTorchrunWhichBeatsSlurm) {
             "1/2 local 0 at ::1:7");
 }
 
-TEST(Placement, OneTaskOrABatchScriptIsAnOrdinaryRun) {
-  EXPECT_FALSE(placement_under({}));
-  EXPECT_FALSE(placement_under({{"WORLD_SIZE", "1"}, {"RANK", "0"}}));
-  EXPECT_FALSE(placement_under({{"SLURM_STEP_NUM_TASKS", "1"}, {"SLURM_NTASKS", "4"}}));
+TEST(Membership, OneTaskOrABatchScriptIsAnOrdinaryRun) {
+  EXPECT_FALSE(membership_under({}));
+  EXPECT_FALSE(membership_under({{"WORLD_SIZE", "1"}, {"RANK", "0"}}));
+  EXPECT_FALSE(membership_under({{"SLURM_STEP_NUM_TASKS", "1"}, {"SLURM_NTASKS", "4"}}));
   EXPECT_FALSE(
-      placement_under({{"SLURM_JOB_ID", "1"}, {"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}));
+      membership_under({{"SLURM_JOB_ID", "1"}, {"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}));
 }
 
-TEST(Placement, NonsenseIsRefused) {
-  EXPECT_TRUE(refuses([] { placement_under({{"WORLD_SIZE", "two"}}); }, "WORLD_SIZE: 'two'"));
-  EXPECT_TRUE(refuses([] { placement_under({{"WORLD_SIZE", "2"}}); }, "nor RANK"));
-  EXPECT_TRUE(refuses([] { placement_under({}, {.rank = 1}); }, "--rank needs --world-size"));
-  EXPECT_TRUE(refuses([] { placement_under({}, {.rank = 2, .world_size = 2}); }, "no rank 2"));
+TEST(Membership, NonsenseIsRefused) {
+  EXPECT_TRUE(refuses([] { membership_under({{"WORLD_SIZE", "two"}}); }, "WORLD_SIZE: 'two'"));
+  EXPECT_TRUE(refuses([] { membership_under({{"WORLD_SIZE", "2"}}); }, "nor RANK"));
+  EXPECT_TRUE(refuses([] { membership_under({}, {.rank = 1}); }, "--rank needs --world-size"));
+  EXPECT_TRUE(refuses([] { membership_under({}, {.rank = 2, .world_size = 2}); }, "no rank 2"));
   for (const char* coordinator : {"head", ":80", "head:0", "head:70000", "head:x"}) {
     const ProcessSettings settings{.rank = 0, .world_size = 2, .coordinator = coordinator};
-    EXPECT_TRUE(refuses([&] { placement_under({}, settings); }, "--coordinator")) << coordinator;
+    EXPECT_TRUE(refuses([&] { membership_under({}, settings); }, "--coordinator")) << coordinator;
   }
 }
 
-TEST(Placement, FindsTheFirstHostOfASlurmList) {
+TEST(Membership, FindsTheFirstHostOfASlurmList) {
   EXPECT_EQ(cluster::first_slurm_host("node-7"), "node-7");
   EXPECT_EQ(cluster::first_slurm_host("a1,b[2-3]"), "a1");
   EXPECT_EQ(cluster::first_slurm_host("gpu-[009,011-012],cpu1"), "gpu-009");

@@ -69,7 +69,7 @@ CASES = {
         },
         grouped,
     ),
-    "clipped_pieces": ({"optimizer": "sgd", "clip-norm": 0.3, "accumulate": 3}, sgd),
+    "clipped_micro_batches": ({"optimizer": "sgd", "clip-norm": 0.3, "accumulate": 3}, sgd),
     "step": (
         {"optimizer": "sgd", "schedule": "step", "decay-every": 3, "gamma": 0.5},
         sgd,

@@ -1,8 +1,10 @@
 #include "fovea/nn/batch_norm.h"
 
 #include <ATen/ATen.h>
+#include <torch/nn/modules/batchnorm.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/fast_norm.h"
@@ -11,6 +13,22 @@
 #include "fovea/nn/ops/shared_statistics.h"
 
 namespace fovea::nn {
+namespace {
+
+/// Calls `visit` with the module, if it is one of PyTorch's BatchNorms and has running statistics.
+template <typename Module, typename Visit>
+void visit_torch_batch_norm(Module& module, const Visit& visit) {
+  const auto offer = [&](auto* norm) {
+    if (norm != nullptr && norm->options.track_running_stats()) {
+      visit(*norm);
+    }
+  };
+  offer(module.template as<torch::nn::BatchNorm1d>());
+  offer(module.template as<torch::nn::BatchNorm2d>());
+  offer(module.template as<torch::nn::BatchNorm3d>());
+}
+
+}  // namespace
 
 BatchNormImpl::BatchNormImpl(std::int64_t channels, double eps, double momentum)
     : weight(register_parameter("weight", torch::ones({channels}))),
@@ -148,26 +166,44 @@ at::Tensor conv_norm(const Conv2d& conv, BatchNorm& norm, const at::Tensor& inpu
 }
 
 bool has_batch_norm(const torch::nn::Module& network) {
-  return network.as<BatchNorm>() != nullptr ||
-         std::ranges::any_of(network.children(),
-                             [](const auto& child) { return has_batch_norm(*child); });
+  bool is_one = network.as<BatchNorm>() != nullptr;
+  visit_torch_batch_norm(network, [&](const auto& /*norm*/) { is_one = true; });
+  return is_one || std::ranges::any_of(network.children(),
+                                       [](const auto& child) { return has_batch_norm(*child); });
 }
 
 void reset_batch_norm(torch::nn::Module& network) {
   network.apply([](torch::nn::Module& module) {
-    auto* norm = module.as<BatchNorm>();
-    if (norm != nullptr && norm->is_training()) {
+    if (!module.is_training()) {
+      return;
+    }
+    if (auto* norm = module.as<BatchNorm>()) {
       norm->reset_statistics();
     }
+    visit_torch_batch_norm(module, [](auto& norm) { norm.reset_running_stats(); });
   });
 }
 
-void set_cumulative_statistics(torch::nn::Module& network, bool cumulative) {
+CumulativeStatistics::CumulativeStatistics(torch::nn::Module& network) {
   network.apply([&](torch::nn::Module& module) {
     if (auto* norm = module.as<BatchNorm>()) {
-      norm->set_cumulative(cumulative);
+      norm->set_cumulative(true);
+      restorers_.emplace_back([norm] { norm->set_cumulative(false); });
     }
+    visit_torch_batch_norm(module, [&](auto& norm) {
+      // A layer that is registered twice is visited twice.
+      if (const std::optional<double> momentum = norm.options.momentum()) {
+        norm.options.momentum(std::nullopt);
+        restorers_.emplace_back([&norm, momentum] { norm.options.momentum(momentum); });
+      }
+    });
   });
+}
+
+CumulativeStatistics::~CumulativeStatistics() {
+  for (const std::function<void()>& restore : restorers_) {
+    restore();
+  }
 }
 
 }  // namespace fovea::nn

@@ -4,6 +4,7 @@
 #include <torch/nn/pimpl.h>
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -27,7 +28,7 @@ class BatchNormImpl : public torch::nn::Module {
   /// activation(norm(input) + residual), where `residual` may be undefined.
   at::Tensor forward(const at::Tensor& input, Activation activation = Activation::none,
                      const at::Tensor& residual = {});
-  /// max_pool(relu(norm(input))), as the stem of a trunk needs it.
+  /// max_pool(relu(norm(input))), as the stem of a backbone needs it.
   at::Tensor forward_pooled(const at::Tensor& input, const PoolWindow& window);
 
   /// The weight and bias of one convolution that does `conv` and then this layer, with its running
@@ -75,10 +76,21 @@ TORCH_MODULE(BatchNorm);
 at::Tensor conv_norm(const Conv2d& conv, BatchNorm& norm, const at::Tensor& input,
                      Activation activation = Activation::none, const at::Tensor& residual = {});
 
+// These three also know torch::nn::BatchNorm1d, 2d and 3d, where they keep running statistics.
 bool has_batch_norm(const torch::nn::Module& network);
 /// Forgets the running statistics of every BatchNorm that is in training mode.
 void reset_batch_norm(torch::nn::Module& network);
-/// See BatchNormImpl::set_cumulative().
-void set_cumulative_statistics(torch::nn::Module& network, bool cumulative);
+
+/// While one lives, every BatchNorm of the network is as after BatchNormImpl::set_cumulative().
+class CumulativeStatistics {
+ public:
+  explicit CumulativeStatistics(torch::nn::Module& network);
+  CumulativeStatistics(const CumulativeStatistics&) = delete;
+  CumulativeStatistics& operator=(const CumulativeStatistics&) = delete;
+  ~CumulativeStatistics();
+
+ private:
+  std::vector<std::function<void()>> restorers_;
+};
 
 }  // namespace fovea::nn

@@ -94,7 +94,7 @@ std::string describe(const Machine& machine) {
   if (machine.device.is_cuda()) {
     return fmt::format("{}, {}, threads {}, workers {}, {}", machine.device.str(),
                        precision_name(machine), machine.threads, machine.workers,
-                       machine.replays_steps ? "recorded steps" : "no recorded steps");
+                       machine.replays_steps ? "CUDA graphs" : "no CUDA graphs");
   }
   const bool fast = machine.precision == at::kFloat && nn::fast_kernels();
   return fmt::format("{} ({}), {}, threads {}, workers {}, {}", machine.device.str(),

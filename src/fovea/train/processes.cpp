@@ -48,13 +48,13 @@ std::vector<int> usable_gpus(const std::string& device) {
   return gpus;
 }
 
-bool chooses_nccl(const std::string& wanted, const cluster::Placement& place, int gpus) {
+bool chooses_nccl(const std::string& wanted, const cluster::Membership& member, int gpus) {
   if (wanted == "nccl" && (gpus == 0 || !cluster::has_nccl())) {
     throw InputError("--collectives nccl needs {}",
                      gpus == 0 ? "a GPU" : "a build of Fovea for CUDA");
   }
   // NCCL refuses two ranks on one GPU.
-  const bool shares_gpus = place.launch != cluster::Launch::external && place.size > gpus;
+  const bool shares_gpus = member.launch != cluster::Launch::external && member.size > gpus;
   return wanted == "nccl" || (wanted == "auto" && gpus > 0 && cluster::has_nccl() && !shares_gpus);
 }
 
@@ -81,32 +81,32 @@ void join_processes(const ProcessSettings& settings, const MachineSettings& mach
   state.is_expected = false;
   const std::vector<int> gpus = usable_gpus(machine.device);
   const int wanted = settings.processes.value_or(std::max<int>(1, std::ssize(gpus)));
-  const cluster::Placement place =
-      cluster::find_placement(settings).value_or(cluster::parent_placement(wanted));
-  if (place.size == 1 && settings.collectives == "auto") {
+  const cluster::Membership member =
+      cluster::find_membership(settings).value_or(cluster::parent_membership(wanted));
+  if (member.size == 1 && settings.collectives == "auto") {
     return;
   }
-  const bool uses_nccl = chooses_nccl(settings.collectives, place, std::ssize(gpus));
-  mute_log(place.rank > 0);
-  if (settings.processes > 1 && wanted != place.size) {
-    log_info(fmt::format("the launcher's {} processes take the place of --processes {}", place.size,
-                         wanted));
+  const bool uses_nccl = chooses_nccl(settings.collectives, member, std::ssize(gpus));
+  mute_log(member.rank > 0);
+  if (settings.processes > 1 && wanted != member.size) {
+    log_info(fmt::format("the launcher's {} processes take the place of --processes {}",
+                         member.size, wanted));
   }
 
   const std::string backend = uses_nccl ? "NCCL" : "Gloo";
   state.meeting = std::make_unique<cluster::Meeting>(
-      place, cluster::Patience{settings.peer_timeout, settings.wait_timeout});
+      member, cluster::Patience{settings.peer_timeout, settings.wait_timeout});
   state.meeting->await_all({{"the command", job},
                             {"the version", fovea_version()},
-                            {"the number of processes", std::to_string(place.size)},
+                            {"the number of processes", std::to_string(member.size)},
                             {"the device", gpus.empty() ? "cpu" : "cuda"},
                             {"the collectives", backend}});
   take_share_of_machine(gpus);
   state.group = cluster::make_c10d_group(*state.meeting, uses_nccl);
   set_process_group(state.group.get());
   const int machines = state.meeting->machines();
-  log_info(fmt::format("{} process{} on {} machine{}, over {}", place.size,
-                       place.size > 1 ? "es" : "", machines, machines > 1 ? "s" : "", backend));
+  log_info(fmt::format("{} process{} on {} machine{}, over {}", member.size,
+                       member.size > 1 ? "es" : "", machines, machines > 1 ? "s" : "", backend));
 }
 
 void leave_processes() {
@@ -147,9 +147,9 @@ std::optional<Failure> fail_together(int status, const std::string& message) {
   Membership& state = membership();
   if (state.is_expected) {
     try {
-      if (const std::optional<cluster::Placement> place = cluster::find_placement({})) {
+      if (const std::optional<cluster::Membership> member = cluster::find_membership({})) {
         state.meeting = std::make_unique<cluster::Meeting>(
-            *place, cluster::Patience{kFarewellSeconds, kFarewellSeconds});
+            *member, cluster::Patience{kFarewellSeconds, kFarewellSeconds});
       }
     } catch (const std::exception&) {
       // There is nobody to tell, and the first failure matters more than this one.

@@ -1,5 +1,7 @@
 #include "fovea/train/settings.h"
 
+#include "fovea/base/error.h"
+
 namespace fovea {
 namespace {
 
@@ -9,7 +11,7 @@ void declare_optimizer_options(OptionSet& options, OptimizerSettings& optimizer)
   options.heading("Optimiser");
   options.add("optimizer", optimizer.name, "Each equals PyTorch's of that name")
       .choices({"adamw", "adam", "sgd", "rmsprop"});
-  options.add("lr", optimizer.lr, "The learning rate at its highest").range(0, 1e30);
+  options.add("lr", optimizer.lr, "The learning rate at its highest").range(0, 1e30).common();
   options
       .add("weight-decay", optimizer.weight_decay,
            "Decoupled for adamw, and added to the gradient for the others")
@@ -62,17 +64,21 @@ void declare_validation_options(OptionSet& options, TrainSettings& settings) {
            "Epochs between validations; the last step always has one")
       .range(1, kLargestCount);
   options
+      .add("choose", settings.choose,
+           "Which epoch gives the model; auto takes the last where the learning rate anneals to "
+           "zero, without --patience or --average-best. The best one's score is optimistic")
+      .choices({"auto", "last", "best"});
+  options
       .add("patience", settings.patience,
            "Stop early after this many validations without a new best")
       .range(1, kLargestCount);
   options.add("ema", settings.ema, "Keep a moving average of the weights with this decay; 0 is off")
       .range(0, 0.9999999)
       .placeholder("DECAY");
-  options.add("ema-warmup", settings.ema_warmup,
-              "Hold the decay under (1 + n) / (10 + n) after n steps, for short runs");
-  options
-      .add("choose-with", settings.choose_with,
-           "With --ema, the weights that choose and become the best model")
+  options.add("ema-warmup", settings.ema_warmup.emplace(settings.ema_warmup.value_or(true)),
+              "Hold the decay under (1 + n) / (10 + n) after n steps, so that the EMA forgets the "
+              "starting weights");
+  options.add("choose-with", settings.choose_with, "With --ema, the weights that become the model")
       .choices({"ema", "live"});
   options
       .add("average-best", settings.average_best,
@@ -83,11 +89,32 @@ void declare_validation_options(OptionSet& options, TrainSettings& settings) {
 
 }  // namespace
 
+bool chooses_best_epoch(const TrainSettings& settings) {
+  if (settings.choose == "auto") {
+    const bool anneals = settings.schedule.name == "cosine" && settings.schedule.final_share == 0;
+    return !anneals || settings.patience || settings.average_best > 0;
+  }
+  if (settings.choose != "last" && settings.choose != "best") {
+    throw InputError("--choose: '{}' is not one of auto, last, best", settings.choose);
+  }
+  if (settings.choose == "last" && settings.average_best > 0) {
+    throw InputError(
+        "--average-best chooses epochs on the validation data, so it excludes --choose last; leave "
+        "one of them out");
+  }
+  return settings.choose == "best";
+}
+
+bool chooses_on_validation(const TrainSettings& settings) {
+  return chooses_best_epoch(settings) || settings.patience;
+}
+
 void declare_length_options(OptionSet& options, TrainSettings& settings) {
   options.heading("Length");
   options.add("epochs", settings.epochs, "Passes over the training data")
       .range(1, kLargestCount)
-      .default_is("suits the data");
+      .default_is("suits the data")
+      .common();
   options.add("steps", settings.steps, "Optimiser steps, in place of --epochs")
       .range(1, kLargestCount);
 }
@@ -112,8 +139,11 @@ void declare_options(OptionSet& options, TrainSettings& settings) {
   options.heading("Steps");
   options.add("batch-size", settings.batch_size, "Samples per optimiser step")
       .range(1, kLargestCount)
-      .default_is("suits the task");
-  options.add("accumulate", settings.accumulate, "Pieces that a batch is cut into, to save memory")
+      .default_is("suits the task")
+      .common();
+  options
+      .add("accumulate", settings.accumulate,
+           "Micro-batches that a batch is cut into, to save memory")
       .range(1, 1e6);
   options.add("drop-last", settings.drop_last, "Leave out an epoch's short last batch");
   options.add("seed", settings.seed, "Every random draw follows from it").range(0, 9e15);
@@ -142,7 +172,7 @@ void declare_options(OptionSet& options, TrainSettings& settings) {
 
 void declare_options(OptionSet& options, MachineSettings& settings) {
   options.heading("Machine");
-  options.add("device", settings.device, "auto, cpu, cuda or cuda:N").placeholder("NAME");
+  options.add("device", settings.device, "auto, cpu, cuda or cuda:N").placeholder("NAME").common();
   options
       .add("precision", settings.precision,
            "What the forward pass computes in; auto takes 16 bits only where the hardware has "
@@ -156,7 +186,7 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
       .default_is("suits the machine");
   options
       .add("kernels", settings.kernels,
-           "Fovea's own CPU kernels and recorded GPU steps, or plain LibTorch")
+           "Fovea's own CPU kernels and CUDA graphs, or plain LibTorch")
       .choices({"fast", "reference"});
   options
       .add("cache-mb", settings.cache_mb,

@@ -62,7 +62,8 @@ struct TrainSettings {
   std::optional<int> patience;
   /// 0 is off.
   double ema = 0;
-  bool ema_warmup = false;
+  /// Unset: on, or as the checkpoint has it that the run resumes from.
+  std::optional<bool> ema_warmup;
   std::string choose_with = "ema";
   int average_best = 0;
 
@@ -74,6 +75,14 @@ struct TrainSettings {
   bool sync_batch_norm = true;
   std::string choose = "auto";
 };
+
+/// Whether the model is the best epoch's and not the last one's. `auto` takes the last when the
+/// learning rate anneals to zero, unless there is `patience` or `average_best`. Throws InputError
+/// for an unknown `choose`, and for `last` with `average_best`.
+bool chooses_best_epoch(const TrainSettings& settings);
+/// Whether the validation data pick the model, or stop the run, so that its score on them is
+/// optimistic. Throws as above.
+bool chooses_on_validation(const TrainSettings& settings);
 
 /// What may change when a run moves to another machine.
 struct MachineSettings {

@@ -14,7 +14,7 @@
 namespace fovea {
 
 /// One term of the loss: `factor * sum / denominator`, with the denominator from
-/// Task::denominator(). Sums, unlike means, add up over the pieces of a batch.
+/// Task::denominator(). Sums, unlike means, add up over the micro-batches of a batch.
 struct LossTerm {
   std::string name;
   /// A scalar: the term summed over the samples given, each times its weight.
@@ -41,7 +41,7 @@ class Task {
   virtual std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) = 0;
 
   /// What a term's sum is divided by, counted from the targets alone: samples, pixels, objects.
-  /// It must add up over pieces of a batch. A total of 0 divides by 1.
+  /// It must add up over the micro-batches of a batch. A total of 0 divides by 1.
   virtual double denominator(const std::string& /*term*/, const Batch& batch) const {
     return static_cast<double>(batch.size());
   }
@@ -49,7 +49,7 @@ class Task {
   virtual Metrics running_sums(const Fields& /*outputs*/, const Batch& /*batch*/) { return {}; }
   /// The same as scalar tensors, which a GPU need not be waited for. Give each figure in one way.
   virtual Fields running_totals(const Fields& /*outputs*/, const Batch& /*batch*/) { return {}; }
-  /// True lets a GPU record a training step and replay it, which is much quicker. Then forward(),
+  /// True lets a GPU replay a training step as a CUDA graph, which is much quicker. Then forward(),
   /// loss() and running_totals() must do the same operations for all batches of the same shapes:
   /// they read no value back, upload nothing, draw nothing, and use neither the batch's draws nor
   /// Fields::on_host(). running_sums() must stay empty.
@@ -74,7 +74,7 @@ class Task {
   virtual std::vector<std::int64_t> epoch_order(std::int64_t /*epoch*/, Key key) const {
     return Random(key).permutation(training_data().size());
   }
-  /// Changes a whole training batch before it is cut into pieces, as mixup does.
+  /// Changes a whole training batch before it is cut into micro-batches, as mixup does.
   virtual void prepare_batch(Batch& /*batch*/) {}
   /// Each of several processes loads only its `own` rows of a batch, and those named here: the
   /// ones that prepare_batch() or Dataset::collate() need for the same result. Loader threads

@@ -1,5 +1,7 @@
 #include "fovea/train/trainer.h"
 
+#include <utility>
+
 #include "fovea/train/loop/training_loop.h"
 
 namespace fovea {
@@ -23,6 +25,12 @@ void Trainer::set_epochs(std::int64_t epochs) {
 }
 
 void Trainer::set_steps(std::int64_t steps) { loop_->settings.steps = steps; }
+
+void Trainer::set_provenance(Provenance provenance) { loop_->provenance = std::move(provenance); }
+
+void Trainer::hold_writing(std::function<void()> prepare) {
+  loop_->prepare_folder = std::move(prepare);
+}
 
 void Trainer::resume_from(const CheckpointSearch& search) { loop_->found_checkpoints = search; }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 
 #include "fovea/train/evaluate.h"
 #include "fovea/train/hooks.h"
@@ -26,6 +28,11 @@ struct FitResult {
   std::int64_t resumed_from = 0;
   std::int64_t skipped_steps = 0;
   bool stopped_early = false;
+  /// "the last epoch", "the EMA at the last epoch", "epoch 3", "the average of epochs 2, 5".
+  std::string chosen;
+  /// Whether the validation data picked the model or could stop the run, which makes `validation`
+  /// optimistic. Unlike chooses_on_validation(), it knows what a resumed run had decided.
+  bool optimistic = false;
 };
 
 /// Trains a Task. With a folder it saves the run there, and carries on from the folder's newest
@@ -54,6 +61,14 @@ class Trainer {
   /// Takes up a run begun elsewhere, after `epochs` whole epochs. `optimizer_state` has keys such
   /// as "fc.weight/exp_avg". A checkpoint in the folder wins over it.
   void carry_on(std::int64_t epochs, const StateDict& optimizer_state);
+
+  /// Goes into every model file that the trainer writes.
+  void set_provenance(Provenance provenance);
+
+  /// For a run that replaces another. The trainer neither reads nor writes its folder until a step
+  /// has finished that was not skipped. It then calls `prepare`, once and on every rank, which is
+  /// to clear the folder. A stop or a failure before that leaves the folder as it was.
+  void hold_writing(std::function<void()> prepare);
 
   /// For the command line, which has compared the data and searched the folder already.
   void resume_from(const CheckpointSearch& search);

@@ -120,7 +120,7 @@ void declare_options(OptionSet& options, TrainOptions& train) {
       .placeholder("FILE");
   options.add("init-partial", train.init.partial, "Load what fits of --init, and list the rest");
   options.add("pretrained", train.init.pretrained,
-              "Start the trunk from ImageNet weights, fetched from Hugging Face");
+              "Start the backbone from ImageNet weights, fetched from Hugging Face");
   options.add("carry-on", train.init.carry_on,
               "Take the epoch and the optimiser's state from the PyTorch checkpoint in --init");
   options
@@ -247,7 +247,7 @@ Evaluation TrainingSession::fit(Task& task, const std::string& part, const Split
     trainer.hooks().on_epoch = nullptr;
   } else if (continues_) {
     // Before the settings are written, so that a refusal changes nothing.
-    require_same_data(task, place.path());
+    require_same_data(data_print(task), place.path());
     trainer.resume_from(checkpoints);
   }
   if (train_.init.carry_on && needs_starting_weights(part)) {

@@ -17,8 +17,8 @@ std::int64_t values_under(const Network& network, const std::string& prefix) {
   return count;
 }
 
-ModelSpec ct_spec(const std::string& trunk, const std::string& window) {
-  ModelOptions options{.model = trunk, .head = "max", .image_size = 4, .window = window};
+ModelSpec ct_spec(const std::string& backbone, const std::string& window) {
+  ModelOptions options{.model = backbone, .head = "max", .image_size = 4, .window = window};
   choose_the_rest(options);
   return make_spec(options, head_ct_labels(), true, {});
 }
@@ -28,7 +28,7 @@ Image ct_image(const at::Tensor& hounsfield, bool inverted = false) {
 }
 
 TEST(ClassifyNetwork, TheThyroidModelsHaveThePublishedSizes) {
-  const Network fusion({.trunk = "resnet152", .table_inputs = 6});
+  const Network fusion({.backbone = "resnet152", .table_inputs = 6});
   EXPECT_EQ(values_under(fusion, ""), 60'256'322);
   EXPECT_EQ(values_under(fusion, "") - values_under(fusion, "antibody_net."), 58'147'906);
   EXPECT_EQ(take_prefix(state_of(fusion), "antibody_net.").size(), 6U);
@@ -37,11 +37,11 @@ TEST(ClassifyNetwork, TheThyroidModelsHaveThePublishedSizes) {
 }
 
 TEST(ClassifyNetwork, TheSliceHeadsHaveThePublishedWidths) {
-  for (const auto& [trunk, features, first] :
+  for (const auto& [backbone, features, first] :
        {std::tuple("densenet169", 208, "features.conv0.weight"),
         std::tuple("densenet161", 552, "features.conv0.weight"),
         std::tuple("seresnext101_32x4d", 256, "features.layer0.conv1.weight")}) {
-    const StateDict state = state_of(Network(ct_spec(trunk, "learned").architecture));
+    const StateDict state = state_of(Network(ct_spec(backbone, "learned").architecture));
     EXPECT_EQ(state.at("classifier.weight").sizes().vec(),
               (std::vector<std::int64_t>{6, features}));
     EXPECT_EQ(state.at("features.wso_conv.weight").sizes().vec(),

@@ -51,7 +51,7 @@ def imported(weights, size, folder):
     return folder / "m.safetensors"
 
 
-def test_a_file_of_imagenet_weights_starts_the_trunk_under_a_new_head(tmp_path):
+def test_a_file_of_imagenet_weights_starts_the_backbone_under_a_new_head(tmp_path):
     published = torchvision.models.resnet18().state_dict()
     torch.save(published, tmp_path / "imagenet.pth")
     for i in range(4):

@@ -126,9 +126,9 @@ TEST(DetectLoss, ABatchWithoutObjectsTrainsTheHeatMap) {
   EXPECT_EQ(network.named_parameters()["wh.2.weight"].grad().abs().sum().item<float>(), 0);
 }
 
-std::int64_t detector_parameters(const std::string& trunk, std::int64_t classes) {
+std::int64_t detector_parameters(const std::string& backbone, std::int64_t classes) {
   std::int64_t count = 0;
-  for (const at::Tensor& parameter : Network({trunk}, classes).parameters()) {
+  for (const at::Tensor& parameter : Network({backbone}, classes).parameters()) {
     count += parameter.numel();
   }
   return count;

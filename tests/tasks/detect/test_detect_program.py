@@ -151,7 +151,7 @@ def test_a_new_class_count_resets_only_the_last_heat_layer(tmp_path, reference_w
     assert metadata(again["model"])["classes"] == ["buoy", "ship"]
 
 
-def test_a_classifiers_weights_start_the_trunk(tmp_path):
+def test_a_classifiers_weights_start_the_backbone(tmp_path):
     classifier = torchvision.models.resnet18()
     save_file(classifier.state_dict(), tmp_path / "imagenet.safetensors")
     start = ("--init", tmp_path / "imagenet.safetensors", "--lr", 1e-12, "--val-fraction", 0)

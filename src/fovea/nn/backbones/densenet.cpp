@@ -15,9 +15,9 @@ class DenseLayerImpl : public torch::nn::Module {
  public:
   DenseLayerImpl(std::int64_t in, std::int64_t growth)
       : norm1_(register_module("norm1", BatchNorm(in))),
-        conv1_(register_module("conv1", trunk_conv(in, 4 * growth, 1))),
+        conv1_(register_module("conv1", backbone_conv(in, 4 * growth, 1))),
         norm2_(register_module("norm2", BatchNorm(4 * growth))),
-        conv2_(register_module("conv2", trunk_conv(4 * growth, growth, 3))) {}
+        conv2_(register_module("conv2", backbone_conv(4 * growth, growth, 3))) {}
 
   at::Tensor forward(const at::Tensor& input) {
     const at::Tensor narrow =
@@ -38,7 +38,7 @@ class DenseTransitionImpl : public torch::nn::Module {
  public:
   explicit DenseTransitionImpl(std::int64_t in)
       : norm_(register_module("norm", BatchNorm(in))),
-        conv_(register_module("conv", trunk_conv(in, in / 2, 1))) {}
+        conv_(register_module("conv", backbone_conv(in, in / 2, 1))) {}
 
   at::Tensor forward(const at::Tensor& input) {
     // The paper pools last. The two commute, and this order has a quarter of the products.
@@ -51,10 +51,22 @@ class DenseTransitionImpl : public torch::nn::Module {
 };
 TORCH_MODULE(DenseTransition);
 
-class DenseNetTrunk : public Trunk {
+std::vector<std::int64_t> densenet_widths(std::int64_t growth, const StageDepths& depths) {
+  std::vector<std::int64_t> widths;
+  widths.reserve(depths.size());
+  for (const int depth : depths) {
+    widths.push_back((widths.empty() ? 2 * growth : widths.back() / 2) + (depth * growth));
+  }
+  return widths;
+}
+
+/// The stem is twice as wide as `growth`. Only the last map has passed a ReLU.
+class DenseNetBackbone : public Backbone {
  public:
-  DenseNetTrunk(std::int64_t growth, const StageDepths& depths, const TrunkOptions& options)
-      : stem_(*this, "conv0", "norm0", 2 * growth, PoolWindow{}, options), blocks_(depths.size()) {
+  DenseNetBackbone(std::int64_t growth, const StageDepths& depths, const BackboneOptions& options)
+      : Backbone(halving_stages(densenet_widths(growth, depths), options)),
+        stem_(*this, "conv0", "norm0", 2 * growth, PoolWindow{}, options),
+        blocks_(depths.size()) {
     std::int64_t width = 2 * growth;
     for (std::size_t stage = 0; stage < depths.size(); ++stage) {
       if (stage > 0) {
@@ -67,7 +79,6 @@ class DenseNetTrunk : public Trunk {
         blocks_[stage].emplace_back(
             block->register_module(fmt::format("denselayer{}", i), DenseLayer(width, growth)));
       }
-      stage_widths_.push_back(width);
     }
     last_norm_ = register_module("norm5", BatchNorm(width));
     // Unlike its ResNet, torchvision's DenseNet starts by fan-in.
@@ -101,11 +112,28 @@ class DenseNetTrunk : public Trunk {
   BatchNorm last_norm_ = nullptr;
 };
 
+BackboneFacts densenet_row(const char* name, std::int64_t growth, const StageDepths& depths,
+                           const char* repository, const char* licence) {
+  return {.name = name,
+          .prefix = "features.",
+          .first_layer = "conv0",
+          .head = "classifier",
+          .stages = halving_stages(densenet_widths(growth, depths)),
+          .repository = repository,
+          .licence = licence,
+          .make = [growth, depths](const BackboneOptions& options) {
+            return std::make_shared<DenseNetBackbone>(growth, depths, options);
+          }};
+}
+
 }  // namespace
 
-std::shared_ptr<Trunk> make_densenet(std::int64_t growth, const StageDepths& depths,
-                                     const TrunkOptions& options) {
-  return std::make_shared<DenseNetTrunk>(growth, depths, options);
+std::vector<BackboneFacts> densenet_rows() {
+  return {
+      densenet_row("densenet121", 32, {6, 12, 24, 16}, "timm/densenet121.tv_in1k", "Apache-2.0"),
+      densenet_row("densenet161", 48, {6, 12, 36, 24}, "timm/densenet161.tv_in1k", "Apache-2.0"),
+      densenet_row("densenet169", 32, {6, 12, 32, 32}, "timm/densenet169.tv_in1k", "Apache-2.0"),
+  };
 }
 
 }  // namespace fovea::nn

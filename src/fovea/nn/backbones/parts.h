@@ -1,31 +1,31 @@
-// What the families of trunks share.
+// What the families of backbones share.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <memory>
 #include <string>
+#include <vector>
 
-#include "fovea/nn/backbones/trunk.h"
+#include "fovea/nn/backbones/backbone.h"
 #include "fovea/nn/batch_norm.h"
 #include "fovea/nn/conv.h"
 
 namespace fovea::nn {
 
-using StageDepths = std::array<int, 4>;
+/// Each family's rows. backbone.cpp lists the families.
+std::vector<BackboneFacts> resnet_rows();
+std::vector<BackboneFacts> densenet_rows();
 
-enum class ResNetBlockKind : std::uint8_t { basic, bottleneck, se_bottleneck, se_grouped };
+/// The blocks of each stage.
+using StageDepths = std::vector<int>;
 
-std::shared_ptr<Trunk> make_resnet(ResNetBlockKind kind, const StageDepths& depths,
-                                   const TrunkOptions& options);
-/// The stem is twice as wide as `growth`.
-std::shared_ptr<Trunk> make_densenet(std::int64_t growth, const StageDepths& depths,
-                                     const TrunkOptions& options);
+/// The stages of a backbone that starts with a Stem, and halves the map between them.
+std::vector<BackboneStage> halving_stages(const std::vector<std::int64_t>& widths,
+                                          const BackboneOptions& options = {});
 
 /// A convolution without bias that keeps the size at stride 1. It starts Kaiming-normal, by
 /// fan-out as in torchvision's ResNet.
-Conv2d trunk_conv(std::int64_t in, std::int64_t out, std::int64_t kernel, std::int64_t stride = 1,
-                  std::int64_t groups = 1);
+Conv2d backbone_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
+                     std::int64_t stride = 1, std::int64_t groups = 1);
 
 void fill_kaiming_normal(const at::Tensor& weight, std::int64_t fan);
 
@@ -33,7 +33,7 @@ void fill_kaiming_normal(const at::Tensor& weight, std::int64_t fan);
 class Stem {
  public:
   Stem(torch::nn::Module& owner, const std::string& conv_name, const std::string& norm_name,
-       std::int64_t width, const PoolWindow& window, const TrunkOptions& options);
+       std::int64_t width, const PoolWindow& window, const BackboneOptions& options);
 
   at::Tensor forward(const at::Tensor& images);
 

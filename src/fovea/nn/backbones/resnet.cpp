@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::int64_t kResNetStemWidth = 64;
 
+enum class ResNetBlockKind : std::uint8_t { basic, bottleneck, se_bottleneck, se_grouped };
+
 bool is_gated(ResNetBlockKind kind) {
   return kind == ResNetBlockKind::se_bottleneck || kind == ResNetBlockKind::se_grouped;
 }
@@ -41,14 +43,14 @@ TORCH_MODULE(SqueezeExcite);
 std::vector<Conv2d> branch_convs(ResNetBlockKind kind, std::int64_t in, std::int64_t base,
                                  std::int64_t stride) {
   if (kind == ResNetBlockKind::basic) {
-    return {trunk_conv(in, base, 3, stride), trunk_conv(base, base, 3)};
+    return {backbone_conv(in, base, 3, stride), backbone_conv(base, base, 3)};
   }
   const bool grouped = kind == ResNetBlockKind::se_grouped;
   const bool strides_first = kind == ResNetBlockKind::se_bottleneck;
   const std::int64_t inner = grouped ? 2 * base : base;
-  return {trunk_conv(in, inner, 1, strides_first ? stride : 1),
-          trunk_conv(inner, inner, 3, strides_first ? 1 : stride, grouped ? 32 : 1),
-          trunk_conv(inner, 4 * base, 1)};
+  return {backbone_conv(in, inner, 1, strides_first ? stride : 1),
+          backbone_conv(inner, inner, 3, strides_first ? 1 : stride, grouped ? 32 : 1),
+          backbone_conv(inner, 4 * base, 1)};
 }
 
 class ResNetBlockImpl : public torch::nn::Module {
@@ -66,7 +68,7 @@ class ResNetBlockImpl : public torch::nn::Module {
     }
     if (stride != 1 || in != width()) {
       Container downsample = register_module("downsample", Container());
-      shortcut_conv_ = downsample->add(0, trunk_conv(in, width(), 1, stride));
+      shortcut_conv_ = downsample->add(0, backbone_conv(in, width(), 1, stride));
       shortcut_norm_ = downsample->add(1, BatchNorm(width()));
     }
   }
@@ -96,12 +98,13 @@ class ResNetBlockImpl : public torch::nn::Module {
 };
 TORCH_MODULE(ResNetBlock);
 
-Stem resnet_stem(torch::nn::Module& trunk, ResNetBlockKind kind, const TrunkOptions& options) {
+Stem resnet_stem(torch::nn::Module& backbone, ResNetBlockKind kind,
+                 const BackboneOptions& options) {
   if (!is_gated(kind)) {
-    return {trunk, "conv1", "bn1", kResNetStemWidth, PoolWindow{}, options};
+    return {backbone, "conv1", "bn1", kResNetStemWidth, PoolWindow{}, options};
   }
   const PoolWindow unpadded{.padding = 0, .ceil_mode = true};
-  return {*trunk.register_module("layer0", Container()),
+  return {*backbone.register_module("layer0", Container()),
           "conv1",
           "bn1",
           kResNetStemWidth,
@@ -109,27 +112,36 @@ Stem resnet_stem(torch::nn::Module& trunk, ResNetBlockKind kind, const TrunkOpti
           options};
 }
 
-class ResNetTrunk : public Trunk {
+std::vector<std::int64_t> resnet_widths(ResNetBlockKind kind, const StageDepths& depths) {
+  std::vector<std::int64_t> widths(depths.size());
+  for (std::size_t stage = 0; stage < depths.size(); ++stage) {
+    widths[stage] = (kind == ResNetBlockKind::basic ? 1 : 4) * (kResNetStemWidth << stage);
+  }
+  return widths;
+}
+
+class ResNetBackbone : public Backbone {
  public:
-  ResNetTrunk(ResNetBlockKind kind, const StageDepths& depths, const TrunkOptions& options)
-      : stem_(resnet_stem(*this, kind, options)), stages_(depths.size()) {
+  ResNetBackbone(ResNetBlockKind kind, const StageDepths& depths, const BackboneOptions& options)
+      : Backbone(halving_stages(resnet_widths(kind, depths), options)),
+        stem_(resnet_stem(*this, kind, options)),
+        blocks_(depths.size()) {
     std::int64_t width = kResNetStemWidth;
     for (std::size_t stage = 0; stage < depths.size(); ++stage) {
       Container layer = register_module(fmt::format("layer{}", stage + 1), Container());
       for (int i = 0; i < depths[stage]; ++i) {
         const std::int64_t stride = stage > 0 && i == 0 ? 2 : 1;
-        stages_[stage].push_back(
+        blocks_[stage].push_back(
             layer->add(i, ResNetBlock(kind, width, kResNetStemWidth << stage, stride)));
-        width = stages_[stage].back()->width();
+        width = blocks_[stage].back()->width();
       }
-      stage_widths_.push_back(width);
     }
   }
 
   std::vector<at::Tensor> forward_stages(const at::Tensor& images) override {
     std::vector<at::Tensor> maps;
     at::Tensor map = stem_.forward(images);
-    for (std::vector<ResNetBlock>& stage : stages_) {
+    for (std::vector<ResNetBlock>& stage : blocks_) {
       for (ResNetBlock& block : stage) {
         map = block->forward(map);
       }
@@ -140,14 +152,37 @@ class ResNetTrunk : public Trunk {
 
  private:
   Stem stem_;
-  std::vector<std::vector<ResNetBlock>> stages_;
+  std::vector<std::vector<ResNetBlock>> blocks_;
 };
+
+BackboneFacts resnet_row(const char* name, ResNetBlockKind kind, const StageDepths& depths,
+                         const char* repository, const char* licence) {
+  return {.name = name,
+          .first_layer = is_gated(kind) ? "layer0.conv1" : "conv1",
+          .head = is_gated(kind) ? "last_linear" : "fc",
+          .stages = halving_stages(resnet_widths(kind, depths)),
+          .repository = repository,
+          .licence = licence,
+          .make = [kind, depths](const BackboneOptions& options) {
+            return std::make_shared<ResNetBackbone>(kind, depths, options);
+          }};
+}
 
 }  // namespace
 
-std::shared_ptr<Trunk> make_resnet(ResNetBlockKind kind, const StageDepths& depths,
-                                   const TrunkOptions& options) {
-  return std::make_shared<ResNetTrunk>(kind, depths, options);
+std::vector<BackboneFacts> resnet_rows() {
+  using enum ResNetBlockKind;
+  return {
+      resnet_row("resnet18", basic, {2, 2, 2, 2}, "timm/resnet18.a1_in1k", "Apache-2.0"),
+      resnet_row("resnet34", basic, {3, 4, 6, 3}, "timm/resnet34.a1_in1k", "Apache-2.0"),
+      resnet_row("resnet50", bottleneck, {3, 4, 6, 3}, "timm/resnet50.a1_in1k", "Apache-2.0"),
+      resnet_row("resnet101", bottleneck, {3, 4, 23, 3}, "timm/resnet101.a1_in1k", "Apache-2.0"),
+      resnet_row("resnet152", bottleneck, {3, 8, 36, 3}, "timm/resnet152.a1_in1k", "Apache-2.0"),
+      resnet_row("seresnet101", se_bottleneck, {3, 4, 23, 3}, "timm/legacy_seresnet101.in1k",
+                 "Apache-2.0"),
+      resnet_row("seresnext101_32x4d", se_grouped, {3, 4, 23, 3},
+                 "timm/legacy_seresnext101_32x4d.in1k", "Apache-2.0"),
+  };
 }
 
 }  // namespace fovea::nn

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "fovea/nn/backbones/trunk.h"
+#include "fovea/nn/backbones/backbone.h"
 #include "fovea/nn/linear.h"
 #include "fovea/nn/ops/pooling.h"
 
@@ -15,20 +15,21 @@ constexpr std::int64_t kWorkloadClasses = 10;
 class ResNetWorkloadTask : public Task {
  public:
   ResNetWorkloadTask()
-      : trunk_(nn::make_trunk("resnet18")),
-        head_(trunk_->width(), kWorkloadClasses),
+      : backbone_(nn::make_backbone("resnet18")),
+        head_(backbone_->width(), kWorkloadClasses),
         data_(table_dataset(
             {{"image", at::randn({kWorkloadBatch, 3, 224, 224})},
              {"label", at::randint(kWorkloadClasses, {kWorkloadBatch}, at::kLong)}})) {
-    trunk_->register_module("fc", head_);
+    backbone_->register_module("fc", head_);
   }
 
-  torch::nn::Module& network() override { return *trunk_; }
+  torch::nn::Module& network() override { return *backbone_; }
   const Dataset& training_data() const override { return *data_; }
   bool repeats_its_operations() const override { return true; }
 
   Fields forward(const Batch& batch) override {
-    return {{"logits", head_->forward(nn::global_average_pool(trunk_->forward(batch["image"])))}};
+    return {
+        {"logits", head_->forward(nn::global_average_pool(backbone_->forward(batch["image"])))}};
   }
 
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override {
@@ -37,7 +38,7 @@ class ResNetWorkloadTask : public Task {
   }
 
  private:
-  std::shared_ptr<nn::Trunk> trunk_;
+  std::shared_ptr<nn::Backbone> backbone_;
   nn::Linear head_;
   std::shared_ptr<Dataset> data_;
 };

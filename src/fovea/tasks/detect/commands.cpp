@@ -31,17 +31,18 @@ ClassNames imported_classes(const ImportRequest& request, const ClassNames& give
 ModelFile imported_detector(const ImportRequest& request, const Options& options,
                             const OptionSet& set) {
   const ClassNames classes = imported_classes(request, options.labels.classes);
-  const std::string trunk =
-      request.model.empty() ? trunk_of(request.weights).value_or("") : request.model;
-  if (trunk.empty()) {
-    throw InputError("{}: its trunk is no ResNet; name it with --model", request.source.string());
+  const std::string backbone =
+      request.model.empty() ? backbone_of(request.weights).value_or("") : request.model;
+  if (backbone.empty()) {
+    throw InputError("{}: its backbone is no ResNet; name it with --model",
+                     request.source.string());
   }
   Preprocessing reference{.resize = "stretch"};
   if (classes == dota_classes(classes.size())) {
     reference.tiling = {.size = 600, .overlap = 100, .scales = {0.5, 1}};
   }
   const ModelSettings settings{
-      {trunk, has_head_norm(request.weights)}, classes, overridden(reference, options, set)};
+      {backbone, has_head_norm(request.weights)}, classes, overridden(reference, options, set)};
   Network network(settings.architecture, std::ssize(classes));
   load_strict(network, request.weights, request.source.string());
   return {.info = to_model_info(settings), .weights = copy_to_cpu(state_of(network))};

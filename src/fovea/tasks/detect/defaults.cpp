@@ -67,7 +67,7 @@ void suggest_from_start(const InitOptions& init, SceneSet& data, Options& option
                         const OptionSet& set) {
   Architecture& architecture = options.architecture;
   // A resumed run has all of these from its config.toml, and no longer needs the file.
-  const bool all_given = set.given(architecture.trunk) && set.given(architecture.head_norm) &&
+  const bool all_given = set.given(architecture.backbone) && set.given(architecture.head_norm) &&
                          set.given(options.labels.classes);
   if (init.file.empty() || all_given) {
     return;
@@ -76,7 +76,7 @@ void suggest_from_start(const InitOptions& init, SceneSet& data, Options& option
     const ModelInfo info = read_model_info(init.file);
     if (info.task == kTaskName) {
       const ModelSettings start = model_settings(info, init.file);
-      set.suggest(architecture.trunk, start.architecture.trunk);
+      set.suggest(architecture.backbone, start.architecture.backbone);
       set.suggest(architecture.head_norm, start.architecture.head_norm);
       if (!set.given(options.labels.classes)) {
         take_class_order(data, start.classes);
@@ -86,7 +86,7 @@ void suggest_from_start(const InitOptions& init, SceneSet& data, Options& option
   }
   StateDict weights = read_weights(init.file).weights;
   put_prefix(weights, "base_network.", StateDict(weights));
-  set.suggest(architecture.trunk, trunk_of(weights).value_or(architecture.trunk));
+  set.suggest(architecture.backbone, backbone_of(weights).value_or(architecture.backbone));
   set.suggest(architecture.head_norm, has_head_norm(weights));
 }
 

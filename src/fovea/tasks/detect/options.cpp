@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kAsInTheModel = "as the model was trained";
 
 void declare_network_options(OptionSet& set, Architecture& architecture) {
-  set.add("model", architecture.trunk, "The trunk").choices(nn::trunk_names());
+  set.add("model", architecture.backbone, "The backbone").choices(nn::backbone_names());
   set.add("head-norm", architecture.head_norm,
           "Put a BatchNorm in each head, which steadies small batches");
 }

@@ -107,11 +107,12 @@ Json report_training_data(const ViewDataset& data, std::int64_t cache_mb) {
   return {{"small", dropped.small}, {"outside", dropped.outside}, {"difficult", dropped.difficult}};
 }
 
-void load_starting_weights(TrainingSession& session, Network& network, const std::string& trunk) {
+void load_starting_weights(TrainingSession& session, Network& network,
+                           const std::string& backbone) {
   const InitOptions& init = session.init();
   if (init.pretrained) {
-    const Path file = hub_file(nn::imagenet_repository(trunk));
-    load_strict(network.trunk(), nn::imagenet_trunk_weights(read_weights(file).weights),
+    const Path file = hub_file(nn::backbone_facts(backbone).repository);
+    load_strict(network.backbone(), nn::imagenet_backbone_weights(read_weights(file).weights),
                 file.string());
   }
   if (init.file.empty()) {
@@ -122,13 +123,13 @@ void load_starting_weights(TrainingSession& session, Network& network, const std
                                 : read_weights(init.file).weights;
   if (take_prefix(weights, "base_network.").empty()) {
     // No detector, so a classifier: ImageNet weights fetched by hand, for example.
-    const StateDict own = nn::imagenet_trunk_weights(weights);
+    const StateDict own = nn::imagenet_backbone_weights(weights);
     if (init.partial) {
-      load_partial(network.trunk(), own, init.file.string());
+      load_partial(network.backbone(), own, init.file.string());
     } else {
-      load_strict(network.trunk(), own, init.file.string());
+      load_strict(network.backbone(), own, init.file.string());
     }
-    log_info(fmt::format("{}: loaded into the trunk", init.file.string()));
+    log_info(fmt::format("{}: loaded into the backbone", init.file.string()));
   } else {
     session.load_init(network);
   }
@@ -204,7 +205,7 @@ Json train_detector(TrainingSession& session, Options& options) {
   const auto network = std::make_shared<Network>(options.architecture, std::ssize(data.classes));
   // The trainer hands them on, so only one process downloads.
   if (session.needs_starting_weights() && is_first_process()) {
-    load_starting_weights(session, *network, options.architecture.trunk);
+    load_starting_weights(session, *network, options.architecture.backbone);
   }
   parts.training = training;
   parts.ensemble = {network};

@@ -104,7 +104,6 @@ void suggest_training(TrainingSession& session, const EventShape& shape, std::in
   given.suggest(settings.batch_size, std::clamp<std::int64_t>(batch_pixels / pixels, 4, 32));
   session.suggest_steps(kDefaultSteps);
   // Without the warm-up, a short run's average would still hold much of the random start.
-  given.suggest(settings.ema_warmup, !given.given(settings.ema));
   given.suggest(settings.ema, 0.999);
   // An epoch of a few steps takes less time than validating after it.
   const std::int64_t epoch_steps = (events + settings.batch_size - 1) / settings.batch_size;

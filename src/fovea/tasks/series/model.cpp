@@ -93,11 +93,9 @@ std::int64_t slice_feature_count(const ModelFile& slice_model) {
         "images alone",
         source);
   }
-  for (const char* name : {"classifier.weight", "fc.weight"}) {
-    const auto head = slice_model.weights.find(name);
-    if (head != slice_model.weights.end() && head->second.dim() == 2) {
-      return head->second.size(1);
-    }
+  const std::optional<std::string> head = nn::find_head(slice_model.weights);
+  if (head && slice_model.weights.at(*head + ".weight").dim() == 2) {
+    return slice_model.weights.at(*head + ".weight").size(1);
   }
   throw InputError("{}: the slice model's last layer is missing", source);
 }

@@ -29,7 +29,7 @@ std::string leading_bytes(const at::Tensor& tensor, std::int64_t size) {
 class C10dGroup : public ProcessGroup {
  public:
   C10dGroup(Meeting& meeting, bool uses_nccl) : meeting_(meeting), uses_nccl_(uses_nccl) {
-    if (meeting.place().launch != Launch::external) {
+    if (meeting.member().launch != Launch::external) {
       ::setenv("NCCL_SOCKET_IFNAME", "lo", 1);
     }
     const auto make = uses_nccl ? make_nccl_backend : make_gloo_backend;
@@ -46,8 +46,8 @@ class C10dGroup : public ProcessGroup {
     }
   }
 
-  int rank() const override { return meeting_.place().rank; }
-  int size() const override { return meeting_.place().size; }
+  int rank() const override { return meeting_.member().rank; }
+  int size() const override { return meeting_.member().size; }
   std::string name_of(int rank) const override { return meeting_.name_of(rank); }
 
   void sum(const at::Tensor& values) override {
@@ -93,7 +93,7 @@ class C10dGroup : public ProcessGroup {
 
  private:
   BackendSetup setup_for(const std::string& name) const {
-    const bool is_external = meeting_.place().launch == Launch::external;
+    const bool is_external = meeting_.member().launch == Launch::external;
     const std::string named =
         is_external ? environment_text("GLOO_SOCKET_IFNAME").value_or("") : "";
     return {.store = meeting_.store_for(name),

@@ -18,7 +18,7 @@
 namespace fovea::cluster {
 namespace {
 
-std::vector<std::string> child_environment(const Placement& parent, int rank) {
+std::vector<std::string> child_environment(const Membership& parent, int rank) {
   std::map<std::string, std::string> variables;
   for (char** entry = ::environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
@@ -49,7 +49,7 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 
 }  // namespace
 
-void Children::start(const Placement& parent) {
+void Children::start(const Membership& parent) {
   std::vector<std::string> arguments = split(read_file("/proc/self/cmdline"), '\0');
   arguments.pop_back();
   // By its own path, so that a list of processes shows the program's name.

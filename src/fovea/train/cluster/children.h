@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "fovea/train/cluster/placement.h"
+#include "fovea/train/cluster/membership.h"
 
 namespace fovea::cluster {
 
@@ -15,7 +15,7 @@ namespace fovea::cluster {
 class Children {
  public:
   /// Starts ranks 1 and up, which meet this process where `parent` says.
-  void start(const Placement& parent);
+  void start(const Membership& parent);
 
   struct Death {
     int rank = 0;

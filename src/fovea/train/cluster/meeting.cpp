@@ -57,44 +57,45 @@ void require_same_as_first(const std::string& what, const Terms& own, const Term
   }
 }
 
-Meeting::Meeting(Placement place, Patience patience)
-    : place_(std::move(place)), patience_(patience) {
+Meeting::Meeting(Membership member, Patience patience)
+    : member_(std::move(member)), patience_(patience) {
   quieten_c10d();
-  if (place_.launch == Launch::child) {
+  if (member_.launch == Launch::child) {
     tie_to_parent(true);
   }
   try {
     connect();
   } catch (const std::exception& failure) {
     const std::string cause = split(failure.what(), '\n').front();
-    if (place_.hosts_store()) {
-      throw Error("rank 0 cannot listen at {}:{}: {}", place_.host, place_.port, cause);
+    if (member_.hosts_store()) {
+      throw Error("rank 0 cannot listen at {}:{}: {}", member_.host, member_.port, cause);
     }
     throw Error("rank {} ({}) cannot reach rank 0 at {}:{} (--wait-timeout is {:g} s): {}",
-                place_.rank, host_name(), place_.host, place_.port, patience_.wait_seconds, cause);
+                member_.rank, host_name(), member_.host, member_.port, patience_.wait_seconds,
+                cause);
   }
-  if (place_.launch == Launch::child) {
+  if (member_.launch == Launch::child) {
     tie_to_parent(false);
   }
 }
 
 void Meeting::connect() {
   c10d::TCPStoreOptions options;
-  options.isServer = place_.hosts_store();
+  options.isServer = member_.hosts_store();
   options.waitWorkers = false;
   options.timeout = as_milliseconds(patience_.wait_seconds);
-  if (options.isServer && is_loopback(place_.host)) {
+  if (options.isServer && is_loopback(member_.host)) {
     // Left to itself, the store listens on every interface.
-    const Listener listener = listen_on_loopback(place_.host, place_.port);
+    const Listener listener = listen_on_loopback(member_.host, member_.port);
     options.masterListenFd = listener.descriptor;
-    place_.port = listener.port;
+    member_.port = listener.port;
   }
-  options.port = static_cast<std::uint16_t>(place_.port);
-  const auto whole = c10::make_intrusive<c10d::TCPStore>(place_.host, options);
+  options.port = static_cast<std::uint16_t>(member_.port);
+  const auto whole = c10::make_intrusive<c10d::TCPStore>(member_.host, options);
 
   std::string prefix = "fovea/" + environment_text("TORCHELASTIC_RESTART_COUNT").value_or("0");
-  const std::int64_t visit = whole->add(fmt::format("{}/visits/{}", prefix, place_.rank), 1);
-  if (place_.agent_hosts) {
+  const std::int64_t visit = whole->add(fmt::format("{}/visits/{}", prefix, member_.rank), 1);
+  if (member_.agent_hosts) {
     // A script under torchrun may run one command after another.
     prefix += fmt::format("/{}", visit);
   } else if (visit > 1) {
@@ -105,28 +106,28 @@ void Meeting::connect() {
   options.masterListenFd.reset();
   watchdog_ = std::make_unique<Watchdog>(
       c10::make_intrusive<c10d::PrefixStore>(
-          prefix, c10::make_intrusive<c10d::TCPStore>(place_.host, options)),
-      place_, patience_.peer_seconds, children_);
+          prefix, c10::make_intrusive<c10d::TCPStore>(member_.host, options)),
+      member_, patience_.peer_seconds, children_);
 }
 
 void Meeting::await_all(const Terms& terms) {
-  if (place_.launch == Launch::parent) {
-    children_.start(place_);
+  if (member_.launch == Launch::parent) {
+    children_.start(member_);
   }
-  std::vector<int> ranks(place_.size);
+  std::vector<int> ranks(member_.size);
   std::iota(ranks.begin(), ranks.end(), 0);
   std::vector<std::string> keys(ranks.size());
   std::ranges::transform(ranks, keys.begin(), member_key);
   try {
     // Before joining, so that nobody goes on to connect to a rank that will leave.
-    if (place_.rank > 0) {
+    if (member_.rank > 0) {
       await_keys({0});
       require_same_as_first("arguments", terms, Json::parse(store_->get(keys[0])).at("terms"));
     }
-    store_->set(member_key(place_.rank), json_text({{"host", host_name()},
-                                                    {"cores", allowed_cores_text()},
-                                                    {"address", own_address_toward(place_.host)},
-                                                    {"terms", terms}}));
+    store_->set(member_key(member_.rank), json_text({{"host", host_name()},
+                                                     {"cores", allowed_cores_text()},
+                                                     {"address", own_address_toward(member_.host)},
+                                                     {"terms", terms}}));
     await_keys(ranks);
     for (const std::vector<std::uint8_t>& text : store_->multiGet(keys)) {
       const Json member = Json::parse(text);
@@ -150,7 +151,7 @@ void Meeting::await_keys(const std::vector<int>& ranks) {
     std::ranges::transform(absent, names.begin(), [&](int rank) { return name_of(rank); });
     if (timer.seconds() > patience_.wait_seconds) {
       throw Error("{} did not join at {}:{} within {:g} s (--wait-timeout)", join_first(names, 8),
-                  place_.host, place_.port, patience_.wait_seconds);
+                  member_.host, member_.port, patience_.wait_seconds);
     }
     if (since_reminder.seconds() > kSecondsBetweenReminders) {
       since_reminder.restart();
@@ -164,12 +165,12 @@ Failure Meeting::fail(int status, const std::string& message) {
   // The message of a stop names the rank that was signalled.
   const bool is_stop = status > 128;
   const Fault fault = watchdog_->fail(
-      {status, is_stop ? message : watchdog_->name_of(place_.rank) + ": " + message});
+      {status, is_stop ? message : watchdog_->name_of(member_.rank) + ": " + message});
   children_.end(1);
   return {.status = fault.status,
           .message = fault.message,
-          .is_shown = place_.launch != Launch::child || fault.is_first_lost,
-          .is_first = place_.rank == 0};
+          .is_shown = member_.launch != Launch::child || fault.is_first_lost,
+          .is_first = member_.rank == 0};
 }
 
 void Meeting::leave() {
@@ -187,9 +188,9 @@ std::string Meeting::name_of(int rank) const {
 }
 
 int Meeting::local_rank() const {
-  return place_.local_rank.value_or(
-      static_cast<int>(std::ranges::count(members_.begin(), members_.begin() + place_.rank,
-                                          members_[place_.rank].host, &Member::host)));
+  return member_.local_rank.value_or(
+      static_cast<int>(std::ranges::count(members_.begin(), members_.begin() + member_.rank,
+                                          members_[member_.rank].host, &Member::host)));
 }
 
 int Meeting::machines() const {
@@ -201,7 +202,7 @@ int Meeting::machines() const {
 }
 
 int Meeting::ranks_on_these_cores() const {
-  const Member& own = members_[place_.rank];
+  const Member& own = members_[member_.rank];
   return static_cast<int>(std::ranges::count_if(members_, [&](const Member& member) {
     return member.host == own.host && member.cores == own.cores;
   }));
@@ -209,7 +210,7 @@ int Meeting::ranks_on_these_cores() const {
 
 std::string Meeting::own_address() const {
   // On Debian a machine's own name stands for a loopback address, which no other can reach.
-  const std::string& own = members_[place_.rank].address;
+  const std::string& own = members_[member_.rank].address;
   const auto remote = std::ranges::find_if(
       members_, [](const Member& member) { return !is_loopback(member.address); });
   return is_loopback(own) && remote != members_.end() ? own_address_toward(remote->address) : own;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fovea/train/cluster/children.h"
-#include "fovea/train/cluster/placement.h"
+#include "fovea/train/cluster/membership.h"
 #include "fovea/train/cluster/watchdog.h"
 #include "fovea/train/processes.h"
 
@@ -28,14 +28,14 @@ void require_same_as_first(const std::string& what, const Terms& own, const Term
 class Meeting {
  public:
   /// Hosts the store or connects to it.
-  Meeting(Placement place, Patience patience);
+  Meeting(Membership member, Patience patience);
 
   /// Starts the children, if any, and returns once every rank is there with rank 0's `terms`.
   void await_all(const Terms& terms);
   Failure fail(int status, const std::string& message);
   void leave();
 
-  const Placement& place() const { return place_; }
+  const Membership& member() const { return member_; }
   const Patience& patience() const { return patience_; }
   Watchdog& watchdog() { return *watchdog_; }
   /// A part of the store for one backend.
@@ -59,7 +59,7 @@ class Meeting {
   void connect();
   void await_keys(const std::vector<int>& ranks);
 
-  Placement place_;
+  Membership member_;
   Patience patience_;
   Children children_;
   c10::intrusive_ptr<c10d::Store> store_;

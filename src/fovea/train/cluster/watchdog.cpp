@@ -40,14 +40,14 @@ Fault parse_fault(const std::string& text) {
 
 }  // namespace
 
-Watchdog::Watchdog(c10::intrusive_ptr<c10d::Store> store, Placement place, double peer_seconds,
+Watchdog::Watchdog(c10::intrusive_ptr<c10d::Store> store, Membership member, double peer_seconds,
                    Children& children)
     : store_(std::move(store)),
-      place_(std::move(place)),
+      member_(std::move(member)),
       peer_seconds_(peer_seconds),
       children_(children),
-      peers_(place_.size) {
-  peers_[place_.rank].host = host_name();
+      peers_(member_.size) {
+  peers_[member_.rank].host = host_name();
   contact_ = std::thread([this] { keep_in_touch(); });
   guard_ = std::thread([this] { guard(); });
 }
@@ -71,7 +71,7 @@ void Watchdog::throw_if_faulty() const {
 }
 
 void Watchdog::blame(const std::string& trouble) {
-  const std::string text = name_of(place_.rank) + " " + trouble;
+  const std::string text = name_of(member_.rank) + " " + trouble;
   std::unique_lock lock(mutex_);
   trouble_ = text;
   changed_.wait(lock, [&] { return verdict_.has_value(); });
@@ -131,12 +131,12 @@ bool Watchdog::exchange(double seconds) {
   if (!trouble.empty()) {
     store_->compareSet(kTroubleKey, "", trouble);
   }
-  store_->set(beat_key(place_.rank),
+  store_->set(beat_key(member_.rank),
               fmt::format("{} {} {:d} {}", ++beats_, collectives_.load(), is_last, host_name()));
   if (is_last) {
     // With an answer, as the process may be gone before a bare message has left.
     store_->check({kFaultKey});
-    if (!place_.hosts_store()) {
+    if (!member_.hosts_store()) {
       return false;
     }
     listen(seconds);
@@ -163,7 +163,7 @@ bool Watchdog::exchange(double seconds) {
 void Watchdog::listen(double seconds) {
   std::vector<int> ranks;
   std::vector<std::string> keys;
-  for (int rank = 0; rank < (place_.rank == 0 ? place_.size : 1); ++rank) {
+  for (int rank = 0; rank < (member_.rank == 0 ? member_.size : 1); ++rank) {
     // Only this thread writes the beats.
     if (!peers_[rank].beat.empty() || store_->check({beat_key(rank)})) {
       ranks.push_back(rank);
@@ -197,7 +197,7 @@ std::optional<Fault> Watchdog::find_fault(double seconds) {
   const bool is_troubled = store_->check({kTroubleKey});
   troubled_seconds_ += is_troubled ? seconds : 0;
   const double limit = is_troubled ? std::min(peer_seconds_, kBlameSeconds) : peer_seconds_;
-  for (int rank = 0; rank < place_.size; ++rank) {
+  for (int rank = 0; rank < member_.size; ++rank) {
     if (!peers_[rank].has_left && peers_[rank].silent_seconds > limit) {
       return Fault{.message = fmt::format("{} has been silent for {:g} s: it has died, is "
                                           "suspended or has been cut off",
@@ -205,7 +205,7 @@ std::optional<Fault> Watchdog::find_fault(double seconds) {
                    .is_first_lost = rank == 0};
     }
   }
-  if (place_.rank == 0 && troubled_seconds_ > limit + 1) {
+  if (member_.rank == 0 && troubled_seconds_ > limit + 1) {
     return stall_fault(store_->get_to_str(kTroubleKey));
   }
   return std::nullopt;
@@ -222,10 +222,11 @@ Fault Watchdog::stall_fault(const std::string& trouble) const {
 }
 
 void Watchdog::lose_contact(const std::string& cause) {
-  const std::string keeper = place_.agent_hosts ? "the launcher of " + name_of(0) : name_of(0);
-  const Fault lost{.message = fmt::format("{} has lost {} at {}:{}, which {}", name_of(place_.rank),
-                                          keeper, place_.host, place_.port, cause),
-                   .is_first_lost = true};
+  const std::string keeper = member_.agent_hosts ? "the launcher of " + name_of(0) : name_of(0);
+  const Fault lost{
+      .message = fmt::format("{} has lost {} at {}:{}, which {}", name_of(member_.rank), keeper,
+                             member_.host, member_.port, cause),
+      .is_first_lost = true};
   const std::scoped_lock lock(mutex_);
   if (!verdict_) {
     verdict_ = own_fault_.value_or(lost);

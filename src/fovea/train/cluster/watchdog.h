@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "fovea/train/cluster/children.h"
-#include "fovea/train/cluster/placement.h"
+#include "fovea/train/cluster/membership.h"
 
 namespace fovea::cluster {
 
@@ -29,7 +29,7 @@ struct Fault {
 class Watchdog {
  public:
   /// `store` is for this alone, as a call on it blocks while the link is down.
-  Watchdog(c10::intrusive_ptr<c10d::Store> store, Placement place, double peer_seconds,
+  Watchdog(c10::intrusive_ptr<c10d::Store> store, Membership member, double peer_seconds,
            Children& children);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -67,7 +67,7 @@ class Watchdog {
   void await_end();
 
   c10::intrusive_ptr<c10d::Store> store_;
-  Placement place_;
+  Membership member_;
   double peer_seconds_;
   Children& children_;
   std::atomic<std::int64_t> collectives_ = 0;

@@ -24,7 +24,7 @@ CudaGraphs::CudaGraphs(at::Device device)
           State{.stream = c10::cuda::getStreamFromPool(/*isHighPriority=*/true, device.index())})) {
 }
 
-std::size_t CudaGraphs::record(const std::function<void()>& work) {
+std::size_t CudaGraphs::capture(const std::function<void()>& work) {
   c10::cuda::getCurrentCUDAStream(state_->stream.device_index()).synchronize();
   const c10::cuda::CUDAStreamGuard on_own_stream(state_->stream);
   at::cuda::CUDAGraph& graph = state_->graphs.emplace_back();
@@ -38,13 +38,15 @@ std::size_t CudaGraphs::record(const std::function<void()>& work) {
       graph.capture_end();
     } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): it repeats the first failure.
     }
-    throw Error("the step could not be recorded; --kernels reference does without that: {}", cause);
+    throw Error(
+        "the step could not be captured as a CUDA graph; --kernels reference does without that: {}",
+        cause);
   }
   graph.capture_end();
   return state_->graphs.size() - 1;
 }
 
-void CudaGraphs::replay(std::size_t recording) { state_->graphs.at(recording).replay(); }
+void CudaGraphs::replay(std::size_t graph) { state_->graphs.at(graph).replay(); }
 
 }  // namespace fovea
 
@@ -57,12 +59,13 @@ struct CudaGraphs::State {};
 bool CudaGraphs::are_built() { return false; }
 
 CudaGraphs::CudaGraphs(at::Device device) {
-  throw Error("steps on {} cannot be recorded: Fovea was built without CUDA", device.str());
+  throw Error("steps on {} cannot be captured as CUDA graphs: Fovea was built without CUDA",
+              device.str());
 }
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): no object exists to call these on.
-std::size_t CudaGraphs::record(const std::function<void()>& /*work*/) { return 0; }
-void CudaGraphs::replay(std::size_t /*recording*/) {}
+std::size_t CudaGraphs::capture(const std::function<void()>& /*work*/) { return 0; }
+void CudaGraphs::replay(std::size_t /*graph*/) {}
 // NOLINTEND(readability-convert-member-functions-to-static)
 
 }  // namespace fovea

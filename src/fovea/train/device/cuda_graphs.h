@@ -8,7 +8,7 @@
 
 namespace fovea {
 
-/// Recordings of GPU work, each of which is then queued again in one call. They share their
+/// Captured GPU work, each graph of which is then queued again in one call. They share their
 /// working memory, so use one's results before replaying another.
 class CudaGraphs {
  public:
@@ -20,9 +20,9 @@ class CudaGraphs {
   CudaGraphs& operator=(const CudaGraphs&) = delete;
   ~CudaGraphs();
 
-  /// Records what `work` queues, without running it, and gives the recording's number.
-  std::size_t record(const std::function<void()>& work);
-  void replay(std::size_t recording);
+  /// Captures what `work` queues, without running it, and gives the graph's number.
+  std::size_t capture(const std::function<void()>& work);
+  void replay(std::size_t graph);
 
  private:
   struct State;

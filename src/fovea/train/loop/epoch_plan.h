@@ -9,7 +9,7 @@
 namespace fovea {
 
 /// One epoch's order, cut into batches. Each draw's key follows from `key` and its position in the
-/// order, so it is the same for any number of workers or pieces, and after a resume.
+/// order, so it is the same for any number of workers or micro-batches, and after a resume.
 class EpochPlan {
  public:
   EpochPlan(std::vector<std::int64_t> order, std::int64_t epoch, Key key, std::int64_t batch_size,

@@ -1,5 +1,8 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
@@ -7,18 +10,16 @@
 #include "fovea/nn/batch_norm.h"
 #include "fovea/train/loop/training_loop.h"
 #include "fovea/train/parallel/sharing.h"
+#include "fovea/train/run/pruning.h"
 #include "fovea/train/run/weights.h"
 
 namespace fovea {
 namespace {
 
-constexpr const char* kBestModelName = "best.safetensors";
-constexpr const char* kEmaModelName = "ema.safetensors";
-constexpr const char* kAverageModelName = "average.safetensors";
 // More batches than this no longer change the statistics.
 constexpr std::int64_t kMostStatisticsBatches = 500;
 
-std::int64_t largest_piece(const TrainSettings& settings) {
+std::int64_t largest_micro_batch(const TrainSettings& settings) {
   return (settings.batch_size + settings.accumulate - 1) / settings.accumulate;
 }
 
@@ -31,6 +32,13 @@ void take_buffers_of_first_process(const torch::nn::Module& network) {
     }
   }
   copy_from_first_process(buffers);
+}
+
+[[noreturn]] void fail_to_choose(std::string_view cause) {
+  throw Error(
+      "{}, so there is no model to choose. Try a lower --lr or --clip-norm 1, and look at the data "
+      "with `fovea check`",
+      cause);
 }
 
 }  // namespace
@@ -49,9 +57,9 @@ StateDict TrainingLoop::chooser_weights() {
 
 Evaluation TrainingLoop::validate() {
   take_buffers_of_first_process(task_.network());
-  Evaluation evaluation =
-      evaluate(task_, *validation_data(), machine_,
-               task_.validation_batch_size(per_process(largest_piece(settings))), settings.seed);
+  Evaluation evaluation = evaluate(
+      task_, *validation_data(), machine_,
+      task_.validation_batch_size(per_process(largest_micro_batch(settings))), settings.seed);
   if (hooks.add_metrics) {
     hooks.add_metrics(evaluation.rows, evaluation.metrics);
   }
@@ -65,21 +73,58 @@ void TrainingLoop::validate_epoch(EpochRecord& record) {
   if (validation_data() == nullptr) {
     return;
   }
-  record.validation = validate().metrics;
+  const auto validate_as = [&](bool chooses) {
+    Evaluation evaluation = validate();
+    Metrics metrics = evaluation.metrics;
+    if (chooses) {
+      latest_validation_ = {.step = record.step, .evaluation = std::move(evaluation)};
+    }
+    return metrics;
+  };
+  record.validation = validate_as(!ema_chooses());
   if (stepper_.ema) {
     const BorrowedWeights averaged(task_.network(), stepper_.ema->weights());
-    record.ema_validation = validate().metrics;
+    record.ema_validation = validate_as(ema_chooses());
   }
 }
 
-bool TrainingLoop::keep_if_among_best(const EpochRecord& record, RunWriter& writer) {
-  if (validation_data() == nullptr && state_.skipped_in_a_row == 0 && writer.is_on()) {
-    writer.queue_model(kBestModelName, chooser_weights());
-  }
+Evaluation TrainingLoop::validation_at(std::int64_t step) {
+  // Only once, as a later fit() may have other hooks.
+  std::optional<Validated> known = std::exchange(latest_validation_, std::nullopt);
+  return known && known->step == step ? std::move(known->evaluation) : validate();
+}
+
+// Not the buffers, where a mask may hold infinities on purpose.
+bool TrainingLoop::has_finite_parameters(const StateDict& weights) const {
+  return std::ranges::all_of(task_.network().named_parameters(), [&](const auto& item) {
+    return !item.value().defined() || weights.at(item.key()).isfinite().all().template item<bool>();
+  });
+}
+
+bool TrainingLoop::keep_model(const EpochRecord& record, RunWriter& writer) {
+  const bool validates = validation_data() != nullptr;
   const Metrics& metrics = ema_chooses() ? record.ema_validation : record.validation;
-  if (metrics.empty()) {
+  if (validates && metrics.empty()) {
     return false;
   }
+  const bool is_best = validates && keep_if_among_best(record, metrics);
+  if (validates && chooses_best_) {
+    if (is_best) {
+      writer.queue_model(kBestModelName, state_.best.front().weights);
+    }
+    return is_best;
+  }
+  // Weights that give no finite loss must not push out the last good model.
+  const bool is_sound = validates ? std::isfinite(metrics["loss"]) : state_.skipped_in_a_row == 0;
+  if (is_sound && writer.is_open()) {
+    if (const StateDict weights = chooser_weights(); has_finite_parameters(weights)) {
+      writer.queue_model(kBestModelName, weights);
+    }
+  }
+  return false;
+}
+
+bool TrainingLoop::keep_if_among_best(const EpochRecord& record, const Metrics& metrics) {
   const std::size_t places = std::max(1, settings.average_best);
   const std::size_t rank =
       std::isfinite(metrics["loss"]) ? candidate_rank(state_.best, metrics, task_.goal()) : places;
@@ -87,16 +132,14 @@ bool TrainingLoop::keep_if_among_best(const EpochRecord& record, RunWriter& writ
   if (rank < places) {
     state_.best.resize(std::min(state_.best.size(), places - 1));
     state_.best.insert(state_.best.begin() + static_cast<std::ptrdiff_t>(rank),
-                       {.epoch = record.epoch, .metrics = metrics, .weights = chooser_weights()});
+                       {.epoch = record.epoch,
+                        .metrics = metrics,
+                        .weights = chooses_best_ ? chooser_weights() : StateDict()});
   }
-  if (rank != 0) {
-    return false;
-  }
-  writer.queue_model(kBestModelName, state_.best.front().weights);
-  if (stepper_.ema && !ema_chooses()) {
+  if (rank == 0 && chooses_best_ && stepper_.ema && !ema_chooses()) {
     state_.best_ema = copy_to_cpu(stepper_.ema->weights());
   }
-  return true;
+  return rank == 0;
 }
 
 StateDict TrainingLoop::average_of_best() {
@@ -112,7 +155,7 @@ StateDict TrainingLoop::average_of_best() {
     const Key key = Key(settings.seed).with("statistics");
     const EpochPlan plan(
         hooks.choose_indices ? hooks.choose_indices(0, key) : task_.epoch_order(0, key), 0, key,
-        largest_piece(settings), true);
+        largest_micro_batch(settings), true);
     freezer_.start_training(hooks.set_up_epoch
                                 ? hooks.set_up_epoch(state_.history.back().epoch - 1).frozen
                                 : std::vector<std::string>());
@@ -122,63 +165,85 @@ StateDict TrainingLoop::average_of_best() {
   return copy_to_cpu(network);
 }
 
+StateDict TrainingLoop::choose_last(FitResult& result) {
+  StateDict chosen = chooser_weights();
+  if (!has_finite_parameters(chosen)) {
+    fail_to_choose("the last weights are not finite");
+  }
+  assign_weights(state_of(task_.network()), chosen);
+  if (validation_data() != nullptr) {
+    result.validation = validation_at(state_.position.step);
+    if (!std::isfinite(result.validation.metrics["loss"])) {
+      fail_to_choose("the validation loss is not finite");
+    }
+  } else if (std::isnan(state_.history.back().train["loss"])) {
+    fail_to_choose("the training loss is not finite");
+  }
+  result.chosen_epoch = state_.history.back().epoch;
+  result.chosen = ema_chooses() ? "the EMA at the last epoch" : "the last epoch";
+  return chosen;
+}
+
+StateDict TrainingLoop::choose_best(RunWriter& writer, FitResult& result) {
+  if (state_.best.empty()) {
+    fail_to_choose("the validation loss is not finite");
+  }
+  const Candidate& best = state_.best.front();
+  if (settings.average_best > 0) {
+    StateDict average = average_of_best();
+    writer.queue_model(kAverageModelName, average);
+    Evaluation averaged = validate();
+    const bool wins = std::isfinite(averaged.metrics["loss"]) &&
+                      compare_scores(averaged.metrics, best.metrics, task_.goal()) >= 0;
+    std::vector<std::int64_t> epochs(state_.best.size());
+    std::ranges::transform(state_.best, epochs.begin(), &Candidate::epoch);
+    std::ranges::sort(epochs);
+    const std::string name = fmt::format("average of epochs {}", fmt::join(epochs, ", "));
+    log_info(fmt::format("{}: {}; it {} epoch {}", name, to_text(averaged.metrics),
+                         wins ? "wins over" : "loses to", best.epoch));
+    if (wins) {
+      result.validation = std::move(averaged);
+      result.chosen = "the " + name;
+      return average;
+    }
+  }
+  assign_weights(state_of(task_.network()), best.weights);
+  // By its first row, as an epoch that --steps cut short may have got a second one since.
+  const auto row = std::ranges::find(state_.history, best.epoch, &EpochRecord::epoch);
+  result.validation = row == state_.history.end() ? validate() : validation_at(row->step);
+  result.chosen_epoch = best.epoch;
+  result.chosen = fmt::format("{}epoch {}", ema_chooses() ? "the EMA at " : "", best.epoch);
+  return best.weights;
+}
+
 void TrainingLoop::choose_model(RunWriter& writer, FitResult& result) {
-  const bool validates = validation_data() != nullptr;
   if (state_.history.empty()) {
     throw InputError(
         "there is nothing to train: the run starts at epoch {}, so it needs a greater length",
         state_.position.epoch + 1);
   }
-  if (validates ? state_.best.empty() : std::isnan(state_.history.back().train["loss"])) {
-    writer.wait();
-    throw Error(
-        "the {} loss is not finite, so there is no model to choose. Try a lower --lr or "
-        "--clip-norm 1, "
-        "and look at the data with `fovea check`",
-        validates ? "validation" : "training");
+  writer.wait();
+  if (prepare_folder) {
+    fail_to_choose("every step was skipped");
   }
-  const StateDict network = state_of(task_.network());
-  live_weights_ = copy_to_cpu(network);
-  StateDict chosen = validates ? state_.best.front().weights : chooser_weights();
-  result.chosen_epoch = validates ? state_.best.front().epoch : state_.history.back().epoch;
+  const bool takes_best = chooses_best_ && validation_data() != nullptr;
+  live_weights_ = copy_to_cpu(state_of(task_.network()));
+  const StateDict chosen = takes_best ? choose_best(writer, result) : choose_last(result);
+  task_.network().eval();
+  result.optimistic = takes_best || settings.patience;
+  log_info("chose " + result.chosen);
 
   writer.queue_history(state_.history);
-  writer.queue_model("last.safetensors", live_weights_);
-  if (stepper_.ema) {
-    const StateDict live_choice =
-        validates ? state_.best_ema : copy_to_cpu(stepper_.ema->weights());
-    writer.queue_model(kEmaModelName, ema_chooses() ? chosen : live_choice);
-  }
-  if (settings.average_best > 0) {
-    const StateDict average = average_of_best();
-    writer.queue_model(kAverageModelName, average);
-    const Evaluation averaged = validate();
-    const bool wins =
-        std::isfinite(averaged.metrics["loss"]) &&
-        compare_scores(averaged.metrics, state_.best.front().metrics, task_.goal()) >= 0;
-    std::vector<std::string> epochs;
-    for (const Candidate& candidate : state_.best) {
-      epochs.push_back(std::to_string(candidate.epoch));
-    }
-    log_info(fmt::format("average of epochs {}: {}; it {} epoch {}", join(epochs, ", "),
-                         to_text(averaged.metrics), wins ? "wins over" : "loses to",
-                         result.chosen_epoch));
-    if (wins) {
-      chosen = average;
-      result.chosen_epoch = 0;
-      result.validation = averaged;
-    }
+  writer.queue_model(kLastModelName, live_weights_);
+  if (stepper_.ema && takes_best) {
+    writer.queue_model(kEmaModelName,
+                       ema_chooses() ? state_.best.front().weights : state_.best_ema);
+  } else if (stepper_.ema) {
+    writer.queue_model(kEmaModelName, copy_to_cpu(stepper_.ema->weights()));
   }
   writer.queue_model(kBestModelName, chosen);
+  writer.queue_pruning();
   writer.start();
-
-  assign_weights(network, chosen);
-  task_.network().eval();
-  if (validates && result.chosen_epoch > 0) {
-    log_info(
-        fmt::format("chose {}epoch {}", ema_chooses() ? "the EMA at " : "", result.chosen_epoch));
-    result.validation = validate();
-  }
   writer.wait();
 }
 

@@ -11,17 +11,17 @@ namespace fovea {
 namespace {
 
 // The settings that give a checkpoint's state its meaning.
-Json binding_settings(const TrainSettings& settings) {
+Json binding_settings(const TrainSettings& settings, bool chooses_best) {
   return {{"batch-size", settings.batch_size},
           {"drop-last", settings.drop_last},
           {"seed", settings.seed},
           {"optimizer", settings.optimizer.name},
           {"ema", settings.ema > 0},
-          {"choose-with", settings.choose_with}};
+          {"choose-with", settings.choose_with},
+          {"choose", chooses_best ? "best" : "last"}};
 }
 
-void require_same_settings(const Json& stored, const TrainSettings& settings, const Path& folder) {
-  const Json present = binding_settings(settings);
+void require_same_settings(const Json& stored, const Json& present, const Path& folder) {
   for (const auto& item : stored.items()) {
     if (present.at(item.key()) != item.value()) {
       throw InputError("{}: the checkpoint has {} = {}, which cannot change to {} within a run",
@@ -50,7 +50,7 @@ std::optional<Checkpoint> checkpoint_from_first_process(std::optional<Checkpoint
 }  // namespace
 
 void TrainingLoop::save(RunWriter& writer) {
-  if (!writer.is_on()) {
+  if (!writer.is_open()) {
     writer.start();
     return;
   }
@@ -58,7 +58,7 @@ void TrainingLoop::save(RunWriter& writer) {
   // One copy of the state at a time.
   writer.wait();
   Checkpoint checkpoint;
-  checkpoint.state = {{"settings", binding_settings(settings)},
+  checkpoint.state = {{"settings", binding_settings(settings, chooses_best_)},
                       {"loss_scale", stepper_.loss_scale.scale},
                       {"loss_scale_good_steps", stepper_.loss_scale.good_steps}};
   store_run_state(state_, checkpoint);
@@ -66,6 +66,7 @@ void TrainingLoop::save(RunWriter& writer) {
   put_prefix(checkpoint.tensors, "optimizer/", copy_to_cpu(stepper_.optimizer.state()));
   if (stepper_.ema) {
     checkpoint.state["ema_updates"] = stepper_.ema->updates();
+    checkpoint.state["ema_warmup"] = stepper_.ema->warms_up();
     put_prefix(checkpoint.tensors, "ema/", copy_to_cpu(stepper_.ema->weights()));
   }
   writer.queue_checkpoint(state_.position.step, std::move(checkpoint));
@@ -76,13 +77,20 @@ void TrainingLoop::save(RunWriter& writer) {
 
 void TrainingLoop::restore_weights(const Checkpoint& checkpoint) {
   const Json& json = checkpoint.state;
-  require_same_settings(json.at("settings"), settings, folder_);
+  // Format version 1 always chose the best epoch, and warmed an EMA up only on request.
+  Json stored = json.at("settings");
+  stored["choose"] = stored.value("choose", "best");
+  if (settings.choose == "auto" && settings.average_best == 0) {
+    chooses_best_ = stored["choose"] == "best";
+  }
+  require_same_settings(stored, binding_settings(settings, chooses_best_), folder_);
   load_strict(task_.network(), take_prefix(checkpoint.tensors, "network/"),
               checkpoint_folder(folder_).string());
   stepper_.optimizer.load_state(take_prefix(checkpoint.tensors, "optimizer/"));
   if (stepper_.ema) {
     stepper_.ema->load(take_prefix(checkpoint.tensors, "ema/"),
                        stored_count(checkpoint, json, "ema_updates"));
+    stepper_.ema->set_warmup(settings.ema_warmup.value_or(json.value("ema_warmup", false)));
   }
   stepper_.loss_scale = {.scale = json.at("loss_scale"),
                          .good_steps = stored_count(checkpoint, json, "loss_scale_good_steps")};
@@ -93,8 +101,8 @@ void TrainingLoop::restore() {
   if (is_restored_) {
     return;
   }
-  if (!found_checkpoints && !folder_.empty() && is_first_process()) {
-    require_same_data(task_, folder_);
+  if (!found_checkpoints && !prepare_folder && !folder_.empty() && is_first_process()) {
+    require_same_data(data_print(task_), folder_);
     found_checkpoints = search_checkpoints(checkpoint_folder(folder_));
   }
   if (const std::optional<Checkpoint> checkpoint = checkpoint_from_first_process(

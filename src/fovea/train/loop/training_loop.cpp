@@ -10,6 +10,7 @@
 #include "fovea/base/text.h"
 #include "fovea/train/loop/stop.h"
 #include "fovea/train/run/fingerprint.h"
+#include "fovea/train/run/pruning.h"
 #include "fovea/train/run/weights.h"
 
 namespace fovea {
@@ -33,7 +34,7 @@ Metrics divided(const Metrics& sums, std::int64_t samples) {
 
 void warn_of_slow_ema(const TrainSettings& settings, std::int64_t steps) {
   const double start_share = std::pow(settings.ema, static_cast<double>(steps));
-  if (!settings.ema_warmup && start_share > 0.01) {
+  if (start_share > 0.01) {
     log_warning(
         fmt::format("after {} steps the EMA is still {:.0f} % the starting weights; lower --ema or "
                     "add --ema-warmup",
@@ -50,7 +51,8 @@ TrainingLoop::TrainingLoop(Task& task, TrainSettings chosen, const Machine& mach
       folder_(std::move(folder)),
       schedule_(settings.schedule),
       freezer_(task.network(), settings),
-      stepper_(task, settings, machine) {
+      stepper_(task, settings, machine),
+      chooses_best_(chooses_best_epoch(settings)) {
   if (settings.batch_size < 1 || settings.accumulate < 1 || settings.validate_every < 1 ||
       settings.log_every < 1) {
     throw InputError(
@@ -60,7 +62,9 @@ TrainingLoop::TrainingLoop(Task& task, TrainSettings chosen, const Machine& mach
     throw InputError("{} needs validation data",
                      settings.patience ? "--patience" : "--average-best");
   }
-  require_same_data_everywhere(task);
+  if (process_count() > 1) {
+    require_same_data_everywhere(data_print(task));
+  }
 }
 
 FitResult TrainingLoop::fit() {
@@ -70,14 +74,19 @@ FitResult TrainingLoop::fit() {
   }
   steps_per_epoch_ = plan_epoch(0).batches();
   restore();
-  warn_of_slow_ema(settings, total_steps());
+  if (stepper_.ema && !stepper_.ema->warms_up()) {
+    warn_of_slow_ema(settings, total_steps());
+  }
 
   FitResult result{.resumed_from = state_.position.step};
-  RunWriter writer(is_first_process() ? folder_ : Path(), task_, state_.position.step);
+  RunWriter writer(is_first_process() ? folder_ : Path(), task_, provenance);
+  if (!prepare_folder) {
+    writer.open(state_.position.step);
+  }
   const Timer timer;
   train(writer);
   choose_model(writer, result);
-  if (writer.is_on()) {
+  if (writer.is_open()) {
     log_info(
         fmt::format("trained in {}; checkpoints held up the loop for {:.2f} s, and writing took "
                     "{:.2f} s of one core beside it",
@@ -111,6 +120,11 @@ void TrainingLoop::train(RunWriter& writer) {
       close_epoch(state_.batch >= plan.batches(), writer);
     }
   } catch (const Stopped& stop) {
+    if (prepare_folder) {
+      wait_for_all_processes();
+      throw Stopped(stop.signal(),
+                    fmt::format("{} before the first step; nothing was written", stop.what()));
+    }
     save(writer);
     writer.wait();
     // A launcher may kill all once one has exited.
@@ -145,6 +159,9 @@ void TrainingLoop::train_epoch(const EpochPlan& plan, RunWriter& writer, Progres
     StepEvent event = finish_step(*running);
     running.reset();
     event.seconds = timer.restart();
+    if (prepare_folder && event.skipped == SkipCause::none) {
+      start_writing(writer);
+    }
     writer.add_step(event);
     progress.show(event);
     if (hooks.on_step) {
@@ -236,6 +253,14 @@ StepEvent TrainingLoop::finish_step(BegunStep& step) {
   return event;
 }
 
+void TrainingLoop::start_writing(RunWriter& writer) {
+  std::exchange(prepare_folder, nullptr)();
+  if (!found_checkpoints && !folder_.empty() && is_first_process()) {
+    require_same_data(data_print(task_), folder_);
+  }
+  writer.open(0);
+}
+
 void TrainingLoop::count_skipped_step(const StepEvent& event) {
   if (event.skipped == SkipCause::none) {
     state_.skipped_in_a_row = 0;
@@ -271,7 +296,7 @@ void TrainingLoop::close_epoch(bool is_whole, RunWriter& writer) {
   }
 
   // A signal can end the validation, so the state changes only from here on.
-  const bool is_best = keep_if_among_best(record, writer);
+  const bool is_best = keep_model(record, writer);
   state_.history.push_back(record);
   state_.position = next;
   state_.row_is_due = false;
@@ -286,7 +311,8 @@ void TrainingLoop::close_epoch(bool is_whole, RunWriter& writer) {
   }
 
   if (is_whole && settings.keep_every && record.epoch % *settings.keep_every == 0) {
-    writer.queue_model(fmt::format("epochs/epoch-{}.safetensors", record.epoch), chooser_weights());
+    writer.queue_model(fmt::format("{}/epoch-{}.safetensors", kEpochModelsFolder, record.epoch),
+                       chooser_weights());
   }
   writer.queue_history(state_.history);
   // Weights that give no finite loss must not push out the last good checkpoint.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "fovea/train/loop/epoch_plan.h"
@@ -28,6 +29,9 @@ class TrainingLoop {
   Meters meters;
   /// Set where the folder's data and checkpoints have been looked at already.
   std::optional<CheckpointSearch> found_checkpoints;
+  Provenance provenance;
+  /// Set until it has been called; the folder is left alone for that long.
+  std::function<void()> prepare_folder;
 
  private:
   /// A step that the device may still be working on.
@@ -36,10 +40,17 @@ class TrainingLoop {
     PendingStep pending;
   };
 
+  /// The scores of the weights that choose, as they were after `step`.
+  struct Validated {
+    std::int64_t step = 0;
+    Evaluation evaluation;
+  };
+
   void train(RunWriter& writer);
   void train_epoch(const EpochPlan& plan, RunWriter& writer, ProgressLine& progress);
   BegunStep begin_step(Batch& batch, std::int64_t epoch_batches);
   StepEvent finish_step(BegunStep& step);
+  void start_writing(RunWriter& writer);
   void count_skipped_step(const StepEvent& event);
   void close_epoch(bool is_whole, RunWriter& writer);
   EpochPlan plan_epoch(std::int64_t epoch) const;
@@ -51,10 +62,18 @@ class TrainingLoop {
   bool ema_chooses() const;
   Evaluation validate();
   void validate_epoch(EpochRecord& record);
-  bool keep_if_among_best(const EpochRecord& record, RunWriter& writer);
+  /// True if the epoch is the best so far, and that makes it the model.
+  bool keep_model(const EpochRecord& record, RunWriter& writer);
+  bool keep_if_among_best(const EpochRecord& record, const Metrics& metrics);
   StateDict chooser_weights();
+  bool has_finite_parameters(const StateDict& weights) const;
   void choose_model(RunWriter& writer, FitResult& result);
+  /// Each of these two leaves its model in the network, and returns it.
+  StateDict choose_last(FitResult& result);
+  StateDict choose_best(RunWriter& writer, FitResult& result);
   StateDict average_of_best();
+  /// Scores the network, which holds the weights that chose after `step`, unless that is known.
+  Evaluation validation_at(std::int64_t step);
 
   void restore();
   void restore_weights(const Checkpoint& checkpoint);
@@ -67,6 +86,9 @@ class TrainingLoop {
   Freezer freezer_;
   Stepper stepper_;
   RunState state_;
+  /// A checkpoint's word counts over the settings' `auto`.
+  bool chooses_best_;
+  std::optional<Validated> latest_validation_;
 
   /// The first epoch's length, which stands for every epoch's in the schedule.
   std::int64_t steps_per_epoch_ = 0;

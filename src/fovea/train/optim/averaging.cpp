@@ -1,7 +1,6 @@
 #include "fovea/train/optim/averaging.h"
 
 #include <ATen/ATen.h>
-#include <c10/util/ScopeExit.h>
 
 #include <algorithm>
 #include <utility>
@@ -79,20 +78,18 @@ StateDict mean_weights(const std::vector<StateDict>& models) {
 
 void reestimate_batch_norm(Task& task, BatchPlan plan, const Machine& machine) {
   const at::NoGradGuard no_gradients;
-  const auto stop_cumulating =
-      c10::make_scope_exit([&] { nn::set_cumulative_statistics(task.network(), false); });
   nn::reset_batch_norm(task.network());
-  nn::set_cumulative_statistics(task.network(), true);
+  const nn::CumulativeStatistics cumulative(task.network());
 
   Loader loader(task.training_data(), own_rows(std::move(plan), task, 1), machine.workers,
                 machine.device);
   while (const std::optional<Batch> batch = loader.next()) {
     throw_if_stop_requested();
-    const OwnPiece piece = own_pieces(*batch, 1).front();
-    const nn::SharedStatistics statistics(piece.part);
-    at::manual_seed(piece.batch.draws.front().key.bits());
+    const OwnMicroBatch micro_batch = own_micro_batches(*batch, 1).front();
+    const nn::SharedStatistics statistics(micro_batch.part);
+    at::manual_seed(micro_batch.batch.draws.front().key.bits());
     const Autocast autocast(machine);
-    task.forward(piece.batch);
+    task.forward(micro_batch.batch);
   }
 }
 

@@ -27,6 +27,8 @@ class Ema {
   void uncount_update() { --updates_; }
   const StateDict& weights() const { return average_; }
   std::int64_t updates() const { return updates_; }
+  bool warms_up() const { return warmup_; }
+  void set_warmup(bool warmup) { warmup_ = warmup; }
   void load(const StateDict& weights, std::int64_t updates);
 
  private:

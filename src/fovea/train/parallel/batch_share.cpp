@@ -9,12 +9,13 @@
 
 namespace fovea {
 
-std::vector<RowShare> row_shares(std::int64_t rows, std::int64_t pieces, int rank, int ranks) {
-  pieces = std::min(pieces, rows);
+std::vector<RowShare> row_shares(std::int64_t rows, std::int64_t micro_batches, int rank,
+                                 int ranks) {
+  micro_batches = std::min(micro_batches, rows);
   std::vector<RowShare> shares;
-  for (std::int64_t piece = 0; piece < pieces; ++piece) {
-    const std::int64_t start = rows * piece / pieces;
-    const std::int64_t size = (rows * (piece + 1) / pieces) - start;
+  for (std::int64_t micro_batch = 0; micro_batch < micro_batches; ++micro_batch) {
+    const std::int64_t start = rows * micro_batch / micro_batches;
+    const std::int64_t size = (rows * (micro_batch + 1) / micro_batches) - start;
     // Rounded up, so that rank 0 always has a sample.
     const std::int64_t first = start + (((size * rank) + ranks - 1) / ranks);
     const std::int64_t end = start + (((size * (rank + 1)) + ranks - 1) / ranks);
@@ -24,15 +25,15 @@ std::vector<RowShare> row_shares(std::int64_t rows, std::int64_t pieces, int ran
   return shares;
 }
 
-BatchPlan own_rows(BatchPlan plan, const Task& task, std::int64_t pieces) {
+BatchPlan own_rows(BatchPlan plan, const Task& task, std::int64_t micro_batches) {
   if (process_count() == 1) {
     return plan;
   }
-  plan.draws = [whole = std::move(plan.draws), &task, pieces, rank = process_rank(),
+  plan.draws = [whole = std::move(plan.draws), &task, micro_batches, rank = process_rank(),
                 ranks = process_count()](std::int64_t batch) {
     std::vector<Draw> draws = whole(batch);
     std::vector<std::int64_t> own;
-    for (const RowShare& share : row_shares(std::ssize(draws), pieces, rank, ranks)) {
+    for (const RowShare& share : row_shares(std::ssize(draws), micro_batches, rank, ranks)) {
       for (std::int64_t row = share.first; row < share.end; ++row) {
         own.push_back(row);
       }
@@ -59,15 +60,15 @@ std::int64_t whole_size(const Batch& loaded) {
   return loaded.draws.front().rows > 0 ? loaded.draws.front().rows : loaded.size();
 }
 
-std::vector<OwnPiece> own_pieces(const Batch& loaded, std::int64_t pieces) {
+std::vector<OwnMicroBatch> own_micro_batches(const Batch& loaded, std::int64_t micro_batches) {
   const std::vector<Draw>& draws = loaded.draws;
   const bool is_part = draws.front().rows > 0;
   if (is_part && std::ranges::adjacent_find(draws, {}, &Draw::row) != draws.end()) {
     throw InputError("with several processes, ready-made batches need a batch size of 1");
   }
-  std::vector<OwnPiece> own;
+  std::vector<OwnMicroBatch> own;
   for (const auto& [first, end, part] :
-       row_shares(whole_size(loaded), pieces, process_rank(), process_count())) {
+       row_shares(whole_size(loaded), micro_batches, process_rank(), process_count())) {
     const std::int64_t place =
         is_part ? std::ranges::find(draws, first, &Draw::row) - draws.begin() : first;
     if (place + end - first > loaded.size()) {

@@ -18,46 +18,46 @@ SharedPass::SharedPass(Task& task, const Machine& machine, bool shares_statistic
 
 PassFigures SharedPass::run(const Batch& loaded, const PassOptions& options) {
   PassFigures figures;
-  const std::vector<OwnPiece> pieces = own_pieces(loaded, options.pieces);
-  for (const OwnPiece& piece : pieces) {
+  const std::vector<OwnMicroBatch> micro_batches = own_micro_batches(loaded, options.micro_batches);
+  for (const OwnMicroBatch& micro_batch : micro_batches) {
     std::optional<nn::SharedStatistics> statistics;
     if (shares_statistics_) {
-      statistics.emplace(piece.part);
+      statistics.emplace(micro_batch.part);
     }
-    const ForwardPass pass = forward_piece(task_, piece.batch, machine_, options);
+    const ForwardPass pass = forward_micro_batch(task_, micro_batch.batch, machine_, options);
     statistics.reset();
 
     // Denominators and the use of parameters are known on the host, and travel together.
-    const bool is_first = &piece == &pieces.front();
-    const bool is_last = &piece == &pieces.back();
+    const bool is_first = &micro_batch == &micro_batches.front();
+    const bool is_last = &micro_batch == &micro_batches.back();
     std::vector<double> counts = is_last ? reducer_.find_uses(pass.terms) : std::vector<double>();
     const std::size_t uses = counts.size();
     if (is_first) {
-      std::ranges::copy(own_denominators(pass.terms, pieces), std::back_inserter(counts));
+      std::ranges::copy(own_denominators(pass.terms, micro_batches), std::back_inserter(counts));
     }
     sum_on_host(counts);
     for (std::size_t term = 0; uses + term < counts.size(); ++term) {
       denominators_[pass.terms[term].name] = counts[uses + term];
     }
 
-    const double weight = piece.part.is_stand_in ? 0 : 1;
+    const double weight = micro_batch.part.is_stand_in ? 0 : 1;
     const at::Tensor loss = total_loss(pass.terms, options) * weight;
     if (is_last) {
       reducer_.backward(loss, std::span(counts).first(uses));
     } else if (loss.requires_grad()) {
       loss.backward();
     }
-    add_figures(figures, task_, pass, piece.batch, weight);
+    add_figures(figures, task_, pass, micro_batch.batch, weight);
   }
   sum_figures(figures);
   return figures;
 }
 
-std::vector<double> SharedPass::own_denominators(const std::vector<LossTerm>& terms,
-                                                 const std::vector<OwnPiece>& pieces) const {
+std::vector<double> SharedPass::own_denominators(
+    const std::vector<LossTerm>& terms, const std::vector<OwnMicroBatch>& micro_batches) const {
   std::vector<double> sums(terms.size());
   for (std::size_t term = 0; term < terms.size(); ++term) {
-    for (const auto& [batch, part] : pieces) {
+    for (const auto& [batch, part] : micro_batches) {
       sums[term] += part.is_stand_in ? 0 : task_.denominator(terms[term].name, batch);
     }
   }

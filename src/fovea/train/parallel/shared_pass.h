@@ -16,14 +16,14 @@ class SharedPass {
  public:
   SharedPass(Task& task, const Machine& machine, bool shares_statistics, ProcessGroup& group);
 
-  /// `loaded` is as for own_pieces().
+  /// `loaded` is as for own_micro_batches().
   PassFigures run(const Batch& loaded, const PassOptions& options);
   /// Over the whole batch; known by the time that run() calls `options.share`.
   double denominator(const std::string& term) const { return denominators_.at(term); }
 
  private:
   std::vector<double> own_denominators(const std::vector<LossTerm>& terms,
-                                       const std::vector<OwnPiece>& pieces) const;
+                                       const std::vector<OwnMicroBatch>& micro_batches) const;
   void sum_on_host(std::vector<double>& values);
   void sum_figures(PassFigures& figures);
 

@@ -11,6 +11,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
+#include "fovea/train/run/pruning.h"
 #include "fovea/weights/safetensors.h"
 
 namespace fovea {
@@ -75,7 +76,8 @@ bool restore_axes(const Json& entry, StateDict& tensors) {
 Checkpoint parse_checkpoint(std::string_view content, const Path& path) {
   Safetensors file = parse_safetensors(content, path.string());
   const std::string version = file.metadata["fovea.checkpoint"];
-  if (parse_integer(version) != kCheckpointFormatVersion) {
+  const std::int64_t number = parse_integer(version).value_or(0);
+  if (number < 1 || number > kCheckpointFormatVersion) {
     throw InputError(
         "{}: the checkpoint has format version {}, but Fovea {} reads up to version {}; use a "
         "newer Fovea",
@@ -118,9 +120,12 @@ void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& c
   });
   file.write(checksum_text(sum.value()));
   file.commit();
+  keep_newest_checkpoints(folder, kCheckpointsKept);
+}
 
+void keep_newest_checkpoints(const Path& folder, std::size_t count) {
   const std::vector<Path> files = list_checkpoints(folder);
-  for (std::size_t index = kCheckpointsKept; index < files.size(); ++index) {
+  for (std::size_t index = count; index < files.size(); ++index) {
     std::filesystem::remove(files[index]);
   }
 }
@@ -134,6 +139,15 @@ CheckpointSearch search_checkpoints(const Path& folder) {
     }
     search.damaged.push_back(path);
   }
+  // A run's first checkpoint has only the start before it. Any other run has work to lose, and so
+  // has a finished one, which keeps only one.
+  const bool has_finished = std::filesystem::exists(folder.parent_path() / kLastModelName);
+  if (!search.whole && search.damaged.size() > (has_finished ? 0 : 1)) {
+    throw InputError(
+        "{}: every checkpoint is damaged. best.safetensors is untouched, and --init can start a "
+        "new run from it; or delete this folder to train again from the first step",
+        folder.string());
+  }
   return search;
 }
 
@@ -143,13 +157,6 @@ std::optional<Checkpoint> read_checkpoint(const CheckpointSearch& search) {
         fmt::format("{}: the checkpoint is damaged (it is cut short, or its checksum is wrong); "
                     "passing over it",
                     path.string()));
-  }
-  // A run's first checkpoint has only the start before it. Any other run has work to lose.
-  if (!search.whole && search.damaged.size() > 1) {
-    throw InputError(
-        "{}: every checkpoint is damaged. best.safetensors is untouched, and --init can start a "
-        "new run from it; or delete this folder to train again from the first step",
-        search.damaged.front().parent_path().string());
   }
   std::optional<Checkpoint> newest;
   if (search.whole) {

@@ -10,7 +10,7 @@
 
 namespace fovea {
 
-inline constexpr int kCheckpointFormatVersion = 1;
+inline constexpr int kCheckpointFormatVersion = 2;
 
 /// All that a run needs to carry on. docs/formats.md describes the file.
 struct Checkpoint {
@@ -23,12 +23,14 @@ struct Checkpoint {
 /// Writes the checkpoint of `step` into `folder`, and only then removes all but the one before it.
 void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& checkpoint);
 
+void keep_newest_checkpoints(const Path& folder, std::size_t count);
+
 /// The newest checkpoint whose checksum is right, and the newer ones.
 struct CheckpointSearch {
   std::optional<Path> whole;
   std::vector<Path> damaged;
 };
-/// Changes nothing.
+/// Changes nothing. Throws InputError if all are damaged, and starting again would lose work.
 CheckpointSearch search_checkpoints(const Path& folder);
 
 /// Reads the whole one, and names and sets aside those that are damaged. Empty when the run has to

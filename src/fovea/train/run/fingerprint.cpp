@@ -15,17 +15,15 @@ using FingerprintJson = nlohmann::json;
 
 constexpr int kFingerprintVersion = 1;
 
-std::string fingerprint_text(const Task& task) {
+std::string fingerprint_text(const DataPrint& data) {
   FingerprintJson sources = FingerprintJson::object();
-  for (const auto& [name, sum] : task.fingerprint()) {
+  for (const auto& [name, sum] : data.sources) {
     sources[name] = checksum_text(sum);
   }
-  const Dataset* validation = task.validation_data();
-  const FingerprintJson all = {
-      {"format", kFingerprintVersion},
-      {"training samples", task.training_data().size()},
-      {"validation samples", validation != nullptr ? validation->size() : 0},
-      {"sources", sources}};
+  const FingerprintJson all = {{"format", kFingerprintVersion},
+                               {"training samples", data.training},
+                               {"validation samples", data.validation},
+                               {"sources", sources}};
   return all.dump(1, ' ', false, FingerprintJson::error_handler_t::replace) + '\n';
 }
 
@@ -60,9 +58,16 @@ std::string describe_data_changes(const FingerprintJson& before, const Fingerpri
 
 }  // namespace
 
-void require_same_data(const Task& task, const Path& run) {
+DataPrint data_print(const Task& task) {
+  const Dataset* validation = task.validation_data();
+  return {.training = task.training_data().size(),
+          .validation = validation != nullptr ? validation->size() : 0,
+          .sources = task.fingerprint()};
+}
+
+void require_same_data(const DataPrint& data, const Path& run) {
   const Path path = run / "data.json";
-  const std::string now = fingerprint_text(task);
+  const std::string now = fingerprint_text(data);
   if (!std::filesystem::exists(path)) {
     write_file(path, now);
     return;
@@ -87,11 +92,11 @@ void require_same_data(const Task& task, const Path& run) {
   }
 }
 
-void require_same_data_everywhere(const Task& task) {
+void require_same_data_everywhere(const DataPrint& data) {
   if (process_count() == 1) {
     return;
   }
-  const std::string own = fingerprint_text(task);
+  const std::string own = fingerprint_text(data);
   if (const std::string first = from_first_process(own); first != own) {
     throw InputError(
         "its data are not those of rank 0; from there to here:{}",

@@ -14,6 +14,7 @@ namespace fovea {
 struct Candidate {
   std::int64_t epoch = 0;
   Metrics metrics;
+  /// Empty where the run chooses its last epoch.
   StateDict weights;
 };
 

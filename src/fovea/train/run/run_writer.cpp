@@ -4,14 +4,21 @@
 #include <utility>
 
 #include "fovea/data/batch/parallel.h"
+#include "fovea/train/run/pruning.h"
 #include "fovea/train/run_folder.h"
 
 namespace fovea {
 
-RunWriter::RunWriter(Path folder, const Task& task, std::int64_t last_step)
-    : folder_(std::move(folder)), task_(task) {
-  if (is_on()) {
-    steps_.emplace(folder_ / "steps.csv", last_step);
+RunWriter::RunWriter(Path folder, const Task& task, const Provenance& provenance)
+    : folder_(std::move(folder)), task_(task), provenance_(provenance) {}
+
+void RunWriter::open(std::int64_t last_step) {
+  if (folder_.empty()) {
+    return;
+  }
+  StepTable& steps = steps_.emplace(folder_ / "steps.csv", last_step);
+  for (const StepEvent& event : std::exchange(early_steps_, {})) {
+    steps.add(event);
   }
 }
 
@@ -21,14 +28,25 @@ void RunWriter::add_step(const StepEvent& event) {
   }
   if (steps_) {
     steps_->add(event);
+  } else if (!folder_.empty()) {
+    early_steps_.push_back(event);
   }
 }
 
 void RunWriter::queue_model(const std::string& name, const StateDict& weights) {
+  if (folder_.empty()) {
+    return;
+  }
   StateDict all = task_.constant_tensors();
   put_prefix(all, "", weights);
-  queued_.emplace_back(
-      [path = folder_ / name, info = task_.model_info(), all] { write_model(path, info, all); });
+  ModelInfo info = task_.model_info();
+  // A task of the user's may have given its own.
+  if (provenance_ != Provenance()) {
+    info.provenance = provenance_;
+  }
+  queued_.emplace_back([path = folder_ / name, info = std::move(info), all = std::move(all)] {
+    write_model(path, info, all);
+  });
 }
 
 void RunWriter::queue_history(const std::vector<EpochRecord>& history) {
@@ -44,11 +62,18 @@ void RunWriter::queue_checkpoint(std::int64_t step, Checkpoint checkpoint) {
   });
 }
 
+void RunWriter::queue_pruning() {
+  queued_.emplace_back([folder = folder_] { prune_run(folder); });
+}
+
 void RunWriter::start() {
-  std::vector<std::function<void()>> jobs = std::exchange(queued_, {});
   if (!steps_) {
+    if (folder_.empty()) {
+      queued_.clear();
+    }
     return;
   }
+  std::vector<std::function<void()>> jobs = std::exchange(queued_, {});
   wait();
   steps_->flush();
   writing_ = std::async(std::launch::async, [pending = std::move(jobs)]() mutable {

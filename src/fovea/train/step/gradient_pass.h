@@ -25,26 +25,26 @@ struct PassFigures {
 };
 
 struct PassOptions {
-  std::int64_t pieces = 1;
-  /// From a piece's term to its share of the loss that is differentiated.
+  std::int64_t micro_batches = 1;
+  /// From a micro-batch's term to its share of the loss that is differentiated.
   std::function<at::Tensor(const LossTerm&)> share;
-  /// PyTorch's generator cannot be seeded while a step is being recorded.
+  /// PyTorch's generator cannot be seeded while a CUDA graph is being captured.
   bool seeds_generator = true;
 };
 
-/// The forward and backward passes over a batch, piece by piece. It adds to the gradients.
+/// The forward and backward passes over a batch, by micro-batch. It adds to the gradients.
 PassFigures accumulate_gradients(Task& task, const Batch& batch, const Machine& machine,
                                  const PassOptions& options);
 
-/// The parts of that for one piece, between which several processes have more to do.
+/// The parts of that for one micro-batch, between which several processes have more to do.
 struct ForwardPass {
   Fields outputs;
   std::vector<LossTerm> terms;
 };
-ForwardPass forward_piece(Task& task, const Batch& piece, const Machine& machine,
-                          const PassOptions& options);
+ForwardPass forward_micro_batch(Task& task, const Batch& micro_batch, const Machine& machine,
+                                const PassOptions& options);
 at::Tensor total_loss(const std::vector<LossTerm>& terms, const PassOptions& options);
-void add_figures(PassFigures& figures, Task& task, const ForwardPass& pass, const Batch& piece,
-                 double weight = 1);
+void add_figures(PassFigures& figures, Task& task, const ForwardPass& pass,
+                 const Batch& micro_batch, double weight = 1);
 
 }  // namespace fovea

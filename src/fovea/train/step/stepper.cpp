@@ -23,7 +23,7 @@ double gradient_norm(const std::vector<at::Tensor>& gradients) {
   return std::sqrt(squares);
 }
 
-// Fills it in place, because a recorded step reads it where it lies.
+// Fills it in place, because a CUDA graph reads it where it lies.
 void set_device_scalar(at::Tensor& scalar, double value, at::Device device) {
   if (!scalar.defined()) {
     scalar = at::empty({}, at::device(device).dtype(at::kDouble));
@@ -52,12 +52,12 @@ Stepper::Stepper(Task& task, const TrainSettings& settings, const Machine& machi
       buffers_(task.network()),
       rules_{.clip_norm = settings.clip_norm} {
   if (settings.ema > 0) {
-    ema.emplace(task.network(), settings.ema, settings.ema_warmup);
+    ema.emplace(task.network(), settings.ema, settings.ema_warmup.value_or(true));
   }
   if (process_group() != nullptr) {
     shared_pass_.emplace(task, machine, settings.sync_batch_norm, *process_group());
   } else if (machine.replays_steps && task.repeats_its_operations()) {
-    recordings_.emplace(task.network(), machine.device);
+    graphs_.emplace(task.network(), machine.device);
   }
   optimizer.clear_gradients();
 }
@@ -106,14 +106,15 @@ StepResult Stepper::step_on_host(const Batch& batch, Update update, double scale
                                  double loss_limit) {
   Denominators denominators;
   const auto share = [&](const LossTerm& term) {
-    // The whole batch's denominator makes the pieces add up to its gradient.
+    // The whole batch's denominator makes the micro-batches add up to its gradient.
     if (!denominators.contains(term.name)) {
       denominators[term.name] = whole_denominator(term.name, batch);
     }
     return term.sum * (scale * term.factor / safe_denominator(denominators[term.name]));
   };
   buffers_.remember();
-  const PassFigures figures = run_pass(batch, {.pieces = settings_.accumulate, .share = share});
+  const PassFigures figures =
+      run_pass(batch, {.micro_batches = settings_.accumulate, .share = share});
   StepResult result = read_figures(figures, denominators);
 
   const double norm = gradient_norm(optimizer.gradients()) / scale;
@@ -157,17 +158,17 @@ VerdictReadback Stepper::step_on_device(const Batch& batch, Update update, doubl
   const auto share = [&](const LossTerm& term) {
     return term.sum * (rules_.loss_scale * term.factor / denominator_of(term.name));
   };
-  const auto pass = [&](const Batch& inputs, bool is_recorded) {
+  const auto pass = [&](const Batch& inputs, bool is_captured) {
     buffers_.remember();
     PassFigures figures = run_pass(
-        inputs, {.pieces = settings_.accumulate, .share = share, .seeds_generator = !is_recorded});
+        inputs,
+        {.micro_batches = settings_.accumulate, .share = share, .seeds_generator = !is_captured});
     DeviceVerdict verdict = judge_on_device(std::move(figures), optimizer.gradients(), rules_);
     buffers_.restore_if(verdict.skip);
     return verdict;
   };
 
-  const DeviceVerdict verdict =
-      recordings_ ? recordings_->run(batch, prepare, pass) : pass(batch, false);
+  const DeviceVerdict verdict = graphs_ ? graphs_->run(batch, prepare, pass) : pass(batch, false);
   update.skip = verdict.skip;
   if (scales_loss() || settings_.clip_norm) {
     update.gradient_divisor = verdict.gradient_divisor;

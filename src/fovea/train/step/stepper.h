@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "fovea/train/device/device_verdict.h"
-#include "fovea/train/device/step_recordings.h"
+#include "fovea/train/device/step_graphs.h"
 #include "fovea/train/machine.h"
 #include "fovea/train/optim/averaging.h"
 #include "fovea/train/optim/optimizer.h"
@@ -47,7 +47,7 @@ class Stepper {
   PendingStep begin(const Batch& batch, double schedule_factor, double loss_limit = kNoLimit);
   StepResult finish(PendingStep& pending);
 
-  std::size_t recordings() const { return recordings_ ? recordings_->count() : 0; }
+  std::size_t cuda_graphs() const { return graphs_ ? graphs_->count() : 0; }
 
   Optimizer optimizer;
   std::optional<Ema> ema;
@@ -66,7 +66,7 @@ class Stepper {
   Machine machine_;
   BufferGuard buffers_;
   DeviceRules rules_;
-  std::optional<StepRecordings> recordings_;
+  std::optional<StepGraphs> graphs_;
   std::optional<SharedPass> shared_pass_;
 };
 

@@ -16,7 +16,7 @@ enum class Evidence : std::uint8_t {
   above_average,
 };
 
-/// Grad-CAM (Selvaraju et al., 2017) of one class's logit on the trunk's last map, laid on the
+/// Grad-CAM (Selvaraju et al., 2017) of one class's logit on the backbone's last map, laid on the
 /// image's own pixels: float32 [height, width], not negative, and 0 where the model saw nothing.
 at::Tensor grad_cam(Network& network, const ModelSpec& spec, const Image& image,
                     const Record& record, std::int64_t label,

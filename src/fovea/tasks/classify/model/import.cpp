@@ -15,7 +15,7 @@ namespace {
 
 /// A file's tensors by the part that they belong to, each without that part's prefix.
 struct WeightParts {
-  StateDict trunk;
+  StateDict backbone;
   StateDict head;
   StateDict windows;
   StateDict table;
@@ -24,41 +24,33 @@ struct WeightParts {
 WeightParts parts_of(const ImportRequest& request) {
   WeightParts parts{.windows = take_prefix(request.weights, "features.wso_conv."),
                     .table = take_prefix(request.weights, "antibody_net.")};
-  for (const char* prefix : {"last_linear.", "fc.", "classifier."}) {
-    if (request.weights.contains(std::string(prefix) + "weight")) {
-      parts.head = take_prefix(request.weights, prefix);
-    }
+  if (const std::optional<std::string> head = nn::find_head(request.weights)) {
+    parts.head = take_prefix(request.weights, *head + ".");
   }
   if (parts.head.empty() || parts.head["weight"].dim() != 2) {
-    throw InputError(
-        "{}: has no last layer; expected fc.weight, classifier.weight or "
-        "last_linear.weight, as a matrix",
-        request.source.string());
+    throw InputError("{}: has no last layer; expected {}.weight, as a matrix",
+                     request.source.string(), nn::backbone_facts(request.model).head);
   }
-  parts.trunk = request.weights;
-  std::erase_if(parts.trunk, [](const auto& entry) {
+  parts.backbone = request.weights;
+  std::erase_if(parts.backbone, [](const auto& entry) {
     return entry.first.starts_with("features.wso_conv.") ||
            entry.first.starts_with("antibody_net.");
   });
   return parts;
 }
 
-void choose_stem(ModelOptions& model, const StateDict& trunk) {
-  for (const auto& [name, weight] : trunk) {
-    const std::string bare = name.starts_with("features.") ? name.substr(9) : name;
-    if (weight.dim() == 4 &&
-        (bare == "conv1.weight" || bare == "conv0.weight" || bare == "layer0.conv1.weight")) {
-      model.channels = weight.size(1);
-      model.small_stem = weight.size(2) == 3;
-    }
+void choose_stem(ModelOptions& model, const StateDict& backbone) {
+  if (const std::optional<nn::BackboneOptions> stem = nn::find_stem(backbone)) {
+    model.channels = stem->input_channels;
+    model.small_stem = stem->small_stem;
   }
 }
 
 ModelOptions imported_model(ModelOptions model, const WeightParts& parts) {
   const bool ct = !parts.windows.empty();
-  choose_stem(model, parts.trunk);
+  choose_stem(model, parts.backbone);
   model.window = ct ? "learned" : model.window.empty() ? "header" : model.window;
-  const std::int64_t width = nn::make_trunk(model.model)->width();
+  const std::int64_t width = nn::backbone_facts(model.model).stages.back().width;
   const std::int64_t features = std::max<std::int64_t>(1, parts.head.at("weight").size(1));
   model.head = features < width && width % features == 0 ? "max" : "average";
   model.head_run = model.head == "max" ? width / features : 1;
@@ -122,7 +114,7 @@ void declare_options(OptionSet& options, ImportOptions& given) {
 
 ModelFile import_classifier(const ImportRequest& request, const ImportOptions& options) {
   if (request.model.empty()) {
-    throw InputError("--model must name the trunk: {}", join(nn::trunk_names(), ", "));
+    throw InputError("--model must name the backbone: {}", join(nn::backbone_names(), ", "));
   }
   const WeightParts parts = parts_of(request);
   ModelOptions model = options.model;
@@ -134,8 +126,8 @@ ModelFile import_classifier(const ImportRequest& request, const ImportOptions& o
 
   Network network(spec.architecture);
   StateDict weights;
-  put_prefix(weights, network.trunk_prefix(),
-             nn::imagenet_trunk_weights(parts.trunk, spec.architecture.trunk_options));
+  put_prefix(weights, network.backbone_prefix(),
+             nn::imagenet_backbone_weights(parts.backbone, spec.architecture.backbone_options));
   put_prefix(weights, network.head_name() + ".", parts.head);
   put_prefix(weights, "features.wso_conv.", parts.windows);
   put_prefix(weights, "antibody_net.", parts.table);

@@ -32,8 +32,9 @@ std::vector<Window> parse_windows(const std::vector<std::string>& levels) {
 void set_normalisation(Preprocessing& images, const ModelOptions& model) {
   images.per_image = model.normalize == "image";
   if (model.normalize == "imagenet") {
-    images.mean = {0.485, 0.456, 0.406};
-    images.deviation = {0.229, 0.224, 0.225};
+    const nn::BackboneFacts& facts = nn::backbone_facts(model.model);
+    images.mean.assign(facts.mean.begin(), facts.mean.end());
+    images.deviation.assign(facts.standard_deviation.begin(), facts.standard_deviation.end());
   } else if (model.normalize == "ultrasound") {
     images.mean = {0.168, 0.174, 0.182};
     images.deviation = {0.159, 0.160, 0.162};
@@ -93,7 +94,9 @@ void declare_input_options(OptionSet& options, ModelOptions& model) {
 
 void declare_options(OptionSet& options, ModelOptions& model) {
   options.heading("Network");
-  options.add("model", model.model, "The trunk").choices(nn::trunk_names()).default_is("resnet18");
+  options.add("model", model.model, "The backbone")
+      .choices(nn::backbone_names())
+      .default_is("resnet18");
   options.add("small-stem", model.small_stem,
               "Start with a 3x3 convolution and no pooling: finer on tiny images, and slower");
   options
@@ -121,8 +124,8 @@ void declare_options(OptionSet& options, ModelOptions& model) {
 
 void choose_like(ModelOptions& model, const ModelSpec& earlier) {
   const Preprocessing& images = earlier.images;
-  choose(model.model, earlier.architecture.trunk);
-  choose(model.small_stem, earlier.architecture.trunk_options.small_stem);
+  choose(model.model, earlier.architecture.backbone);
+  choose(model.small_stem, earlier.architecture.backbone_options.small_stem);
   choose(model.head, earlier.architecture.head);
   if (earlier.architecture.head == "max") {
     choose(model.head_run, earlier.architecture.head_run);
@@ -175,9 +178,9 @@ ModelSpec make_spec(const ModelOptions& model, std::vector<std::string> classes,
   const std::vector<Window> windows = parse_windows(model.window_levels);
   const bool learned = model.window == "learned";
   const std::int64_t channels = model.channels.value_or(3);
-  ModelSpec spec{.architecture = {.trunk = model.model,
-                                  .trunk_options = {learned ? std::ssize(windows) : channels,
-                                                    model.small_stem},
+  ModelSpec spec{.architecture = {.backbone = model.model,
+                                  .backbone_options = {learned ? std::ssize(windows) : channels,
+                                                       model.small_stem},
                                   .classes = std::ssize(classes),
                                   .multi_label = multi_label,
                                   .head = model.head,

@@ -15,9 +15,9 @@ void visit(Window& window, const auto& field) {
 }
 
 void visit(Architecture& architecture, const auto& field) {
-  field("name", architecture.trunk);
-  field("trunk_channels", architecture.trunk_options.input_channels);
-  field("small_stem", architecture.trunk_options.small_stem);
+  field("name", architecture.backbone);
+  field("trunk_channels", architecture.backbone_options.input_channels);
+  field("small_stem", architecture.backbone_options.small_stem);
   field("multi_label", architecture.multi_label);
   field("head", architecture.head);
   field("head_run", architecture.head_run);
@@ -110,7 +110,7 @@ bool is_consistent(const ModelSpec& spec) {
          (images.value_range.empty() || images.value_range.size() == 2) &&
          learned != network.learned_windows.empty() &&
          images.windows.empty() == (images.window != "fixed") &&
-         network.trunk_options.input_channels ==
+         network.backbone_options.input_channels ==
              (learned ? std::ssize(network.learned_windows) : images.channels) &&
          network.table_inputs == spec.table.inputs();
 }

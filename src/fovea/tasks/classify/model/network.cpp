@@ -11,36 +11,36 @@ namespace fovea::classify {
 
 Network::Network(const Architecture& architecture)
     : architecture_(architecture),
-      trunk_(nn::make_trunk(architecture.trunk, architecture.trunk_options)) {
-  if (trunk_->width() % architecture.head_run != 0) {
+      backbone_(nn::make_backbone(architecture.backbone, architecture.backbone_options)) {
+  if (backbone_->width() % architecture.head_run != 0) {
     throw InputError("--head-run: {} does not divide the {} channels of {}", architecture.head_run,
-                     trunk_->width(), architecture.trunk);
+                     backbone_->width(), architecture.backbone);
   }
-  if (!trunk_prefix().empty()) {
+  if (!backbone_prefix().empty()) {
     const auto features = register_module("features", std::make_shared<torch::nn::Module>());
     add_learned_windows(*features);
-    nn::adopt_layers(*features, *trunk_);
+    nn::adopt_layers(*features, *backbone_);
   } else {
-    nn::adopt_layers(*this, *trunk_);
+    nn::adopt_layers(*this, *backbone_);
   }
 
-  const std::int64_t features = trunk_->width() / architecture.head_run;
+  const std::int64_t features = backbone_->width() / architecture.head_run;
   classifier_ = register_module(head_name(), nn::Linear(features, architecture.classes));
   if (architecture.table_inputs > 0) {
     add_table_branch(features);
   }
 }
 
-std::string Network::trunk_prefix() const {
+std::string Network::backbone_prefix() const {
   const bool slice_model = architecture_.head == "max" || !architecture_.learned_windows.empty();
-  return slice_model || architecture_.trunk.starts_with("densenet") ? "features." : "";
+  return slice_model ? "features." : nn::backbone_facts(architecture_.backbone).prefix;
 }
 
 std::string Network::head_name() const {
-  if (!trunk_prefix().empty()) {
+  if (!backbone_prefix().empty()) {
     return "classifier";
   }
-  return architecture_.trunk.starts_with("se") ? "last_linear" : "fc";
+  return nn::backbone_facts(architecture_.backbone).head;
 }
 
 void Network::add_learned_windows(torch::nn::Module& parent) {
@@ -74,11 +74,11 @@ at::Tensor Network::learned_windows(const at::Tensor& hounsfield) const {
 
 at::Tensor Network::feature_map(const at::Tensor& images) {
   if (!windows_) {
-    return trunk_->forward(images);
+    return backbone_->forward(images);
   }
   const at::Tensor normalised =
       at::instance_norm(learned_windows(images).contiguous(), {}, {}, {}, {}, true, 0, 1e-5, false);
-  return trunk_->forward(normalised.contiguous(at::MemoryFormat::ChannelsLast));
+  return backbone_->forward(normalised.contiguous(at::MemoryFormat::ChannelsLast));
 }
 
 Fields Network::head(const at::Tensor& map, const Fields& inputs, std::span<const Key> keys) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "fovea/data/sample.h"
-#include "fovea/nn/backbones/trunk.h"
+#include "fovea/nn/backbones/backbone.h"
 #include "fovea/nn/conv.h"
 #include "fovea/nn/layers/group_norm.h"
 #include "fovea/nn/linear.h"
@@ -18,8 +18,8 @@
 namespace fovea::classify {
 
 struct Architecture {
-  std::string trunk = "resnet18";
-  nn::TrunkOptions trunk_options;
+  std::string backbone = "resnet18";
+  nn::BackboneOptions backbone_options;
   std::int64_t classes = 2;
   bool multi_label = false;
   /// "average", or "max": over the map and over each run of `head_run` channels.
@@ -32,8 +32,8 @@ struct Architecture {
   std::int64_t table_inputs = 0;
 };
 
-/// A trunk and its head, under the tensor names of torchvision, of HTNet's fusion model, or of the
-/// head-CT slice model (with learned windows or the max head).
+/// A backbone and its head, under the tensor names of torchvision, of HTNet's fusion model, or of
+/// the head-CT slice model (with learned windows or the max head).
 class Network : public torch::nn::Module {
  public:
   explicit Network(const Architecture& architecture);
@@ -46,11 +46,11 @@ class Network : public torch::nn::Module {
   at::Tensor feature_map(const at::Tensor& images);
   Fields head(const at::Tensor& map, const Fields& inputs, std::span<const Key> keys = {});
 
-  /// What the trunk sees of Hounsfield units [N, 1, H, W], before the instance norm.
+  /// What the backbone sees of Hounsfield units [N, 1, H, W], before the instance norm.
   at::Tensor learned_windows(const at::Tensor& hounsfield) const;
-  nn::Trunk& trunk() { return *trunk_; }
+  nn::Backbone& backbone() { return *backbone_; }
   /// "features." or nothing, and the name of the last layer.
-  std::string trunk_prefix() const;
+  std::string backbone_prefix() const;
   std::string head_name() const;
 
  private:
@@ -58,7 +58,7 @@ class Network : public torch::nn::Module {
   void add_table_branch(std::int64_t features);
 
   Architecture architecture_;
-  std::shared_ptr<nn::Trunk> trunk_;
+  std::shared_ptr<nn::Backbone> backbone_;
   nn::Conv2d windows_{nullptr};
   nn::Linear table_in_{nullptr};
   nn::GroupNorm table_norm_{nullptr};

@@ -16,12 +16,12 @@ constexpr std::int64_t kImageNetClasses = 1000;
 /// A published file has ImageNet's head, or none.
 bool is_imagenet_file(const Path& file) {
   const StateDict weights = read_weights(file).weights;
-  for (const char* head : {"fc.weight", "classifier.weight", "last_linear.weight"}) {
-    if (const auto found = weights.find(head); found != weights.end()) {
-      return found->second.dim() == 2 && found->second.size(0) == kImageNetClasses;
-    }
+  const std::optional<std::string> head = nn::find_head(weights);
+  if (!head) {
+    return true;
   }
-  return true;
+  const at::Tensor& matrix = weights.at(*head + ".weight");
+  return matrix.dim() == 2 && matrix.size(0) == kImageNetClasses;
 }
 
 }  // namespace
@@ -56,16 +56,16 @@ void load_starting_weights(TrainingSession& session, const StartingPoint& start,
     session.load_init(network);
     return;
   }
-  const std::string repository = nn::imagenet_repository(architecture.trunk);
+  const std::string repository = nn::backbone_facts(architecture.backbone).repository;
   const Path file = init.file.empty() ? hub_file(repository) : init.file;
   const StateDict weights =
-      nn::imagenet_trunk_weights(read_weights(file).weights, architecture.trunk_options);
+      nn::imagenet_backbone_weights(read_weights(file).weights, architecture.backbone_options);
   if (init.partial) {
-    load_partial(network.trunk(), weights, file.string());
+    load_partial(network.backbone(), weights, file.string());
   } else {
-    load_strict(network.trunk(), weights, file.string());
+    load_strict(network.backbone(), weights, file.string());
   }
-  log_info(fmt::format("the trunk starts from {}, under a new head",
+  log_info(fmt::format("the backbone starts from {}, under a new head",
                        init.file.empty() ? repository : file.string()));
 }
 

@@ -14,7 +14,7 @@ namespace fovea::classify {
 struct StartingPoint {
   /// Where `--init` is one of our classifiers.
   std::optional<ModelSpec> earlier;
-  /// ImageNet weights, downloaded or given, of which only the trunk is taken.
+  /// ImageNet weights, downloaded or given, of which only the backbone is taken.
   bool imagenet = false;
   bool trained = false;
 };

@@ -56,7 +56,7 @@ ModelInfo to_model_info(const ModelSettings& settings) {
   const Preprocessing& steps = settings.preprocessing;
   return {.task = kTaskName,
           .architecture = {{"name", kArchitectureName},
-                           {"trunk", settings.architecture.trunk},
+                           {"trunk", settings.architecture.backbone},
                            {"head_norm", settings.architecture.head_norm},
                            {"stride", kStride}},
           .classes = settings.classes,
@@ -77,19 +77,19 @@ ModelSettings model_settings(const ModelInfo& info, const Path& path) {
   }
 }
 
-std::optional<std::string> trunk_of(const StateDict& weights) {
+std::optional<std::string> backbone_of(const StateDict& weights) {
   int blocks = 0;
   while (weights.contains(fmt::format("base_network.layer3.{}.conv1.weight", blocks))) {
     ++blocks;
   }
   const bool has_bottlenecks = weights.contains("base_network.layer3.0.conv3.weight");
-  const std::map<std::pair<int, bool>, std::string> trunks = {{{2, false}, "resnet18"},
-                                                              {{6, false}, "resnet34"},
-                                                              {{6, true}, "resnet50"},
-                                                              {{23, true}, "resnet101"},
-                                                              {{36, true}, "resnet152"}};
-  const auto found = trunks.find({blocks, has_bottlenecks});
-  return found == trunks.end() ? std::nullopt : std::optional(found->second);
+  const std::map<std::pair<int, bool>, std::string> backbones = {{{2, false}, "resnet18"},
+                                                                 {{6, false}, "resnet34"},
+                                                                 {{6, true}, "resnet50"},
+                                                                 {{23, true}, "resnet101"},
+                                                                 {{36, true}, "resnet152"}};
+  const auto found = backbones.find({blocks, has_bottlenecks});
+  return found == backbones.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool has_head_norm(const StateDict& weights) { return weights.contains("hm.1.running_mean"); }

@@ -39,8 +39,8 @@ ModelInfo to_model_info(const ModelSettings& settings);
 /// `path` is only for errors.
 ModelSettings model_settings(const ModelInfo& info, const Path& path);
 
-/// The trunk that the names and shapes of a detector's tensors show, among the ResNets.
-std::optional<std::string> trunk_of(const StateDict& weights);
+/// The backbone that the names and shapes of a detector's tensors show, among the ResNets.
+std::optional<std::string> backbone_of(const StateDict& weights);
 bool has_head_norm(const StateDict& weights);
 
 }  // namespace fovea::detect

@@ -87,12 +87,12 @@ at::Tensor HeadImpl::forward_windows(const at::Tensor& windows, const at::Tensor
 
 Network::Network(const Architecture& architecture, std::int64_t classes)
     : head_norm_(architecture.head_norm),
-      trunk_(register_module("base_network", nn::make_trunk(architecture.trunk))) {
+      backbone_(register_module("base_network", nn::make_backbone(architecture.backbone))) {
   // In the reference's order, by which its checkpoints number the optimiser's state.
-  const std::vector<std::int64_t>& widths = trunk_->stage_widths();
-  for (std::size_t stage = 0; stage < 3; ++stage) {
+  const std::vector<nn::BackboneStage>& stages = backbone_->stages();
+  for (std::size_t stage = 0; stage + 1 < stages.size(); ++stage) {
     blocks_.emplace_back(register_module(fmt::format("dec_c{}", stage + 2),
-                                         MergeBlock(widths[stage + 1], widths[stage])));
+                                         MergeBlock(stages[stage + 1].width, stages[stage].width)));
   }
   heat_ = add_head("hm", classes, 1);
   vectors_ = add_head("wh", kBoxValues, 3);
@@ -104,13 +104,14 @@ Network::Network(const Architecture& architecture, std::int64_t classes)
 }
 
 Head Network::add_head(const std::string& name, std::int64_t outputs, std::int64_t last_kernel) {
-  return register_module(name, Head(trunk_->stage_widths()[0], outputs, last_kernel, head_norm_));
+  return register_module(name,
+                         Head(backbone_->stages().front().width, outputs, last_kernel, head_norm_));
 }
 
 at::Tensor Network::features(const at::Tensor& images) {
-  const std::vector<at::Tensor> stages = trunk_->forward_stages(images);
-  at::Tensor merged = stages[3];
-  for (int stage = 2; stage >= 0; --stage) {
+  const std::vector<at::Tensor> stages = backbone_->forward_stages(images);
+  at::Tensor merged = stages.back();
+  for (std::size_t stage = blocks_.size(); stage-- > 0;) {
     merged = blocks_[stage]->forward(merged, stages[stage]);
   }
   return merged;

@@ -10,13 +10,13 @@
 #include <vector>
 
 #include "fovea/data/sample.h"
-#include "fovea/nn/backbones/trunk.h"
+#include "fovea/nn/backbones/backbone.h"
 #include "fovea/nn/batch_norm.h"
 
 namespace fovea::detect {
 
 struct Architecture {
-  std::string trunk = "resnet18";
+  std::string backbone = "resnet18";
   /// A BatchNorm inside each head.
   bool head_norm = false;
 
@@ -70,13 +70,13 @@ class Network : public torch::nn::Module {
   /// through images, rows and columns.
   Fields boxes_at(const at::Tensor& features, const at::Tensor& cells);
 
-  nn::Trunk& trunk() { return *trunk_; }
+  nn::Backbone& backbone() { return *backbone_; }
 
  private:
   Head add_head(const std::string& name, std::int64_t outputs, std::int64_t last_kernel);
 
   bool head_norm_;
-  std::shared_ptr<nn::Trunk> trunk_;
+  std::shared_ptr<nn::Backbone> backbone_;
   std::vector<MergeBlock> blocks_;
   Head heat_{nullptr};
   Head vectors_{nullptr};

@@ -1,4 +1,4 @@
-#include "fovea/train/cluster/placement.h"
+#include "fovea/train/cluster/membership.h"
 
 #include <cstdlib>
 #include <initializer_list>
@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kLargestPort = 65535;
 
-int placement_number(const std::string& text, const std::string& origin) {
+int membership_number(const std::string& text, const std::string& origin) {
   const std::int64_t number = parse_integer(text).value_or(-1);
   if (number < 0 || number > std::numeric_limits<int>::max()) {
     throw InputError("{}: '{}' is not a whole number of 0 or more", origin, text);
@@ -24,7 +24,7 @@ int placement_number(const std::string& text, const std::string& origin) {
 std::optional<int> environment_number(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     if (const std::optional<std::string> text = environment_text(name)) {
-      return placement_number(*text, name);
+      return membership_number(*text, name);
     }
   }
   return std::nullopt;
@@ -56,31 +56,31 @@ int slurm_port() {
   return static_cast<int>(20000 + (std::abs((job % 9000) + (1009 * (step % 9000))) % 9000));
 }
 
-void find_coordinator(Placement& place, const std::string& option, bool is_slurm) {
+void find_coordinator(Membership& member, const std::string& option, bool is_slurm) {
   if (!option.empty()) {
     const std::size_t colon = option.rfind(':');
     if (colon == std::string::npos || colon == 0) {
       throw InputError("--coordinator: '{}' is not of the form HOST:PORT", option);
     }
     const bool is_bracketed = option.starts_with('[') && option[colon - 1] == ']';
-    place.host = is_bracketed ? option.substr(1, colon - 2) : option.substr(0, colon);
-    place.port = placement_number(option.substr(colon + 1), "--coordinator's port");
+    member.host = is_bracketed ? option.substr(1, colon - 2) : option.substr(0, colon);
+    member.port = membership_number(option.substr(colon + 1), "--coordinator's port");
   } else {
-    place.host = environment_text("MASTER_ADDR").value_or(is_slurm ? slurm_coordinator() : "");
-    place.port = environment_number({"MASTER_PORT"}).value_or(is_slurm ? slurm_port() : 0);
-    place.agent_hosts = environment_text("TORCHELASTIC_USE_AGENT_STORE") == "True";
+    member.host = environment_text("MASTER_ADDR").value_or(is_slurm ? slurm_coordinator() : "");
+    member.port = environment_number({"MASTER_PORT"}).value_or(is_slurm ? slurm_port() : 0);
+    member.agent_hosts = environment_text("TORCHELASTIC_USE_AGENT_STORE") == "True";
   }
-  if (place.host.empty() || place.port == 0 || place.port > kLargestPort) {
+  if (member.host.empty() || member.port == 0 || member.port > kLargestPort) {
     throw InputError(
         "{} processes need a place to meet: give --coordinator HOST:PORT, or MASTER_ADDR and "
         "MASTER_PORT, with rank 0's host and a port from 1 to {}",
-        place.size, kLargestPort);
+        member.size, kLargestPort);
   }
 }
 
 }  // namespace
 
-std::optional<Placement> find_placement(const ProcessSettings& settings) {
+std::optional<Membership> find_membership(const ProcessSettings& settings) {
   std::optional<int> size =
       settings.world_size ? settings.world_size : environment_number({"WORLD_SIZE"});
   const bool is_slurm = !size && slurm_tasks();
@@ -101,17 +101,17 @@ std::optional<Placement> find_placement(const ProcessSettings& settings) {
   if (*rank >= *size) {
     throw InputError("there is no rank {} among {} processes; ranks count from 0", *rank, *size);
   }
-  Placement place{.rank = *rank,
-                  .size = *size,
-                  .local_rank = settings.local_rank
-                                    ? settings.local_rank
-                                    : environment_number({"LOCAL_RANK", "SLURM_LOCALID"}),
-                  .launch = environment_text(kParentVariable) ? Launch::child : Launch::external};
-  find_coordinator(place, place.launch == Launch::child ? "" : settings.coordinator, is_slurm);
-  return place;
+  Membership member{.rank = *rank,
+                    .size = *size,
+                    .local_rank = settings.local_rank
+                                      ? settings.local_rank
+                                      : environment_number({"LOCAL_RANK", "SLURM_LOCALID"}),
+                    .launch = environment_text(kParentVariable) ? Launch::child : Launch::external};
+  find_coordinator(member, member.launch == Launch::child ? "" : settings.coordinator, is_slurm);
+  return member;
 }
 
-Placement parent_placement(int size) {
+Membership parent_membership(int size) {
   return {.size = size, .local_rank = 0, .host = "127.0.0.1", .launch = Launch::parent};
 }
 

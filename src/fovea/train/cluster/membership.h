@@ -14,7 +14,7 @@ inline constexpr const char* kParentVariable = "FOVEA_PARENT";
 enum class Launch : std::uint8_t { external, parent, child };
 
 /// Which of how many this process is, and where they meet.
-struct Placement {
+struct Membership {
   int rank = 0;
   int size = 1;
   std::optional<int> local_rank;
@@ -29,10 +29,10 @@ struct Placement {
 
 /// From the options, else torchrun's variables, else SLURM's. Empty where they name no more than
 /// one process. Throws InputError if they are incomplete or make no sense.
-std::optional<Placement> find_placement(const ProcessSettings& settings);
+std::optional<Membership> find_membership(const ProcessSettings& settings);
 
 /// Rank 0 of processes that it starts itself, at a loopback port that is yet to be chosen.
-Placement parent_placement(int size);
+Membership parent_membership(int size);
 
 /// "gpu03" from SLURM's "gpu[03-05,09],cpu1".
 std::string first_slurm_host(const std::string& list);

@@ -1,4 +1,4 @@
-#include "fovea/train/device/step_recordings.h"
+#include "fovea/train/device/step_graphs.h"
 
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
@@ -6,10 +6,10 @@
 namespace fovea {
 namespace {
 
-// The first passes let cuDNN and cuBLAS set themselves up, which cannot be recorded.
-constexpr int kPassesBeforeRecording = 2;
-// Each recording keeps a set of gradients.
-constexpr std::size_t kMostRecordings = 8;
+// The first passes let cuDNN and cuBLAS set themselves up, which cannot be captured.
+constexpr int kPassesBeforeCapture = 2;
+// Each graph keeps a set of gradients.
+constexpr std::size_t kMostGraphs = 8;
 constexpr std::size_t kMostShapes = 256;
 
 std::string shapes_of(const Batch& batch) {
@@ -23,7 +23,7 @@ std::string shapes_of(const Batch& batch) {
 
 }  // namespace
 
-StepRecordings::StepRecordings(torch::nn::Module& network, at::Device device)
+StepGraphs::StepGraphs(torch::nn::Module& network, at::Device device)
     : device_(device), modules_{&network} {
   for (const auto& part : network.modules(false)) {
     modules_.push_back(part.get());
@@ -35,40 +35,40 @@ StepRecordings::StepRecordings(torch::nn::Module& network, at::Device device)
   }
 }
 
-DeviceVerdict StepRecordings::run(const Batch& batch, const Prepare& prepare, const Pass& pass) {
-  if (std::vector<std::int64_t> state = network_state(); state != recorded_state_) {
+DeviceVerdict StepGraphs::run(const Batch& batch, const Prepare& prepare, const Pass& pass) {
+  if (std::vector<std::int64_t> state = network_state(); state != captured_state_) {
     shapes_.clear();
     graphs_ = std::make_unique<CudaGraphs>(device_);
     count_ = 0;
-    recorded_state_ = std::move(state);
+    captured_state_ = std::move(state);
   }
   const std::string key = shapes_of(batch);
   if (shapes_.size() == kMostShapes && !shapes_.contains(key)) {
     return pass(batch, false);
   }
   Shape& shape = shapes_[key];
-  if (!shape.recording && (shape.sightings < kPassesBeforeRecording || count_ == kMostRecordings)) {
-    shape.sightings = std::min(shape.sightings + 1, kPassesBeforeRecording);
+  if (!shape.graph && (shape.sightings < kPassesBeforeCapture || count_ == kMostGraphs)) {
+    shape.sightings = std::min(shape.sightings + 1, kPassesBeforeCapture);
     shape.verdict = pass(batch, false);
     return shape.verdict;
   }
 
   prepare(shape.verdict);
-  if (!shape.recording) {
-    record(shape, batch, pass);
+  if (!shape.graph) {
+    capture(shape, batch, pass);
   }
   for (const auto& [name, tensor] : batch.fields) {
     shape.inputs[name].copy_(tensor);
   }
-  graphs_->replay(shape.recording.value_or(0));
+  graphs_->replay(shape.graph.value_or(0));
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
     parameters_[index].mutable_grad() = shape.gradients[index];
   }
   return shape.verdict;
 }
 
-// What a recording takes for granted: each part's mode, what is frozen, and where weights lie.
-std::vector<std::int64_t> StepRecordings::network_state() const {
+// What a graph takes for granted: each part's mode, what is frozen, and where weights lie.
+std::vector<std::int64_t> StepGraphs::network_state() const {
   std::vector<std::int64_t> state;
   state.reserve(modules_.size() + 2 * parameters_.size());
   for (const torch::nn::Module* part : modules_) {
@@ -81,12 +81,12 @@ std::vector<std::int64_t> StepRecordings::network_state() const {
   return state;
 }
 
-void StepRecordings::record(Shape& shape, const Batch& batch, const Pass& pass) {
+void StepGraphs::capture(Shape& shape, const Batch& batch, const Pass& pass) {
   shape.inputs.draws = batch.draws;
   for (const auto& [name, tensor] : batch.fields) {
     shape.inputs.fields.set(name, at::empty_like(tensor));
   }
-  shape.recording = graphs_->record([&] { shape.verdict = pass(shape.inputs, true); });
+  shape.graph = graphs_->capture([&] { shape.verdict = pass(shape.inputs, true); });
   shape.gradients.reserve(parameters_.size());
   for (const at::Tensor& parameter : parameters_) {
     shape.gradients.push_back(parameter.grad());

@@ -1,4 +1,4 @@
-"""Every trunk against torchvision, or against a PyTorch model of the published layout."""
+"""Every backbone against torchvision, or against a PyTorch model of the published layout."""
 
 import re
 import statistics
@@ -26,7 +26,7 @@ class GatedBottleneck(Bottleneck):
         return (y * self.se_module(y) + (self.downsample(x) if self.downsample else x)).relu()
 
 
-def se_trunk(grouped):
+def se_backbone(grouped):
     widths = {"groups": 32, "width_per_group": 4} if grouped else {}
     net = torchvision.models.ResNet(GatedBottleneck, [3, 4, 23, 3], **widths)
     for block in [m for m in net.modules() if isinstance(m, GatedBottleneck)]:
@@ -45,11 +45,11 @@ def se_trunk(grouped):
     return named(layer0=stem, **{k: m for k, m in net.named_children() if k.startswith("layer")})
 
 
-def oracle_trunk(name):
+def oracle_backbone(name):
     """The layers in order, and the names of those that end a stage."""
     stages = ["layer1", "layer2", "layer3", "layer4"]
     if name.startswith("se"):
-        return se_trunk(grouped="next" in name), stages
+        return se_backbone(grouped="next" in name), stages
     net = torchvision.models.get_model(name)
     if name.startswith("resnet"):
         return named(**dict(list(net.named_children())[:-2])), stages
@@ -70,7 +70,7 @@ def fill_from_noise(net, noise):
 
 
 def training_pass(net, stages, images, noise):
-    """What trunk_probe gives: values from the forward passes, and gradients."""
+    """What backbone_probe gives: values from the forward passes, and gradients."""
     values, x = {}, images
     for key, layer in net.named_children():
         x = layer(x)
@@ -104,22 +104,25 @@ PARAMETERS = {
 
 
 @pytest.mark.parametrize("name", PARAMETERS)
-def test_trunk_equals_pytorch(name, tmp_path):
+def test_backbone_equals_pytorch(name, tmp_path):
     torch.manual_seed(0)
     inputs = {"images": torch.randn(3, 3, 37, 62), "noise": torch.randn(2_400_000)}
     save_file(inputs, tmp_path / "in")
-    probe("trunk", "compare", name, tmp_path / "in", tmp_path / "out")
+    probe("backbone", "compare", name, tmp_path / "in", tmp_path / "out")
     ours = load_file(tmp_path / "out")
 
     with torch.device("meta"):
-        net, stages = oracle_trunk(name)
+        net, stages = oracle_backbone(name)
     assert sum(p.numel() for p in net.parameters()) == PARAMETERS[name]
     with safe_open(tmp_path / "out", "pt") as file:
         assert file.metadata() == {k: str(list(t.shape)) for k, t in net.state_dict().items()}
 
     fill_from_noise(net, inputs["noise"])
     values, gradients = training_pass(net, stages, **inputs)
-    assert ours["widths"].tolist() == [values[f"stage{i}"].shape[1] for i in range(4)]
+    maps = [values[f"stage{i}"] for i in range(len(stages))]
+    assert ours["stages"][:, 0].tolist() == [stage.shape[1] for stage in maps]
+    for stride, stage in zip(ours["stages"][:, 1].tolist(), maps, strict=True):
+        assert abs(62 / stride - stage.shape[3]) < 1
     for kernels in ["fast", "reference"]:
         errors = {k: relative_error(ours[f"{kernels}/{k}"], t) for k, t in values.items()}
         assert max(errors.values()) < 3e-4, (kernels, max(errors, key=errors.get))
@@ -132,7 +135,7 @@ def test_trunk_equals_pytorch(name, tmp_path):
 
 def adapted(tmp_path, name, published, channels, stem):
     save_file(published, tmp_path / "in")
-    probe("trunk", "adapt", name, tmp_path / "in", tmp_path / "out", channels, stem)
+    probe("backbone", "adapt", name, tmp_path / "in", tmp_path / "out", channels, stem)
     return load_file(tmp_path / "out")
 
 

@@ -1,0 +1,134 @@
+#include "fovea/nn/backbones/backbone.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/nn/backbones/parts.h"
+
+namespace fovea::nn {
+namespace {
+
+const std::vector<BackboneFacts>& backbone_rows() {
+  static const std::vector<BackboneFacts> rows = [] {
+    std::vector<BackboneFacts> all;
+    for (const auto family : {resnet_rows, densenet_rows}) {
+      std::ranges::move(family(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return rows;
+}
+
+bool is_first_weight(const std::string& name, const at::Tensor& tensor) {
+  return tensor.dim() == 4 && std::ranges::any_of(backbone_rows(), [&](const BackboneFacts& row) {
+           return name == row.first_layer + ".weight";
+         });
+}
+
+/// A published tensor's name within the backbone, or "" for a tensor of the head.
+std::string name_within_backbone(std::string name) {
+  for (const BackboneFacts& row : backbone_rows()) {
+    if (name.starts_with(row.head + ".")) {
+      return "";
+    }
+  }
+  for (const BackboneFacts& row : backbone_rows()) {
+    if (!row.prefix.empty() && name.starts_with(row.prefix)) {
+      name.erase(0, row.prefix.size());
+      break;
+    }
+  }
+  // torchvision's DenseNet files are from a time when names could hold dots: "norm.1.weight".
+  for (const char* dotted : {".norm.1.", ".norm.2.", ".conv.1.", ".conv.2."}) {
+    const std::size_t at = name.find(dotted);
+    if (at != std::string::npos) {
+      name.erase(name.find('.', at + 1), 1);
+    }
+  }
+  return name;
+}
+
+/// Keeps the response to a flat grey image, whose channels are all equal.
+at::Tensor adapt_first_conv(at::Tensor weight, const BackboneOptions& options) {
+  const std::int64_t channels = options.input_channels;
+  if (weight.size(1) != channels) {
+    weight = (weight.sum(1, /*keepdim=*/true) / channels).repeat({1, channels, 1, 1});
+  }
+  if (options.small_stem && weight.size(2) == 7) {
+    // Rows and columns 0 to 2, 3 and 4 to 6 each become one.
+    const at::Tensor merged = torch::tensor({0, 0, 0, 1, 2, 2, 2}, at::kLong);
+    const at::Tensor merge = at::one_hot(merged, 3).to(weight.options());
+    weight = merge.t().matmul(weight).matmul(merge);
+  }
+  return weight;
+}
+
+}  // namespace
+
+std::vector<std::string> backbone_names() {
+  std::vector<std::string> names;
+  for (const BackboneFacts& row : backbone_rows()) {
+    names.push_back(row.name);
+  }
+  return names;
+}
+
+const BackboneFacts& backbone_facts(const std::string& name) {
+  const auto found = std::ranges::find(backbone_rows(), name, &BackboneFacts::name);
+  if (found == backbone_rows().end()) {
+    throw InputError("model '{}' is not one of {}{}", name, join(backbone_names(), ", "),
+                     suggestion(name, backbone_names()));
+  }
+  return *found;
+}
+
+std::shared_ptr<Backbone> make_backbone(const std::string& name, const BackboneOptions& options) {
+  return backbone_facts(name).make(options);
+}
+
+void adopt_layers(torch::nn::Module& parent, const torch::nn::Module& donor) {
+  for (const auto& child : donor.named_children()) {
+    parent.register_module(child.key(), child.value());
+  }
+}
+
+std::optional<std::string> find_head(const std::map<std::string, at::Tensor>& published) {
+  for (const BackboneFacts& row : backbone_rows()) {
+    if (published.contains(row.head + ".weight")) {
+      return row.head;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<BackboneOptions> find_stem(const std::map<std::string, at::Tensor>& published) {
+  for (const auto& [name, weight] : published) {
+    if (is_first_weight(name_within_backbone(name), weight)) {
+      return BackboneOptions{.input_channels = weight.size(1), .small_stem = weight.size(2) == 3};
+    }
+  }
+  return std::nullopt;
+}
+
+std::map<std::string, at::Tensor> imagenet_backbone_weights(
+    const std::map<std::string, at::Tensor>& published, const BackboneOptions& options) {
+  std::map<std::string, at::Tensor> weights;
+  for (const auto& [published_name, tensor] : published) {
+    const std::string name = name_within_backbone(published_name);
+    if (name.empty()) {
+      continue;
+    }
+    weights[name] = is_first_weight(name, tensor) ? adapt_first_conv(tensor, options) : tensor;
+    // Files from before PyTorch 0.4.1 lack the counter.
+    if (name.ends_with(".running_mean")) {
+      weights.try_emplace(name.substr(0, name.rfind('.')) + ".num_batches_tracked",
+                          at::zeros({}, at::kLong));
+    }
+  }
+  return weights;
+}
+
+}  // namespace fovea::nn
