@@ -15,7 +15,7 @@ namespace {
 
 /// The file's suffix may be any, as a label file's is.
 std::vector<std::string> stems_of_file(const Path& file) {
-  const std::string whole = (file.parent_path() / without_image_suffix(file)).generic_string();
+  const std::string whole = without_image_suffix(file);
   const std::string cut = (file.parent_path() / file.stem()).generic_string();
   return whole == cut ? std::vector{whole} : std::vector{whole, cut};
 }
