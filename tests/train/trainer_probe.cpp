@@ -5,7 +5,7 @@
 #include "fovea/train/run/weights.h"
 #include "fovea/train/trainer.h"
 #include "fovea/weights/safetensors.h"
-#include "fovea/workflow/pytorch_state.h"
+#include "fovea/workflow/train/pytorch_state.h"
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   using namespace fovea;

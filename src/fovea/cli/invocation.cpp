@@ -122,6 +122,10 @@ std::string Invocation::first_argument(const std::set<std::string>& switches) co
   return "";
 }
 
+std::size_t Invocation::argument_count(OptionSet& options) const {
+  return read_flags(words_, options).arguments.size();
+}
+
 bool Invocation::wants_help() const { return has_flag("help") || has_flag("h"); }
 
 bool Invocation::wants_json() const {

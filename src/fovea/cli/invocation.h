@@ -33,6 +33,9 @@ class Invocation {
   /// empty if there is none. `switches` are the flags that take no value.
   std::string first_argument(const std::set<std::string>& switches) const;
 
+  /// How many words parse() will give.
+  std::size_t argument_count(OptionSet& options) const;
+
   bool wants_help() const;
   bool wants_json() const;
   /// Whether `--name` is among the flags, as opposed to the configuration file.

@@ -10,7 +10,7 @@
 #include "fovea/tasks/model_names.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/train/processes.h"
-#include "fovea/workflow/run_config.h"
+#include "fovea/workflow/train/run_config.h"
 
 namespace fovea {
 namespace {
@@ -27,13 +27,13 @@ void require_same_models(const std::vector<ModelFile>& models) {
 
 }  // namespace
 
-void declare_options(OptionSet& options, ModelOptions& model, ModelRequest& request) {
+void declare_options(OptionSet& options, ModelOptions& model, Job& job) {
   options.heading("Model");
-  options.add("with", model.with, "Another model, which joins an ensemble").placeholder("MODEL");
-  options.add("batch-size", request.batch_size, "Samples per forward pass")
+  options.add("with", model.with, "Another model, which joins an ensemble").placeholder("MODEL").common();
+  options.add("batch-size", job.batch_size, "Samples per forward pass")
       .range(1, 1e6)
       .default_is("suits the task");
-  options.add("seed", request.seed, "Every random draw follows from it").range(0, 9e15);
+  options.add("seed", job.seed, "Every random draw follows from it").range(0, 9e15);
   declare_options(options, model.machine);
   declare_options(options, model.processes);
 }
@@ -52,12 +52,12 @@ const TaskEntry& task_of_model(Invocation& call, Command command, OptionSet& opt
 }
 
 void load_models(const std::string& name, const TaskEntry& task, const ModelOptions& model,
-                 const std::string& command, ModelRequest& request) {
+                 const std::string& command, Job& job) {
   join_processes(model.processes, model.machine, command + " " + task.name);
-  require_same_options(*request.options);
-  request.machine = set_up_machine(own_share(model.machine));
-  read_models(name, model.with, task, request);
-  require_same_models(request.models);
+  require_same_options(*job.options);
+  job.machine = set_up_machine(own_share(model.machine));
+  job.models = read_models(name, model.with, task);
+  require_same_models(job.models);
 }
 
 }  // namespace fovea

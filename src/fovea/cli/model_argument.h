@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fovea/cli/invocation.h"
-#include "fovea/workflow/task_commands.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea {
 
@@ -15,15 +15,15 @@ struct ModelOptions {
   ProcessSettings processes;
 };
 
-void declare_options(OptionSet& options, ModelOptions& model, ModelRequest& request);
+void declare_options(OptionSet& options, ModelOptions& model, Job& job);
 
 /// The task of the MODEL that is the first argument. Without one, this shows the help, with every
 /// task's options, or refuses the call.
 const TaskEntry& task_of_model(Invocation& call, Command command, OptionSet& options);
 
-/// Reads MODEL and each `--with` into `request`, joins the other processes and sets up the
-/// machine. `request.options` must be set.
+/// Reads MODEL and each `--with` into `job`, joins the other processes and sets up the
+/// machine. `job.options` must be set.
 void load_models(const std::string& name, const TaskEntry& task, const ModelOptions& model,
-                 const std::string& command, ModelRequest& request);
+                 const std::string& command, Job& job);
 
 }  // namespace fovea

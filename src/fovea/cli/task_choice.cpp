@@ -5,14 +5,14 @@
 #include "fovea/base/error.h"
 #include "fovea/cli/help.h"
 #include "fovea/tasks/task_list.h"
-#include "fovea/workflow/run_config.h"
+#include "fovea/workflow/train/run_config.h"
 
 namespace fovea {
 
 ChosenTask::ChosenTask(const TaskEntry& chosen, Command command, OptionSet& options)
-    : entry(chosen), commands(chosen.make_commands()) {
+    : entry(chosen), kind(chosen.make_kind()) {
   options.heading("For " + entry.name);
-  commands->declare(command, options);
+  kind->declare(command, options);
 }
 
 std::vector<std::string> ChosenTask::parse(Invocation& call, OptionSet& options, std::size_t least,
@@ -34,6 +34,9 @@ std::vector<std::string> ChosenTask::parse(Invocation& call, OptionSet& options,
     throw;
   }
   require_own_config();
+  if (!call.config().empty()) {
+    follow_moved_run(call.config(), options);
+  }
   return arguments;
 }
 
@@ -66,6 +69,7 @@ const TaskEntry& named_task(Invocation& call, Command command, OptionSet& option
 
 std::vector<std::string> every_option_name(const TaskEntry& task) {
   std::vector<std::string> names = kConfigHeaderKeys;
+  names.emplace_back("partial");
   const auto add_names = [&](const OptionSet& set) {
     const std::vector<std::string> more = set.names();
     names.insert(names.end(), more.begin(), more.end());

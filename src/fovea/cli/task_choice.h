@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fovea/cli/invocation.h"
-#include "fovea/workflow/task_commands.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea {
 
@@ -20,7 +20,7 @@ class ChosenTask {
                                  std::size_t most) const;
 
   const TaskEntry& entry;
-  std::unique_ptr<TaskCommands> commands;
+  std::unique_ptr<TaskKind> kind;
 };
 
 /// The first argument, found before the task and so its options are known. `options` are the

@@ -4,6 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/tasks/task_list.h"
+#include "fovea/workflow/train/run_files.h"
 
 namespace fovea {
 namespace {
@@ -20,7 +21,7 @@ const TaskEntry& task_of_model(const std::string& name) {
       return task;
     }
   }
-  const std::string task = read_model_info(name).task;
+  const std::string task = read_model_info(model_folders(name).front()).task;
   if (std::ranges::find(all_tasks(), task, &TaskEntry::name) == all_tasks().end()) {
     throw InputError("{}: the model is of the task '{}', which this program does not have", name,
                      task);
@@ -28,26 +29,28 @@ const TaskEntry& task_of_model(const std::string& name) {
   return find_task(task);
 }
 
-void read_models(const std::string& name, const std::vector<Path>& with, const TaskEntry& task,
-                 ModelRequest& request) {
+std::vector<ModelFile> read_models(const std::string& name, const std::vector<Path>& with,
+                                   const TaskEntry& task) {
+  std::vector<ModelFile> models;
+  std::vector<Path> paths = with;
   if (is_builtin_model(task, name)) {
-    request.models.push_back(
-        {.info = {.task = task.name, .architecture = {{"name", name}}}, .path = name});
+    models.push_back({.info = {.task = task.name, .architecture = {{"name", name}}}, .path = name});
   } else {
-    request.models.push_back(read_model(name));
-    request.run = std::filesystem::is_directory(name) ? Path(name) : Path();
+    paths.insert(paths.begin(), name);
   }
-  if (request.models.back().info.task != task.name) {
-    throw InputError("{}: found a model of {}; expected one of {}", name,
-                     request.models.back().info.task, task.name);
-  }
-  for (const Path& path : with) {
-    request.models.push_back(read_model(path));
-    if (request.models.back().info.task != task.name) {
-      throw InputError("{}: a model of {} cannot join an ensemble of {}", path.string(),
-                       request.models.back().info.task, task.name);
+  for (const Path& path : paths) {
+    for (const Path& member : model_folders(path)) {
+      const std::string found = models.emplace_back(read_model(member)).info.task;
+      if (found != task.name && models.size() == 1) {
+        throw InputError("{}: found a model of {}; expected one of {}", name, found, task.name);
+      }
+      if (found != task.name) {
+        throw InputError("{}: a model of {} cannot join an ensemble of {}", path.string(), found,
+                         task.name);
+      }
     }
   }
+  return models;
 }
 
 }  // namespace fovea

@@ -20,8 +20,10 @@
 
 namespace fovea {
 
-const std::vector<TaskEntry>& all_tasks() {
-  static const std::vector<TaskEntry> tasks = {
+namespace {
+
+std::vector<TaskEntry>& task_list() {
+  static std::vector<TaskEntry> tasks = {
 #ifdef PORTED_classify
 classify::task_entry(),
 #endif
@@ -46,6 +48,12 @@ diffusion::task_entry(),
 };
   return tasks;
 }
+
+}  // namespace
+
+const std::vector<TaskEntry>& all_tasks() { return task_list(); }
+
+void add_task(TaskEntry task) { task_list().push_back(std::move(task)); }
 
 const TaskEntry& find_task(const std::string& name) {
   std::vector<std::string> names;

@@ -8,6 +8,9 @@
 namespace fovea {
 
 const std::vector<TaskEntry>& all_tasks();
+/// For a program that brings a task of its own. Call it before anything else.
+void add_task(TaskEntry task);
+
 /// An unknown name is an InputError that lists the tasks.
 const TaskEntry& find_task(const std::string& name);
 

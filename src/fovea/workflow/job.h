@@ -31,6 +31,7 @@ struct Job {
   DataOptions data;
   Machine machine;
   std::int64_t seed = 0;
+  int resamples = 1000;
   /// Samples per forward pass of a Model. Unset: the task's choice.
   std::optional<std::int64_t> batch_size;
 
@@ -48,5 +49,7 @@ struct Job {
   /// What `--init` holds. The task is empty for weights that are no model file of ours.
   std::optional<ModelFile> start;
 };
+
+void declare_resamples_option(OptionSet& options, int& resamples);
 
 }  // namespace fovea

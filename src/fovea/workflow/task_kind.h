@@ -167,6 +167,8 @@ struct TaskEntry {
   std::vector<Workload> workloads;
   /// Names that stand for a MODEL without a file.
   std::vector<std::string> builtin_models;
+  /// Patterns of what its writers leave in a run folder, which `--overwrite` may remove.
+  std::vector<std::string> run_files;
   /// Whether `predict` carries on in an output that exists, and so guards it itself.
   bool resumes_predictions = false;
 };

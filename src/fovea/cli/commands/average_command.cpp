@@ -1,10 +1,10 @@
 #include <cstdint>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
 #include "fovea/cli/commands.h"
 #include "fovea/train/optim/averaging.h"
 #include "fovea/weights/model_file.h"
+#include "fovea/workflow/provenance.h"
 
 namespace fovea {
 namespace {
@@ -30,9 +30,10 @@ void require_same_network(const ModelFile& first, const ModelFile& other) {
     refuse("their number of tensors");
   }
   if (first.info.preprocessing != other.info.preprocessing) {
-    log_warning(fmt::format(
-        "{} has other preprocessing than {}, whose is kept; an ensemble (--with) keeps both",
-        other.path.string(), first.path.string()));
+    throw InputError(
+        "{}: cannot be averaged with {}, as they differ in their preprocessing; an ensemble (--with) "
+        "keeps both",
+        other.path.string(), first.path.string());
   }
 }
 
@@ -56,7 +57,9 @@ Json average_command(Invocation& call) {
     require_same_network(models.front(), models.back());
     weights.push_back(models.back().weights);
   }
-  write_model(out, models.front().info, mean_weights(weights));
+  ModelInfo info = models.front().info;
+  info.provenance = joint_provenance(models);
+  write_model(out, info, mean_weights(weights));
   return {{"model", absolute_path(out).string()}, {"averaged", models.size()}};
 }
 

@@ -16,7 +16,7 @@
 #include "fovea/train/processes.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/train/step/stepper.h"
-#include "fovea/workflow/run_config.h"
+#include "fovea/workflow/train/run_config.h"
 
 namespace fovea {
 namespace {

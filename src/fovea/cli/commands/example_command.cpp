@@ -17,7 +17,7 @@ Json example_command(Invocation& call) {
   }
   make_folder(folder);
 
-  Json result = task.commands->example(folder, seed);
+  Json result = task.kind->example(folder, seed);
   if (!result.contains("next")) {
     result["next"] = fmt::format("fovea train {} --config {}", task.entry.name,
                                  shell_quoted((folder / "recipe.toml").string()));

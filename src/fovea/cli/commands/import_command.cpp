@@ -19,7 +19,7 @@ Json import_command(Invocation& call) {
   require_other_file(out, request.source);
 
   request.weights = read_weights(request.source).weights;
-  const ModelFile model = task.commands->import_weights(request);
+  const ModelFile model = task.kind->import_weights({.command = Command::import_weights, .options = &options}, request);
   write_model(out, model.info, model.weights);
   return {{"model", absolute_path(out).string()},
           {"task", model.info.task},

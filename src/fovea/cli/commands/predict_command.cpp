@@ -5,37 +5,36 @@
 #include "fovea/cli/model_argument.h"
 #include "fovea/cli/task_choice.h"
 #include "fovea/train/processes.h"
+#include "fovea/workflow/commands.h"
 
 namespace fovea {
 
 Json predict_command(Invocation& call) {
   expect_processes();
-  PredictRequest request;
-  ModelOptions model;
   OptionSet options;
+  Job job{.command = Command::predict, .options = &options};
+  ModelOptions model;
   options.heading("Output");
   Output output(options, "PATH", "The file or folder to write");
-  declare_reading_options(options, request.data);
-  declare_options(options, model, request);
+  declare_reading_options(options, job.data);
+  declare_options(options, model, job);
   const ChosenTask task(task_of_model(call, Command::predict, options), Command::predict, options);
   const std::vector<std::string> arguments = task.parse(call, options, 2, SIZE_MAX);
 
-  request.out = output.path();
-  request.overwrite = output.overwrites();
-  require_new_output(request.out, request.overwrite || task.entry.resumes_predictions);
-  request.inputs.assign(arguments.begin() + 1, arguments.end());
-  for (const Path& input : request.inputs) {
+  require_new_output(output.path(), output.overwrites() || task.entry.resumes_predictions);
+  const std::vector<Path> inputs(arguments.begin() + 1, arguments.end());
+  for (const Path& input : inputs) {
     if (!std::filesystem::exists(input)) {
       throw InputError("{}: there is no such file or folder", input.string());
     }
-    require_other_file(request.out, input);
+    require_other_file(output.path(), input);
   }
-  request.options = &options;
-  load_models(arguments.front(), task.entry, model, "predict", request);
-  for (const ModelFile& file : request.models) {
-    require_other_file(request.out, file.path);
+  load_models(arguments.front(), task.entry, model, "predict", job);
+  for (const ModelFile& file : job.models) {
+    require_other_file(output.path(), file.path);
   }
-  return task.commands->predict(request);
+  return predict_inputs(*task.kind, job, inputs,
+                        {Purpose::prediction, output.path(), output.overwrites()});
 }
 
 }  // namespace fovea

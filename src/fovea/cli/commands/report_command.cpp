@@ -6,7 +6,7 @@
 #include "fovea/report/report_files.h"
 #include "fovea/report/run_scores.h"
 #include "fovea/train/run_folder.h"
-#include "fovea/workflow/run_config.h"
+#include "fovea/workflow/train/run_config.h"
 
 namespace fovea {
 namespace {

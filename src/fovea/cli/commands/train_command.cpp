@@ -12,7 +12,7 @@
 #include "fovea/tasks/task_list.h"
 #include "fovea/train/processes.h"
 #include "fovea/train/run_folder.h"
-#include "fovea/workflow/run_config.h"
+#include "fovea/workflow/train/run_config.h"
 
 namespace fovea {
 namespace {
@@ -25,12 +25,12 @@ std::string local_time_text() {
 }
 
 // Empty if there is still work to do.
-std::optional<Json> take_up_run(const std::string& task, TrainOptions& train, OptionSet& options) {
+std::optional<Json> take_up_run(const ChosenTask& task, TrainOptions& train, OptionSet& options) {
   const Path run = absolute_path(train.out);
-  if (const std::string stored = configured_task(run / "config.toml"); stored != task) {
-    throw InputError("{}: the run is one of {}, not {}", run.string(), stored, task);
+  if (const std::string stored = configured_task(run / "config.toml"); stored != task.entry.name) {
+    throw InputError("{}: the run is one of {}, not {}", run.string(), stored, task.entry.name);
   }
-  const bool is_longer = apply_run_config(run, options, train);
+  const bool is_longer = apply_run_config(run, options, train, *task.kind);
   std::optional<Json> result = is_longer ? std::nullopt : read_run_result(run);
   if (result) {
     log_info(fmt::format("{}: the run is already finished; a greater --{} trains on", run.string(),
@@ -38,9 +38,7 @@ std::optional<Json> take_up_run(const std::string& task, TrainOptions& train, Op
     (*result)["resumed_from"] = (*result)["steps"];
     // The folder may have been moved.
     (*result)["run"] = run.string();
-    if (result->contains("model")) {
-      (*result)["model"] = (run / "best.safetensors").string();
-    }
+    (*result)["model"] = (train.data.folds ? run : run / "best.safetensors").string();
   }
   return result;
 }
@@ -49,7 +47,7 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
   const bool has_threads = options.given(train.machine.threads);
   const bool takes_up = train.resume && is_run_folder(train.out);
   const std::optional<Json> finished =
-      takes_up ? take_up_run(task.entry.name, train, options) : std::nullopt;
+      takes_up ? take_up_run(task, train, options) : std::nullopt;
   if (finished) {
     train.processes.processes = 1;
   }
@@ -62,11 +60,19 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
     train.machine.threads.reset();
   }
   log_to_file("started: " + local_time_text());
-  TrainingSession session(task.entry.name, train, options);
+  require_consistent_options(train);
+  std::vector<std::string> task_files;
+  for (const TaskEntry& any : all_tasks()) {
+    task_files.insert(task_files.end(), any.run_files.begin(), any.run_files.end());
+  }
+  RunSession session(task.entry.name, train, options, task_files);
   try {
-    return task.commands->train(session);
+    return train_run(*task.kind, train, options, session);
   } catch (const Stopped& stop) {
     session.report_early_end(stop);
+    if (!session.has_written() && !session.continues()) {
+      throw;
+    }
     throw Stopped(stop.signal(), fmt::format("{}. To carry on:\n  fovea resume {}", stop.what(),
                                              shell_quoted(train.out.string())));
   } catch (const std::exception& failure) {
@@ -75,24 +81,8 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
   }
 }
 
-// People have had the warnings in short, and `fovea check` lists them all.
-Json as_printed(Json result, const Invocation& call) {
-  if (!call.wants_json()) {
-    result.erase("findings");
-  }
-  return result;
-}
-
-}  // namespace
-
-Json train_command(Invocation& call) {
-  expect_processes();
-  TrainOptions train;
-  OptionSet shared;
-  declare_options(shared, train);
-  OptionSet options;
-  const ChosenTask task(named_task(call, Command::train, shared), Command::train, options);
-  declare_options(options, train);
+void parse_training_call(Invocation& call, const ChosenTask& task, OptionSet& options, TrainOptions& train) {
+  apply_task_defaults(options, *task.kind);
   const std::vector<std::string> arguments = task.parse(call, options, 1, 2);
 
   if (arguments.size() > 1) {
@@ -108,13 +98,39 @@ Json train_command(Invocation& call) {
     train.settings.steps.reset();
     options.find("steps")->given = false;
   }
+}
+
+}  // namespace
+
+Json train_command(Invocation& call) {
+  expect_processes();
+  TrainOptions train;
+  OptionSet shared;
+  declare_options(shared, train);
+  OptionSet options;
+  const ChosenTask task(named_task(call, Command::train, shared), Command::train, options);
+  declare_options(options, train);
+  parse_training_call(call, task, options, train);
   if (train.out.empty()) {
     if (train.resume) {
       call.refuse("--resume needs --out, to find the run again");
     }
     train.out = Path("runs") / (task.entry.name + "-" + local_time_text());
   }
-  return as_printed(start_or_resume(task, train, options), call);
+  return start_or_resume(task, train, options);
+}
+
+Json check_command(Invocation& call) {
+  TrainOptions train;
+  OptionSet shared;
+  declare_check_options(shared, train);
+  OptionSet options;
+  const ChosenTask task(named_task(call, Command::train, shared), Command::train, options);
+  declare_check_options(options, train);
+  parse_training_call(call, task, options, train);
+  Json result = check_data(*task.kind, train, options);
+  call.exit_status = has_errors(findings_from_json(result["findings"])) ? 2 : 0;
+  return result;
 }
 
 Json resume_command(Invocation& call) {
@@ -123,6 +139,7 @@ Json resume_command(Invocation& call) {
   OptionSet allowed;
   declare_length_options(allowed, flags.settings);
   declare_saving_options(allowed, flags.settings);
+  declare_encoding_option(allowed, flags.data);
   declare_options(allowed, flags.machine);
   declare_options(allowed, flags.processes);
   const Path run = call.parse(allowed, 1, 1).front();
@@ -134,12 +151,13 @@ Json resume_command(Invocation& call) {
   OptionSet options;
   const ChosenTask task(find_task(configured_task(run / "config.toml")), Command::train, options);
   declare_options(options, train);
+  apply_task_defaults(options, *task.kind);
   for (const Option& flag : allowed.all()) {
     if (flag.given && flag.recorded) {
       options.find(flag.name)->assign(flag.values(), "--" + flag.name);
     }
   }
-  return as_printed(start_or_resume(task, train, options), call);
+  return start_or_resume(task, train, options);
 }
 
 }  // namespace fovea

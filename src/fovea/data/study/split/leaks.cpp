@@ -40,14 +40,14 @@ void leave_out_as_leak(Study& study, Partition& partition, const Indices& indice
   }
 }
 
-void remove_shared_groups(Study& study, Partition& partition, const DataOptions& data) {
+/// Gives an example in words.
+std::string settle_shared_groups(Study& study, Partition& partition, const DataOptions& data) {
   std::map<std::int64_t, std::map<Subset, Indices>> groups;
   for (std::int64_t index = 0; index < study.size(); ++index) {
     if (const std::optional<Subset> subset = partition.subsets[index]) {
       groups[study[index].group][*subset].push_back(index);
     }
   }
-  const std::size_t training = partition.indices(Subset::train).size();
   std::string example;
   for (const auto& [group, sides] : groups) {
     if (sides.size() < 2) {
@@ -75,6 +75,12 @@ void remove_shared_groups(Study& study, Partition& partition, const DataOptions&
       leave_out_as_leak(study, partition, leaking, "leaks");
     }
   }
+  return example;
+}
+
+void remove_shared_groups(Study& study, Partition& partition, const DataOptions& data) {
+  const std::size_t training = partition.indices(Subset::train).size();
+  const std::string example = settle_shared_groups(study, partition, data);
   if (const std::size_t left = partition.indices(Subset::train).size(); 2 * left < training) {
     throw InputError(
         "{}: {} of the {} training samples have a relative in the validation or test data, which is "
@@ -151,6 +157,20 @@ void remove_leaks(Study& study, Partition& partition, const DataOptions& data) {
   // First, as a training sample need not make way for one that is not scored after all.
   remove_trained_on(study, partition, data);
   remove_shared_groups(study, partition, data);
+}
+
+void recall_leaks(Study& study, const Partition& stored, const DataOptions& data) {
+  // A leak was on the training side, unless an earlier model's training made it one.
+  Partition given = stored;
+  const std::vector<bool> related = related_to_trained(study);
+  for (std::int64_t index = 0; index < study.size(); ++index) {
+    if (study[index].is_leak && related[index]) {
+      ++study.left_out["trained_on"];
+    } else if (study[index].is_leak) {
+      given.subsets[index] = Subset::train;
+    }
+  }
+  settle_shared_groups(study, given, data);
 }
 
 std::int64_t count_leaks(const Study& study, const Indices& training, const Indices& scored) {

@@ -20,6 +20,9 @@ std::vector<bool> related_to_trained(const Study& study);
 /// and test cases that an earlier model was trained on go too. `--keep-leaks` only reports them.
 void remove_leaks(Study& study, Partition& partition, const DataOptions& data);
 
+/// For a stored split: the findings and counts that remove_leaks() gave when it was made.
+void recall_leaks(Study& study, const Partition& stored, const DataOptions& data);
+
 /// How many cases of `scored` have a relative that is or was trained on.
 std::int64_t count_leaks(const Study& study, const Indices& training, const Indices& scored);
 

@@ -5,27 +5,42 @@
 
 #include "fovea/base/json.h"
 #include "fovea/base/options/options.h"
-#include "fovea/workflow/training_session.h"
+#include "fovea/workflow/train/train_options.h"
 
 namespace fovea {
 
-inline constexpr int kRunFormatVersion = 1;
+inline constexpr int kRunFormatVersion = 2;
 
 /// Keys of a configuration file that describe the file, and are not options.
-inline const std::vector<std::string> kConfigHeaderKeys = {"run-format", "task"};
+inline const std::vector<std::string> kConfigHeaderKeys = {"run-format", "task", "run-folder"};
 
 /// The task that a configuration file is for; empty if it does not say. A newer format is refused.
 std::string configured_task(const Path& config);
 
+/// 0 for a file that no run wrote.
+std::int64_t configured_format(const Path& config);
+
+/// If the file is a run's and its folder has moved, each path that it gave moves along, as long as
+/// something is there.
+void follow_moved_run(const Path& config, OptionSet& options);
+
 /// The processes that a run started itself; 1 if it does not say.
 int configured_processes(const Path& run);
 
+/// The run whose config.toml holds for this folder, which may be one of its folds; or empty.
+Path owning_run(const Path& folder);
+
+/// 0 for a run without folds.
+std::int64_t configured_folds(const Path& run);
+/// DATA, where the run last saw it.
+Path configured_data(const Path& run);
+
 /// The content of a run's config.toml.
-std::string run_config_text(const std::string& task, const OptionSet& options);
+std::string run_config_text(const std::string& task, const Path& run, const OptionSet& options);
 
 /// Fills `options` from the run's config.toml. What the user gave must agree with it, apart from
 /// the machine, the saving and a greater length. Returns whether the length is greater.
-bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train);
+bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train, TaskKind& kind);
 
 /// Whether the option says where the work runs, and not what it is.
 bool is_about_machine(const Option& option);

@@ -1,4 +1,4 @@
-#include "fovea/workflow/run_config.h"
+#include "fovea/workflow/train/run_config.h"
 
 #include <algorithm>
 
@@ -9,12 +9,13 @@
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
 #include "fovea/train/processes.h"
+#include "fovea/train/run_folder.h"
 
 namespace fovea {
 namespace {
 
 bool may_change_on_resume(const Option& option) {
-  return is_about_machine(option) || option.heading == "Saving";
+  return is_about_machine(option) || option.heading == "Saving" || option.name == "encoding";
 }
 
 bool changes_rounding(const std::string& name) {
@@ -46,42 +47,100 @@ bool lengthen_run(Option& option, const std::string& wanted, const Path& run) {
   return wanted != stored;
 }
 
+std::string configured_value(const Path& config, const char* key) {
+  const std::vector<ConfigEntry> entries = read_config(config);
+  const auto found = std::ranges::find(entries, key, &ConfigEntry::key);
+  return found == entries.end() ? "" : join(found->values, ",");
+}
+
+/// Where the run was when its paths were written; empty if that is not known.
+Path earlier_run_folder(const Path& config) {
+  const Path log = config.parent_path() / "log.txt";
+  if (configured_format(config) != 1 || !std::filesystem::exists(log)) {
+    return configured_value(config, "run-folder");
+  }
+  // Format 1 has it only in the log.
+  constexpr std::string_view kMark = "\nrun folder: ";
+  const std::string text = read_file(log);
+  const std::size_t mark = text.rfind(kMark);
+  const std::size_t begin = mark + kMark.size();
+  return mark == std::string::npos ? "" : text.substr(begin, text.find('\n', begin) - begin);
+}
+
 }  // namespace
 
-std::string configured_task(const Path& config) {
-  std::string task;
-  for (const ConfigEntry& entry : read_config(config)) {
-    const std::string value = join(entry.values, ",");
-    if (entry.key == "run-format" &&
-        parse_integer(value).value_or(kRunFormatVersion + 1) > kRunFormatVersion) {
-      throw InputError(
-          "{}:{}: the run has format version {}, but Fovea {} reads up to version {}; use a newer "
-          "Fovea",
-          config.string(), entry.line, value, fovea_version(), kRunFormatVersion);
-    }
-    if (entry.key == "task") {
-      task = value;
-    }
+std::int64_t configured_format(const Path& config) {
+  const std::string text = configured_value(config, "run-format");
+  const std::int64_t format = text.empty() ? 0 : parse_integer(text).value_or(kRunFormatVersion + 1);
+  if (format > kRunFormatVersion) {
+    throw InputError(
+        "{}: the run has format version {}, but Fovea {} reads up to version {}; use a newer Fovea",
+        config.string(), text, fovea_version(), kRunFormatVersion);
   }
-  return task;
+  return format;
+}
+
+std::string configured_task(const Path& config) {
+  configured_format(config);
+  return configured_value(config, "task");
 }
 
 int configured_processes(const Path& run) {
-  const std::vector<ConfigEntry> entries = read_config(run / "config.toml");
-  const auto found = std::ranges::find(entries, "processes", &ConfigEntry::key);
-  return found == entries.end()
-             ? 1
-             : static_cast<int>(parse_integer(join(found->values, ",")).value_or(1));
+  return static_cast<int>(
+      parse_integer(configured_value(run / "config.toml", "processes")).value_or(1));
 }
 
-std::string run_config_text(const std::string& task, const OptionSet& options) {
+Path owning_run(const Path& folder) {
+  if (!std::filesystem::exists(folder / "split.csv")) {
+    return {};
+  }
+  const Path owner = is_run_folder(folder) ? folder : absolute_path(folder).parent_path();
+  return is_run_folder(owner) ? owner : Path();
+}
+
+std::int64_t configured_folds(const Path& run) {
+  return parse_integer(configured_value(run / "config.toml", "folds")).value_or(0);
+}
+
+Path configured_data(const Path& run) {
+  Path data = configured_value(run / "config.toml", "data");
+  OptionSet options;
+  options.add("data", data, "");
+  follow_moved_run(run / "config.toml", options);
+  return data;
+}
+
+void follow_moved_run(const Path& config, OptionSet& options) {
+  const Path before = earlier_run_folder(config);
+  const Path now = absolute_path(config).parent_path();
+  if (before.empty() || before == now) {
+    return;
+  }
+  for (const ConfigEntry& entry : read_config(config)) {
+    Option* option = options.find(entry.key);
+    if (option == nullptr || !option->is_path() || option->values() != entry.values) {
+      continue;
+    }
+    std::vector<std::string> paths = entry.values;
+    for (std::string& path : paths) {
+      const Path moved = absolute_path(now / Path(path).lexically_relative(before));
+      path = std::filesystem::exists(moved) ? moved.string() : path;
+    }
+    option->assign(paths, config.string());
+  }
+}
+
+std::string run_config_text(const std::string& task, const Path& run, const OptionSet& options) {
+  Path folder = run;
+  OptionSet header;
+  header.add("run-folder", folder, "");
   return fmt::format(
       "# Every setting as resolved. Passing this file to --config repeats the run.\n"
-      "run-format = {}\ntask = \"{}\"\n{}",
-      kRunFormatVersion, task, config_text(options));
+      "run-format = {}\ntask = \"{}\"\n{}{}",
+      kRunFormatVersion, task, config_text(header), config_text(options));
 }
 
-bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train) {
+bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train, TaskKind& kind) {
   std::map<std::string, std::string> wanted;
   for (const std::string& name : options.names()) {
     Option& option = *options.find(name);
@@ -90,11 +149,19 @@ bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train) 
       option.given = false;
     }
   }
-  if (train.settings.steps) {
+  if (wanted.contains("steps")) {
     wanted.erase("epochs");
-    train.settings.steps.reset();
   }
+  // Also where it is the task's default, which must not outweigh a stored length in epochs.
+  train.settings.steps.reset();
   apply_config(run / "config.toml", options, kConfigHeaderKeys);
+  follow_moved_run(run / "config.toml", options);
+  if (configured_format(run / "config.toml") == 1) {
+    // What such a run did without recording it.
+    train.settings.choose = "best";
+    train.data.keep_leaks = true;
+    kind.upgrade_format_1_options();
+  }
 
   bool is_longer = false;
   for (const auto& [name, value] : wanted) {

@@ -1,4 +1,4 @@
-#include "fovea/workflow/pytorch_state.h"
+#include "fovea/workflow/train/pytorch_state.h"
 
 #include <ATen/ATen.h>
 

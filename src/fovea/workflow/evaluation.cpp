@@ -1,0 +1,115 @@
+#include <algorithm>
+
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/data/study/read_study.h"
+#include "fovea/data/study/split/leaks.h"
+#include "fovea/workflow/commands.h"
+#include "fovea/workflow/provenance.h"
+#include "fovea/workflow/scoring.h"
+#include "fovea/workflow/train/run_config.h"
+
+namespace fovea {
+namespace {
+
+void require_something_to_score(const Study& study, const Job& job, const Path& run) {
+  if (!study.all().empty()) {
+    return;
+  }
+  if (run.empty()) {
+    throw InputError("{}: there is no sample to score{}", job.data.data.string(),
+                     study.part == "data" ? "" : " in its subset " + study.part);
+  }
+  throw InputError("{}: the run has no {} samples{}", run.string(), study.part,
+                   is_run_folder(run) && configured_folds(run) > 0
+                       ? "; its score is that of its folds, which result.json holds"
+                       : "");
+}
+
+/// The cases that no model has seen, nor any of their relatives.
+Indices unseen_cases(Study& study, const Job& job) {
+  const std::vector<bool> related = related_to_trained(study);
+  Indices unseen;
+  std::vector<std::string> seen;
+  for (const std::int64_t index : study.all()) {
+    if (related[index]) {
+      seen.push_back(study[index].name);
+    } else {
+      unseen.push_back(index);
+    }
+  }
+  if (unseen.empty()) {
+    throw InputError(
+        "{}: the model was trained on all {} of these samples, or on their relatives, so a score "
+        "would say nothing. Give other data, or --subset val or test; --keep-leaks scores them all "
+        "the same",
+        job.data.data.string(), seen.size());
+  }
+  if (!seen.empty()) {
+    study.left_out["trained_on"] = std::ssize(seen);
+    study.findings.push_back(
+        {FindingKind::split_leak, Severity::warning,
+         fmt::format("the model was trained on {} of the {} samples, or on their relatives, so they "
+                     "are left out: {}; --keep-leaks scores them too",
+                     seen.size(), seen.size() + unseen.size(), join_first(seen, 3)),
+         seen});
+  }
+  return unseen;
+}
+
+/// Only the run saw both sides of its split, and so the patients that they share.
+std::int64_t leaks_that_the_run_kept(const Path& run, const std::string& subset) {
+  const Json result = run.empty() ? Json() : read_run_result(run).value_or(Json());
+  const Json::json_pointer count(subset == "test" ? "/test/leaks_kept" : "/leaks_kept");
+  return result.contains(count) && result[count].is_number_integer() ? result[count].get<std::int64_t>()
+                                                                     : 0;
+}
+
+}  // namespace
+
+Json evaluate_models(TaskKind& kind, const Job& job, const std::string& subset, const Path& run) {
+  StudyRequest request{.data = job.data,
+                       .cache_mb = job.machine.cache_mb,
+                       .subset = subset,
+                       .remembered = remembered_reading(job.models.front().info)};
+  if (!run.empty()) {
+    request.stored = parse_stored_split(read_file(run / "split.csv"), run / "split.csv");
+  }
+  const std::shared_ptr<Reader> reader = kind.reader(job);
+  const std::unique_ptr<Model> model = kind.load(job);
+  Study study = read_study(reader, request);
+  require_no_errors(study.findings);
+  require_something_to_score(study, job, run);
+
+  for (const ModelFile& file : job.models) {
+    mark_seen_by(study, file, job.data.data);
+  }
+  const bool scores_all = job.data.keep_leaks || subset == "train";
+  const Indices scored = scores_all ? study.all() : unseen_cases(study, job);
+  append(study.findings, model->check(study, scored));
+  append(study.findings, unlike_training(study, scored, job.models.front()));
+  accept_findings(study.findings);
+
+  const std::size_t logged = study.findings.size();
+  Scoring scoring(kind, job, study);
+  scoring.predict(*model, scored, {Purpose::evaluation});
+  Json result = scoring.result(study.part, study.findings);
+  log_later_findings(study, logged);
+  if (const std::int64_t leaks =
+          std::max(count_leaks(study, {}, scored), leaks_that_the_run_kept(run, subset));
+      leaks > 0 && subset != "train") {
+    result["leaks_kept"] = leaks;
+  }
+  if (std::ranges::any_of(job.models, [&](const ModelFile& file) {
+        return helped_to_choose(study, scored, file, job.data.data);
+      })) {
+    result["optimistic"] = true;
+  }
+  if (job.data.skip_unreadable) {
+    result["skipped"] = study.left_out["unreadable"];
+  }
+  describe_study(result, study);
+  return result;
+}
+
+}  // namespace fovea

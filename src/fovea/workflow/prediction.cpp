@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "fovea/base/error.h"
+#include "fovea/base/process_group.h"
+#include "fovea/data/study/read_study.h"
+#include "fovea/workflow/commands.h"
+#include "fovea/workflow/provenance.h"
+#include "fovea/workflow/scoring.h"
+
+namespace fovea {
+namespace {
+
+/// Each input is read just twice, so a large cache would only take the model's memory.
+constexpr std::int64_t kPredictionCacheMb = 128;
+
+void require_apart_from_images(const Path& out, const Study& study) {
+  if (!std::filesystem::is_regular_file(out)) {
+    return;
+  }
+  Path last;
+  for (const Case& one : study.cases) {
+    for (const auto& [role, source] : one.images) {
+      std::error_code absent;
+      if (std::exchange(last, source.path) != source.path &&
+          std::filesystem::equivalent(out, source.path, absent)) {
+        throw InputError(
+            "{}: this is one of the images, and inputs are never written to; choose another --out",
+            out.string());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Json predict_inputs(TaskKind& kind, const Job& job, const std::vector<Path>& inputs,
+                    const Destination& destination) {
+  const std::shared_ptr<Reader> reader = kind.reader(job);
+  const std::unique_ptr<Model> model = kind.load(job);
+  Study study = read_inputs(reader, inputs,
+                            {.data = job.data,
+                             .cache_mb = std::min(job.machine.cache_mb, kPredictionCacheMb),
+                             .remembered = remembered_reading(job.models.front().info)});
+  require_no_errors(study.findings);
+  const Indices all = study.all();
+  if (all.empty()) {
+    accept_findings(study.findings);
+    throw InputError("{}: there is no input left to predict", inputs.front().string());
+  }
+  require_apart_from_images(destination.path, study);
+  append(study.findings, model->check(study, all));
+  append(study.findings, unlike_training(study, all, job.models.front()));
+  accept_findings(study.findings);
+
+  Json result = {{"samples", all.size()}, {"out", destination.path.string()}};
+  if (const Json own = kind.predict(job, {study, *model, destination, is_first_process()});
+      own.is_object()) {
+    result.update(own);
+  }
+  study.grouped_by.clear();
+  describe_study(result, study);
+  return result;
+}
+
+}  // namespace fovea
