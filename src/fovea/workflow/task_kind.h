@@ -110,6 +110,8 @@ class TaskKind {
   virtual void load_start(const Job& job, Task& task);
   /// Loads `--pretrained` before that, in one process only. By default it is refused.
   virtual void load_pretrained(const Job& job, Task& task);
+  /// Adds keys about the training itself to the result of `train`, with or without validation.
+  virtual void describe_training(Json& /*result*/) const {}
 
   /// `job.models` as an ensemble, on `job.machine`.
   virtual std::unique_ptr<Model> load(const Job& job) = 0;
