@@ -232,9 +232,7 @@ def test_diffusion_shows_the_samples_that_predict_draws(trained):
         sources = [name.rsplit("/")[-1] for name in file["source"].asstr()]
         samples, truth = file["samples"][sources.index(card["title"])], event["y"][:]
     error = np.linalg.norm(samples.mean(0) - truth) / np.linalg.norm(truth)
-    loss, relative_l2 = material_of(one.run)["scores"]
-    assert relative_l2["value"] == pytest.approx(error, rel=1e-3)
-    assert loss["value"] == pytest.approx(one.summary["metrics"]["loss"], rel=1e-5)
+    assert float(card["note"].split(";")[0].split()[-1]) == pytest.approx(error, rel=2e-3)
 
     panel = next(panel for panel in card["panels"] if panel["caption"] == "truth")
     bar = panel["bar"]

@@ -2,16 +2,15 @@
 
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
+#include "fovea/tasks/diffusion/data/event_reader.h"
 #include "fovea/tasks/diffusion/options.h"
 
 namespace fovea::predict {
 
 struct Emulator::State {
-  explicit State(ModelRequest opened) : request(std::move(opened)), emulator(request) {
-    request.models.clear();
-  }
+  explicit State(const Job& job) : machine(job.machine), emulator(job, {}) {}
 
-  ModelRequest request;
+  Machine machine;
   diffusion::Emulator emulator;
 };
 
@@ -19,12 +18,10 @@ Emulator::Emulator(const std::filesystem::path& model, const LoadOptions& option
     : state_(with_public_errors(
           [&] { return std::make_shared<State>(open_models(model, options, "diffusion")); })) {}
 
-std::int64_t Emulator::labels() const {
-  return std::max<std::int64_t>(state_->emulator.settings().layout.labels, 1);
-}
+std::int64_t Emulator::labels() const { return state_->emulator.spec().label_count(); }
 
 std::vector<Pixels> Emulator::predict(const Pixels& condition, const SampleOptions& options) const {
-  return run_on(state_->request.machine, [&] {
+  return run_on(state_->machine, [&] {
     diffusion::Options own;
     OptionSet declared;
     declare_task_options(Command::predict, declared, own);
@@ -39,21 +36,23 @@ std::vector<Pixels> Emulator::predict(const Pixels& condition, const SampleOptio
                        options.label ? std::to_string(*options.label) : "none", labels() - 1);
     }
 
-    ModelRequest request = state_->request;
-    request.seed = options.seed.value_or(0);
-    const diffusion::Emulator emulator(state_->emulator, request);
-    inherit_reading(own.reading, reading_to_json(emulator.settings().reading));
-    const diffusion::EventSet set =
-        hold_condition(to_image(condition).pixels[0].to(at::kFloat).permute({2, 0, 1}),
-                       condition.name, own.reading, emulator.survey_rules({}));
-    emulator.require_suited(set);
+    const diffusion::Emulator model = state_->emulator.with(own.sampling, options.seed.value_or(0));
+    inherit_reading(own.reading, model.spec().reading);
+    const auto reader = std::make_shared<diffusion::EventReader>(
+        own.reading, diffusion::EventRules{diffusion::EventUse::prediction,
+                                           model.spec().condition_transform.takes_log1p()});
+    const at::Tensor field = to_image(condition).pixels[0].to(at::kFloat).permute({2, 0, 1});
+    const Study study = study_in_memory(reader, {reader->hold(field, condition.name)});
+    require_no_errors(model.check(study, study.all()));
 
     std::vector<Pixels> samples;
-    emulator.generate(set, own.sampling, 0, own.sampling.samples, [&](const at::Tensor& batch) {
-      for (const at::Tensor& field : batch.unbind()) {
-        samples.push_back(to_pixels(field.permute({1, 2, 0}), {.name = condition.name}));
-      }
-    });
+    model.predict(
+        study, study.all(), Purpose::prediction,
+        [&](std::int64_t /*index*/, const Fields& predicted) {
+          for (const at::Tensor& sample : predicted["samples"].unbind()) {
+            samples.push_back(to_pixels(sample.permute({1, 2, 0}), {.name = condition.name}));
+          }
+        });
     return samples;
   });
 }

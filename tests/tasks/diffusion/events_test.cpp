@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "fovea/data/batch/loader.h"
-#include "fovea/tasks/diffusion/data/training_data.h"
-#include "fovea/tasks/diffusion/denoising.h"
-#include "fovea/tasks/diffusion/journal.h"
+#include "fovea/data/study/read_study.h"
+#include "fovea/tasks/diffusion/data/event_reader.h"
+#include "fovea/tasks/diffusion/model/noise.h"
+#include "fovea/tasks/diffusion/sampling/journal.h"
 #include "support/helpers.h"
 
 namespace fovea::diffusion {
@@ -22,19 +22,19 @@ void write_datasets(const Path& path, const Fields& datasets) {
 }
 
 void write_pair(const Path& path, std::int64_t condition, std::int64_t target) {
-  write_datasets(path, {{"IC", at::full({4, 4}, condition, at::kFloat)},
-                        {"chSpec", at::full({4, 4}, target, at::kFloat)}});
+  write_datasets(path, {{"IC", normal_noise(Key(condition), {4, 4})},
+                        {"chSpec", normal_noise(Key(target).with("target"), {4, 4})}});
 }
 
-TrainingData training_data_of(const DataOptions& data, Reading reading = {}) {
-  const TrainingFiles files = list_training_files(data);
-  settle_reading(reading, paths_of(files.files));
-  return read_training_data(files, data, reading, {}, 0);
+Study study_of_events(const Path& data, const Reading& reading = {.crop = "none"},
+                      EventUse use = EventUse::training) {
+  return read_study(std::make_shared<EventReader>(reading, EventRules{use}),
+                    {.data = {.data = data}});
 }
 
-std::set<FindingKind> kinds_found_in(const TrainingData& data) {
+std::set<FindingKind> kinds_found_in(const Study& study) {
   std::set<FindingKind> kinds;
-  for (const Finding& finding : data.set.findings) {
+  for (const Finding& finding : study.findings) {
     kinds.insert(finding.kind);
   }
   return kinds;
@@ -62,7 +62,7 @@ TEST(Events, CropsAreCentralOrSlices) {
   }
 }
 
-TEST(Events, TheHeavyIonLayoutNeedsNoOptionsAndNothingIsRescaled) {
+TEST(Events, NothingIsCroppedUnaskedOrRescaled) {
   const ScratchFolder folder;
   const at::Tensor entropy = normal_noise(Key(0), {100, 100}).to(at::kDouble);
   for (const char* name : {"event2_0.HDF5", "event17_2.h5", "._event17_2.h5", "event3_1.h5.bak"}) {
@@ -70,15 +70,21 @@ TEST(Events, TheHeavyIonLayoutNeedsNoOptionsAndNothingIsRescaled) {
                    {{"IC", entropy}, {"chSpec", at::full({64, 64}, 255, at::kByte)}});
   }
   write_file(folder / "notes.txt", "not an event");
-  const TrainingData data = training_data_of({.data = folder.path()});
-  EXPECT_EQ(data.split_table().samples,
-            (std::vector<std::string>{"event17_2.h5", "event2_0.HDF5"}));
-  EXPECT_EQ(data.set.label_count, 3);
-  EXPECT_EQ(data.set.events[0].label, 2);
-  const Fields fields = data.set.read(0);
   EXPECT_TRUE(
-      at::equal(fields["condition"][0], entropy.slice(0, 18, 82).slice(1, 18, 82).to(at::kFloat)));
-  EXPECT_TRUE(at::equal(fields["target"], at::full({1, 64, 64}, 255.0F)));
+      refuses([&] { require_no_errors(study_of_events(folder.path()).findings); }, "or a --crop"));
+
+  // The second is what a model holds that format version 1 imported.
+  for (const char* crop : {"18:82", "auto"}) {
+    const Study study = study_of_events(folder.path(), {.crop = crop});
+    ASSERT_EQ(study.size(), 2);
+    EXPECT_EQ(study[0].name, "event17_2.h5");
+    EXPECT_EQ(study[1].name, "event2_0.HDF5");
+    EXPECT_EQ(study.classes.size(), 3);
+    EXPECT_EQ(label_of(study[0]), 2);
+    EXPECT_TRUE(at::equal(condition_of(study, 0)[0],
+                          entropy.slice(0, 18, 82).slice(1, 18, 82).to(at::kFloat)));
+    EXPECT_TRUE(at::equal(target_of(study, 0), at::full({1, 64, 64}, 255.0F)));
+  }
 }
 
 TEST(Events, AnEmptyFolderIsRefused) {
@@ -89,41 +95,54 @@ TEST(Events, AnEmptyFolderIsRefused) {
 TEST(Events, ThreeAxesInAFolderMustBeExplained) {
   const ScratchFolder folder;
   write_datasets(folder / "part.h5", {{"x", at::rand({3, 5, 6})}, {"y", at::rand({3, 5, 6})}});
-  const DataOptions data{.data = folder.path()};
-  EXPECT_TRUE(refuses([&] { require_sound(training_data_of(data).set); }, "--first-axis"));
-  EXPECT_EQ(training_data_of(data, {.first_axis = "samples"}).set.size(), 3);
-  EXPECT_EQ(training_data_of(data, {.first_axis = "channels"}).set.shape, (EventShape{3, 3, 5, 6}));
-  EXPECT_EQ(training_data_of({.data = folder / "part.h5"}).set.shape, (EventShape{1, 1, 5, 6}));
+  EXPECT_TRUE(
+      refuses([&] { require_no_errors(study_of_events(folder.path()).findings); }, "--first-axis"));
+  EXPECT_EQ(study_of_events(folder.path(), {.first_axis = "samples"}).size(), 3);
+  EXPECT_EQ(shape_of(study_of_events(folder.path(), {.first_axis = "channels"})),
+            (EventShape{3, 3, 5, 6}));
+  EXPECT_EQ(shape_of(study_of_events(folder / "part.h5")), (EventShape{1, 1, 5, 6}));
 }
 
-TEST(Events, OneConditionStaysOnOneSideOfTheSplit) {
+TEST(Events, ThoseOfOneConditionAreOneGroup) {
   const ScratchFolder folder;
   for (std::int64_t event = 0; event < 30; ++event) {
     write_pair(folder / fmt::format("event{}_{}.h5", event / 3, event % 3), event / 3, event);
   }
-  const TrainingData data = training_data_of({.data = folder.path()});
-  EXPECT_TRUE(data.set.findings.empty());
-  EXPECT_EQ(data.indices_in(Subset::val).size(), 6);
-  for (std::size_t event = 0; event < 30; ++event) {
-    EXPECT_EQ(data.subsets[event], data.subsets[event / 3 * 3]);
+  const Study study = study_of_events(folder.path());
+  EXPECT_TRUE(study.findings.empty());
+  for (std::int64_t event = 1; event < 30; ++event) {
+    EXPECT_EQ(study[event].group == study[event - 1].group, event % 3 != 0);
+    EXPECT_EQ(study[event].whole_content == study[event - 1].whole_content, event % 3 != 0);
   }
 }
 
-TEST(Events, TwinsLeaksAndRareLabelsAreFound) {
+TEST(Events, AConditionThatMostShareTiesNoneTogether) {
   const ScratchFolder folder;
   for (std::int64_t event = 0; event < 6; ++event) {
-    write_pair(folder / fmt::format("train/event{}_{}.h5", event, event % 3), event, 0);
+    write_pair(folder / fmt::format("{}.hdf5", static_cast<char>('a' + event)), event / 5, event);
   }
-  write_pair(folder / "val/event9_0.h5", 9, 0);
-  const DataOptions data{.data = folder.path()};
-  using enum FindingKind;
-  EXPECT_TRUE(kinds_found_in(training_data_of(data)).empty());
-  EXPECT_EQ(kinds_found_in(training_data_of(data, {.label_count = 4})), std::set{rare_class});
-  write_pair(folder / "val/event9_0.h5", 1, 7);
-  EXPECT_EQ(kinds_found_in(training_data_of(data)), std::set{split_leak});
-  write_pair(folder / "val/event9_0.h5", 1, 0);
-  EXPECT_EQ(kinds_found_in(training_data_of(data)),
-            (std::set{duplicate, label_conflict, split_leak}));
+  const Study study = study_of_events(folder.path());
+  EXPECT_NE(study[0].group, study[1].group);
+  EXPECT_EQ(study[0].whole_content, 0);
+  EXPECT_NE(study_of_events(folder.path(), {}, EventUse::evaluation)[0].whole_content, 0);
+}
+
+TEST(Events, ADuplicateHasBothFieldsAlikeEvenIfTurned) {
+  const ScratchFolder folder;
+  for (std::int64_t event = 0; event < 6; ++event) {
+    write_pair(folder / fmt::format("event{}_{}.h5", event, event % 3), event, 0);
+  }
+  EXPECT_TRUE(study_of_events(folder.path()).findings.empty());
+
+  const Study plain = study_of_events(folder.path());
+  write_datasets(folder / "event9_1.h5", {{"IC", condition_of(plain, 1)[0].rot90()},
+                                          {"chSpec", target_of(plain, 1)[0].rot90()}});
+  const Study turned = study_of_events(folder.path());
+  EXPECT_EQ(kinds_found_in(turned), std::set{FindingKind::duplicate});
+  EXPECT_EQ(turned[6].group, turned[1].group);
+
+  write_pair(folder / "event9_0.h5", 1, 0);
+  EXPECT_TRUE(kinds_found_in(study_of_events(folder.path())).contains(FindingKind::label_conflict));
 }
 
 TEST(Events, ManyThreadsReadManyFilesWithoutKeepingThemOpen) {
@@ -137,11 +156,10 @@ TEST(Events, ManyThreadsReadManyFilesWithoutKeepingThemOpen) {
     return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
   };
   const auto before = open_files();
-  const TrainingData data = training_data_of({.data = folder.path(), .val_fraction = 0});
-  SampleCache no_cache(0);
+  const Study study = study_of_events(folder.path());
   const std::vector<std::int64_t> order = Random(Key(0)).permutation(60);
-  const EventDataset events(data.set, order, no_cache);
-  Loader loader(events, evaluation_plan(60, 1, 0), 4);
+  const auto events = event_dataset(study, order);
+  Loader loader(*events, evaluation_plan(60, 1, 0), 4);
   for (const std::int64_t event : order) {
     const Batch batch = loader.next().value_or(Batch());
     EXPECT_TRUE(at::equal(batch["condition"], at::full({1, 2, 5, 5}, event, at::kFloat)));

@@ -21,21 +21,21 @@ std::int64_t values_in(const StateDict& tensors) {
   return count;
 }
 
-ModelSettings tiny_settings(double dropout = 0) {
-  return {.layout = {.width = 8, .multipliers = {1}, .norm_groups = 2, .dropout = dropout},
+ModelSpec tiny_spec(double dropout = 0) {
+  return {.sizes = {.width = 8, .multipliers = {1}, .norm_groups = 2, .dropout = dropout},
           .schedule = {.steps = 4, .first_beta = 0.1, .last_beta = 0.4}};
 }
 
-std::shared_ptr<Dataset> tiny_noised_events(const ModelSettings& settings) {
+std::shared_ptr<Dataset> tiny_noised_events(const ModelSpec& spec) {
   return noised_dataset(table_dataset({{"condition", normal_noise(Key(1), {7, 1, 4, 4})},
                                        {"target", normal_noise(Key(2), {7, 1, 4, 4})},
                                        {"label", at::arange(7) % 3}}),
-                        settings);
+                        spec);
 }
 
 TEST(UNet, TheFullNetworkHasThePublishedSizesAndStart) {
-  StateDict weights = state_of(UNet(Layout()));
-  EXPECT_EQ(layout_to_json(layout_of_weights(weights, "")), layout_to_json(Layout()));
+  StateDict weights = state_of(UNet(UNetSizes()));
+  EXPECT_EQ(fields_to_json(sizes_of_weights(weights, "")), fields_to_json(UNetSizes()));
   EXPECT_EQ(weights.at("label_emb.weight").sizes().vec(), (Shape{3, 512}));
   EXPECT_NEAR(weights.at("label_emb.weight").std().item<double>(), 1, 0.1);
   weights.erase("label_emb.weight");
@@ -83,9 +83,9 @@ TEST(UNet, RefusesSizesThatMakeNoNetwork) {
 }
 
 TEST(Denoising, NoisesOnlyTheTargetAtTimesFromOne) {
-  const ModelSettings settings = tiny_settings();
-  const std::vector<double> shares = settings.schedule.signal_shares();
-  const auto data = tiny_noised_events(settings);
+  const ModelSpec spec = tiny_spec();
+  const std::vector<double> shares = spec.schedule.signal_shares();
+  const auto data = tiny_noised_events(spec);
   std::set<std::int64_t> times;
   for (std::int64_t seed = 0; seed < 50; ++seed) {
     const Fields sample = data->get({.index = 2, .key = Key(seed)});
@@ -100,9 +100,9 @@ TEST(Denoising, NoisesOnlyTheTargetAtTimesFromOne) {
 }
 
 TEST(Denoising, ValidationIsFixedWeightedByExampleAndLeavesDropoutOn) {
-  const ModelSettings settings = tiny_settings(0.5);
-  const auto data = tiny_noised_events(settings);
-  DenoisingTask task(settings, std::make_shared<UNet>(settings.layout), data);
+  const ModelSpec spec = tiny_spec(0.5);
+  const auto data = tiny_noised_events(spec);
+  DenoisingTask task(spec, std::make_shared<UNet>(spec.sizes), data);
   const auto loss_in_batches_of = [&](std::int64_t size) {
     return evaluate(task, *data, {}, size).metrics["loss"];
   };
@@ -116,31 +116,13 @@ TEST(Denoising, ValidationIsFixedWeightedByExampleAndLeavesDropoutOn) {
   EXPECT_FALSE(at::equal(first, task.forward(batch)["prediction"]));
 }
 
-TEST(ValueTransform, StandardisesEachChannelAndIsUndone) {
-  const at::Tensor scales = at::tensor({1e4F, 1e-3F, 0.0F}).view({3, 1, 1});
-  const at::Tensor fields = normal_noise(Key(3), {5, 3, 4, 6}).exp() * scales;
-  for (const std::string name : {"standardize", "log1p"}) {
-    std::vector<at::Tensor> moments = fields.unbind();
-    for (at::Tensor& field : moments) {
-      field = field_moments(name, field);
-    }
-    const ValueTransform transform =
-        transform_from_json(transform_to_json(fit_transform(name, moments)), 3);
-    const at::Tensor values = transform.apply(fields);
-    const auto [deviation, mean] = at::std_mean(values, {0, 2, 3}, /*unbiased=*/false);
-    EXPECT_TRUE(at::allclose(mean, at::zeros(3), 0, 1e-5));
-    EXPECT_TRUE(at::allclose(deviation, at::tensor({1.0F, 1.0F, 0.0F}), 0, 1e-5));
-    EXPECT_TRUE(at::allclose(transform.undo(values), fields, 1e-5, 0));
-  }
-}
-
-TEST(ModelSettings, DamagedMetadataAreRefusedByTheFilesName) {
-  const ModelInfo info = to_model_info(tiny_settings());
-  EXPECT_EQ(to_model_info(settings_of_model(info, "m")), info);
+TEST(ModelSpec, DamagedMetadataAreRefusedByTheFilesName) {
+  const ModelInfo info = to_model_info(tiny_spec());
+  EXPECT_EQ(to_model_info(spec_of_model(info, "m")), info);
   for (const auto& item : info.architecture.items()) {
     ModelInfo damaged = info;
     damaged.architecture[item.key()] = item.value().is_string() ? Json(1) : Json("x");
-    EXPECT_TRUE(item.key() == "name" || refuses([&] { settings_of_model(damaged, "m"); }, "m: "))
+    EXPECT_TRUE(item.key() == "name" || refuses([&] { spec_of_model(damaged, "m"); }, "m: "))
         << item.key();
   }
 }

@@ -1,4 +1,4 @@
-#include "fovea/tasks/diffusion/model/sampler.h"
+#include "fovea/tasks/diffusion/sampling/sampler.h"
 
 #include <gtest/gtest.h>
 
@@ -10,7 +10,7 @@ namespace fovea::diffusion {
 namespace {
 
 /// The best possible prediction when every value is drawn from N(mean, deviation^2).
-Denoiser gaussian_denoiser(Objective objective, const NoiseSchedule& schedule, double mean,
+Denoiser gaussian_denoiser(DenoisingObjective objective, const NoiseSchedule& schedule, double mean,
                            double deviation) {
   return [=, shares = schedule.signal_shares()](const at::Tensor& noisy, std::int64_t time) {
     const double signal = std::sqrt(shares[time]);
@@ -18,8 +18,8 @@ Denoiser gaussian_denoiser(Objective objective, const NoiseSchedule& schedule, d
     const at::Tensor surprise =
         (noisy - (signal * mean)) / (std::pow(signal * deviation, 2) + (noise * noise));
     const at::Tensor field = mean + (signal * deviation * deviation * surprise);
-    return objective == Objective::noise ? noise * surprise
-                                         : (signal * noise * surprise) - (noise * field);
+    return objective == DenoisingObjective::noise ? noise * surprise
+                                                  : (signal * noise * surprise) - (noise * field);
   };
 }
 
@@ -40,9 +40,10 @@ TEST(NoiseSchedule, EachObjectiveImpliesTheNoiseThatWasAdded) {
   const at::Tensor noise = normal_noise(Key(2), {50});
   const at::Tensor noisy = add_noise(field, noise, 0.36);
   EXPECT_TRUE(at::allclose(noisy, (0.6 * field) + (0.8 * noise), 0, 1e-6));
-  EXPECT_TRUE(at::allclose(wanted_prediction(Objective::velocity, field, noise, 0.36),
+  EXPECT_TRUE(at::allclose(wanted_prediction(DenoisingObjective::velocity, field, noise, 0.36),
                            (0.6 * noise) - (0.8 * field), 0, 1e-6));
-  for (const Objective objective : {Objective::velocity, Objective::noise}) {
+  for (const DenoisingObjective objective :
+       {DenoisingObjective::velocity, DenoisingObjective::noise}) {
     const at::Tensor wanted = wanted_prediction(objective, field, noise, 0.36);
     EXPECT_TRUE(at::allclose(implied_noise(objective, wanted, noisy, 0.36), noise, 0, 1e-6));
   }
@@ -62,14 +63,14 @@ TEST(Sampler, RecoversAGaussianFromItsExactDenoiser) {
   struct Trial {
     SamplerSettings sampler;
     const char* schedule;
-    Objective objective;
+    DenoisingObjective objective;
   };
   for (const auto& [sampler, name, objective] :
-       {Trial{{.name = "ancestral"}, "standard", Objective::noise},
-        Trial{{.name = "ancestral"}, "standard", Objective::velocity},
-        Trial{{.steps = 500}, "standard", Objective::velocity},
-        Trial{{.steps = 1000, .eta = 1}, "standard", Objective::noise},
-        Trial{{.steps = 500}, "heavy-ion", Objective::noise}}) {
+       {Trial{{.name = "ancestral"}, "standard", DenoisingObjective::noise},
+        Trial{{.name = "ancestral"}, "standard", DenoisingObjective::velocity},
+        Trial{{.steps = 500}, "standard", DenoisingObjective::velocity},
+        Trial{{.steps = 1000, .eta = 1}, "standard", DenoisingObjective::noise},
+        Trial{{.steps = 500}, "heavy-ion", DenoisingObjective::noise}}) {
     const NoiseSchedule schedule = named_schedule(name);
     const at::Tensor drawn = draw_fields(gaussian_denoiser(objective, schedule, 3, 0.5), objective,
                                          schedule, sampler, {Key(0), Key(1)}, {5000});
@@ -87,7 +88,7 @@ TEST(Sampler, TakesThePublishedSteps) {
     return normal_noise(Key(7).with(time), {1, 9}).to(at::kDouble);
   };
   const auto drawn_by = [&](const SamplerSettings& sampler) {
-    return draw_fields(denoiser, Objective::noise, schedule, sampler, {Key(7)}, {9});
+    return draw_fields(denoiser, DenoisingObjective::noise, schedule, sampler, {Key(7)}, {9});
   };
 
   at::Tensor x = fresh(6);
@@ -113,12 +114,12 @@ TEST(Sampler, TakesThePublishedSteps) {
 
 TEST(Sampler, KeepsItsArithmeticWideAroundAHalfPrecisionNetwork) {
   const NoiseSchedule schedule = named_schedule("heavy-ion");
-  const Denoiser exact = gaussian_denoiser(Objective::velocity, schedule, 3, 0.5);
+  const Denoiser exact = gaussian_denoiser(DenoisingObjective::velocity, schedule, 3, 0.5);
   const Denoiser rounded = [&](const at::Tensor& noisy, std::int64_t time) {
     return exact(noisy, time).to(at::kBFloat16);
   };
   const auto drawn_with = [&](const Denoiser& denoiser) {
-    return draw_fields(denoiser, Objective::velocity, schedule, {}, {Key(0)}, {200});
+    return draw_fields(denoiser, DenoisingObjective::velocity, schedule, {}, {Key(0)}, {200});
   };
   EXPECT_TRUE(at::allclose(drawn_with(rounded), drawn_with(exact), 0, 0.01));
 }

@@ -11,10 +11,12 @@ import tomllib
 import h5py
 import numpy as np
 import pytest
+import xxhash
 from safetensors import safe_open
 from support.program import ROOT, command, real_data, refusal, result, run
 
 QUICK = ("--samples", 2, "--sample-steps", 3, "--threads", 1)
+TEXTS = ("source", "checksum")
 
 
 def write(path, **datasets):
@@ -26,7 +28,7 @@ def write(path, **datasets):
 
 def read(path, name):
     with h5py.File(path) as file:
-        return file[name].asstr()[:].tolist() if name == "source" else file[name][:]
+        return file[name].asstr()[:].tolist() if name in TEXTS else file[name][:]
 
 
 def preprocessing(model):
@@ -66,7 +68,11 @@ def test_training_learns_and_keeps_the_training_targets_transform(events, traine
     assert float(history[-1]["train_loss"]) < 0.4 * float(history[0]["train_loss"])
     averaged = [float(row["val_ema_loss"]) for row in history if row["val_loss"]]
     assert outcome["samples"] == 6
-    assert outcome["metrics"]["loss"] == pytest.approx(min(averaged), rel=1e-4)
+    assert outcome["metrics"]["loss"] == pytest.approx(averaged[-1], rel=1e-4)
+    assert list(outcome["metrics"]) == ["loss"] and outcome["metric_info"]["loss"]["shown"]
+    assert outcome["baseline"]["name"] == "predicting zero"
+    assert outcome["baseline"]["metrics"]["loss"] > outcome["intervals"]["loss"][1]
+    assert b"grid.toml" not in (folder / "best.safetensors").read_bytes()
     targets = np.array([read(path, "chSpec") for path in (events / "train").iterdir()], "f8")
     transform = preprocessing(folder / "best.safetensors")["target_transform"]
     assert transform["mean"] == pytest.approx([targets.mean()])
@@ -82,16 +88,94 @@ def test_eval_is_predict_and_score_in_one(events, trained, samples):
     truth = np.array([read(events / "val" / name, "chSpec") for name in names])
     errors = np.linalg.norm(drawn.mean(1) - truth, axis=(1, 2)) / np.linalg.norm(truth, axis=(1, 2))
 
-    scored = result("score", "diffusion", samples, events / "val", "--grid", events / "grid.toml")
+    others = (truth.sum(0) - truth) / 5
+    plain = np.linalg.norm(others - truth, axis=(1, 2)) / np.linalg.norm(truth, axis=(1, 2))
+
+    scored = result("score", "diffusion", samples, events / "val")
     evaluated = result("eval", trained[0], "--subset", "val", *QUICK, "--batch-size", 5)
     assert scored["metrics"]["relative_l2"] == pytest.approx(errors.mean(), rel=1e-5)
+    assert scored["baseline"]["metrics"]["relative_l2"] == pytest.approx(plain.mean(), rel=1e-5)
     assert evaluated["metrics"].pop("loss") == pytest.approx(trained[1]["metrics"]["loss"], 1e-4)
-    assert evaluated == scored
+    assert evaluated["intervals"].pop("loss") == pytest.approx(
+        trained[1]["intervals"]["loss"], 1e-4
+    )
+    assert scored["groups"] == 2
+    for key in "samples", "groups", "metrics", "intervals", "labels", "physics":
+        assert evaluated[key] == scored[key], key
+
+
+def test_samples_pair_by_checksum_and_in_order_only_with_nothing_else(trained, tmp_path):
+    random = np.random.default_rng(0)
+    condition, target = random.random((5, 12, 12), "f4"), random.random((5, 8, 8), "f4")
+    data, out = write(tmp_path / "a.h5", IC=condition, chSpec=target), tmp_path / "samples.h5"
+    run("predict", trained[0], data, "--label", 0, "--sample-steps", 2, "--out", out)
+    cut = condition[:, 2:10, 2:10]
+    assert read(out, "checksum") == [xxhash.xxh3_64_hexdigest(one.tobytes()) for one in cut]
+
+    def error(samples, truth):
+        return result("score", "diffusion", samples, truth)["metrics"]["relative_l2"]
+
+    evaluated = result("eval", trained[0], data, "--label", 0, "--sample-steps", 2)
+    expected = pytest.approx(evaluated["metrics"]["relative_l2"])
+    assert error(out, data) == expected
+    assert error(out, write(tmp_path / "b.h5", IC=condition[::-1], chSpec=target[::-1])) == expected
+    assert error(write(tmp_path / "bare.h5", samples=read(out, "samples")), data) == expected
+    assert "samples.h5" in refusal(
+        "score", "diffusion", out, write(tmp_path / "c.h5", chSpec=target)
+    )
+    # The rows have the same names, and other conditions.
+    write(data, IC=condition[::-1], chSpec=target[::-1])
+    assert error(out, data) == expected
+
+
+def test_each_channel_counts_by_its_own_scale_and_a_zero_truth_not_at_all(tmp_path):
+    random = np.random.default_rng(0)
+    truth = random.normal(size=(4, 2, 6, 6)) * np.array([1e5, 1e-3])[:, None, None]
+    drawn = truth[:, None] * random.uniform(0, 2, (4, 3, 2, 6, 6)) + 1e-4
+    truth[0] = truth[1, 1] = 0
+    scores = result(
+        *("score", "diffusion", write(tmp_path / "drawn.h5", samples=drawn)),
+        *(write(tmp_path / "truth.h5", y=truth), "--target", "y"),
+    )
+    norms = np.ma.masked_equal(np.linalg.norm(truth, axis=(2, 3)), 0)
+    for name, values in ("relative_l2", drawn.mean(1) - truth), ("spread", drawn.std(1, ddof=1)):
+        expected = (np.linalg.norm(values, axis=(2, 3)) / norms).mean(1).mean()
+        assert scores["metrics"][name] == pytest.approx(expected, rel=1e-4)
+    assert any("all zero, in 2 events" in finding["message"] for finding in scores["findings"])
+
+
+def test_folds_are_scored_by_samples_and_take_turns_as_an_ensemble(events, tmp_path):
+    line = ("train", "diffusion", events / "train", "--crop", 8, "--width", 8, "--steps", 2)
+    trained = result(*line, "--folds", 2, *QUICK, "--out", tmp_path / "run")
+    scored = result("score", "diffusion", trained["oof"], events / "train")
+    assert trained["samples"] == scored["samples"] == 24
+    assert scored["metrics"] == pytest.approx({k: trained["metrics"][k] for k in scored["metrics"]})
+
+    def predict(model):
+        out = tmp_path / f"{model.name}.h5"
+        run("predict", model, events / "val", *QUICK, "--out", out)
+        return read(out, "samples")
+
+    both = predict(tmp_path / "run")
+    for fold in "fold-1", "fold-2":
+        is_its = np.isclose(both, predict(tmp_path / "run" / fold), atol=1e-2).all((2, 3))
+        assert is_its.sum(1).tolist() == [1] * 6
+
+
+def test_samples_that_are_not_finite_are_an_error_and_leave_nothing(events, tmp_path):
+    line = ("train", "diffusion", events, "--crop", 8, "--width", 8, "--steps", 1)
+    run(*line, "--objective", "noise", "--transform", "log1p", "--out", tmp_path / "run")
+    for action in ("predict", "--out", tmp_path / "out.h5"), ("eval",):
+        message = refusal(action[0], tmp_path / "run", events / "val", *QUICK, *action[1:])
+        assert "event0_0.h5: the model drew values that are not finite" in message
+        assert "--objective velocity" in message
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
 def test_a_sample_depends_only_on_seed_condition_and_index(events, trained, samples, tmp_path):
-    def predict(name, source, *options):
-        run("predict", trained[0], source, "--out", tmp_path / name, *QUICK, *options)
+    def predict(name, source, *options, samples=2):
+        line = (trained[0], source, "--out", tmp_path / name, "--samples", samples, *QUICK[2:])
+        run("predict", *line, *options)
         return read(tmp_path / name, "samples")
 
     whole = read(samples, "samples")
@@ -102,12 +186,10 @@ def test_a_sample_depends_only_on_seed_condition_and_index(events, trained, samp
     ]
     np.testing.assert_array_equal(np.concatenate(shards), whole)
     assert result("score", "diffusion", tmp_path / "shards", events / "val")["samples"] == 6
-    assert "3 true events have no samples" in refusal(
-        "score", "diffusion", tmp_path / "shards/1.h5", events / "val"
-    )
+    assert "event0_0.h5" in refusal("score", "diffusion", tmp_path / "shards/1.h5", events / "val")
 
     alone = write(tmp_path / "renamed.h5", IC=read(events / "val/event1_2.h5", "IC"))
-    more = predict("more.h5", alone, "--label", 2, "--samples", 3, "--with", trained[0])
+    more = predict("more.h5", alone, "--label", 2, "--with", trained[0], samples=3)
     np.testing.assert_allclose(more[0, :2], whole[5], atol=1e-2)
     assert np.abs(predict("seed.h5", alone, "--label", 2, "--seed", 1)[0] - whole[5]).max() > 0.1
     assert predict("none.h5", alone, "--label", 0, "--shard", "0/2").shape == (0, 2, 8, 8)
@@ -115,7 +197,7 @@ def test_a_sample_depends_only_on_seed_condition_and_index(events, trained, samp
 
 def test_sampling_carries_on_after_a_stop_and_a_kill(events, trained, tmp_path):
     line = ("predict", trained[0], events / "train", "--sample-steps", 20, "--batch-size", 1)
-    line += ("--eta", 1, "--threads", 1, "--out")
+    line += ("--samples", 1, "--eta", 1, "--threads", 1, "--out")
     out, journal = tmp_path / "broken.h5", tmp_path / "broken.h5.unfinished"
 
     def saved():
@@ -159,8 +241,8 @@ def test_every_bad_event_is_named(events, tmp_path):
         "a_0.h5": ("unreadable", "no data set 'IC'; it has chSpec, entropy"),
         "b_0.h5": ("unreadable", "'IC' is 9 x 12; expected at least 10 x 10"),
         "c_0.h5": ("unreadable", "'chSpec' is 7 x 8"),
-        "d_0.h5": ("bad_label", "'chSpec' holds nan at row 3, column 5"),
-        "e_0.h5": ("bad_label", "'IC' holds inf"),
+        "d_0.h5": ("unreadable", "'chSpec' holds nan at row 3, column 5"),
+        "e_0.h5": ("unreadable", "'IC' holds inf"),
         "f_0.h5": ("unreadable", "its fields are 8 x 8 with 2 + 1 channels"),
         "g_0.h5": ("unreadable", "cannot read it as HDF5"),
         "h_0.h5": ("missing", "cannot read"),
@@ -169,7 +251,8 @@ def test_every_bad_event_is_named(events, tmp_path):
     }
     audit = result("check", "diffusion", data, "--crop", "2:10", status=2)
     assert audit["samples"] == 24
-    for finding, (name, (kind, cause)) in zip(audit["findings"], expected.items(), strict=True):
+    findings = sorted(audit["findings"], key=lambda finding: finding["files"])
+    for finding, (name, (kind, cause)) in zip(findings, expected.items(), strict=True):
         assert (finding["kind"], finding["files"]) == (kind, [str(data / name)])
         assert f"{name}: {cause}" in finding["message"]
 
@@ -189,14 +272,14 @@ def test_one_file_with_channels_labels_and_an_odd_size(tmp_path):
     data = write(tmp_path / "all.h5", **{"in/a": condition, "b": target, "k": np.arange(10.0) % 2})
     line = ("train", "diffusion", data, "--condition", "in/a", "--target", "b", "--steps", 2)
     line += ("--label-dataset", "k", "--transform", "log1p", "--val-fraction", 0, "--out")
-    run(*line, tmp_path / "run", "--width", 8, "--attention", 10, "--objective", "noise")
+    run(*line, tmp_path / "run", "--width", 8, "--attention", 10, "--first-beta", 2e-4)
     stored = preprocessing(tmp_path / "run/best.safetensors")
     assert stored["target_transform"]["mean"] == pytest.approx(np.log1p(target).mean((0, 2, 3)))
     assert stored["condition_transform"]["mean"] == pytest.approx(condition.mean((0, 2, 3)))
 
     run(*line, tmp_path / "tuned", "--init", tmp_path / "run")
     settings = tomllib.loads((tmp_path / "tuned/config.toml").read_text())
-    assert (settings["width"], settings["attention"], settings["objective"]) == (8, [10], "noise")
+    assert (settings["width"], settings["attention"], settings["first-beta"]) == (8, [10], 2e-4)
 
     run("predict", tmp_path / "run", data, "--out", tmp_path / "out.h5", *QUICK)
     assert read(tmp_path / "out.h5", "samples").shape == (10, 2, 3, 7, 9)

@@ -12,9 +12,9 @@ namespace {
 void replace_by_unet_results(const Path& path) {
   const StateDict given = read_safetensors(path).tensors;
   const StateDict weights = take_prefix(given, "weights.");
-  Layout layout = layout_of_weights(weights, path.string());
-  layout.norm_groups = given.at("groups").item<std::int64_t>();
-  UNet network(layout);
+  UNetSizes sizes = sizes_of_weights(weights, path.string());
+  sizes.norm_groups = given.at("groups").item<std::int64_t>();
+  UNet network(sizes);
   load_strict(network, weights, path.string());
 
   const at::Tensor noisy = given.at("noisy").clone().requires_grad_();

@@ -1,11 +1,11 @@
 #include "fovea/tasks/diffusion/defaults.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "fovea/base/log.h"
-#include "fovea/weights/pytorch/weights.h"
-#include "fovea/workflow/training_session.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/tasks/diffusion/scores/field_scorer.h"
 
 namespace fovea::diffusion {
 namespace {
@@ -13,16 +13,16 @@ namespace {
 constexpr std::int64_t kDefaultSteps = 2000;
 constexpr std::int64_t kDeepestSide = 8;
 
-Layout small_layout(const EventShape& shape) {
-  Layout layout{.width = 32, .multipliers = {1}, .blocks = 1};
+UNetSizes small_sizes(const EventShape& shape) {
+  UNetSizes sizes{.width = 32, .multipliers = {1}, .blocks = 1};
   for (std::int64_t side = std::max(shape.height, shape.width);
-       side > kDeepestSide && layout.levels() < 10; side = (side + 1) / 2) {
-    layout.multipliers.push_back(layout.levels() < 3 ? 2 : 4);
+       side > kDeepestSide && sizes.levels() < 10; side = (side + 1) / 2) {
+    sizes.multipliers.push_back(sizes.levels() < 3 ? 2 : 4);
   }
-  return layout;
+  return sizes;
 }
 
-void follow_model_settings(const ModelSettings& start, const OptionSet& given, Options& options) {
+void follow_model_spec(const ModelSpec& start, const OptionSet& given, Options& options) {
   given.suggest(options.objective, objective_name(start.objective));
   given.suggest(options.transform, start.target_transform.name);
   given.suggest(options.condition_transform, start.condition_transform.name);
@@ -31,13 +31,13 @@ void follow_model_settings(const ModelSettings& start, const OptionSet& given, O
   }
 }
 
-/// From the sides in `options.attention` to the layout's levels.
-void settle_attention(Options& options, const EventShape& shape) {
-  Layout& layout = options.layout;
-  const std::int64_t top_side = layout.padded(std::max(shape.height, shape.width));
-  std::vector<std::int64_t> sides(layout.levels());
+/// From the sides in `options.attention` to the network's levels.
+void settle_attention(Options& options, const EventShape& shape, Findings& findings) {
+  UNetSizes& sizes = options.sizes;
+  const std::int64_t top_side = sizes.padded(std::max(shape.height, shape.width));
+  std::vector<std::int64_t> sides(sizes.levels());
   std::vector<std::int64_t> levels;
-  for (std::int64_t level = 0; level < layout.levels(); ++level) {
+  for (std::int64_t level = 0; level < sizes.levels(); ++level) {
     sides[level] = top_side >> level;
     if (std::ranges::count(options.attention, sides[level]) > 0) {
       levels.push_back(level);
@@ -45,71 +45,144 @@ void settle_attention(Options& options, const EventShape& shape) {
   }
   for (const std::int64_t side : options.attention) {
     if (side != 0 && std::ranges::count(sides, side) == 0) {
-      log_warning(fmt::format("--attention {} has no effect, as the levels have the sides {}", side,
-                              json_text(sides)));
+      findings.push_back(
+          {FindingKind::unsuited, Severity::warning,
+           fmt::format("--attention {} has no effect, as the levels have the sides {}", side,
+                       json_text(sides))});
     }
   }
-  layout.attention_levels = levels;
+  sizes.attention_levels = levels;
 }
 
 std::vector<std::int64_t> preset_attention(const Options& options, const EventShape& shape) {
-  if (!options.starting_layout) {
+  if (!options.starting_sizes) {
     return {options.model == "unet" ? 16 : 0};
   }
-  std::vector<std::int64_t> sides = options.starting_layout->attention_levels;
+  std::vector<std::int64_t> sides = options.starting_sizes->attention_levels;
   for (std::int64_t& level : sides) {
-    level = options.layout.padded(std::max(shape.height, shape.width)) >>
+    level = options.sizes.padded(std::max(shape.height, shape.width)) >>
             std::clamp<std::int64_t>(level, 0, 62);
   }
   return sides.empty() ? std::vector<std::int64_t>{0} : sides;
 }
 
-}  // namespace
-
-void follow_starting_weights(const TrainingSession& session, Options& options) {
-  const Path& file = session.init().file;
-  if (file.empty() || !session.needs_starting_weights()) {
-    return;
-  }
-  if (!std::filesystem::is_directory(file) && !is_model_file(file)) {
-    options.starting_layout = layout_of_weights(read_weights(file).weights, file.string());
-    return;
-  }
-  const ModelSettings start = settings_of_model(read_model_info(file), file.string());
-  options.starting_layout = start.layout;
-  follow_model_settings(start, session.options(), options);
+void settle_sizes(Options& options, const Plan& plan, const EventShape& shape,
+                  std::int64_t label_count) {
+  const OptionSet& given = plan.options;
+  const UNetSizes preset =
+      options.starting_sizes.value_or(options.model == "unet" ? UNetSizes() : small_sizes(shape));
+  UNetSizes& sizes = options.sizes;
+  sizes.condition_channels = shape.condition_channels;
+  sizes.target_channels = shape.target_channels;
+  sizes.labels = preset.labels == 0 && label_count == 1 ? 0 : label_count;
+  given.suggest(sizes.width, preset.width);
+  given.suggest(sizes.multipliers, preset.multipliers);
+  given.suggest(sizes.blocks, preset.blocks);
+  given.suggest(sizes.norm_groups, std::gcd(sizes.width, preset.norm_groups));
+  require_valid(sizes);
+  given.suggest(options.attention, preset_attention(options, shape));
+  settle_attention(options, shape, plan.findings);
 }
 
-void settle_layout(Options& options, const OptionSet& given, const EventSet& set) {
-  const Layout preset = options.starting_layout.value_or(
-      options.model == "unet" ? Layout() : small_layout(set.shape));
-  Layout& layout = options.layout;
-  layout.condition_channels = set.shape.condition_channels;
-  layout.target_channels = set.shape.target_channels;
-  layout.labels = preset.labels == 0 && set.label_count == 1 ? 0 : set.label_count;
-  given.suggest(layout.width, preset.width);
-  given.suggest(layout.multipliers, preset.multipliers);
-  given.suggest(layout.blocks, preset.blocks);
-  given.suggest(layout.norm_groups, std::gcd(layout.width, preset.norm_groups));
-  require_valid(layout);
-  given.suggest(options.attention, preset_attention(options, set.shape));
-  settle_attention(options, set.shape);
-}
-
-void suggest_training(TrainingSession& session, const EventShape& shape, std::int64_t events) {
-  const OptionSet& given = session.options();
-  TrainSettings& settings = session.settings();
+void suggest_training(const Plan& plan, const Machine& machine, const EventShape& shape,
+                      std::int64_t events) {
+  TrainSettings& settings = plan.settings;
   const std::int64_t pixels = shape.height * shape.width;
-  const std::int64_t batch_pixels = session.machine().device.is_cpu() ? 1 << 15 : 1 << 18;
-  given.suggest(settings.batch_size, std::clamp<std::int64_t>(batch_pixels / pixels, 4, 32));
-  session.suggest_steps(kDefaultSteps);
-  // Without the warm-up, a short run's average would still hold much of the random start.
-  given.suggest(settings.ema, 0.999);
+  const std::int64_t batch_pixels = machine.device.is_cpu() ? 1 << 15 : 1 << 18;
+  plan.options.suggest(settings.batch_size, std::clamp<std::int64_t>(batch_pixels / pixels, 4, 32));
+  plan.suggest_steps(kDefaultSteps);
+
   // An epoch of a few steps takes less time than validating after it.
   const std::int64_t epoch_steps = (events + settings.batch_size - 1) / settings.batch_size;
   const std::int64_t epochs = settings.steps ? *settings.steps / epoch_steps : settings.epochs;
-  given.suggest(settings.validate_every,
-                std::max<std::int64_t>(std::min(50 / epoch_steps, epochs / 20), 1));
+  plan.options.suggest(settings.validate_every,
+                       std::max<std::int64_t>(std::min(50 / epoch_steps, epochs / 20), 1));
+}
+
+FieldTransform fit_transform(const Fit& fit, decltype(condition_of)& field_of,
+                             const std::string& name) {
+  FieldTransform transform{.name = name};
+  if (name == "none") {
+    return transform;
+  }
+  std::vector<Moments> moments(fit.training.size());
+  for_each_index(std::ssize(moments), [&](std::int64_t at) {
+    moments[at] = channel_moments(field_of(fit.study, fit.training[at]), transform.takes_log1p());
+  });
+  const Normalization fitted = fit_normalization(moments, transform.takes_log1p());
+  transform.mean = fitted.mean;
+  transform.standard_deviation = fitted.standard_deviation;
+  return transform;
+}
+
+/// The first convolution mixes the condition with a noisy field of unit size. Far from that size,
+/// one of the two would drown the other.
+bool needs_standardising(const Fit& fit) {
+  const FieldTransform fitted = fit_transform(fit, condition_of, "standardize");
+  for (std::size_t channel = 0; channel < fitted.mean.size(); ++channel) {
+    const double size = std::hypot(fitted.mean[channel], fitted.standard_deviation[channel]);
+    if (size < 0.1 || size > 10) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<TaskDefault> shared_defaults() {
+  return {{"epochs", "", "as --steps needs"},
+          {"steps", "", std::to_string(kDefaultSteps)},
+          {"batch-size", "", "4 to 32, by the size of the fields"},
+          {"validate-every", "", "about every 50 steps"},
+          {"ema", "0.999"}};
+}
+
+void follow_starting_weights(const Job& job, Options& options) {
+  if (!job.start) {
+    return;
+  }
+  if (job.start->info.task.empty()) {
+    options.starting_sizes = sizes_of_weights(job.start->weights, job.init.file.string());
+    return;
+  }
+  const ModelSpec start = spec_of_model(job.start->info, job.init.file.string());
+  options.starting_sizes = start.sizes;
+  follow_model_spec(start, *job.options, options);
+}
+
+void settle_options(Options& options, const Fit& fit, const Plan& plan, const Machine& machine) {
+  const EventShape& shape = shape_of(fit.study);
+  const std::int64_t label_count = std::max<std::int64_t>(std::ssize(fit.study.classes), 1);
+  options.reading.label_count = label_count;
+  settle_sizes(options, plan, shape, label_count);
+  suggest_training(plan, machine, shape, std::ssize(fit.training));
+  settle_schedule(options, plan.options);
+  SamplerSettings& sampler = options.sampling.sampler;
+  plan.options.suggest(sampler.steps, std::min(sampler.steps, options.schedule.steps));
+  visited_times(options.schedule, sampler);
+  if (options.condition_transform == "auto") {
+    const bool standardises = options.transform != "none" && needs_standardising(fit);
+    options.condition_transform = standardises ? "standardize" : "none";
+  }
+}
+
+ModelSpec fit_model_spec(const Options& options, const Fit& fit) {
+  const EventShape& shape = shape_of(fit.study);
+  ModelSpec spec{
+      .sizes = options.sizes,
+      .schedule = options.schedule,
+      .objective = parse_objective(options.objective),
+      .reading = options.reading,
+      .condition_transform = fit_transform(fit, condition_of, options.condition_transform),
+      .target_transform = fit_transform(fit, target_of, options.transform),
+      .height = shape.height,
+      .width = shape.width};
+  if (!options.grid.empty()) {
+    spec.grid = read_grid(options.grid);
+    cells_of_target(*spec.grid, shape);
+  }
+  return spec;
 }
 
 }  // namespace fovea::diffusion

@@ -1,19 +1,23 @@
 // Defaults that depend on the data. Each yields to what the user gave.
 #pragma once
 
-#include <cstdint>
+#include <vector>
 
 #include "fovea/tasks/diffusion/options.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::diffusion {
 
+std::vector<TaskDefault> shared_defaults();
+
 /// With `--init`, takes the network's sizes from that file, and from a model file its objective,
 /// schedule and kinds of transform too.
-void follow_starting_weights(const TrainingSession& session, Options& options);
+void follow_starting_weights(const Job& job, Options& options);
 
-/// Completes `options.layout` for the model's name and the set's fields.
-void settle_layout(Options& options, const OptionSet& given, const EventSet& set);
+/// Settles all that `options` and the plan's settings leave open.
+void settle_options(Options& options, const Fit& fit, const Plan& plan, const Machine& machine);
 
-void suggest_training(TrainingSession& session, const EventShape& shape, std::int64_t events);
+/// From settled options, with the transforms fitted to the training events.
+ModelSpec fit_model_spec(const Options& options, const Fit& fit);
 
 }  // namespace fovea::diffusion

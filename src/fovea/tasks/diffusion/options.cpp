@@ -12,18 +12,22 @@ void declare_data_options(Command command, OptionSet& set, Reading& reading) {
   if (command != Command::score) {
     set.add("condition", reading.condition, "The HDF5 data set that the network is given")
         .placeholder("NAME")
-        .default_is(or_as_model("IC, or x beside y"));
+        .default_is(or_as_model("IC, or x beside y"))
+        .common();
   }
   if (command != Command::predict) {
     set.add("target", reading.target, "The HDF5 data set that it learns to draw")
         .placeholder("NAME")
-        .default_is(or_as_model("chSpec, or y beside x"));
+        .default_is(or_as_model("chSpec, or y beside x"))
+        .common();
   }
   set.add("crop", reading.crop,
           "The window of the condition, and of a target of another size than the window: none, a "
           "central square's side, or FIRST:END for rows and columns, from 0 and without END")
       .placeholder("ROWS,COLUMNS")
-      .default_is(or_as_model("18:82 for the heavy-ion layout, else none"));
+      .default_is(command == Command::import_weights
+                      ? "18:82 with the heavy-ion schedule, else none"
+                      : or_as_model("none"));
   if (command != Command::import_weights) {
     set.add("first-axis", reading.first_axis,
             "What the first of three axes holds; auto takes samples in a single file")
@@ -38,15 +42,15 @@ void declare_data_options(Command command, OptionSet& set, Reading& reading) {
   if (has_model) {
     set.add("label", reading.label, "Draw every sample with this label, and read none")
         .range(0, kMostLabels - 1);
-  } else if (command == Command::train || command == Command::check) {
+  } else if (command == Command::train) {
     set.add("label-count", reading.label_count, "The number of classes")
         .range(1, kMostLabels)
         .default_is("3 for labels in names, else as the data show");
   }
 }
 
-void declare_norm_groups(OptionSet& set, Layout& layout) {
-  set.add("norm-groups", layout.norm_groups, "The groups of each GroupNorm")
+void declare_norm_groups(OptionSet& set, UNetSizes& sizes) {
+  set.add("norm-groups", sizes.norm_groups, "The groups of each GroupNorm")
       .range(1, 4096)
       .default_is("32, or the most that divide both 32 and the width");
 }
@@ -57,14 +61,14 @@ void declare_network_options(OptionSet& set, Options& options) {
          "model", options.model,
          "The U-Net's sizes, unless given: a small one for the field, or the full 110 M parameters")
       .choices({"unet-small", "unet"});
-  set.add("width", options.layout.width, "Channels at the first level")
+  set.add("width", options.sizes.width, "Channels at the first level")
       .range(4, 4096)
       .default_is("32, or 128 for unet");
-  set.add("multipliers", options.layout.multipliers,
+  set.add("multipliers", options.sizes.multipliers,
           "Each level's width, in multiples of --width; each level halves the sides")
       .range(1, 1024)
       .default_is("1,2,2... down to a side of 8, or 1,1,2,2,4,4 for unet");
-  set.add("blocks", options.layout.blocks, "Residual blocks for each level")
+  set.add("blocks", options.sizes.blocks, "Residual blocks for each level")
       .range(1, 16)
       .default_is("1, or 2 for unet");
   set.add("attention", options.attention,
@@ -72,16 +76,17 @@ void declare_network_options(OptionSet& set, Options& options) {
       .range(0, 1e6)
       .placeholder("SIDE")
       .default_is("0, or 16 for unet");
-  declare_norm_groups(set, options.layout);
-  set.add("dropout", options.layout.dropout, "Inside each residual block").range(0, 0.99);
+  declare_norm_groups(set, options.sizes);
+  set.add("dropout", options.sizes.dropout, "Inside each residual block").range(0, 0.99);
 }
 
 void declare_transform_options(OptionSet& set, Options& options) {
   set.add(
          "transform", options.transform,
-         "For the target, and undone after sampling: zero mean and unit deviation in each channel, "
-         "that after log(1 + value), or nothing")
-      .choices({"standardize", "log1p", "none"});
+         "For the target, and undone after sampling: zero mean and unit standard deviation in each "
+         "channel, that after log(1 + value), or nothing")
+      .choices({"standardize", "log1p", "none"})
+      .common();
 }
 
 void declare_condition_transform(OptionSet& set, Options& options) {
@@ -115,19 +120,26 @@ void declare_import_options(OptionSet& set, Options& options) {
   options.transform = "none";
   declare_diffusion_options(set, options);
   set.add("target-mean", options.target_mean, "With a transform, the mean of each channel");
-  set.add("target-deviation", options.target_deviation, "And the deviation of each")
+  set.add("target-deviation", options.target_deviation, "And the standard deviation of each")
       .range(1e-300, 1e300);
-  declare_norm_groups(set, options.layout);
+  declare_norm_groups(set, options.sizes);
+}
+
+void declare_sampling_effort(OptionSet& set, SamplingSettings& sampling, const std::string& heading,
+                             bool is_common) {
+  set.heading(heading);
+  set.add("samples", sampling.samples, "Samples for each condition").range(1, 1e6).is_common =
+      is_common;
+  set.add("sample-steps", sampling.sampler.steps,
+          "DDIM visits every (noise steps / N)th time, rounded down")
+      .range(1, kMostNoiseSteps)
+      .is_common = is_common;
 }
 
 void declare_sampling_options(OptionSet& set, SamplingSettings& sampling) {
-  set.heading("Sampling");
-  set.add("samples", sampling.samples, "Samples for each condition").range(1, 1e6);
+  declare_sampling_effort(set, sampling, "Sampling", true);
   set.add("sampler", sampling.sampler.name, "DDIM, or the ancestral sampler over every noise step")
       .choices({"ddim", "ancestral"});
-  set.add("sample-steps", sampling.sampler.steps,
-          "DDIM visits every (noise steps / N)th time, rounded down")
-      .range(1, kMostNoiseSteps);
   set.add("eta", sampling.sampler.eta, "DDIM's fresh noise at each step").range(0, 1);
 }
 
@@ -161,11 +173,9 @@ void declare_task_options(Command command, OptionSet& set, Options& options) {
       options.noise_schedule = "standard";
       declare_diffusion_options(set, options);
       declare_condition_transform(set, options);
+      declare_sampling_effort(set, options.sampling, "Sampling, for a test subset and for folds",
+                              false);
       declare_grid_option(set, options, "The momentum grid of the target, for the model to keep");
-      break;
-    case Command::check:
-      declare_transform_options(set, options);
-      declare_condition_transform(set, options);
       break;
     case Command::import_weights:
       declare_import_options(set, options);
@@ -176,7 +186,7 @@ void declare_task_options(Command command, OptionSet& set, Options& options) {
           .placeholder("I/N");
       break;
     case Command::eval:
-      options.sampling.samples = 4;
+
       declare_sampling_options(set, options.sampling);
       [[fallthrough]];
     default:

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/diffusion/model/emulator.h"
-#include "fovea/workflow/task_commands.h"
+#include "fovea/tasks/diffusion/sampling/emulator.h"
+#include "fovea/workflow/job.h"
 
 namespace fovea::diffusion {
 
@@ -16,7 +16,7 @@ struct Options {
 
   std::string model = "unet-small";
   /// Its channels, labels and attention levels follow from the data and from `attention`.
-  Layout layout;
+  UNetSizes sizes;
   std::vector<std::int64_t> attention;
 
   std::string objective = "velocity";
@@ -36,7 +36,7 @@ struct Options {
   std::int64_t example_conditions = 64;
 
   /// No options, but the presets that `--init` brings.
-  std::optional<Layout> starting_layout;
+  std::optional<UNetSizes> starting_sizes;
   std::optional<NoiseSchedule> starting_schedule;
 };
 

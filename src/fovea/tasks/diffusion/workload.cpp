@@ -10,13 +10,13 @@ namespace {
 constexpr std::int64_t kWorkloadBatch = 8;
 
 std::unique_ptr<Task> make_unet_workload_task() {
-  const ModelSettings settings;
+  const ModelSpec spec;
   const auto events =
       table_dataset({{"condition", at::randn({kWorkloadBatch, 1, 64, 64})},
                      {"target", at::randn({kWorkloadBatch, 1, 64, 64})},
-                     {"label", at::randint(settings.layout.labels, {kWorkloadBatch}, at::kLong)}});
-  return std::make_unique<DenoisingTask>(settings, std::make_shared<UNet>(settings.layout),
-                                         noised_dataset(events, settings));
+                     {"label", at::randint(spec.sizes.labels, {kWorkloadBatch}, at::kLong)}});
+  return std::make_unique<DenoisingTask>(spec, std::make_shared<UNet>(spec.sizes),
+                                         noised_dataset(events, spec));
 }
 
 }  // namespace

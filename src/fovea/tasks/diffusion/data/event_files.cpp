@@ -7,7 +7,7 @@
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5.h"
-#include "fovea/tasks/diffusion/scores/samples_file.h"
+#include "fovea/tasks/diffusion/sampling/samples_file.h"
 
 namespace fovea::diffusion {
 namespace {
@@ -26,17 +26,17 @@ std::vector<Path> list_hdf5_files(const Path& folder) {
   return paths;
 }
 
-std::vector<EventFile> list_event_files(const Path& data, const std::string& prefix) {
+std::vector<EventFile> list_event_files(const Path& data) {
   if (!std::filesystem::exists(data)) {
     throw InputError("{}: no such file or folder", data.string());
   }
   if (!std::filesystem::is_directory(data)) {
-    return {{data, prefix + data.filename().string()}};
+    return {{data, data.filename().string()}};
   }
   std::vector<EventFile> files;
   for (const Path& path : list_hdf5_files(data)) {
     if (!samples_file_job(path)) {
-      files.push_back({path, prefix + path.filename().string(), true});
+      files.push_back({path, path.filename().string(), true});
     }
   }
   if (files.empty()) {

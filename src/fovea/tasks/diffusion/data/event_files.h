@@ -16,8 +16,8 @@ struct EventFile {
 };
 
 /// The file itself, or a folder's HDF5 files in order, without those that `predict` wrote.
-/// Each is named by `prefix` and its file name. Throws InputError if there is none.
-std::vector<EventFile> list_event_files(const Path& data, const std::string& prefix = "");
+/// Each is named by its file name. Throws InputError if there is none.
+std::vector<EventFile> list_event_files(const Path& data);
 
 /// The same for each input, each file once. Where file names repeat, all are named by their paths.
 std::vector<EventFile> list_input_files(const std::vector<Path>& inputs);

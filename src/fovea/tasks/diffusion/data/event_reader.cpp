@@ -1,58 +1,84 @@
 #include "fovea/tasks/diffusion/data/event_reader.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <cmath>
+#include <iterator>
 #include <span>
 
 #include "fovea/base/error.h"
-#include "fovea/tasks/diffusion/model/layout.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/tasks/diffusion/model/unet_sizes.h"
 
 namespace fovea::diffusion {
 namespace {
 
 constexpr std::size_t kRecentFiles = 4;
+constexpr std::int64_t kLabelsInNames = 3;
 
-[[noreturn]] void refuse_field_shape(const Path& file, const Hdf5Dataset& field,
-                                     const std::string& expected) {
-  throw InputError("{}: '{}' has the shape [{}]; expected {}", file.string(), field.name,
-                   fmt::join(field.shape, ", "), expected);
-}
-
-void require_field_shape(const Path& file, const Hdf5Dataset& field, bool stacked) {
-  const std::int64_t axes = std::ssize(field.shape) - (stacked ? 1 : 0);
-  if (axes < 2 || axes > 3 || std::ranges::min(field.shape) < 1) {
-    refuse_field_shape(file, field,
-                       stacked ? "[samples, H, W] or [samples, C, H, W]" : "[H, W] or [C, H, W]");
-  }
-  const auto sides = std::span(field.shape).last(2);
-  const std::int64_t channels = axes == 3 ? field.shape.end()[-3] : 1;
-  if (channels > 4 && sides[1] <= 4) {
-    refuse_field_shape(file, field, "the channels before the rows and columns, not after them");
-  }
-  if (channels > kMostChannels || sides[0] > kMostFieldValues / channels / sides[1]) {
-    refuse_field_shape(file, field,
-                       fmt::format("at most {} channels and {} values in one field", kMostChannels,
-                                   kMostFieldValues));
-  }
-  if (stacked && field.shape[0] > kMostEventsInFile) {
-    refuse_field_shape(file, field, fmt::format("at most {} samples", kMostEventsInFile));
+/// `pixels`: dense [H, W, C].
+void require_usable_values(const at::Tensor& pixels, bool takes_log1p, const std::string& place) {
+  const std::span values(pixels.const_data_ptr<float>(), static_cast<std::size_t>(pixels.numel()));
+  const float floor = takes_log1p ? -1 : -INFINITY;
+  const auto bad = std::ranges::find_if(
+      values, [&](float value) { return !std::isfinite(value) || value <= floor; });
+  if (bad != values.end()) {
+    const std::int64_t cell = (bad - values.begin()) / pixels.size(2);
+    throw InputError("{} holds {} at row {}, column {} of the field; expected {}", place, *bad,
+                     cell / pixels.size(1), cell % pixels.size(1),
+                     std::isfinite(*bad) ? "values above -1 for log1p" : "finite float32 values");
   }
 }
 
-at::Tensor read_stored_field(const Hdf5Reader& file, const std::string& name, const Event& event) {
-  const at::Tensor field = event.row ? file.read_rows(name, *event.row, 1)[0] : file.read(name);
-  return field.dim() == 2 ? field.unsqueeze(0) : field;
+std::int64_t count_labels(const Cases& events, const Reading& reading, EventUse use) {
+  if (reading.label_count) {
+    return *reading.label_count;
+  }
+  if (use != EventUse::truth && reading.label_dataset.empty() && reading.label_rule != "none") {
+    return kLabelsInNames;
+  }
+  std::int64_t largest = 0;
+  for (const Case& event : events) {
+    largest = event.fault ? largest : std::max(largest, label_of(event));
+  }
+  return std::min(largest, kMostLabels - 1) + 1;
 }
 
 }  // namespace
 
-std::string Event::place() const {
-  return row ? fmt::format("{}[{}]", file.string(), *row) : file.string();
+Listing EventReader::list_files(const std::vector<EventFile>& files) {
+  if (!std::exchange(is_settled_, true)) {
+    settle_reading(reading_, paths_of(files));
+  }
+  Listing listing;
+  for (const EventFile& file : files) {
+    Cases events = list_events(file, reading_, rules_.use);
+    std::ranges::move(events, std::back_inserter(listing.cases));
+  }
+  return listing;
 }
 
-EventReader::EventReader(const Reading& reading)
-    : reading_(reading), crop_(parse_crop(reading.crop)) {}
+Listing EventReader::list(const Path& data, bool /*is_validation*/) {
+  const auto list_one = [&](const Path& path) { return list_files(list_event_files(path)); };
+  Listing listing = list_subsets(data, list_one);
+  for (Case& event : listing.cases) {
+    // Stored splits say "val/", whatever the folder is called.
+    if (event.subset) {
+      event.name.replace(0, event.name.find('/'), subset_name(*event.subset));
+    }
+  }
+  return listing;
+}
+
+Listing EventReader::list_inputs(const std::vector<Path>& inputs) {
+  Listing listing = list_files(list_input_files(inputs));
+  mark_misfits(listing.cases, count_labels(listing.cases, reading_, rules_.use));
+  return listing;
+}
+
+ReaderTraits EventReader::traits() const {
+  // Emulator::check() tells of any other size, however close.
+  return {.has_near_duplicates = false, .size_matters = false};
+}
 
 std::shared_ptr<const Hdf5Reader> EventReader::open(const Path& file) const {
   const std::scoped_lock lock(mutex_);
@@ -67,93 +93,59 @@ std::shared_ptr<const Hdf5Reader> EventReader::open(const Path& file) const {
   return recent_files_.back();
 }
 
-bool EventReader::has_sample_axis(const EventFile& file,
-                                  const std::vector<Hdf5Dataset>& fields) const {
-  const auto [fewest, most] =
-      std::minmax({fields.front().shape.size(), fields.back().shape.size()});
-  if (fewest != 3 || most != 3) {
-    return fewest > 2;
+Image EventReader::cropped_image(at::Tensor field, bool is_target, const std::string& place) const {
+  const std::optional<Crop> crop = parse_crop(reading_.crop);
+  if (crop && !(is_target && has_size_of(*crop, field.size(1), field.size(2)))) {
+    field = apply_crop(field, *crop, place);
   }
-  const std::int64_t length = fields.front().shape[0];
-  const bool lengths_agree = length == fields.back().shape[0];
-  if (length == 1 && lengths_agree) {
-    return false;  // One sample and one channel are the same.
-  }
-  if (reading_.first_axis != "auto") {
-    return reading_.first_axis == "samples";
-  }
-  if (file.in_folder && lengths_agree) {
-    refuse_field_shape(file.path, fields.front(),
-                       "[H, W], or --first-axis samples or channels to say what the first axis is");
-  }
-  return !file.in_folder;
+  // A copy, so that a cached field does not keep what was cut off.
+  const at::Tensor pixels = field.permute({1, 2, 0}).clone(at::MemoryFormat::Contiguous);
+  require_usable_values(
+      pixels, is_target ? rules_.target_takes_log1p : rules_.condition_takes_log1p, place);
+  return {.pixels = pixels.unsqueeze(0), .format = "hdf5"};
 }
 
-std::vector<Event> EventReader::events_in(const EventFile& file) const {
-  const auto content = open(file.path);
-  std::vector<Hdf5Dataset> fields;
-  for (const std::string& name : {reading_.condition, reading_.target}) {
-    if (!name.empty()) {
-      fields.push_back(content->describe(name));
+Image EventReader::decode(const Case& listed, const std::string& role,
+                          const ImageReadOptions& /*options*/) const {
+  const ImageSource& source = listed.images.at(role);
+  const bool is_target = role == target_role(listed);
+  const std::string& name = is_target ? reading_.target : reading_.condition;
+  const auto content = open(source.path);
+  const at::Tensor field =
+      source.row ? content->read_rows(name, *source.row, 1)[0] : content->read(name);
+  return cropped_image(field.dim() == 2 ? field.unsqueeze(0) : field, is_target,
+                       fmt::format("{}: '{}'", listed.place(), name));
+}
+
+void EventReader::read_labels(Study& study) {
+  const std::int64_t label_count = count_labels(study.cases, reading_, rules_.use);
+  mark_misfits(study.cases, label_count);
+  // Unlabelled events have no class to be short of.
+  for (std::int64_t label = 0; label_count > 1 && label < label_count; ++label) {
+    study.classes.push_back(std::to_string(label));
+  }
+  for (Case& event : study.cases) {
+    if (!event.fault && label_count > 1) {
+      event.classes = {label_of(event)};
     }
   }
-  const bool stacked = has_sample_axis(file, fields);
-  for (const Hdf5Dataset& field : fields) {
-    require_field_shape(file.path, field, stacked);
+  relate_events(study.cases, label_count, rules_.use == EventUse::training);
+  if (rules_.use == EventUse::truth) {
+    for_each_index(study.size(), [&](std::int64_t index) {
+      Case& event = study.cases[index];
+      if (!event.fault && has_condition(event)) {
+        event.input_checksum = field_checksum(condition_of(study, index));
+      }
+    });
   }
-  if (!stacked) {
-    return {{.file = file.path, .name = file.name}};
-  }
-  const std::int64_t rows = fields.front().shape[0];
-  if (fields.back().shape[0] != rows) {
-    refuse_field_shape(file.path, fields.back(),
-                       fmt::format("{} samples, as in '{}'", rows, fields.front().name));
-  }
-  std::vector<Event> events(rows);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    events[row] = {.file = file.path, .row = row, .name = fmt::format("{}[{}]", file.name, row)};
-  }
-  return events;
 }
 
-std::vector<std::int64_t> EventReader::labels_in(const Path& file, std::int64_t count) const {
-  std::vector<std::int64_t> labels(count);
-  if (reading_.label || reading_.label_dataset.empty()) {
-    std::ranges::fill(
-        labels, reading_.label ? *reading_.label : label_from_name(file, reading_.label_rule));
-    return labels;
-  }
-  const auto content = open(file);
-  const at::Tensor stored = content->read(reading_.label_dataset, at::kLong).flatten();
-  if (stored.numel() != count && stored.numel() != 1) {
-    refuse_field_shape(file, content->describe(reading_.label_dataset),
-                       count == 1 ? "one label" : fmt::format("{} labels, or one for all", count));
-  }
-  at::from_blob(labels.data(), {count}, at::kLong).copy_(stored);
-  return labels;
-}
-
-Fields EventReader::read(const Event& event) const {
-  const auto content = open(event.file);
-  Fields fields;
-  const auto add = [&](const std::string& role, const std::string& name) {
-    at::Tensor field = read_stored_field(*content, name, event);
-    const bool is_cut_already = crop_ && role == "target" && field.size(1) == crop_->height &&
-                                field.size(2) == crop_->width;
-    if (crop_ && !is_cut_already) {
-      // A copy, so that a cached field does not keep what was cut off.
-      field = apply_crop(field, *crop_, fmt::format("{}: '{}'", event.place(), name))
-                  .clone(at::MemoryFormat::Contiguous);
-    }
-    fields.set(role, field);
-  };
-  if (!reading_.condition.empty()) {
-    add("condition", reading_.condition);
-  }
-  if (!reading_.target.empty()) {
-    add("target", reading_.target);
-  }
-  return fields;
+Case EventReader::hold(const at::Tensor& condition, const std::string& name) const {
+  const auto image = std::make_shared<const Image>(cropped_image(condition, false, name));
+  return {.name = name,
+          .images = {{kMainImage, {.path = name, .held = image}}},
+          .detail = Event{reading_.label.value_or(0),
+                          {image->channels(), 0, image->height(), image->width()}}};
 }
 
 }  // namespace fovea::diffusion

@@ -80,11 +80,12 @@ void settle_reading(Reading& reading, const std::vector<Path>& files) {
   if (reading.target.empty()) {
     reading.target = x_to_y ? "y" : kHeavyIonTarget;
   }
+  // Only a model that format version 1 imported still leaves its crop to the files.
   if (reading.crop == "auto") {
     const bool heavy_ion = reading.condition == kHeavyIonCondition &&
                            reading.target == kHeavyIonTarget &&
                            std::ranges::any_of(first, has_heavy_ion_shapes);
-    reading.crop = heavy_ion ? "18:82" : "none";
+    reading.crop = heavy_ion ? kHeavyIonCrop : "none";
   }
   parse_crop(reading.crop);
   if (reading.label_rule == "auto") {
@@ -93,26 +94,18 @@ void settle_reading(Reading& reading, const std::vector<Path>& files) {
   }
 }
 
-Json reading_to_json(const Reading& reading) {
-  return {{"condition", reading.condition},
-          {"target", reading.target},
-          {"crop", reading.crop},
-          {"label_dataset", reading.label_dataset},
-          {"label_rule", reading.label_rule}};
-}
-
-void inherit_reading(Reading& reading, const Json& stored) {
-  const auto inherit = [&](std::string& field, const char* key) {
-    if (field.empty() || field == "auto") {
-      stored.at(key).get_to(field);
+void inherit_reading(Reading& reading, const Reading& stored) {
+  const auto inherit = [&](std::string Reading::* field) {
+    if ((reading.*field).empty() || reading.*field == "auto") {
+      reading.*field = stored.*field;
     }
   };
-  inherit(reading.condition, "condition");
-  inherit(reading.target, "target");
-  inherit(reading.crop, "crop");
+  inherit(&Reading::condition);
+  inherit(&Reading::target);
+  inherit(&Reading::crop);
   if (reading.label_dataset.empty() && reading.label_rule == "auto") {
-    inherit(reading.label_dataset, "label_dataset");
-    inherit(reading.label_rule, "label_rule");
+    inherit(&Reading::label_dataset);
+    inherit(&Reading::label_rule);
   }
 }
 
@@ -147,13 +140,18 @@ std::optional<Crop> parse_crop(const std::string& text) {
   return crop;
 }
 
-at::Tensor apply_crop(const at::Tensor& field, const Crop& crop, const std::string& place) {
+void require_room_for(const Crop& crop, std::int64_t height, std::int64_t width,
+                      const std::string& place) {
   const std::int64_t rows = crop.top.value_or(0) + crop.height;
   const std::int64_t columns = crop.left.value_or(0) + crop.width;
-  if (field.size(1) < rows || field.size(2) < columns) {
-    throw InputError("{} is {} x {}; expected at least {} x {} for the crop", place, field.size(1),
-                     field.size(2), rows, columns);
+  if (height < rows || width < columns) {
+    throw InputError("{} is {} x {}; expected at least {} x {} for the crop", place, height, width,
+                     rows, columns);
   }
+}
+
+at::Tensor apply_crop(const at::Tensor& field, const Crop& crop, const std::string& place) {
+  require_room_for(crop, field.size(1), field.size(2), place);
   return field.narrow(1, crop.top.value_or((field.size(1) - crop.height) / 2), crop.height)
       .narrow(2, crop.left.value_or((field.size(2) - crop.width) / 2), crop.width);
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json_fields.h"
 
 namespace fovea::diffusion {
 
@@ -26,13 +26,23 @@ struct Reading {
   std::optional<std::int64_t> label;
 };
 
+/// The part that a model keeps: names, crop and the source of labels.
+void visit(Reading& reading, const auto& field) {
+  field("condition", reading.condition);
+  field("target", reading.target);
+  field("crop", reading.crop);
+  field("label_dataset", reading.label_dataset);
+  field("label_rule", reading.label_rule);
+}
+
 /// Decides what is left open, by the names and the first few of `files`.
 void settle_reading(Reading& reading, const std::vector<Path>& files);
 
-/// The part that a model keeps: names, crop and the source of labels.
-Json reading_to_json(const Reading& reading);
-/// Takes from reading_to_json()'s object whatever `reading` leaves open.
-void inherit_reading(Reading& reading, const Json& stored);
+/// Takes from `stored` whatever of that part `reading` leaves open.
+void inherit_reading(Reading& reading, const Reading& stored);
+
+/// The central 64 x 64 cells of the 100 x 100 that the published heavy-ion emulator is given.
+inline constexpr const char* kHeavyIonCrop = "18:82";
 
 /// A window of a field. Without a corner it is central.
 struct Crop {
@@ -44,7 +54,14 @@ struct Crop {
 
 /// "none", which gives nothing; "64"; "18:82"; or "18:82,0:64".
 std::optional<Crop> parse_crop(const std::string& text);
-/// A view of `field` [C, H, W]. `place` starts the error for a field that is too small.
+/// A target of the window's size is taken whole.
+inline bool has_size_of(const Crop& crop, std::int64_t height, std::int64_t width) {
+  return height == crop.height && width == crop.width;
+}
+/// `place` starts the error for a field that is too small.
+void require_room_for(const Crop& crop, std::int64_t height, std::int64_t width,
+                      const std::string& place);
+/// A view of `field` [C, H, W], after that check.
 at::Tensor apply_crop(const at::Tensor& field, const Crop& crop, const std::string& place);
 
 /// By `rule`: "digit", "number", "last-digit", or "none", which gives 0.

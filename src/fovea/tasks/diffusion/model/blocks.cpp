@@ -95,12 +95,12 @@ at::Tensor AttentionImpl::forward(const at::Tensor& input) {
   return output_->forward(mixed.permute({0, 3, 1, 2}), {.residual = input});
 }
 
-ResamplingImpl::ResamplingImpl(std::int64_t width, Direction direction)
+SizeChangeImpl::SizeChangeImpl(std::int64_t width, Direction direction)
     : direction_(direction),
       conv_(register_module("conv",
                             xavier_conv(width, width, 3, direction == Direction::down ? 2 : 1))) {}
 
-at::Tensor ResamplingImpl::forward(const at::Tensor& input) {
+at::Tensor SizeChangeImpl::forward(const at::Tensor& input) {
   return conv_->forward(direction_ == Direction::down
                             ? input
                             : nn::resize_nearest(input, 2 * input.size(2), 2 * input.size(3)));

@@ -72,9 +72,9 @@ TORCH_MODULE(Attention);
 enum class Direction : std::uint8_t { down, up };
 
 /// Halves or doubles both sides.
-class ResamplingImpl : public torch::nn::Module {
+class SizeChangeImpl : public torch::nn::Module {
  public:
-  ResamplingImpl(std::int64_t width, Direction direction);
+  SizeChangeImpl(std::int64_t width, Direction direction);
 
   at::Tensor forward(const at::Tensor& input);
 
@@ -82,6 +82,6 @@ class ResamplingImpl : public torch::nn::Module {
   Direction direction_;
   nn::Conv2d conv_;
 };
-TORCH_MODULE(Resampling);
+TORCH_MODULE(SizeChange);
 
 }  // namespace fovea::diffusion

@@ -21,7 +21,7 @@ void require_places(const StateDict& weights, const StateDict& places, const std
   }
 }
 
-ValueTransform stated_transform(const Options& options, std::int64_t channels) {
+FieldTransform stated_transform(const Options& options, std::int64_t channels) {
   const std::int64_t needed = options.transform == "none" ? 0 : channels;
   if (std::ssize(options.target_mean) != needed || std::ssize(options.target_deviation) != needed) {
     throw InputError("--transform {} takes {} values each in --target-mean and --target-deviation",
@@ -37,11 +37,11 @@ ModelFile import_model(const ImportRequest& request, Options& options, const Opt
   if (!request.model.empty() && request.model != "unet" && request.model != "unet-small") {
     throw InputError("--model: '{}' is not one of unet, unet-small", request.model);
   }
-  Layout layout = layout_of_weights(request.weights, source);
-  if (given.given(options.layout.norm_groups)) {
-    layout.norm_groups = options.layout.norm_groups;
+  UNetSizes sizes = sizes_of_weights(request.weights, source);
+  if (given.given(options.sizes.norm_groups)) {
+    sizes.norm_groups = options.sizes.norm_groups;
   }
-  UNet network(layout);
+  UNet network(sizes);
   require_places(request.weights, state_of(network), source);
   load_strict(network, request.weights, source);
 
@@ -52,20 +52,20 @@ ModelFile import_model(const ImportRequest& request, Options& options, const Opt
         source);
   }
   settle_schedule(options, given);
-  if (options.reading.crop != "auto") {
-    parse_crop(options.reading.crop);
-  }
+  // Weights do not record their size either, so a crop that they need would never be missed.
+  inherit_reading(options.reading,
+                  {.crop = options.noise_schedule == "heavy-ion" ? kHeavyIonCrop : "none"});
+  parse_crop(options.reading.crop);
   if (options.reading.label_rule == "auto") {
-    const bool in_names = layout.labels > 1 && options.reading.label_dataset.empty();
+    const bool in_names = sizes.labels > 1 && options.reading.label_dataset.empty();
     options.reading.label_rule = in_names ? "digit" : "none";
   }
-  const ModelSettings settings{
-      .layout = layout,
-      .schedule = options.schedule,
-      .objective = parse_objective(options.objective),
-      .reading = options.reading,
-      .target_transform = stated_transform(options, layout.target_channels)};
-  return {to_model_info(settings), copy_to_cpu(state_of(network))};
+  const ModelSpec spec{.sizes = sizes,
+                       .schedule = options.schedule,
+                       .objective = parse_objective(options.objective),
+                       .reading = options.reading,
+                       .target_transform = stated_transform(options, sizes.target_channels)};
+  return {to_model_info(spec), copy_to_cpu(state_of(network))};
 }
 
 }  // namespace fovea::diffusion

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fovea/tasks/diffusion/options.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::diffusion {
 

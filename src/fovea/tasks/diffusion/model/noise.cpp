@@ -33,15 +33,15 @@ NoiseSchedule named_schedule(const std::string& name) {
   return {};
 }
 
-std::string objective_name(Objective objective) {
-  return objective == Objective::velocity ? "velocity" : "noise";
+std::string objective_name(DenoisingObjective objective) {
+  return objective == DenoisingObjective::velocity ? "velocity" : "noise";
 }
 
-Objective parse_objective(const std::string& name) {
+DenoisingObjective parse_objective(const std::string& name) {
   if (name != "velocity" && name != "noise") {
     throw InputError("the objective '{}' is not one of velocity, noise", name);
   }
-  return name == "velocity" ? Objective::velocity : Objective::noise;
+  return name == "velocity" ? DenoisingObjective::velocity : DenoisingObjective::noise;
 }
 
 at::Tensor normal_noise(Key key, at::IntArrayRef shape) {
@@ -54,17 +54,17 @@ at::Tensor add_noise(const at::Tensor& field, const at::Tensor& noise, double si
   return (field * std::sqrt(signal_share)).add_(noise, std::sqrt(1 - signal_share));
 }
 
-at::Tensor wanted_prediction(Objective objective, const at::Tensor& field, const at::Tensor& noise,
-                             double signal_share) {
-  if (objective == Objective::noise) {
+at::Tensor wanted_prediction(DenoisingObjective objective, const at::Tensor& field,
+                             const at::Tensor& noise, double signal_share) {
+  if (objective == DenoisingObjective::noise) {
     return noise;
   }
   return (noise * std::sqrt(signal_share)).sub_(field, std::sqrt(1 - signal_share));
 }
 
-at::Tensor implied_noise(Objective objective, const at::Tensor& prediction, const at::Tensor& noisy,
-                         double signal_share) {
-  if (objective == Objective::noise) {
+at::Tensor implied_noise(DenoisingObjective objective, const at::Tensor& prediction,
+                         const at::Tensor& noisy, double signal_share) {
+  if (objective == DenoisingObjective::noise) {
     return prediction;
   }
   return (prediction * std::sqrt(signal_share)).add_(noisy, std::sqrt(1 - signal_share));

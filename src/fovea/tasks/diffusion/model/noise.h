@@ -21,14 +21,20 @@ struct NoiseSchedule {
   std::vector<double> signal_shares() const;
 };
 
+void visit(NoiseSchedule& schedule, const auto& field) {
+  field("steps", schedule.steps);
+  field("first_beta", schedule.first_beta);
+  field("last_beta", schedule.last_beta);
+}
+
 /// "standard" or "heavy-ion".
 NoiseSchedule named_schedule(const std::string& name);
 
 /// What the network predicts. For the velocity, see Salimans and Ho, arXiv:2202.00512.
-enum class Objective : std::uint8_t { velocity, noise };
+enum class DenoisingObjective : std::uint8_t { velocity, noise };
 
-std::string objective_name(Objective objective);
-Objective parse_objective(const std::string& name);
+std::string objective_name(DenoisingObjective objective);
+DenoisingObjective parse_objective(const std::string& name);
 
 /// Standard normal float32 values on the CPU.
 at::Tensor normal_noise(Key key, at::IntArrayRef shape);
@@ -36,10 +42,10 @@ at::Tensor normal_noise(Key key, at::IntArrayRef shape);
 // Below, `signal_share` is the entry of NoiseSchedule::signal_shares() for the time in question.
 
 at::Tensor add_noise(const at::Tensor& field, const at::Tensor& noise, double signal_share);
-at::Tensor wanted_prediction(Objective objective, const at::Tensor& field, const at::Tensor& noise,
-                             double signal_share);
+at::Tensor wanted_prediction(DenoisingObjective objective, const at::Tensor& field,
+                             const at::Tensor& noise, double signal_share);
 /// The noise in `noisy` that the network's `prediction` implies.
-at::Tensor implied_noise(Objective objective, const at::Tensor& prediction, const at::Tensor& noisy,
-                         double signal_share);
+at::Tensor implied_noise(DenoisingObjective objective, const at::Tensor& prediction,
+                         const at::Tensor& noisy, double signal_share);
 
 }  // namespace fovea::diffusion

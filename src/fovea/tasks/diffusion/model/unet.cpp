@@ -7,31 +7,31 @@
 namespace fovea::diffusion {
 namespace {
 
-std::int64_t embedding_width(const Layout& layout) { return 4 * layout.width; }
+std::int64_t embedding_width(const UNetSizes& sizes) { return 4 * sizes.width; }
 
-std::int64_t level_width(const Layout& layout, std::int64_t level) {
-  return layout.width * layout.multipliers[level];
+std::int64_t level_width(const UNetSizes& sizes, std::int64_t level) {
+  return sizes.width * sizes.multipliers[level];
 }
 
 }  // namespace
 
-LevelImpl::LevelImpl(const Layout& layout, std::int64_t level, Direction direction,
+LevelImpl::LevelImpl(const UNetSizes& sizes, std::int64_t level, Direction direction,
                      const std::vector<std::int64_t>& input_widths) {
   const bool down = direction == Direction::down;
-  const std::int64_t width = level_width(layout, level);
+  const std::int64_t width = level_width(sizes, level);
   nn::Container blocks = register_module("block", nn::Container());
   nn::Container attentions = register_module("attn", nn::Container());
   for (std::int64_t index = 0; index < std::ssize(input_widths); ++index) {
     const std::string place = fmt::format("{}.{}.{}", down ? "down" : "up", level, index);
     blocks_.push_back(
-        blocks->add(index, ResidualBlock(input_widths[index], width, embedding_width(layout),
-                                         layout.norm_groups, place)));
-    if (layout.attends_at(level)) {
-      attentions_.push_back(attentions->add(index, Attention(width, layout.norm_groups)));
+        blocks->add(index, ResidualBlock(input_widths[index], width, embedding_width(sizes),
+                                         sizes.norm_groups, place)));
+    if (sizes.attends_at(level)) {
+      attentions_.push_back(attentions->add(index, Attention(width, sizes.norm_groups)));
     }
   }
-  if (level != (down ? layout.levels() - 1 : 0)) {
-    resampling_ = register_module(down ? "downsample" : "upsample", Resampling(width, direction));
+  if (level != (down ? sizes.levels() - 1 : 0)) {
+    size_change_ = register_module(down ? "downsample" : "upsample", SizeChange(width, direction));
   }
 }
 
@@ -46,7 +46,7 @@ at::Tensor LevelImpl::descend(at::Tensor map, std::vector<at::Tensor>& skips,
   for (std::size_t index = 0; index < blocks_.size(); ++index) {
     map = skips.emplace_back(run_block(index, map, context));
   }
-  return resampling_ ? skips.emplace_back(resampling_->forward(map)) : map;
+  return size_change_ ? skips.emplace_back(size_change_->forward(map)) : map;
 }
 
 at::Tensor LevelImpl::ascend(at::Tensor map, std::vector<at::Tensor>& skips,
@@ -56,71 +56,71 @@ at::Tensor LevelImpl::ascend(at::Tensor map, std::vector<at::Tensor>& skips,
     skips.pop_back();
     map = run_block(index, map, context);
   }
-  return resampling_ ? resampling_->forward(map) : map;
+  return size_change_ ? size_change_->forward(map) : map;
 }
 
-UNet::UNet(const Layout& layout) : layout_(layout) {
-  require_valid(layout);
+UNet::UNet(const UNetSizes& sizes) : sizes_(sizes) {
+  require_valid(sizes);
   add_embedding();
   conv_in_ = register_module(
-      "conv_in", xavier_conv(layout.condition_channels + layout.target_channels, layout.width, 3));
+      "conv_in", xavier_conv(sizes.condition_channels + sizes.target_channels, sizes.width, 3));
   add_levels();
-  norm_out_ = register_module("norm_out", unet_norm(layout.norm_groups, level_width(layout, 0)));
+  norm_out_ = register_module("norm_out", unet_norm(sizes.norm_groups, level_width(sizes, 0)));
   conv_out_ =
-      register_module("conv_out", xavier_conv(level_width(layout, 0), layout.target_channels, 3));
+      register_module("conv_out", xavier_conv(level_width(sizes, 0), sizes.target_channels, 3));
 }
 
 void UNet::add_embedding() {
-  const std::int64_t width = embedding_width(layout_);
+  const std::int64_t width = embedding_width(sizes_);
   nn::Container dense =
       register_module("temb", nn::Container())->register_module("dense", nn::Container());
-  first_dense_ = dense->add(0, nn::Linear(layout_.width, width));
+  first_dense_ = dense->add(0, nn::Linear(sizes_.width, width));
   second_dense_ = dense->add(1, nn::Linear(width, width));
-  if (layout_.labels > 0) {
+  if (sizes_.labels > 0) {
     label_table_ = register_module("label_emb", nn::Container())
-                       ->register_parameter("weight", at::randn({layout_.labels, width}));
+                       ->register_parameter("weight", at::randn({sizes_.labels, width}));
   }
 }
 
 void UNet::add_levels() {
   nn::Container down = register_module("down", nn::Container());
-  std::vector<std::int64_t> skip_widths = {layout_.width};
-  for (std::int64_t level = 0; level < layout_.levels(); ++level) {
-    std::vector<std::int64_t> inputs(layout_.blocks, level_width(layout_, level));
+  std::vector<std::int64_t> skip_widths = {sizes_.width};
+  for (std::int64_t level = 0; level < sizes_.levels(); ++level) {
+    std::vector<std::int64_t> inputs(sizes_.blocks, level_width(sizes_, level));
     inputs.front() = skip_widths.back();
-    descent_.push_back(down->add(level, Level(layout_, level, Direction::down, inputs)));
-    const std::int64_t results = layout_.blocks + (level + 1 < layout_.levels() ? 1 : 0);
-    skip_widths.insert(skip_widths.end(), results, level_width(layout_, level));
+    descent_.push_back(down->add(level, Level(sizes_, level, Direction::down, inputs)));
+    const std::int64_t results = sizes_.blocks + (level + 1 < sizes_.levels() ? 1 : 0);
+    skip_widths.insert(skip_widths.end(), results, level_width(sizes_, level));
   }
 
   std::int64_t width = skip_widths.back();
   nn::Container middle = register_module("mid", nn::Container());
   const auto add_middle_block = [&](const std::string& name) {
-    return middle->register_module(name, ResidualBlock(width, width, embedding_width(layout_),
-                                                       layout_.norm_groups, "mid." + name));
+    return middle->register_module(name, ResidualBlock(width, width, embedding_width(sizes_),
+                                                       sizes_.norm_groups, "mid." + name));
   };
   before_middle_ = add_middle_block("block_1");
-  middle_ = middle->register_module("attn_1", Attention(width, layout_.norm_groups));
+  middle_ = middle->register_module("attn_1", Attention(width, sizes_.norm_groups));
   after_middle_ = add_middle_block("block_2");
 
   // Registered from level 0, as in PyTorch, whose optimiser states go by that order.
   nn::Container up = register_module("up", nn::Container());
-  for (std::int64_t level = layout_.levels() - 1; level >= 0; --level) {
-    std::vector<std::int64_t> inputs(layout_.blocks + 1);
+  for (std::int64_t level = sizes_.levels() - 1; level >= 0; --level) {
+    std::vector<std::int64_t> inputs(sizes_.blocks + 1);
     for (std::int64_t& input : inputs) {
       input = width + skip_widths.back();
       skip_widths.pop_back();
-      width = level_width(layout_, level);
+      width = level_width(sizes_, level);
     }
-    ascent_.emplace_back(layout_, level, Direction::up, inputs);
+    ascent_.emplace_back(sizes_, level, Direction::up, inputs);
   }
-  for (std::int64_t level = 0; level < layout_.levels(); ++level) {
-    up->add(level, ascent_[layout_.levels() - 1 - level]);
+  for (std::int64_t level = 0; level < sizes_.levels(); ++level) {
+    up->add(level, ascent_[sizes_.levels() - 1 - level]);
   }
 }
 
 at::Tensor UNet::embed(const at::Tensor& times, const at::Tensor& labels) {
-  const at::Tensor hidden = at::silu(first_dense_->forward(time_code(times, layout_.width)));
+  const at::Tensor hidden = at::silu(first_dense_->forward(time_code(times, sizes_.width)));
   const at::Tensor embedding = second_dense_->forward(hidden);
   return label_table_.defined() ? embedding + at::embedding(label_table_, labels) : embedding;
 }
@@ -128,13 +128,13 @@ at::Tensor UNet::embed(const at::Tensor& times, const at::Tensor& labels) {
 at::Tensor UNet::forward(const at::Tensor& condition, const at::Tensor& noisy,
                          const at::Tensor& times, const at::Tensor& labels,
                          const std::vector<Key>& keys) {
-  const BlockContext context{at::silu(embed(times, labels)), is_training() ? layout_.dropout : 0,
+  const BlockContext context{at::silu(embed(times, labels)), is_training() ? sizes_.dropout : 0,
                              keys};
   const std::int64_t height = noisy.size(2);
   const std::int64_t width = noisy.size(3);
   at::Tensor map =
       at::constant_pad_nd(at::cat({condition, noisy}, 1),
-                          {0, layout_.padded(width) - width, 0, layout_.padded(height) - height});
+                          {0, sizes_.padded(width) - width, 0, sizes_.padded(height) - height});
   map = conv_in_->forward(map.contiguous(at::MemoryFormat::ChannelsLast));
 
   std::vector<at::Tensor> skips = {map};

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fovea/tasks/diffusion/model/blocks.h"
-#include "fovea/tasks/diffusion/model/layout.h"
+#include "fovea/tasks/diffusion/model/unet_sizes.h"
 
 namespace fovea::diffusion {
 
@@ -14,7 +14,7 @@ namespace fovea::diffusion {
 class LevelImpl : public torch::nn::Module {
  public:
   /// One block for each of `input_widths`.
-  LevelImpl(const Layout& layout, std::int64_t level, Direction direction,
+  LevelImpl(const UNetSizes& sizes, std::int64_t level, Direction direction,
             const std::vector<std::int64_t>& input_widths);
 
   /// Adds each result to `skips`.
@@ -27,13 +27,13 @@ class LevelImpl : public torch::nn::Module {
 
   std::vector<ResidualBlock> blocks_;
   std::vector<Attention> attentions_;
-  Resampling resampling_ = nullptr;
+  SizeChange size_change_ = nullptr;
 };
 TORCH_MODULE(Level);
 
 class UNet : public torch::nn::Module {
  public:
-  explicit UNet(const Layout& layout);
+  explicit UNet(const UNetSizes& sizes);
 
   /// condition: [N, condition_channels, H, W]; noisy and the result: [N, target_channels, H, W];
   /// times and labels: int64 [N]. Fields of any size are padded with zeros, below and to the right,
@@ -46,7 +46,7 @@ class UNet : public torch::nn::Module {
   void add_levels();
   at::Tensor embed(const at::Tensor& times, const at::Tensor& labels);
 
-  Layout layout_;
+  UNetSizes sizes_;
   nn::Linear first_dense_ = nullptr;
   nn::Linear second_dense_ = nullptr;
   at::Tensor label_table_;

@@ -23,34 +23,6 @@ void require_rising_edges(const Grid& grid, const char* key, const std::vector<d
   }
 }
 
-void require_valid_grid(const Grid& grid) {
-  if (grid.rows.empty() || grid.cells.empty()) {
-    throw InputError(
-        "{}: expected `rows` (pt, phi, px or py) and `cells` (counts, density or area-density)",
-        grid.source);
-  }
-  if (grid.is_polar() ? !grid.px_edges.empty() || !grid.py_edges.empty()
-                      : !grid.phi_edges.empty()) {
-    throw InputError("{}: it mixes polar and Cartesian axes", grid.source);
-  }
-  if (grid.is_polar() || !grid.pt_edges.empty()) {
-    require_rising_edges(grid, "pt-edges", grid.pt_edges);
-    if (grid.pt_edges.front() < 0) {
-      throw InputError("{}: pt-edges start at {}; expected 0 or more", grid.source,
-                       grid.pt_edges.front());
-    }
-  }
-  if (!grid.is_polar()) {
-    require_rising_edges(grid, "px-edges", grid.px_edges);
-    require_rising_edges(grid, "py-edges", grid.py_edges);
-    return;
-  }
-  require_rising_edges(grid, "phi-edges", grid.phi_edges);
-  if (const double turn = grid.phi_edges.back() - grid.phi_edges.front(); turn > kWidestTurn) {
-    throw InputError("{}: phi-edges span {}; expected radians, so at most 2 pi", grid.source, turn);
-  }
-}
-
 struct GridAxis {
   at::Tensor edges;
   /// [H * W]: the same for all cells along the other axis.
@@ -117,25 +89,36 @@ Grid read_grid(const Path& path) {
   keys.add("px-edges", grid.px_edges, "");
   keys.add("py-edges", grid.py_edges, "");
   apply_config(path, keys);
-  require_valid_grid(grid);
+  require_valid(grid);
   return grid;
 }
 
-Json grid_to_json(const Grid& grid) {
-  return {{"rows", grid.rows},           {"cells", grid.cells},       {"pt_edges", grid.pt_edges},
-          {"phi_edges", grid.phi_edges}, {"px_edges", grid.px_edges}, {"py_edges", grid.py_edges}};
-}
-
-Grid grid_from_json(const Json& json, const std::string& source) {
-  Grid grid{.source = source};
-  json.at("rows").get_to(grid.rows);
-  json.at("cells").get_to(grid.cells);
-  json.at("pt_edges").get_to(grid.pt_edges);
-  json.at("phi_edges").get_to(grid.phi_edges);
-  json.at("px_edges").get_to(grid.px_edges);
-  json.at("py_edges").get_to(grid.py_edges);
-  require_valid_grid(grid);
-  return grid;
+void require_valid(const Grid& grid) {
+  if (grid.rows.empty() || grid.cells.empty()) {
+    throw InputError(
+        "{}: expected `rows` (pt, phi, px or py) and `cells` (counts, density or area-density)",
+        grid.source);
+  }
+  if (grid.is_polar() ? !grid.px_edges.empty() || !grid.py_edges.empty()
+                      : !grid.phi_edges.empty()) {
+    throw InputError("{}: it mixes polar and Cartesian axes", grid.source);
+  }
+  if (grid.is_polar() || !grid.pt_edges.empty()) {
+    require_rising_edges(grid, "pt-edges", grid.pt_edges);
+    if (grid.pt_edges.front() < 0) {
+      throw InputError("{}: pt-edges start at {}; expected 0 or more", grid.source,
+                       grid.pt_edges.front());
+    }
+  }
+  if (!grid.is_polar()) {
+    require_rising_edges(grid, "px-edges", grid.px_edges);
+    require_rising_edges(grid, "py-edges", grid.py_edges);
+    return;
+  }
+  require_rising_edges(grid, "phi-edges", grid.phi_edges);
+  if (const double turn = grid.phi_edges.back() - grid.phi_edges.front(); turn > kWidestTurn) {
+    throw InputError("{}: phi-edges span {}; expected radians, so at most 2 pi", grid.source, turn);
+  }
 }
 
 Cells lay_out_cells(const Grid& grid, std::int64_t height, std::int64_t width) {

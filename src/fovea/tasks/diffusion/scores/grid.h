@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json_fields.h"
 
 namespace fovea::diffusion {
 
@@ -29,9 +29,19 @@ struct Grid {
   bool is_polar() const { return rows == "pt" || rows == "phi"; }
 };
 
+/// `source` is left out, as it is a path.
+void visit(Grid& grid, const auto& field) {
+  field("rows", grid.rows);
+  field("cells", grid.cells);
+  field("pt_edges", grid.pt_edges);
+  field("phi_edges", grid.phi_edges);
+  field("px_edges", grid.px_edges);
+  field("py_edges", grid.py_edges);
+}
+
 Grid read_grid(const Path& path);
-Json grid_to_json(const Grid& grid);
-Grid grid_from_json(const Json& json, const std::string& source);
+/// Throws InputError for axes or edges that make no grid.
+void require_valid(const Grid& grid);
 
 /// A grid laid over a field. Tensors have one entry for each cell, row by row.
 struct Cells {

@@ -1,6 +1,7 @@
 #include "fovea/tasks/diffusion/scores/physics.h"
 
 #include <ATen/ATen.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>
@@ -64,7 +65,7 @@ void RunningMean::add(double value) {
 
 double RunningMean::mean() const { return count_ > 0 ? mean_ : kUndefined; }
 
-double RunningMean::deviation() const {
+double RunningMean::standard_deviation() const {
   return count_ > 0 ? std::sqrt(squared_distances_ / count_) : kUndefined;
 }
 
@@ -90,12 +91,13 @@ void EventAverages::add(const Observables& event) {
 }
 
 Json EventAverages::summary() const {
-  Json all = {{"events", events_},
-              {"empty_events", empty_events_},
-              {"negative_share", json_number(negative_share_.mean())},
-              {"multiplicity", json_number(multiplicity_.mean())},
-              {"mean_pt", json_number(mean_pt_.mean())},
-              {"mean_pt_fluctuation", json_number(mean_pt_.deviation() / mean_pt_.mean())}};
+  Json all = {
+      {"events", events_},
+      {"empty_events", empty_events_},
+      {"negative_share", json_number(negative_share_.mean())},
+      {"multiplicity", json_number(multiplicity_.mean())},
+      {"mean_pt", json_number(mean_pt_.mean())},
+      {"mean_pt_fluctuation", json_number(mean_pt_.standard_deviation() / mean_pt_.mean())}};
   for (std::size_t index = 0; index < kHarmonics.size(); ++index) {
     const Harmonic& harmonic = harmonics_[index];
     const std::string order = std::to_string(kHarmonics[index]);
@@ -113,6 +115,42 @@ Json EventAverages::summary() const {
     all["v" + order + "_pt"] = by_pt;
   }
   return all;
+}
+
+void PhysicsComparison::add(const at::Tensor& samples, const at::Tensor& truth,
+                            std::int64_t label) {
+  OfLabel& sums = labels_[label];
+  const Observables real = observe(truth, cells_);
+  sums.truth.add(real);
+  for (const at::Tensor& sample : samples.unbind()) {
+    const Observables generated = observe(sample, cells_);
+    sums.generated.add(generated);
+    for (std::size_t index = 0; index < kHarmonics.size(); ++index) {
+      const std::complex<double> overlap = generated.flow[index] * std::conj(real.flow[index]);
+      sums.plane_agreement[index].add(overlap.real() / std::abs(overlap));
+    }
+  }
+}
+
+Json PhysicsComparison::summary() const {
+  Json rows = Json::array();
+  for (const auto& [label, sums] : labels_) {
+    const Json generated = sums.generated.summary();
+    const Json truth = sums.truth.summary();
+    for (const auto& item : generated.items()) {
+      rows.push_back({{"label", label},
+                      {"observable", item.key()},
+                      {"generated", item.value()},
+                      {"true", truth[item.key()]}});
+    }
+    for (std::size_t index = 0; index < kHarmonics.size(); ++index) {
+      rows.push_back({{"label", label},
+                      {"observable", fmt::format("psi{}_agreement", kHarmonics[index])},
+                      {"generated", json_number(sums.plane_agreement[index].mean())},
+                      {"true", 1}});
+    }
+  }
+  return {{"pt_edges", cells_.pt_edges}, {"physics", rows}};
 }
 
 }  // namespace fovea::diffusion

@@ -3,6 +3,7 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "fovea/base/json.h"
@@ -28,13 +29,13 @@ struct Observables {
 /// `spectrum` has the shape that `cells` were laid out for.
 Observables observe(const at::Tensor& spectrum, const Cells& cells);
 
-/// A mean and a deviation that pass over NaN, and are NaN without values.
+/// A mean and a standard deviation that pass over NaN, and are NaN without values.
 class RunningMean {
  public:
   void add(double value);
   double mean() const;
   /// Of the values themselves, without Bessel's correction.
-  double deviation() const;
+  double standard_deviation() const;
 
  private:
   double count_ = 0;
@@ -59,6 +60,26 @@ class EventAverages {
   std::int64_t empty_events_ = 0;
   RunningMean multiplicity_, mean_pt_, negative_share_;
   std::array<Harmonic, kHarmonics.size()> harmonics_;
+};
+
+/// The observables of generated spectra beside those of the true ones, by label.
+class PhysicsComparison {
+ public:
+  explicit PhysicsComparison(Cells cells) : cells_(std::move(cells)) {}
+
+  /// samples: [S, 1, H, W]; truth: [1, H, W].
+  void add(const at::Tensor& samples, const at::Tensor& truth, std::int64_t label);
+  /// `pt_edges`, and `physics` with a row for each label and observable.
+  Json summary() const;
+
+ private:
+  struct OfLabel {
+    EventAverages generated, truth;
+    std::array<RunningMean, kHarmonics.size()> plane_agreement;
+  };
+
+  Cells cells_;
+  std::map<std::int64_t, OfLabel> labels_;
 };
 
 }  // namespace fovea::diffusion

@@ -1,18 +1,17 @@
 #include "fovea/tasks/diffusion/scores/report_material.h"
 
 #include <ATen/ATen.h>
-#include <torch/utils.h>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "fovea/base/process.h"
+#include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
-#include "fovea/score/bootstrap.h"
-#include "fovea/tasks/diffusion/model/sampler.h"
-#include "fovea/tasks/diffusion/scores/physics.h"
+#include "fovea/tasks/diffusion/sampling/emulator.h"
+#include "fovea/tasks/diffusion/scores/field_scorer.h"
 #include "fovea/tasks/diffusion/scores/report_observables.h"
-#include "fovea/train/metrics.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::diffusion {
@@ -31,81 +30,65 @@ struct SamplingPlan {
 };
 
 /// By counts and not by the clock, so that a run's report is the same every time.
-SamplingPlan plan_sampling(const TrainedModel& model, std::int64_t available) {
-  const std::int64_t passes = model.trained_fields / kTrainedFieldsPerPass / kSamplesPerEvent;
-  const std::int64_t most = std::min(available, kMostSampledEvents);
+SamplingPlan plan_sampling(const Illustration& run, const NoiseSchedule& schedule) {
+  const std::int64_t passes = run.samples_trained / kTrainedFieldsPerPass / kSamplesPerEvent;
+  const std::int64_t most = std::min(std::ssize(run.indices), kMostSampledEvents);
   std::int64_t steps = 4;
   for (const auto& [more_steps, events] :
        {std::pair{10, kShownEvents}, {20, 4 * kShownEvents}, {50, most}, {100, most}}) {
     steps = more_steps * std::min(events, most) <= passes ? more_steps : steps;
   }
   return {std::clamp<std::int64_t>(passes / steps, 1, most),
-          std::min<std::int64_t>(steps, model.settings.schedule.steps)};
+          std::min<std::int64_t>(steps, schedule.steps)};
 }
 
-/// Fills in the samples that `fovea predict` draws with the run's seed.
-void draw_samples(const TrainedModel& model, std::span<SampledEvent> events, std::int64_t steps) {
-  const ModelSettings& settings = model.settings;
-  Batch batch;
-  std::vector<Fields> items;
-  for (const SampledEvent& one : events) {
-    for (std::int64_t sample = 0; sample < kSamplesPerEvent; ++sample) {
-      items.push_back({{"condition", settings.condition_transform.apply(one.condition)},
-                       {"label", at::scalar_tensor(one.event->label, at::kLong)}});
-      batch.draws.push_back({.key = sample_key(model.seed, one.event->condition_checksum, sample)});
-    }
-  }
-  batch.fields = stack_fields(items);
-  batch = batch.to(model.machine.device);
-  const auto denoiser = [&](const at::Tensor& noisy, std::int64_t time) {
-    const Autocast autocast(model.machine);
-    return model.network.forward(batch["condition"], noisy.to(at::kFloat),
-                                 at::full_like(batch["label"], time), batch["label"]);
-  };
-  const at::Tensor fields = settings.target_transform.undo(
-      draw_fields(denoiser, settings.objective, settings.schedule, {.steps = steps}, batch.keys(),
-                  events.front().truth.sizes(), model.machine.device)
-          .cpu());
-  for (std::int64_t index = 0; index < std::ssize(events); ++index) {
-    events[index].samples = fields.narrow(0, index * kSamplesPerEvent, kSamplesPerEvent);
-  }
+const Emulator& emulator_of(const Illustration& run, std::int64_t index) {
+  return dynamic_cast<const Emulator&>(run.model_of(index));
 }
 
-std::vector<SampledEvent> sample_events(const TrainedModel& model, const EventSet& set,
-                                        const std::vector<std::int64_t>& indices,
-                                        const SamplingPlan& plan) {
-  const torch::NoGradGuard no_gradients;
-  std::vector<SampledEvent> events;
-  for (const std::int64_t position : spread_indices(std::ssize(indices), plan.events)) {
-    const Fields fields = set.read(indices[position]);
-    events.push_back({&set.events[indices[position]], fields["condition"], fields["target"]});
-  }
+std::vector<SampledEvent> sample_events(const Illustration& run, const SamplingPlan& plan,
+                                        std::int64_t seed) {
+  const Study& study = run.study;
+  const EventShape& shape = shape_of(study);
   const std::size_t at_once =
-      std::clamp<std::int64_t>((1 << 15) / (set.shape.height * set.shape.width), 1, 8);
-  for (std::size_t first = 0; first < events.size(); first += at_once) {
-    if (first > 0 && StopSignals::requested() != 0) {
-      events.resize(first);
+      std::clamp<std::int64_t>((1 << 15) / (shape.height * shape.width), 1, 8);
+  // Each batch is for one model, as each fold has its own.
+  std::vector<Indices> batches;
+  std::map<const Emulator*, std::size_t> open_batches;
+  for (const std::int64_t position : spread_indices(std::ssize(run.indices), plan.events)) {
+    const std::int64_t index = run.indices[position];
+    const auto [open, is_new] = open_batches.try_emplace(&emulator_of(run, index));
+    if (is_new || batches[open->second].size() == at_once) {
+      open->second = batches.size();
+      batches.emplace_back();
+    }
+    batches[open->second].push_back(index);
+  }
+
+  std::vector<SampledEvent> events;
+  for (const Indices& batch : batches) {
+    if (!events.empty() && StopSignals::requested() != 0) {
       break;
     }
-    draw_samples(model, std::span(events).subspan(first, std::min(at_once, events.size() - first)),
-                 plan.steps);
+    const std::vector<at::Tensor> samples =
+        emulator_of(run, batch[0])
+            .with({kSamplesPerEvent, {.steps = plan.steps}}, seed)
+            .draw(study, batch, 0, std::ssize(batch) * kSamplesPerEvent,
+                  [](std::int64_t /*samples*/) {})
+            .split(kSamplesPerEvent);
+    for (std::size_t at = 0; at < batch.size(); ++at) {
+      events.push_back({&study[batch[at]], condition_of(study, batch[at]),
+                        target_of(study, batch[at]), samples[at]});
+    }
   }
   return events;
 }
 
-/// Events of one condition are drawn together.
-std::int64_t group_of(const Event& event) {
-  return static_cast<std::int64_t>(event.condition_checksum);
-}
-
 double relative_error(const SampledEvent& one) {
-  const at::Tensor truth = one.truth.to(at::kDouble);
-  const auto norm = truth.norm().item<double>();
-  const auto error = (one.samples.to(at::kDouble).mean(0) - truth).norm().item<double>();
-  if (norm == 0) {
-    return kUndefined;
+  if (!one.samples.isfinite().all().item<bool>()) {
+    return HUGE_VAL;
   }
-  return std::isfinite(error) ? error / norm : HUGE_VAL;
+  return relative_norm(one.samples.to(at::kDouble).mean(0) - one.truth, one.truth);
 }
 
 ColourScale scale_between_extremes(const at::Tensor& values) {
@@ -119,7 +102,7 @@ Card event_card(const SampledEvent& one, std::int64_t channel, bool has_labels) 
   Card card{one.event->name,
             fmt::format("Relative L2 error {}", number_text(relative_error(one))),
             {field_panel("condition", condition, scale_between_extremes(condition))}};
-  card.note += has_labels ? fmt::format("; label {}", one.event->label) : "";
+  card.note += has_labels ? fmt::format("; label {}", label_of(*one.event)) : "";
   card.note += one.truth.size(0) > 1 ? fmt::format("; channel {}", channel + 1) : "";
   for (std::int64_t sample = 0; sample < one.samples.size(0); ++sample) {
     card.panels.push_back(
@@ -134,47 +117,33 @@ Card event_card(const SampledEvent& one, std::int64_t channel, bool has_labels) 
 
 }  // namespace
 
-void add_report_material(Material& material, const TrainedModel& model, const TrainingData& data,
-                         const Fields& rows) {
-  const bool validates = !data.indices_in(Subset::val).empty();
-  const std::vector<std::int64_t> indices =
-      data.indices_in(validates ? Subset::val : Subset::train);
-  if (validates) {
-    std::vector<std::int64_t> groups(indices.size());
-    std::ranges::transform(indices, groups.begin(),
-                           [&](std::int64_t index) { return group_of(data.set.events[index]); });
-    material.scores.push_back({"loss", rows["loss"].mean().item<double>(),
-                               interval_of_mean(values_of(rows["loss"]), groups, model.seed)});
-  }
-  const SamplingPlan plan = plan_sampling(model, std::ssize(indices));
-  const std::vector<SampledEvent> events = sample_events(model, data.set, indices, plan);
-
-  std::vector<double> errors;
-  std::vector<std::int64_t> conditions;
-  RunningMean mean_error;
+void add_report_material(Material& material, const Illustration& run, std::int64_t seed) {
+  const ModelSpec& spec = emulator_of(run, run.indices.at(0)).spec();
+  const EventShape& shape = shape_of(run.study);
+  const SamplingPlan plan = plan_sampling(run, spec.schedule);
+  const std::vector<SampledEvent> events = sample_events(run, plan, seed);
+  RunningMean error;
   for (const SampledEvent& one : events) {
-    mean_error.add(errors.emplace_back(relative_error(one)));
-    conditions.push_back(group_of(*one.event));
+    error.add(relative_error(one));
   }
-  const std::string subset = validates ? "validation" : "training";
-  material.scores.push_back(
-      {"relative_l2", mean_error.mean(), interval_of_mean(errors, conditions, model.seed),
-       fmt::format("{} of {}, {} samples each", events.size(),
-                   counted(std::ssize(indices), subset + " event"), kSamplesPerEvent)});
 
-  Section samples{.title = "Samples",
-                  .note = fmt::format("For conditions of the {} data, by DDIM in {} steps. Samples "
-                                      "and truth share the truth’s colour scale.",
-                                      subset, plan.steps)};
-  const std::int64_t channels = std::min(data.set.shape.target_channels, kMostShownChannels);
+  Section samples{
+      .title = "Samples",
+      .note = fmt::format(
+          "For conditions of the {} data, by DDIM in {} steps. Samples and truth share the "
+          "truth’s colour scale. Over {} of {}, the mean of {} samples has a relative L2 error of "
+          "{}.",
+          run.scorer != nullptr ? "validation" : "training", plan.steps, events.size(),
+          counted(std::ssize(run.indices), "event"), kSamplesPerEvent, number_text(error.mean()))};
+  const std::int64_t channels = std::min(shape.target_channels, kMostShownChannels);
   for (const std::int64_t index :
        spread_indices(std::ssize(events), channels > 1 ? 2 : kShownEvents)) {
     for (std::int64_t channel = 0; channel < channels; ++channel) {
-      samples.cards.push_back(event_card(events[index], channel, data.set.label_count > 1));
+      samples.cards.push_back(event_card(events[index], channel, spec.label_count() > 1));
     }
   }
   material.sections.push_back(std::move(samples));
-  material.sections.push_back(observables_section(events, data.set.shape, model.settings.grid));
+  material.sections.push_back(observables_section(events, shape, spec.grid));
 }
 
 }  // namespace fovea::diffusion

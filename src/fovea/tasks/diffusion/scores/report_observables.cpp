@@ -7,7 +7,7 @@
 
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
-#include "fovea/tasks/diffusion/scores/scoring.h"
+#include "fovea/tasks/diffusion/scores/field_scorer.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::diffusion {
@@ -56,7 +56,7 @@ LineChart field_means(const at::Tensor& generated, const at::Tensor& truth) {
                      values_of(generated.mean({2, 3})), LineStyle::dots, 0}}};
 }
 
-/// `scores` is a Scorer's result.
+/// `scores` is a PhysicsComparison's summary.
 LineChart differential_flow(const Json& scores, int order) {
   const std::string name = fmt::format("v{}_pt", order);
   LineChart chart{.name = name,
@@ -95,8 +95,10 @@ TextTable physics_table(const Json& scores) {
       {"psi2_agreement", "Agreement of Ψ2"},
       {"negative_share", "Share of negative cells"}};
   TextTable table{.title = "Generated / true", .columns = {""}};
-  for (const Json& label : scores["labels"]) {
-    table.columns.push_back("Label " + label["label"].dump());
+  for (const Json& row : scores["physics"]) {
+    if (row["observable"] == "events") {
+      table.columns.push_back("Label " + row["label"].dump());
+    }
   }
   for (const auto& [name, title] : shown) {
     std::vector<std::string>& cells = table.rows.emplace_back(1, title);
@@ -116,11 +118,10 @@ Section observables_section(const std::vector<SampledEvent>& events, const Event
                             const std::optional<Grid>& grid) {
   std::vector<at::Tensor> samples;
   std::vector<at::Tensor> truths;
-  Scorer scorer(shape, grid);
+
   for (const SampledEvent& one : events) {
     samples.push_back(one.samples.select(1, 0));
     truths.push_back(one.truth[0]);
-    scorer.add(one.samples, one.truth, one.event->label);
   }
   const at::Tensor generated = at::stack(samples).to(at::kDouble);
   const at::Tensor truth = at::stack(truths).to(at::kDouble);
@@ -131,7 +132,11 @@ Section observables_section(const std::vector<SampledEvent>& events, const Event
                   .charts = {value_histogram(generated, truth), mean_profile(generated, truth),
                              field_means(generated, truth)}};
   if (grid) {
-    const Json scores = scorer.result();
+    PhysicsComparison physics(cells_of_target(*grid, shape));
+    for (const SampledEvent& one : events) {
+      physics.add(one.samples, one.truth, label_of(*one.event));
+    }
+    const Json scores = physics.summary();
     for (const int order : {2, 3, 4}) {
       section.charts.push_back(differential_flow(scores, order));
     }

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "fovea/report/material.h"
-#include "fovea/tasks/diffusion/data/event_set.h"
+#include "fovea/tasks/diffusion/data/events.h"
 #include "fovea/tasks/diffusion/scores/grid.h"
 
 namespace fovea::diffusion {
 
 /// An event with what the model made of it, on the CPU and in the data's own units.
 struct SampledEvent {
-  const Event* event = nullptr;
+  const Case* event = nullptr;
   /// [C, H, W].
   at::Tensor condition;
   at::Tensor truth;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json_fields.h"
 #include "fovea/weights/state_dict.h"
 
 namespace fovea::diffusion {
@@ -13,7 +13,7 @@ inline constexpr std::int64_t kMostLabels = 10'000;
 inline constexpr std::int64_t kMostChannels = 256;
 
 /// The sizes of a U-Net. The defaults are those of the full network.
-struct Layout {
+struct UNetSizes {
   std::int64_t condition_channels = 1;
   std::int64_t target_channels = 1;
   /// Rows of the label table. Imported weights may have none.
@@ -34,13 +34,22 @@ struct Layout {
 };
 
 /// Throws InputError for sizes that make no network, or an absurdly large one.
-void require_valid(const Layout& layout);
+void require_valid(const UNetSizes& sizes);
 
-Json layout_to_json(const Layout& layout);
-Layout layout_from_json(const Json& json);
+void visit(UNetSizes& sizes, const auto& field) {
+  field("condition_channels", sizes.condition_channels);
+  field("target_channels", sizes.target_channels);
+  field("labels", sizes.labels);
+  field("width", sizes.width);
+  field("multipliers", sizes.multipliers);
+  field("blocks", sizes.blocks);
+  field("attention_levels", sizes.attention_levels);
+  field("norm_groups", sizes.norm_groups);
+  field("dropout", sizes.dropout);
+}
 
 /// Widths, depth, attention and labels as the names and shapes of `weights` show them. They do not
 /// show the groups, so those are 32 where the width allows. `source` starts an error's message.
-Layout layout_of_weights(const StateDict& weights, const std::string& source);
+UNetSizes sizes_of_weights(const StateDict& weights, const std::string& source);
 
 }  // namespace fovea::diffusion

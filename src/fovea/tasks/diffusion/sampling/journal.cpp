@@ -1,4 +1,4 @@
-#include "fovea/tasks/diffusion/journal.h"
+#include "fovea/tasks/diffusion/sampling/journal.h"
 
 #include <ATen/ATen.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "fovea/tasks/diffusion/model/sampler.h"
+#include "fovea/tasks/diffusion/sampling/sampler.h"
 
 #include <ATen/ATen.h>
 
@@ -61,9 +61,9 @@ Key sample_key(std::int64_t seed, std::uint64_t condition_checksum, std::int64_t
   return Key(seed).with("sample").with(static_cast<std::int64_t>(condition_checksum)).with(sample);
 }
 
-at::Tensor draw_fields(const Denoiser& denoiser, Objective objective, const NoiseSchedule& schedule,
-                       const SamplerSettings& sampler, const std::vector<Key>& keys,
-                       at::IntArrayRef shape, at::Device device) {
+at::Tensor draw_fields(const Denoiser& denoiser, DenoisingObjective objective,
+                       const NoiseSchedule& schedule, const SamplerSettings& sampler,
+                       const std::vector<Key>& keys, at::IntArrayRef shape, at::Device device) {
   const std::vector<double> shares = schedule.signal_shares();
   const std::vector<std::int64_t> times = visited_times(schedule, sampler);
   at::Tensor fields = noise_for_each(keys, schedule.steps, shape, device);

@@ -30,8 +30,9 @@ Key sample_key(std::int64_t seed, std::uint64_t condition_checksum, std::int64_t
 
 /// One field of `shape` for each key: [N, ...]. Nothing is clamped. The arithmetic is in float64
 /// whatever the denoiser returns, as the first steps divide by a number as small as 4e-5.
-at::Tensor draw_fields(const Denoiser& denoiser, Objective objective, const NoiseSchedule& schedule,
-                       const SamplerSettings& sampler, const std::vector<Key>& keys,
-                       at::IntArrayRef shape, at::Device device = at::kCPU);
+at::Tensor draw_fields(const Denoiser& denoiser, DenoisingObjective objective,
+                       const NoiseSchedule& schedule, const SamplerSettings& sampler,
+                       const std::vector<Key>& keys, at::IntArrayRef shape,
+                       at::Device device = at::kCPU);
 
 }  // namespace fovea::diffusion

@@ -2,30 +2,43 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "fovea/io/hdf5/hdf5.h"
+#include "fovea/tasks/diffusion/scores/grid.h"
 
 namespace fovea::diffusion {
 
 /// All of the file but the fields.
 struct SamplesHeader {
-  /// One for each condition. Another tool's file may have neither.
+  /// One for each condition. Another tool's file may have none of the three, and version 1 has no
+  /// checksums. Those are field_checksum()'s.
   std::vector<std::string> sources;
   std::vector<std::int64_t> labels;
+  std::vector<std::uint64_t> checksums;
   /// Everything that the samples depend on. Null in another tool's file.
   Json job;
+  /// The model's.
+  std::optional<Grid> grid;
 };
 
-/// `samples_of` gives each condition's fields in turn, as [S, C, H, W]; `shape` is that shape.
-/// The file's /samples has no axis for a single channel.
-void write_samples_file(const Path& path, const SamplesHeader& header, at::IntArrayRef shape,
-                        const std::function<at::Tensor(std::int64_t condition)>& samples_of);
+/// Its /samples has no axis for a single channel.
+class SamplesWriter {
+ public:
+  /// `shape` is that of one condition's samples: [S, C, H, W].
+  SamplesWriter(const Path& path, at::IntArrayRef shape);
 
-/// Empty unless `predict` wrote this file.
+  void add(const at::Tensor& samples);
+  /// `header` lists the conditions in the order in which they were added.
+  void commit(const SamplesHeader& header);
+
+ private:
+  Hdf5Writer file_;
+};
+
+/// Empty unless Fovea wrote this file.
 std::optional<Json> samples_file_job(const Path& path);
 
 /// Takes /samples as [conditions, H, W], [conditions, S, H, W] or [conditions, S, C, H, W].
@@ -36,6 +49,7 @@ class SamplesFile {
   const Path& path() const { return file_.path(); }
   const SamplesHeader& header() const { return header_; }
   std::int64_t conditions() const { return shape_[0]; }
+  std::int64_t channels() const { return shape_[2]; }
   /// float32 [S, C, H, W]. Refuses values that are not finite.
   at::Tensor read(std::int64_t condition) const;
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "fovea/tasks/diffusion/options.h"
+#include "fovea/workflow/task_kind.h"
+
+namespace fovea::diffusion {
+
+/// Draws samples for the conditions of one shard. Until the output is whole they go to a journal
+/// beside it, from which the same command carries on.
+Json write_samples(const Job& job, const Prediction& prediction, const Options& options);
+
+/// Writes `oof.h5` into the run folder.
+std::unique_ptr<PredictionWriter> out_of_fold_writer(const Job& job, const Study& study,
+                                                     const Emulator& emulator, const Path& run);
+
+}  // namespace fovea::diffusion
