@@ -27,12 +27,6 @@ def trained(train, tmp_path_factory):
     return folder
 
 
-def test_help_lists_options_with_defaults():
-    text = " ".join(run("train", "classify", "--help").stdout.split())
-    assert "--image-size" in text and "(adamw, adam, sgd, rmsprop; default: adamw)" in text
-    assert "--explain" in run("predict", "--help").stdout
-
-
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -42,6 +36,9 @@ def test_help_lists_options_with_defaults():
         ("train classify x --lr fast", "--lr: 'fast' is not a number"),
         ("train classify x --schedule cosin", "did you mean 'cosine'"),
         ("train classify x --device cuda:99", "there is no 'cuda:99'"),
+        ("train classify x --lr 1 --lr=2", "--lr is given twice, as '1' and as '2', but takes one"),
+        ("train classify x --pretrained --no-pretrained", "as 'true' and as 'false'"),
+        ("train classify x --config a --config b", "--config is given twice, as 'a' and as 'b'"),
         ("train classify", "DATA is missing"),
         ("resume x", "there is no run here"),
         ("eval x y", "x: cannot read: No such file"),
@@ -68,6 +65,12 @@ def test_config_repeats_the_run_and_flags_beat_it(trained, tmp_path):
     run(*again, "--workers", 4, "--out", "same", cwd=tmp_path)
     assert_same_run(trained, tmp_path / "same")
     assert result(*again, "--steps", 1, "--out", tmp_path / "short")["steps"] == 1
+
+
+def test_a_flag_may_be_repeated_where_nothing_is_lost(train, tmp_path):
+    run(*train, "--epochs", "2.0", "--batch-size", 8, "--out", tmp_path, "--json", "--json")
+    settings = tomllib.loads((tmp_path / "config.toml").read_text())
+    assert (settings["epochs"], settings["train-only"]) == (2, ["fc", "bn1"])
 
 
 def test_a_used_folder_is_left_alone(train, trained, data, tmp_path):

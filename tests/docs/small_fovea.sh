@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Stands for `fovea` while the manual's commands run: the same words, then flags that make them brief.
+# Stands for `fovea` while the manual's commands run: the same words, with flags that make them brief.
 brief=()
 case "$1 $2" in
   "example series") brief=(--patients 5) ;;
@@ -12,4 +12,9 @@ esac
 [[ $1 == train ]] && brief+=(--steps 2)
 [[ $* == *--sample-steps* ]] && brief+=(--sample-steps 2)
 [[ $1 =~ ^(train|eval|predict|check|tile)$ ]] && brief+=(--threads 1)
-exec "$REAL_FOVEA" "$@" "${brief[@]}"
+words=()
+while (($#)); do
+  if [[ $1 == --* && " ${brief[*]} " == *" $1 "* ]]; then shift; else words+=("$1"); fi
+  shift
+done
+exec "$REAL_FOVEA" "${words[@]}" "${brief[@]}"

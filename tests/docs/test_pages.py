@@ -51,7 +51,7 @@ def test_the_reference_has_what_the_help_has():
     sections = re.findall(r"^##+ train(?: detect)?\n(.*?)^#", reference, re.M | re.S)
     flag = r"--(?:\[no-\])?([\w-]+)"
     listed = re.findall(rf"(?:^\| |[:,] )`{flag}", "".join(sections), re.M)
-    shown = re.findall(rf"^  {flag}", run("train", "detect", "--help").stdout, re.M)
+    shown = re.findall(rf"^  {flag}", run("train", "detect", "--help-all").stdout, re.M)
     assert len(shown) > 50 and set(listed) == set(shown)
 
 

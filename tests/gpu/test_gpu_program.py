@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from support.killing import assert_same_run, train_with_kills
-from support.program import result, run
+from support.program import replaced, result, run
 from support.suite import all_cases
 
 CASES = all_cases()
@@ -73,7 +73,8 @@ def test_a_killed_run_in_bf16_equals_an_unbroken_one(gpu, name, tmp_path):
 )
 def test_a_group_on_one_gpu_takes_the_steps_of_one_process(gpu, group, tmp_path):
     (tmp_path / "data").mkdir()
-    train = ["train", *CASES["series"](tmp_path / "data").train, *SETTINGS, "--batch-size", 3]
+    train = ["train", *replaced(CASES["series"](tmp_path / "data").train, "--batch-size", 3)]
+    train += SETTINGS
     train += ["--optimizer", "sgd", "--precision", "fp32", "--device", "cuda:0"]
     run(*train, "--out", tmp_path / "alone")
     log = run(*train, *group, "--out", tmp_path / "group").stderr

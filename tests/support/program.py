@@ -16,6 +16,20 @@ def command(*arguments):
     return [str(FOVEA), *map(str, arguments)]
 
 
+def replaced(line, *options):
+    """`line` with `options` in place of its own flags of those names, which must not repeat."""
+    words, is_dropped = [], False
+    for word in line:
+        if str(word).startswith("--"):
+            is_dropped = word in options
+            words += [] if is_dropped else [word]
+        elif is_dropped:
+            is_dropped = False
+        else:
+            words.append(word)
+    return [*words, *options]
+
+
 def run(*arguments, status=0, **options):
     done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
     assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
-from support.program import result
+from support.program import replaced, result
 from support.ranks import COMPARABLE, distance
 from support.suite import all_cases
 from support.tiny_images import quick_training, write_classes
@@ -30,7 +30,8 @@ TOLERANCES = {"classify": 5e-2, "detect": 5e-2}
 def alone(request, tmp_path_factory):
     case = CASES[request.param](tmp_path_factory.mktemp("data"))
     own = SETTINGS.get(request.param, ["--lr", 1e-5])
-    train = ["train", *case.train, *COMPARABLE, "--steps", 5, "--batch-size", 5, *own]
+    train = replaced(["train", *case.train], *COMPARABLE, "--steps", 5, "--batch-size", 5)
+    train = replaced(train, *own)
     run = tmp_path_factory.mktemp("runs") / "alone"
     summary = result(*train, "--out", run)
     tolerance = TOLERANCES.get(request.param, 1e-3)
@@ -81,7 +82,7 @@ def test_eval_and_predict_give_the_very_same(alone, tmp_path):
 
 def test_folds_features_and_explanations(tmp_path):
     data = write_classes(tmp_path / "data", per_class=5)
-    train = ["train", *quick_training(data), *COMPARABLE, "--steps", 1, "--folds", 2]
+    train = replaced(["train", *quick_training(data)], *COMPARABLE, "--steps", 1, "--folds", 2)
     model = tmp_path / "run1/fold-1"
     for count in (1, 2):
         result(*train, "--out", tmp_path / f"run{count}", "--processes", count)

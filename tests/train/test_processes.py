@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 from support.killing import assert_same_run
-from support.program import FOVEA, ROOT, command, probe, refusal, result, run
+from support.program import FOVEA, ROOT, command, probe, refusal, replaced, result, run
 from support.ranks import (
     COMPARABLE,
     await_checkpoint,
@@ -105,7 +105,7 @@ def test_a_killed_rank_of_another_launcher_is_named_by_all(job, tmp_path):
 
 def test_other_settings_are_named_by_all_and_nothing_is_written(job, tmp_path):
     train = [*job.train, "--out", tmp_path / "run"]
-    for status, _, errors in run_ranks(train, [*train, "--lr", 0.5]):
+    for status, _, errors in run_ranks(train, replaced(train, "--lr", 0.5)):
         assert status == 2 and "error: rank 1 (" in errors
         assert "--lr: 0.5 here, 1e-05 at rank 0" in errors
     for status, _, errors in run_ranks(train, ["bench"]):
@@ -118,7 +118,7 @@ def test_a_bad_file_of_one_rank_is_named_by_all(job, tmp_path, fault):
     copy = shutil.copytree(job.images, tmp_path / "images")
     other = (copy / "cells_02.tif").read_bytes()
     (copy / "cells_01.tif").write_bytes(other[:100] if fault == "unreadable" else other)
-    train = [*job.train, "--range", 4095, "--val-fraction", 0, "--out", tmp_path / "run"]
+    train = replaced(job.train, "--range", 4095, "--val-fraction", 0, "--out", tmp_path / "run")
     for status, _, errors in run_ranks(train, [copy if w == job.images else w for w in train]):
         assert status == 2 and "cells_01.tif" in errors.split("error: rank 1 (")[1]
 

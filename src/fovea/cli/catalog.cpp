@@ -19,6 +19,8 @@ HelpRequest ask_for_help(const CommandEntry& command, std::vector<std::string> w
   throw Error("{} gave no help", command.name);
 }
 
+}  // namespace
+
 CommandHelp describe_command(const CommandEntry& entry) {
   const HelpRequest shared = ask_for_help(entry, {});
   CommandHelp command{entry, shared.first_words, entry.arguments.starts_with("TASK"),
@@ -26,9 +28,12 @@ CommandHelp describe_command(const CommandEntry& entry) {
   for (const TaskEntry& task : command.names_task ? all_tasks() : std::vector<TaskEntry>()) {
     command.first_words.push_back(task.name);
     for (OptionHelp& option : ask_for_help(entry, {task.name}).options) {
-      if (std::ranges::count(shared.options, option.name, &OptionHelp::name) == 0) {
-        option.task = task.name;
+      option.task = task.name;
+      const auto same = std::ranges::find(shared.options, option.name, &OptionHelp::name);
+      if (same == shared.options.end()) {
         command.options.push_back(std::move(option));
+      } else if (same->default_text != option.default_text) {
+        command.task_defaults.push_back(std::move(option));
       }
     }
   }
@@ -36,8 +41,6 @@ CommandHelp describe_command(const CommandEntry& entry) {
                                 [](const OptionHelp& option) { return option.task.empty(); });
   return command;
 }
-
-}  // namespace
 
 std::vector<CommandHelp> describe_commands() {
   std::vector<CommandHelp> commands(all_commands().size());

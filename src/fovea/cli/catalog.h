@@ -16,8 +16,11 @@ struct CommandHelp {
   bool names_task = false;
   /// Those of every task, then each task's own.
   std::vector<OptionHelp> options;
+  /// The shared options again, for each task that gives one a default of its own.
+  std::vector<OptionHelp> task_defaults;
 };
 
+CommandHelp describe_command(const CommandEntry& entry);
 std::vector<CommandHelp> describe_commands();
 
 }  // namespace fovea

@@ -14,9 +14,13 @@ constexpr std::size_t kHelpColumn = 28;
 constexpr std::size_t kHelpWidth = 100;
 // A greater bound only guards against overflow, and is not worth showing.
 constexpr double kLargestShownBound = 1e5;
+constexpr std::size_t kMostOptionsShownWhole = 16;
 
 OptionHelp describe_option(const Option& option) {
-  OptionHelp described{.name = option.name, .help = option.help, .heading = option.heading};
+  OptionHelp described{.name = option.name,
+                       .help = option.help,
+                       .heading = option.heading,
+                       .is_common = option.is_common};
   if (option.is_switch()) {
     described.is_negatable = option.default_text != "false";
     if (described.is_negatable) {
@@ -29,6 +33,7 @@ OptionHelp describe_option(const Option& option) {
   described.choices = option.allowed;
   described.default_text = option.default_text;
   described.takes_path = option.is_path();
+  described.takes_free_text = option.is_text() && option.allowed.empty();
   if (!option.allowed.empty()) {
     described.rules.push_back(join(option.allowed, ", "));
   } else if (option.bounds && option.bounds->second < kLargestShownBound) {
@@ -98,6 +103,22 @@ std::string options_help(const std::vector<OptionHelp>& options) {
     }
   }
   return text;
+}
+
+std::string short_options_help(const std::vector<OptionHelp>& options) {
+  if (options.size() <= kMostOptionsShownWhole) {
+    return options_help(options);
+  }
+  std::vector<OptionHelp> common;
+  for (const OptionHelp& option : options) {
+    if (option.is_common) {
+      common.push_back(option);
+      common.back().heading = option.task.empty() ? "Common options" : option.heading;
+    }
+  }
+  std::ranges::stable_partition(common, [](const OptionHelp& one) { return one.task.empty(); });
+  return options_help(common) + fmt::format("\n--help-all also lists the other {} options.\n",
+                                            options.size() - common.size());
 }
 
 }  // namespace fovea

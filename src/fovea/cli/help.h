@@ -21,6 +21,9 @@ struct OptionHelp {
   std::vector<std::string> rules;
   std::string default_text;
   bool takes_path = false;
+  /// Its value is the user's own words or path, and not a number or one of `choices`.
+  bool takes_free_text = false;
+  bool is_common = false;
   /// A switch that may be on without being given, so that `--no-` is worth showing.
   bool is_negatable = false;
 
@@ -33,6 +36,9 @@ std::vector<OptionHelp> describe_options(const OptionSet& options, const std::st
 
 /// Every option under its heading, with its allowed values and its default.
 std::string options_help(const std::vector<OptionHelp>& options);
+
+/// Of many options only the common ones, and where the rest are.
+std::string short_options_help(const std::vector<OptionHelp>& options);
 
 /// `term`, then `text` wrapped in a column beside it.
 std::string help_row(const std::string& term, const std::string& text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "fovea/base/error.h"
@@ -25,6 +26,23 @@ struct ReadFlags {
   std::vector<std::string> arguments;
 };
 
+bool are_same_value(const Option& option, const std::string& first, const std::string& second) {
+  const std::optional<double> number = option.is_text() ? std::nullopt : parse_real(first);
+  return first == second || (number && number == parse_real(second));
+}
+
+void add_flag_value(ReadFlags& flags, const Option& option, const std::string& value) {
+  std::vector<std::string>& values = flags.values[option.name];
+  if (values.empty() || option.is_list()) {
+    values.push_back(value);
+  } else if (!are_same_value(option, values.front(), value)) {
+    throw InputError(
+        "--{} is given twice, as '{}' and as '{}', but takes one value; remove the one that you do "
+        "not mean",
+        option.name, values.front(), value);
+  }
+}
+
 ReadFlags read_flags(const std::vector<std::string>& words, OptionSet& options) {
   ReadFlags flags;
   for (auto word = words.begin(); word != words.end(); ++word) {
@@ -42,25 +60,21 @@ ReadFlags read_flags(const std::vector<std::string>& words, OptionSet& options) 
     const Option* negated = name.starts_with("no-") ? options.find(name.substr(3)) : nullptr;
     if (option == nullptr && negated != nullptr && negated->is_switch() &&
         equals == std::string::npos) {
-      flags.values[negated->name] = {"false"};
+      add_flag_value(flags, *negated, "false");
       continue;
     }
     if (option == nullptr) {
       throw InputError("unknown option '{}'{}", word->substr(0, equals),
                        suggestion(name, options.names(), "--"));
     }
-    std::vector<std::string>& values = flags.values[name];
-    if (!option->is_list()) {
-      values.clear();
-    }
     if (equals != std::string::npos) {
-      values.push_back(word->substr(equals + 1));
+      add_flag_value(flags, *option, word->substr(equals + 1));
     } else if (option->is_switch()) {
-      values.emplace_back("true");
+      add_flag_value(flags, *option, "true");
     } else if (word + 1 == words.end() || (word + 1)->starts_with("--")) {
       throw InputError("--{} needs a value", name);
     } else {
-      values.push_back(*++word);
+      add_flag_value(flags, *option, *++word);
     }
   }
   return flags;
@@ -76,14 +90,14 @@ std::vector<std::string> Invocation::parse(OptionSet& options, std::size_t least
   options.heading("General");
   options.add("config", config_, "A TOML file with the flags' names as keys; flags beat it")
       .placeholder("FILE")
-      .transient();
-  options.add("json", json_, "Print the result as one JSON object").transient();
+      .transient()
+      .common();
+  options.add("json", json_, "Print the result as one JSON object").transient().common();
   if (wants_help()) {
     std::vector<OptionHelp> described = task_options;
     std::ranges::move(describe_options(options), std::back_inserter(described));
-    throw HelpRequest{
-        fmt::format("Usage: {}\n\n{}.\n{}{}", usage_, summary_, details, options_help(described)),
-        described, first_words};
+    throw HelpRequest{fmt::format("Usage: {}\n\n{}.\n{}", usage_, summary_, details), described,
+                      first_words};
   }
 
   ReadFlags flags = read_flags(words_, options);
@@ -113,8 +127,8 @@ std::string Invocation::first_argument(const std::set<std::string>& switches) co
     }
     const std::string name = flag_name(*word);
     const bool stands_alone = word->find('=') != std::string::npos || switches.contains(name) ||
-                              name.starts_with("no-") || name == "json" || name == "help" ||
-                              name == "h";
+                              name.starts_with("no-") || name == "json" ||
+                              name.starts_with("help") || name == "h";
     if (!stands_alone && word + 1 != words_.end()) {
       ++word;
     }
@@ -122,7 +136,9 @@ std::string Invocation::first_argument(const std::set<std::string>& switches) co
   return "";
 }
 
-bool Invocation::wants_help() const { return has_flag("help") || has_flag("h"); }
+bool Invocation::wants_help() const {
+  return has_flag("help") || has_flag("h") || has_flag("help-all");
+}
 
 bool Invocation::wants_json() const {
   return json_ || std::ranges::find(words_, "--json") != words_.end();

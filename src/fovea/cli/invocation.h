@@ -13,7 +13,8 @@ namespace fovea {
 
 /// Thrown in place of running a command whose help was asked for.
 struct HelpRequest {
-  std::string text;
+  /// The usage, the summary and the details.
+  std::string introduction;
   std::vector<OptionHelp> options;
   std::vector<std::string> first_words;
 };
@@ -33,6 +34,7 @@ class Invocation {
   /// empty if there is none. `switches` are the flags that take no value.
   std::string first_argument(const std::set<std::string>& switches) const;
 
+  /// By `--help` or `--help-all`.
   bool wants_help() const;
   bool wants_json() const;
   /// Whether `--name` is among the flags, as opposed to the configuration file.

@@ -6,7 +6,7 @@ namespace fovea {
 
 Output::Output(OptionSet& options, const std::string& placeholder, const std::string& help,
                const std::string& flag) {
-  options.add(flag, path_, help).placeholder(placeholder);
+  options.add(flag, path_, help).placeholder(placeholder).common();
   options.add("overwrite", overwrite_, "Replace what is there");
 }
 

@@ -2,6 +2,7 @@
 
 #include <c10/util/Exception.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
+#include "fovea/cli/catalog.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/help.h"
 #include "fovea/cli/result_text.h"
@@ -57,7 +59,7 @@ std::string program_help() {
   }
   return text + tasks_help() +
          "\nA MODEL is a model file or a run folder. `fovea COMMAND --help` and `fovea train TASK "
-         "--help` list the options.\n"
+         "--help` show the\ncommon options, and --help-all shows every one.\n"
          "To try it:\n  fovea example classify demo\n  fovea train classify --config "
          "demo/recipe.toml --out runs/demo\n";
 }
@@ -72,6 +74,23 @@ const CommandEntry& find_command(const std::string& name) {
   }
   throw InputError("'{}' is not a command{} (`fovea --help` lists them)", name,
                    suggestion(name, names));
+}
+
+std::string command_help(const CommandEntry& command, HelpRequest help,
+                         const std::vector<std::string>& arguments) {
+  const auto is_among_arguments = [&](const std::string& word) {
+    return std::ranges::count(arguments, word) > 0;
+  };
+  const CommandHelp described = describe_command(command);
+  if (std::ranges::none_of(described.first_words, is_among_arguments)) {
+    for (OptionHelp& option : help.options) {
+      if (std::ranges::count(described.task_defaults, option.name, &OptionHelp::name) > 0) {
+        option.default_text = "depends on the task";
+      }
+    }
+  }
+  return help.introduction + (is_among_arguments("--help-all") ? options_help(help.options)
+                                                               : short_options_help(help.options));
 }
 
 void print_result(const std::string& text) {
@@ -91,7 +110,8 @@ int run_command(const std::vector<std::string>& arguments) {
     rest.emplace_back("--help");
     return run_command(rest);
   }
-  if (first == "--help" || first == "-h" || first == "help" || first == "--version") {
+  if (first == "--help" || first == "--help-all" || first == "-h" || first == "help" ||
+      first == "--version") {
     print_result(first == "--version" ? fmt::format("fovea {}\n", fovea_version())
                                       : program_help());
     return 0;
@@ -117,7 +137,7 @@ int run_command(const std::vector<std::string>& arguments) {
       print_result(text);
     }
   } catch (const HelpRequest& help) {
-    print_result(help.text);
+    print_result(command_help(command, help, arguments));
   }
   return call.exit_status;
 }

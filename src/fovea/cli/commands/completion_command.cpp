@@ -29,7 +29,7 @@ _fovea() {{
   if ((COMP_CWORD == 1)); then
     choices="{names} --help --version"
   elif [[ -z $value && $word == -* ]]; then
-    choices="$flags --help"
+    choices="$flags --help --help-all"
   elif [[ -z $value && -z $chosen ]]; then
     choices=$first
   fi
@@ -58,7 +58,8 @@ _fovea() {{
   case "$words[1] $chosen[1]" in
 {contexts}  esac
   (($#first)) && specs+="1:name:($first)"
-  _arguments $specs '--help[List the options]' '*:file:_files'
+  _arguments $specs '--help[List the common options]' '--help-all[List every option]' \
+    '*:file:_files'
 }}
 if [[ $funcstack[1] == _fovea ]]; then _fovea "$@"; else compdef _fovea fovea; fi
 )sh";
@@ -69,7 +70,8 @@ function __fovea_in --argument-names command task
     set -l words (commandline -opc)
     test "$words[2]" = $command; and begin; test -z "$task"; or contains -- $task $words[3..]; end
 end
-complete -c fovea -l help -d 'List the options'
+complete -c fovea -l help -d 'List the common options'
+complete -c fovea -n 'not __fish_use_subcommand' -l help-all -d 'List every option'
 complete -c fovea -n __fish_use_subcommand -l version -d 'Print the version'
 )";
 

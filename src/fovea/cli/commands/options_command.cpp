@@ -15,7 +15,7 @@ constexpr const char* kReferenceIntroduction = R"(# Options
 
 `fovea options` writes this page from the options' declarations, and `make docs` puts it here. Each flag's name is also
 its key in a `--config` file, and `--no-NAME` turns a switch off; see [Commands](commands.md). `eval` and `predict` take
-the options of their model's task.
+the options of their model's task. `--help` shows a command's common options, and `--help-all` all of them.
 
 )";
 
@@ -39,6 +39,21 @@ std::string section_link(std::string title) {
   return fmt::format("[{}](#{})", label, title);
 }
 
+std::string task_defaults_table(const CommandHelp& command, const std::string& task) {
+  std::string rows;
+  for (const OptionHelp& option : command.task_defaults) {
+    if (option.task == task) {
+      // A switch that is off has no text for its default.
+      const char* none = option.value_name.empty() ? "off" : "none";
+      rows += fmt::format("| `--{}` | {} |\n", option.name,
+                          option.default_text.empty() ? none : markdown_text(option.default_text));
+    }
+  }
+  return rows.empty()
+             ? ""
+             : fmt::format("\n| Shared option | Default for {} |\n|---|---|\n{}", task, rows);
+}
+
 /// An option's row stands once, in the first section that has it. Later ones refer to that.
 class ReferencePage {
  public:
@@ -50,7 +65,9 @@ class ReferencePage {
     text_ += section_body(entry.name, command.options, "");
     for (const TaskEntry& task : all_tasks()) {
       const std::string title = entry.name + " " + task.name;
-      if (const std::string body = section_body(title, command.options, task.name); !body.empty()) {
+      const std::string body =
+          section_body(title, command.options, task.name) + task_defaults_table(command, task.name);
+      if (!body.empty()) {
         text_ += fmt::format("\n### {}\n{}", title, body);
       }
     }
