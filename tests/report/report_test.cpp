@@ -7,7 +7,7 @@
 #include "fovea/base/random.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/charts/run_charts.h"
-#include "fovea/report/metric_names.h"
+#include "fovea/report/scores/declared_metrics.h"
 #include "support/helpers.h"
 
 namespace fovea {
@@ -87,9 +87,8 @@ TEST(Markup, ShortensBetweenCharacters) {
 }
 
 TEST(Markup, NamesAndNumbersReadWell) {
-  EXPECT_EQ(metric_title("bicubic_psnr_x3"), "Bicubic PSNR x3");
-  EXPECT_EQ(metric_title("map"), "mAP");
-  EXPECT_EQ(metric_title("log_loss"), "Log loss");
+  EXPECT_EQ(plain_title("per_class"), "Per class");
+  EXPECT_EQ(plain_title("f1"), "F1");
   EXPECT_EQ(number_text(0.91237), "0.9124");
   EXPECT_EQ(number_text(33.678), "33.68");
   EXPECT_EQ(number_text(NAN), "undefined");

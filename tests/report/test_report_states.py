@@ -61,16 +61,16 @@ def test_the_folder_alone_gives_the_same_report_again(finished):
 
 
 def test_a_run_without_material_keeps_its_scores_and_curves(browser, copy):
-    """Such are the folders of version 0.1.0."""
     for name in ("report", "plots", "tensorboard"):
         shutil.rmtree(copy / name)
     run("report", copy)
-    assert {"dark", "light"} <= set(plot_texts(copy / "plots/confusion.svg"))
-    assert "chosen" in plot_texts(copy / "plots/auc.svg")
+    assert "validation" in plot_texts(copy / "plots/auc.svg")
     auc = json.loads((copy / "result.json").read_text())["metrics"]["auc"]
     with opened(browser, copy / "report.html") as page:
-        name, value = page.locator(".score").first.inner_text().split()
-        assert (name, float(value)) == ("AUC", pytest.approx(auc, abs=1e-4))
+        assert page.inner_text(".score h3").startswith("AUC")
+        assert float(page.inner_text(".score b")) == pytest.approx(auc, abs=1e-4)
+        confusion = page.locator("#in-detail .table", has_text="Confusion")
+        assert confusion.locator("tbody th").all_inner_texts() == ["dark", "light"]
 
 
 def test_damaged_and_newer_files_are_named_and_left_out(copy):
@@ -141,7 +141,7 @@ def test_the_page_follows_a_run_and_keeps_its_place(browser, data, tmp_path):
                 process.send_signal(signal.SIGTERM)
                 assert process.wait() == 128 + signal.SIGTERM
                 page.wait_for_selector(".stage.stopped")
-                assert f"fovea resume {folder}" in page.inner_text("#score")
+                assert "fovea resume run" in page.inner_text("#score")
         finally:
             process.kill()
     assert_events_match_tables(folder)
@@ -176,7 +176,7 @@ def test_folds_are_reported_and_runs_compared(browser, data, finished, tmp_path)
             page.locator("#scores tbody tr").all(), [finished, folds], strict=True
         ):
             auc = json.loads((folder / "result.json").read_text())["metrics"]["auc"]
-            assert float(row.locator("td").first.inner_text()) == pytest.approx(auc, abs=1e-4)
+            assert float(row.locator("td > *").first.inner_text()) == pytest.approx(auc, abs=1e-4)
         differing = page.locator("#settings-that-differ tbody th").all_inner_texts()
         assert {"lr", "folds"} <= set(differing) and "batch-size" not in differing
 

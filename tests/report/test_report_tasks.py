@@ -2,6 +2,8 @@
 
 import csv
 import json
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import h5py
@@ -13,13 +15,16 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from support.classify_data import read_rows, write_noise, write_table
 from support.program import result, run
 from support.reports import (
+    absolute_paths,
     chart_of,
     chromium,
     material_of,
     opened,
+    page_text,
     pixels_of,
     plot_texts,
     section_of,
+    wrapped_figures,
 )
 
 CLASSES = ["<b>x", "=1+1", "../x"]
@@ -138,13 +143,45 @@ def test_the_page_is_sound_in_a_browser(trained, browser, task):
     one = trained(task)
     with opened(browser, one.run / "report.html", width=360) as page:
         assert page.inner_text("h1") == one.run.name
-        assert page.locator(":not(.score) > b, img:not([src^='data:'])").count() == 0
+        assert page.locator(":not(.side) > b, img:not([src^='data:'])").count() == 0
         cards = [card for section in material_of(one.run)["sections"] for card in section["cards"]]
         assert page.locator(".cards h3").all_inner_texts() == [card["title"] for card in cards]
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert widths and widths == [panel["width"] for card in cards for panel in card["panels"]]
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert page.locator(".settings").is_visible()
+        assert wrapped_figures(page) == []
+        titles = page.locator(".score h3").all_inner_texts()
+        assert titles and len(set(titles)) == len(titles)
+        assert not [title for title in titles if title.startswith("Loss term")]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_no_page_holds_an_absolute_path(trained, task, tmp_path):
+    one = trained(task)
+    assert absolute_paths((one.run / "config.toml").read_text())
+    assert absolute_paths(page_text(one.run / "report.html", one.run / "plots")) == []
+
+    # Far from its data, and beside another run.
+    moved = tmp_path / "a/b/moved"
+    shutil.copytree(one.run, moved, ignore=shutil.ignore_patterns("*.safetensors", "*.ckpt"))
+    run("report", moved, trained("superres").run, cwd=tmp_path)
+    text = page_text(moved / "report.html", moved / "plots")
+    text += page_text(tmp_path / "comparison.html", tmp_path / "comparison-plots")
+    assert absolute_paths(text) == [] and str(tmp_path.parent) not in text
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_an_anonymous_page_has_the_scores_and_no_name_or_picture(trained, browser, task, tmp_path):
+    one = trained(task)
+    page = Path(result("report", one.run, "--anonymous", cwd=tmp_path)["report"])
+    text = page_text(page, tmp_path / "anonymous-report-plots")
+    files = [path for path in one.data.rglob("*") if path.is_file()]
+    names = {one.run.name, one.data.name, one.run.parent.name, *(path.name for path in files)}
+    assert [name for name in names if name in text] == []
+    assert "data:image" not in text and absolute_paths(text) == []
+    with opened(browser, page) as shown, opened(browser, one.run / "report.html") as whole:
+        assert shown.inner_text(".scores") == whole.inner_text(".scores")
 
 
 def test_a_page_with_a_fault_fails_the_browser_test(browser, tmp_path):

@@ -2,8 +2,11 @@
 
 import base64
 import csv
+import html
 import io
 import json
+import os
+import re
 import shutil
 from contextlib import contextmanager
 from xml.etree import ElementTree
@@ -44,6 +47,38 @@ def opened(browser, path, width=1280):
     finally:
         page.close()
     assert faults == []
+
+
+def wrapped_figures(page):
+    """The numbers of a page that the browser has put on more than one line."""
+    return page.evaluate(r"""() => {
+        const wrapped = [];
+        const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+        while (texts.nextNode()) {
+            const node = texts.currentNode;
+            if (node.parentElement.closest("svg, code, pre, script")) continue;
+            for (const found of node.data.matchAll(/(?<!\S)-?\d[\d.,e+-]*(?!\S)/g)) {
+                const range = new Range();
+                range.setStart(node, found.index);
+                range.setEnd(node, found.index + found[0].length);
+                const tops = new Set([...range.getClientRects()].map(box => box.top));
+                if (tops.size > 1) wrapped.push(found[0]);
+            }
+        }
+        return wrapped;
+    }""")
+
+
+def page_text(page, plots):
+    """All that a page and its charts hold, as text and as markup, but for the images' bytes."""
+    markup = "".join(path.read_text() for path in [page, *plots.iterdir()])
+    return html.unescape(re.sub(r"base64,[^\"]*", "", markup))
+
+
+def absolute_paths(text):
+    """The words that start with a slash and a name that the root folder has."""
+    roots = "|".join(re.escape(name) for name in os.listdir("/"))
+    return re.findall(rf"(?<![\w…/.<])/(?:{roots})\b[^\s<]*", text)
 
 
 def material_of(run):

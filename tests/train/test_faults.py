@@ -50,7 +50,7 @@ def test_a_damaged_checkpoint_is_named_and_passed_over(runs, short, damage):
     newest.write_bytes(content)
     done = run("resume", short, "--epochs", 3)
     assert f"{newest}: the checkpoint is damaged" in done.stderr
-    assert "resumed_from: 2" in done.stdout
+    assert "Resumed from step 2" in " ".join(done.stdout.split())
     assert_same_run(runs / "3", short)
 
 

@@ -39,7 +39,7 @@ const std::vector<CommandEntry>& all_commands() {
       {"average", "MODEL... --out FILE", "Averages the weights of models", average_command},
       {"tile", "DATA --out DIR", "Cuts large labelled images into tiles", tile_command},
       {"report", "RUN...", "Writes a run's report, or compares several runs", report_command},
-      {"bench", "[WORKLOAD]", "Times the trainer's step on made-up tensors", bench_command},
+      {"bench", "[WORKLOAD]", "Times the trainer's step on synthetic tensors", bench_command},
       {"example", "TASK DIR", "Writes a small synthetic data set, with a recipe", example_command},
       {"options", "", "Prints the reference of every option, in Markdown", options_command},
       {"completion", "SHELL", "Prints a script that completes these words in a shell",
@@ -129,7 +129,10 @@ int run_command(const std::vector<std::string>& arguments) {
       command.summary, {arguments.begin() + 1, arguments.end()});
   try {
     const Json result = command.run(call);
-    const std::string text = call.wants_json() ? json_text(result) + '\n' : result_text(result);
+    const FindingsShown findings =
+        command.run == check_command ? FindingsShown::listed : FindingsShown::counted;
+    const std::string text =
+        call.wants_json() ? json_text(result) + '\n' : result_text(result, findings);
     const bool prints = is_first_process();
     leave_processes();
     if (prints) {

@@ -1,77 +1,98 @@
 #include "fovea/cli/result_text.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "fovea/base/text.h"
+#include "fovea/cli/table_text.h"
+#include "fovea/report/charts/markup.h"
+#include "fovea/report/format_1.h"
+#include "fovea/report/scores/result_details.h"
+#include "fovea/report/scores/score_sets.h"
 
 namespace fovea {
 namespace {
 
-std::string inline_text(const Json& value) {
-  if (value.is_null()) {
-    return "undefined";
-  }
-  if (value.is_number_float()) {
-    return fmt::format("{:.5g}", value.get<double>());
-  }
-  if (value.is_primitive()) {
-    return value.is_string() ? value.get<std::string>() : value.dump();
-  }
-  std::vector<std::string> parts;
-  for (const auto& item : value.items()) {
-    const std::string text = item.value().is_structured() ? "[" + inline_text(item.value()) + "]"
-                                                          : inline_text(item.value());
-    parts.push_back(value.is_object() ? item.key() + " " + text : text);
-  }
-  return join(parts, ", ");
-}
-
-std::string interval_text(const Json& intervals, const std::string& metric) {
-  if (!intervals.contains(metric) || intervals[metric].size() != 2) {
-    return "";
-  }
-  return fmt::format("  (95 % interval {} to {})", inline_text(intervals[metric].front()),
-                     inline_text(intervals[metric].back()));
-}
-
-std::string object_text(const Json& object, const std::string& indent, const Json& own_intervals) {
-  std::string text;
-  for (const auto& item : object.items()) {
-    const Json& value = item.value();
-    if ((value.is_structured() && value.empty()) ||
-        (item.key() == "intervals" && object.contains("metrics"))) {
-      continue;
-    }
-    text += indent + item.key() + ":";
-    if (value.is_object()) {
-      text +=
-          '\n' + object_text(value, indent + "  ",
-                             item.key() == "metrics" ? object.value("intervals", Json()) : Json());
-    } else if (value.is_array() && value.front().is_object()) {
-      text += '\n';
-      for (const Json& element : value) {
-        const bool is_finding = item.key() == "findings";
-        text +=
-            indent + "  " +
-            (is_finding ? fmt::format("{} ({}): {}", inline_text(element["severity"]),
-                                      inline_text(element["kind"]), inline_text(element["message"]))
-                        : inline_text(element)) +
-            '\n';
-      }
-    } else {
-      text += ' ' + inline_text(value) + interval_text(own_intervals, item.key()) + '\n';
+std::string findings_count(const Json& findings) {
+  const auto errors = std::count_if(findings.begin(), findings.end(), [](const Json& finding) {
+    return finding.value("severity", "") == "error";
+  });
+  std::vector<std::string> counts;
+  for (const auto& [count, thing] :
+       {std::pair(errors, "error"), {std::ssize(findings) - errors, "warning"}}) {
+    if (count > 0) {
+      counts.push_back(counted(count, thing));
     }
   }
-  return text;
+  return counts.empty() ? "none" : join(counts, ", ");
+}
+
+/// Where files went, and what to do with them, is what a reader looks for last.
+bool closes_summary(const ResultFact& fact) {
+  return fact.text.starts_with('/') || fact.key == "next";
+}
+
+std::string facts_text(std::vector<ResultFact> facts, const Json& result, FindingsShown shown) {
+  if (const Json findings = result.value("findings", Json());
+      !findings.empty() || shown == FindingsShown::listed) {
+    facts.push_back({"findings", "Findings", findings_count(findings)});
+  }
+  std::ranges::stable_sort(facts, {}, closes_summary);
+  std::vector<std::vector<std::string>> rows;
+  for (const ResultFact& fact : facts) {
+    if (!fact.text.empty()) {
+      rows.push_back({fact.label, fact.text});
+    }
+  }
+  return labelled_lines(rows);
+}
+
+std::string summary_text(const Json& result, FindingsShown findings) {
+  std::vector<std::string> blocks;
+  if (findings == FindingsShown::listed) {
+    std::string& lines = blocks.emplace_back();
+    for (const Json& finding : result.at("findings")) {
+      lines += printable(finding.value("severity", "") + " (" + finding.value("kind", "") +
+                         "): " + finding.value("message", "")) +
+               '\n';
+    }
+  }
+
+  const std::vector<ScoreSet> sets = score_sets(result);
+  const bool has_own_scores = !sets.empty() && sets.front().key.empty();
+  if (holds_metrics(result) && !has_own_scores && result.contains("steps")) {
+    blocks.emplace_back("There are no validation scores, as the run has no validation data.\n");
+  }
+  for (const ScoreSet& set : sets) {
+    std::string& block = blocks.emplace_back(table_text(score_table(set), TableSize::whole));
+    for (const ScoreCaution& caution : set.cautions) {
+      block += set.is_inner() ? "" : "  " + caution.sentence + '\n';
+    }
+  }
+
+  auto [facts, tables] =
+      result_details(result, declared_metrics(result.value("metric_info", Json())));
+  const std::size_t before_tables = blocks.size();
+  for (auto& [key, table] : tables) {
+    if (has_own_scores) {
+      const bool follows_test = std::ranges::count(sets, "test", &ScoreSet::key) > 0;
+      table.title = sets.front().marked(table.title +
+                                        (follows_test ? ": " + lowercase(sets.front().title) : ""));
+    }
+    blocks.push_back(table_text(table, TableSize::cut));
+  }
+  // The facts follow scores, and otherwise say what the tables are about.
+  const std::size_t place = holds_metrics(result) ? blocks.size() : before_tables;
+  blocks.insert(blocks.begin() + static_cast<std::ptrdiff_t>(place),
+                facts_text(std::move(facts), result, findings));
+  std::erase(blocks, "");
+  return join(blocks, "\n");
 }
 
 }  // namespace
 
-std::string result_text(const Json& result) {
+std::string result_text(const Json& result, FindingsShown findings) {
   return result.contains(kPlainText) ? result[kPlainText].get<std::string>()
-                                     : object_text(result, "", Json());
+                                     : summary_text(upgraded_format_1_result(result), findings);
 }
 
 }  // namespace fovea

@@ -112,6 +112,25 @@ Material read_material(const Path& run) {
   }
 }
 
+Json with_texts_edited(const Json& value, const TextEdit& edit) {
+  if (value.is_primitive()) {
+    return value.is_string() ? Json(edit(value.get_ref<const std::string&>())) : value;
+  }
+  Json edited(value.type());
+  for (const auto& item : value.items()) {
+    if (value.is_object()) {
+      edited[edit(item.key())] = with_texts_edited(item.value(), edit);
+    } else {
+      edited.push_back(with_texts_edited(item.value(), edit));
+    }
+  }
+  return edited;
+}
+
+Material with_texts_edited(const Material& material, const TextEdit& edit) {
+  return nlohmann::json(with_texts_edited(Json(nlohmann::json(material)), edit)).get<Material>();
+}
+
 void require_report_format(std::int64_t version, const Path& path) {
   if (version > kReportFormatVersion) {
     throw InputError(

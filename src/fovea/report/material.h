@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "fovea/base/files/files.h"
+#include "fovea/base/json.h"
 #include "fovea/report/charts/count_chart.h"
 #include "fovea/report/charts/line_chart.h"
 
@@ -95,6 +97,11 @@ inline Path material_path(const Path& run) { return run / "report" / "material.j
 void write_material(const Path& run, const Material& material);
 /// Empty if the run has none. Throws InputError for a damaged file or a newer format.
 Material read_material(const Path& run);
+
+using TextEdit = std::function<std::string(std::string_view)>;
+/// With `edit` applied to every text in it, keys too.
+Json with_texts_edited(const Json& value, const TextEdit& edit);
+Material with_texts_edited(const Material& material, const TextEdit& edit);
 
 /// Throws InputError if `version`, that of the file at `path`, is not one that this release reads.
 void require_report_format(std::int64_t version, const Path& path);

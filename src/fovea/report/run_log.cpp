@@ -36,11 +36,6 @@ void note_log_line(RunLog& log, const std::string& line) {
     log.failure = *failure;
   } else if (line.ends_with("To carry on:")) {
     log.was_stopped = true;
-  } else if (const auto choice = after_prefix(line, "chose ")) {
-    log.choice = *choice;
-    log.chosen_epoch = parse_integer(split(*choice, ' ').back()).value_or(0);
-  } else if (line.starts_with("average of epochs") && line.find("it wins") != std::string::npos) {
-    log.choice = "the " + line.substr(0, line.find(':'));
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -18,10 +17,6 @@ struct RunLog {
   std::string machine;
   std::string failure;
   bool was_stopped = false;
-  /// "epoch 7", "the EMA at epoch 7" or "the average of epochs 5, 7".
-  std::string choice;
-  /// 0 unless one epoch was chosen.
-  std::int64_t chosen_epoch = 0;
   std::string last_lines;
 };
 

@@ -14,22 +14,31 @@
 #include "fovea/base/json_reader.h"
 #include "fovea/base/options/config_file.h"
 #include "fovea/base/text.h"
-#include "fovea/report/run_scores.h"
+#include "fovea/report/format_1.h"
+#include "fovea/report/privacy/absolute_paths.h"
+#include "fovea/report/scores/result_details.h"
+#include "fovea/report/scores/score_sets.h"
 
 namespace fovea {
 namespace {
 
 Path run_start_path(const Path& folder) { return folder / "report" / "start.json"; }
 
-void read_run_settings(RunRecord& run) {
+/// Gives what shortens the paths that the settings name.
+PathShortener read_run_settings(RunRecord& run) {
   const Path path = run.folder / "config.toml";
   const std::vector<std::string> lines = split(read_file(path), '\n');
   std::string heading = "Run";
+  std::vector<Path> places = {run.folder};
+  std::vector<Path> named;
   for (const ConfigEntry& entry : read_config(path)) {
     const std::string value = join(entry.values, ", ");
     if (entry.key == "task") {
       run.task = value;
+    } else if (entry.key == "run-folder") {
+      places.emplace_back(value);
     } else if (entry.key != "run-format") {
+      named.insert(named.end(), entry.values.begin(), entry.values.end());
       // A heading is the comment above its first setting.
       if (entry.line > 2 && entry.line <= std::ssize(lines) &&
           lines[entry.line - 2].starts_with("# ")) {
@@ -38,6 +47,7 @@ void read_run_settings(RunRecord& run) {
       run.settings.push_back({heading, entry.key, value});
     }
   }
+  return {places, named};
 }
 
 void read_run_fits(RunRecord& run) {
@@ -61,7 +71,7 @@ void read_run_split(RunRecord& run) {
   }
   for (const std::string& line : split(read_file(path), '\n')) {
     const std::string subset = line.substr(line.rfind(',') + 1);
-    if (subset == "train" || subset == "val" || subset == "test") {
+    if (subset == "train" || subset == "val" || subset == "test" || subset == "leak") {
       ++run.subset_sizes[subset];
       run.scored_checksum += subset == (run.has_folds() ? "train" : "val") ? checksum(line) : 0;
     }
@@ -93,28 +103,22 @@ void read_run_start(RunRecord& run) {
     require_report_format(start.at("format").get<std::int64_t>(), path);
     run.goal = start.at("goal").get<std::string>();
     run.findings = start.at("findings");
+    run.declared = declared_metrics(start.value("metric_info", Json()));
   });
 }
 
-void read_run_outcome(RunRecord& run) {
-  read_json_object(run.folder / "result.json", [&](const Json& result) {
-    // Laying a result out is what checks it.
-    RunRecord trial{.fits = std::vector<FitRecord>(1)};
-    trial.result = result;
-    run_scores(trial);
-    result_details(trial);
-    run.result = result;
-  });
-}
-
-/// For runs that did not note their goal. Only a multi-label run has no training accuracy.
-std::string usual_goal(const RunRecord& run) {
-  const NumberTable& history = run.fits.front().history;
-  const auto has = [&](const std::string& name) { return !history.column(name).empty(); };
-  if (has("val_log_loss")) {
-    return has("train_accuracy") ? "auc" : "log_loss";
+void take_result(RunRecord& run, const Json& stored) {
+  Json result = upgraded_format_1_run_result(stored, run);
+  const DeclaredMetrics declared = declared_metrics(result.value("metric_info", Json()));
+  // Laying a result out is what checks it.
+  score_sets(result);
+  result_details(result, declared);
+  run.result = std::move(result);
+  run.declared = declared;
+  run.findings = run.result.value("findings", run.findings);
+  if (holds_metrics(run.result) && !run.result["metrics"].empty()) {
+    run.goal = run.result["metrics"].begin().key();
   }
-  return has("val_psnr") ? "psnr" : (has("val_map") ? "map" : "loss");
 }
 
 bool is_being_trained(const Path& folder) {
@@ -155,7 +159,7 @@ std::string RunRecord::setting(const std::string& key) const {
 RunRecord read_run_record(const Path& folder, const std::optional<RunNews>& news) {
   RunRecord run{.folder = absolute_path(folder)};
   run.name = run.folder.filename().string();
-  read_run_settings(run);
+  const PathShortener shorten = read_run_settings(run);
   read_run_fits(run);
   const auto attempt = [&](const std::function<void()>& read) {
     try {
@@ -166,20 +170,27 @@ RunRecord read_run_record(const Path& folder, const std::optional<RunNews>& news
   };
   attempt([&] { run.log = read_run_log(run.folder / "log.txt"); });
   attempt([&] { read_run_split(run); });
-  run.goal = usual_goal(run);
   attempt([&] { read_run_start(run); });
   if (news) {
     run.stage = news->stage;
     run.log.failure = news->failure;
-    run.result = news->result;
+    if (news->result.is_object()) {
+      take_result(run, news->result);
+    }
   } else {
-    attempt([&] { read_run_outcome(run); });
+    attempt([&] {
+      read_json_object(run.folder / "result.json",
+                       [&](const Json& result) { take_result(run, result); });
+    });
     run.stage = stage_of_folder(run);
   }
   if (run.stage == RunStage::finished) {
-    run.findings = run.result.value("findings", run.findings);
     attempt([&] { run.material = read_material(run.folder); });
   }
+  if (run.declared.empty()) {
+    run.declared = format_1_declarations(run);
+  }
+  remove_absolute_paths(run, shorten);
   return run;
 }
 

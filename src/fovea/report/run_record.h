@@ -11,6 +11,7 @@
 #include "fovea/report/material.h"
 #include "fovea/report/number_table.h"
 #include "fovea/report/run_log.h"
+#include "fovea/report/scores/declared_metrics.h"
 
 namespace fovea {
 
@@ -40,6 +41,7 @@ struct RunSetting {
   std::string value;
 };
 
+/// No text in it but `folder` holds an absolute path.
 struct RunRecord {
   Path folder;
   std::string name;
@@ -52,8 +54,9 @@ struct RunRecord {
   std::map<std::string, std::int64_t> subset_sizes;
   /// Equal for runs that are scored on samples of the same names.
   std::uint64_t scored_checksum = 0;
-  /// The metric that chooses the model.
+  /// The headline metric. Empty if the run has not said.
   std::string goal;
+  DeclaredMetrics declared;
   /// Null where they were not kept.
   Json findings;
   /// Null and empty until the run has finished.
@@ -61,6 +64,8 @@ struct RunRecord {
   Material material;
   /// Files that could not be read, each with the cause.
   std::vector<std::string> faults;
+  /// It has no names, so its pages give no commands, no log and no findings' messages.
+  bool is_anonymous = false;
 
   /// Empty if the run has no such setting.
   std::string setting(const std::string& key) const;

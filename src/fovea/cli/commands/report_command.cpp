@@ -2,9 +2,11 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/cli/catalog.h"
 #include "fovea/cli/commands.h"
+#include "fovea/report/privacy/anonymous.h"
 #include "fovea/report/report_files.h"
-#include "fovea/report/run_scores.h"
+#include "fovea/report/scores/run_scores.h"
 #include "fovea/train/run_folder.h"
 #include "fovea/workflow/run_config.h"
 
@@ -46,15 +48,35 @@ RunRecord updated_if_possible(const Path& run) {
   }
 }
 
-Json run_summary(const RunRecord& run) {
-  Json metrics = Json::object();
-  for (const MetricScore& score : run_scores(run).scores) {
-    metrics[score.name] = json_number(score.value);
+void add_run_summary(Json& result, const RunRecord& run) {
+  Json summary = {
+      {"run", run.folder.string()}, {"task", run.task}, {"state", stage_name(run.stage)}};
+  summary.update(headline_scores(run));
+  for (const DeclaredMetric& metric : run.declared) {
+    if (summary["metrics"].contains(metric.name) && !result["metric_info"].contains(metric.name)) {
+      result["metric_info"][metric.name] = {{"title", metric.title},
+                                            {"unit", metric.unit},
+                                            {"direction", metric.direction},
+                                            {"shown", metric.is_shown}};
+    }
   }
-  return {{"run", run.folder.string()},
-          {"task", run.task},
-          {"state", stage_name(run.stage)},
-          {"metrics", metrics}};
+  result["runs"].push_back(std::move(summary));
+}
+
+/// A setting is plain if its option takes no free text, or it has the default.
+void make_runs_anonymous(std::vector<RunRecord>& runs) {
+  const CommandHelp train =
+      describe_command(*std::ranges::find(all_commands(), "train", &CommandEntry::name));
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    RunRecord& run = runs[index];
+    const auto is_plain = [&](const RunSetting& setting) {
+      return std::ranges::any_of(train.options, [&](const OptionHelp& option) {
+        return option.name == setting.name && (option.task.empty() || option.task == run.task) &&
+               (!option.takes_free_text || option.default_text == setting.value);
+      });
+    };
+    make_anonymous(run, runs.size() > 1 ? fmt::format("Run {}", index + 1) : "Run", is_plain);
+  }
 }
 
 }  // namespace
@@ -63,14 +85,21 @@ Json report_command(Invocation& call) {
   Path out;
   bool overwrite = false;
   bool without_pictures = false;
+  bool anonymous = false;
   OptionSet options;
   options.add("out", out, "Write the page here, with its charts beside it, and change no run")
       .placeholder("FILE")
       .default_is("RUN/report.html, or comparison.html for several");
   options.add("overwrite", overwrite, "Replace that file even if it is not a report");
   options.add("without-pictures", without_pictures, "With --out, leave out the data's images");
+  options.add("anonymous", anonymous,
+              "Leave out images and all names but the classes'; without --out, write "
+              "anonymous-report.html");
   call.details = "Training keeps a run's report up to date by itself. This needs no data.\n";
   const std::vector<Path> folders = reported_runs(call.parse(options, 1, SIZE_MAX));
+  if (anonymous && out.empty()) {
+    out = "anonymous-report.html";
+  }
   const bool updates_runs = out.empty();
   if (updates_runs && without_pictures) {
     call.refuse("--without-pictures needs --out");
@@ -83,24 +112,30 @@ Json report_command(Invocation& call) {
   }
 
   std::vector<RunRecord> runs;
-  Json summaries = Json::array();
+  Json result = {{"report", (has_own_page ? out : report_path(folders.front())).string()},
+                 {"runs", Json::array()},
+                 {"metric_info", Json::object()}};
   for (const Path& folder : folders) {
     RunRecord& run = runs.emplace_back(
         updates_runs ? (compares ? updated_if_possible(folder) : update_report(folder))
                      : read_run_record(folder));
     std::ranges::for_each(run.faults, log_warning);
-    summaries.push_back(run_summary(run));
+    add_run_summary(result, run);
     if (without_pictures) {
-      std::erase_if(run.material.sections, [](const Section& one) { return !one.cards.empty(); });
+      remove_pictures(run);
     }
   }
   if (!has_own_page) {
-    return {{"report", report_path(folders.front()).string()}, {"runs", summaries}};
+    return result;
   }
-  name_runs_apart(runs);
+  if (anonymous) {
+    make_runs_anonymous(runs);
+  } else {
+    name_runs_apart(runs);
+  }
   write_page(compares ? comparison_page(runs) : run_page(runs.front()), out,
              out.parent_path() / (out.stem().string() + "-plots"));
-  return {{"report", out.string()}, {"runs", summaries}};
+  return result;
 }
 
 }  // namespace fovea

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fovea/base/json.h"
+#include "fovea/base/text.h"
 
 namespace fovea {
 namespace {
@@ -139,6 +140,13 @@ std::string number_text(double value) {
   }
   const int whole_digits = static_cast<int>(std::floor(std::log10(size))) + 1;
   return fmt::format("{:.{}f}", value, std::clamp(4 - whole_digits, 0, 5));
+}
+
+bool is_figure(std::string_view text) {
+  const std::vector<std::string> words = split(text, ' ');
+  return words.size() <= 3 && std::ranges::all_of(words, [](const std::string& word) {
+           return parse_real(word) || word == "to" || word == "undefined" || word.ends_with("∞");
+         });
 }
 
 std::string counted(std::int64_t count, std::string_view thing) {

@@ -29,6 +29,9 @@ std::string fitted_text(std::string_view text, double width);
 
 /// Four significant digits, or "undefined" for NaN.
 std::string number_text(double value);
+/// Whether a text is a number or an interval as number_text() writes them.
+bool is_figure(std::string_view text);
+
 /// "1 step", "12,000 steps".
 std::string counted(std::int64_t count, std::string_view thing);
 

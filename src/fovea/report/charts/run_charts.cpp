@@ -8,7 +8,6 @@
 
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
-#include "fovea/report/metric_names.h"
 
 namespace fovea {
 namespace {
@@ -103,47 +102,44 @@ std::vector<ChartMark> epoch_marks(const NumberTable& history) {
   return marks;
 }
 
-/// A column of history.csv, such as "val_ema_psnr_x2".
+/// A column of history.csv, such as "val_ema_psnr".
 struct HistoryColumn {
   std::string name;
   bool is_training = false;
   bool is_ema = false;
-  MetricName parts;
+  DeclaredMetric metric;
 };
 
-/// Without those that repeat another: a baseline's EMA, and the first of several scales.
-std::vector<HistoryColumn> metric_columns(const NumberTable& history) {
+/// Without a baseline's EMA, which repeats the baseline.
+std::vector<HistoryColumn> metric_columns(const NumberTable& history,
+                                          const DeclaredMetrics& declared) {
   std::vector<HistoryColumn> columns;
   for (const std::string& name : history.names) {
     for (const std::string prefix : {"train_", "val_ema_", "val_"}) {
       if (name.starts_with(prefix)) {
         columns.push_back({name, prefix == "train_", prefix == "val_ema_",
-                           parse_metric_name(name.substr(prefix.size()))});
+                           declaration_of(declared, name.substr(prefix.size()))});
         break;
       }
     }
   }
-  std::erase_if(columns, [&](const HistoryColumn& column) {
-    return (column.is_ema && !column.parts.baseline.empty()) ||
-           std::ranges::any_of(history.names, [&](const std::string& other) {
-             return other.starts_with(column.name + "_x") &&
-                    !parse_metric_name(other).scale.empty();
-           });
+  std::erase_if(columns, [](const HistoryColumn& column) {
+    return column.is_ema && !column.metric.baseline_of.empty();
   });
   return columns;
 }
 
-LineChart& chart_of_metric(std::vector<LineChart>& charts, const std::string& metric,
+LineChart& chart_of_metric(std::vector<LineChart>& charts, const DeclaredMetric& metric,
                            const std::string& axis) {
-  const auto found = std::ranges::find(charts, metric, &LineChart::name);
-  return found != charts.end()
-             ? *found
-             : charts.emplace_back(
-                   LineChart{.name = metric,
-                             .title = metric == "lr" ? "Learning rate" : metric_title(metric),
-                             .x_label = axis,
-                             .y_label = metric_unit(metric)});
+  const auto found = std::ranges::find(charts, metric.name, &LineChart::name);
+  return found != charts.end() ? *found
+                               : charts.emplace_back(LineChart{.name = metric.name,
+                                                               .title = metric.title,
+                                                               .x_label = axis,
+                                                               .y_label = metric.unit});
 }
+
+DeclaredMetric learning_rate_metric() { return {.name = "lr", .title = "Learning rate"}; }
 
 void add_history_line(LineChart& chart, const NumberTable& history, const std::string& column,
                       ChartLine look) {
@@ -156,36 +152,49 @@ void add_history_line(LineChart& chart, const NumberTable& history, const std::s
 }
 
 ChartLine look_of_column(const HistoryColumn& column) {
-  const auto& [metric, baseline, scale] = column.parts;
-  if (scale.empty()) {
-    if (!baseline.empty()) {
-      return {.label = baseline, .style = LineStyle::dashed, .colour = kChartColours - 1};
-    }
-    if (column.is_ema) {
-      return {.label = "validation, EMA", .colour = 2};
-    }
-    return {.label = column.is_training ? "training" : "validation",
-            .colour = column.is_training ? 0 : 1};
+  if (!column.metric.baseline_of.empty()) {
+    return {.label = column.metric.title, .style = LineStyle::dashed, .colour = kChartColours - 1};
   }
-  const auto factor = static_cast<std::size_t>(parse_integer(scale.substr(1)).value_or(0));
-  return {.label = trim(scale + " " + (column.is_ema ? "EMA" : baseline)),
-          .style = baseline.empty() ? LineStyle::solid : LineStyle::dashed,
-          .colour = factor + kChartColours - 2 + (column.is_ema ? 3 : 0)};
+  if (column.is_ema) {
+    return {.label = "validation, EMA", .colour = 2};
+  }
+  return {.label = column.is_training ? "training" : "validation",
+          .colour = column.is_training ? 0 : 1};
 }
 
-/// Drops the charts that show nothing, and puts the goal first, then the loss, and the rate last.
-std::vector<LineChart> in_reading_order(std::vector<LineChart> charts, const std::string& goal) {
-  std::erase_if(charts, [](const LineChart& chart) {
-    const auto is_all_zero = [](const ChartLine& line) {
-      return std::ranges::count(line.y, 0.0) == std::ssize(line.y);
+/// Drops the charts that show nothing new, and puts the goal first, then the loss, and the
+/// learning rate last.
+std::vector<LineChart> in_reading_order(const std::vector<LineChart>& charts,
+                                        const std::string& goal, const DeclaredMetrics& declared) {
+  const auto is_all_zero = [](const ChartLine& line) {
+    return std::ranges::count(line.y, 0.0) == std::ssize(line.y);
+  };
+  std::vector<LineChart> kept;
+  for (const LineChart& chart : charts) {
+    const auto is_repeated_by = [&](const LineChart& other) {
+      return declaration_of(declared, other.name).is_shown &&
+             std::ranges::equal(chart.lines, other.lines, {}, &ChartLine::y, &ChartLine::y);
     };
-    return chart.lines.empty() ||
-           (metric_direction(chart.name) == 0 && std::ranges::all_of(chart.lines, is_all_zero));
-  });
-  std::ranges::stable_sort(charts, {}, [&](const LineChart& chart) {
+    const bool is_score = chart.name == goal || declaration_of(declared, chart.name).is_shown;
+    const bool is_idle = std::ranges::all_of(chart.lines, is_all_zero) ||
+                         std::ranges::any_of(charts, is_repeated_by);
+    if (!chart.lines.empty() && (is_score || chart.name == "loss" || !is_idle)) {
+      kept.push_back(chart);
+    }
+  }
+  std::ranges::stable_sort(kept, {}, [&](const LineChart& chart) {
     return std::tuple(chart.name != goal, chart.name != "loss", chart.name == "lr");
   });
-  return charts;
+  return kept;
+}
+
+/// At the epoch that `chosen` ends with, as "the EMA at epoch 3" does.
+std::vector<ChartMark> chosen_epoch_marks(const Json& result) {
+  const std::vector<std::string> words =
+      split(result.is_object() ? result.value("chosen", "") : "", ' ');
+  const bool names_epoch = words.size() >= 2 && words[words.size() - 2] == "epoch";
+  const std::optional<double> epoch = names_epoch ? parse_real(words.back()) : std::nullopt;
+  return epoch ? std::vector<ChartMark>{{*epoch, "chosen"}} : std::vector<ChartMark>();
 }
 
 }  // namespace
@@ -231,43 +240,45 @@ std::optional<LineChart> step_loss_chart(const std::vector<LabelledFit>& fits) {
 
 std::vector<LineChart> epoch_charts(const RunRecord& run) {
   if (run.has_folds()) {
-    return overlaid_epoch_charts(labelled_fits(run), run.goal, "epoch");
+    return overlaid_epoch_charts(labelled_fits(run), run.goal, run.declared);
   }
   const auto& [name, steps, history] = run.fits.front();
   std::vector<LineChart> charts;
-  for (const HistoryColumn& column : metric_columns(history)) {
-    LineChart& chart = chart_of_metric(charts, column.parts.metric, "epoch");
+  for (const HistoryColumn& column : metric_columns(history, run.declared)) {
+    const std::string& other = column.metric.baseline_of;
+    LineChart& chart = chart_of_metric(
+        charts, other.empty() ? column.metric : declaration_of(run.declared, other), "epoch");
     add_history_line(chart, history, column.name, look_of_column(column));
-    if (run.stage == RunStage::finished && run.log.chosen_epoch > 0) {
-      chart.marks = {{static_cast<double>(run.log.chosen_epoch), "chosen"}};
-    }
+    chart.marks = chosen_epoch_marks(run.result);
   }
   const bool has_epochs = history.rows() > 1;
-  add_history_line(chart_of_metric(charts, "lr", has_epochs ? "epoch" : "step"),
+  add_history_line(chart_of_metric(charts, learning_rate_metric(), has_epochs ? "epoch" : "step"),
                    has_epochs ? history : steps, "lr", {});
-  return in_reading_order(std::move(charts), run.goal);
+  return in_reading_order(charts, run.goal, run.declared);
 }
 
 std::vector<LineChart> overlaid_epoch_charts(const std::vector<LabelledFit>& fits,
-                                             const std::string& goal, const std::string& axis) {
+                                             const std::string& goal,
+                                             const DeclaredMetrics& declared) {
   std::vector<LineChart> charts;
   for (const auto& [fit, label, colour] : fits) {
     const ChartLine look{.label = label, .colour = colour};
     const bool validates = !fit->history.column("val_loss").empty();
-    for (const auto& [name, is_training, is_ema, parts] : metric_columns(fit->history)) {
-      if (is_training == validates || !parts.baseline.empty()) {
+    for (auto& [name, is_training, is_ema, metric] : metric_columns(fit->history, declared)) {
+      if (is_training == validates || !metric.baseline_of.empty()) {
         continue;
       }
-      const std::string metric = parts.metric + (parts.scale.empty() ? "" : "_" + parts.scale);
-      LineChart& chart = chart_of_metric(charts, is_training ? name : metric, axis);
-      chart.title = metric_title(metric) + (is_training ? ", training" : ", validation");
+      metric.name = is_training ? name : metric.name;
+      metric.title += is_training ? ", training" : ", validation";
+      LineChart& chart = chart_of_metric(charts, metric, "epoch");
       chart.note = is_ema ? "Dashed: the EMA of the weights." : chart.note;
       add_history_line(chart, fit->history, name,
                        is_ema ? ChartLine{.style = LineStyle::dashed, .colour = colour} : look);
     }
-    add_history_line(chart_of_metric(charts, "lr", axis), fit->history, "lr", look);
+    add_history_line(chart_of_metric(charts, learning_rate_metric(), "epoch"), fit->history, "lr",
+                     look);
   }
-  return in_reading_order(std::move(charts), goal);
+  return in_reading_order(charts, goal, declared);
 }
 
 }  // namespace fovea

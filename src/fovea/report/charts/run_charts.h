@@ -22,11 +22,12 @@ std::vector<LabelledFit> labelled_fits(const RunRecord& run);
 /// its epochs. Empty before the first step.
 std::optional<LineChart> step_loss_chart(const std::vector<LabelledFit>& fits);
 
-/// Each metric against the epoch, the goal first, and then the rate.
+/// Each metric against the epoch, the goal first, and then the learning rate.
 std::vector<LineChart> epoch_charts(const RunRecord& run);
 
-/// The validation metrics and the rate of several fits, against "epoch" or "step".
+/// The validation metrics and the learning rate of several fits, against the epoch.
 std::vector<LineChart> overlaid_epoch_charts(const std::vector<LabelledFit>& fits,
-                                             const std::string& goal, const std::string& axis);
+                                             const std::string& goal,
+                                             const DeclaredMetrics& declared);
 
 }  // namespace fovea

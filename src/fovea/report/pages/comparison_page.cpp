@@ -7,9 +7,8 @@
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/charts/run_charts.h"
-#include "fovea/report/metric_names.h"
 #include "fovea/report/pages/run_page.h"
-#include "fovea/report/run_scores.h"
+#include "fovea/report/scores/run_scores.h"
 
 namespace fovea {
 namespace {
@@ -29,51 +28,63 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
   }
 }
 
-MetricScore score_named(const RunScores& all, const std::string& name) {
-  const auto found = std::ranges::find(all.scores, name, &MetricScore::name);
-  return found == all.scores.end() ? MetricScore{.value = std::nan("")} : *found;
-}
+struct ComparedRow {
+  const RunRecord* run = nullptr;
+  ScoreSet set;
+};
 
-std::string compared_score(const std::vector<RunScores>& all, std::size_t run,
-                           const std::string& name) {
-  const MetricScore own = score_named(all[run], name);
-  const int direction = parse_metric_name(name).baseline.empty() ? metric_direction(name) : 0;
+std::string compared_score(const std::vector<ComparedRow>& rows, const ScoreSet& set,
+                           const DeclaredMetric& column) {
+  const ShownScore* own = set.find(column.name);
+  if (own == nullptr) {
+    return "";
+  }
   const auto any_lead = [&](int sign) {
-    return std::ranges::any_of(all, [&](const RunScores& other) {
-      return sign * direction * (own.value - score_named(other, name).value) > 0;
+    return std::ranges::any_of(rows, [&](const ComparedRow& row) {
+      const ShownScore* other = row.set.find(column.name);
+      return other != nullptr && sign * column.direction * (own->value - other->value) > 0;
     });
   };
-  return own.name.empty()
-             ? ""
-             : text_element(any_lead(1) && !any_lead(-1) ? "b" : "span", number_text(own.value)) +
-                   text_element("small", interval_text(own));
+  // One name may stand for the sensitivity of different classes.
+  const std::string own_title = own->metric.title == column.title ? "" : own->metric.title;
+  return text_element(any_lead(1) && !any_lead(-1) ? "b" : "span", number_text(own->value)) +
+         text_element("small", own->interval) + text_element("small", set.marks()) +
+         text_element("small", own_title);
 }
 
-std::string compared_scores(const Runs& runs) {
-  std::vector<RunScores> all;
-  std::vector<std::string> names;
+/// Of the runs' own scores, or with the key "test" of those that have a test score.
+std::string compared_scores(const Runs& runs, const std::string& key) {
+  std::vector<ComparedRow> rows;
+  DeclaredMetrics columns;
   for (const RunRecord& run : runs) {
-    for (const MetricScore& score : all.emplace_back(run_scores(run)).scores) {
-      add_once(names, score.name);
+    const std::vector<ScoreSet> sets = run_scores(run);
+    if (const auto found = std::ranges::find(sets, key, &ScoreSet::key); found != sets.end()) {
+      rows.push_back({&run, *found});
+      for (const ShownScore& score : found->scores) {
+        if (std::ranges::count(columns, score.metric.name, &DeclaredMetric::name) == 0) {
+          columns.push_back(score.metric);
+        }
+      }
+    } else if (key.empty()) {
+      rows.push_back({&run, {.title = "No score", .basis = "no epoch has finished"}});
     }
   }
-  TextTable table{.columns = {"Run"}};
-  for (const std::string& name : names) {
-    table.columns.push_back(escape_markup(trim(metric_title(name) + " " + metric_unit(name))));
+  TextTable table{.title = key.empty() ? "" : "Test data", .columns = {"Run"}};
+  for (const DeclaredMetric& column : columns) {
+    table.columns.push_back(escape_markup(column.title_with_unit()));
   }
-  for (std::size_t index = 0; index < runs.size(); ++index) {
-    const RunRecord& run = runs[index];
-    const std::string stage = run.stage == RunStage::finished
-                                  ? ""
-                                  : fmt::format("{}. ", metric_title(stage_name(run.stage)));
-    std::vector<std::string> row = {escape_markup(run.name) +
-                                    text_element("small", stage + all[index].basis)};
-    for (const std::string& name : names) {
-      row.push_back(compared_score(all, index, name));
+  for (const auto& [run, set] : rows) {
+    const std::string stage =
+        run->stage == RunStage::finished ? "" : plain_title(stage_name(run->stage)) + ". ";
+    std::vector<std::string> row = {
+        escape_markup(run->name) +
+        text_element("small", fmt::format("{}{}: {}.", stage, set.marked(set.title), set.basis))};
+    for (const DeclaredMetric& column : columns) {
+      row.push_back(compared_score(rows, set, column));
     }
-    table.rows.push_back(row);
+    table.rows.push_back(std::move(row));
   }
-  return table_of_markup(table);
+  return rows.empty() ? "" : table_of_markup(table);
 }
 
 std::string comparison_cautions(const Runs& runs) {
@@ -87,6 +98,13 @@ std::string comparison_cautions(const Runs& runs) {
                             "like.");
   }
   for (const RunRecord& run : runs) {
+    for (const ScoreSet& set : run_scores(run)) {
+      for (const ScoreCaution& caution :
+           set.is_inner() ? std::vector<ScoreCaution>() : set.cautions) {
+        markup += notice_markup(
+            "warning", fmt::format("{}, {}. {}", run.name, lowercase(set.title), caution.sentence));
+      }
+    }
     if (!run.findings.empty()) {
       markup += notice_markup(
           "warning", fmt::format("The audit of {} has {}; its own report lists them.", run.name,
@@ -125,6 +143,8 @@ std::vector<LineChart> overlaid_task_charts(const Runs& runs) {
   const auto is_curve = [](const ChartLine& line) { return line.style == LineStyle::solid; };
   std::vector<LineChart> overlaid;
   for (std::size_t index = 0; index < runs.size(); ++index) {
+    const std::vector<ScoreSet> sets = run_scores(runs[index]);
+    const ScoreSet scored = sets.empty() ? ScoreSet() : sets.front();
     for (const Section& section : runs[index].material.sections) {
       for (const LineChart& chart : section.charts) {
         if (!chart.is_unit_square || std::ranges::count_if(chart.lines, is_curve) != 1) {
@@ -137,8 +157,12 @@ std::vector<LineChart> overlaid_task_charts(const Runs& runs) {
                         [](const auto& one) { return one.style != LineStyle::guide; });
         }
         ChartLine line = *std::ranges::find_if(chart.lines, is_curve);
-        line.label = runs[index].name + ": " + line.label;
+        line.label = scored.marked(runs[index].name) + ": " + line.label;
         line.colour = index;
+        // The legend may cut a long label short.
+        if (!scored.cautions.empty()) {
+          found->note = "Some figures are optimistic or have leaks: see the scores.";
+        }
         found->lines.push_back(line);
       }
     }
@@ -148,14 +172,17 @@ std::vector<LineChart> overlaid_task_charts(const Runs& runs) {
 
 void add_compared_training(Page& page, const Runs& runs) {
   std::vector<LabelledFit> fits;
+  DeclaredMetrics declared;
   for (std::size_t index = 0; index < runs.size(); ++index) {
+    declared.insert(declared.end(), runs[index].declared.begin(), runs[index].declared.end());
     for (const FitRecord& fit : runs[index].fits) {
       fits.push_back({&fit, &fit == runs[index].fits.data() ? runs[index].name : "", index});
     }
   }
   const std::optional<LineChart> loss = step_loss_chart(fits);
-  page.add({.title = "Training", .charts = overlaid_epoch_charts(fits, runs.front().goal, "epoch")},
-           loss ? page.wide_chart(*loss) : "");
+  page.add(
+      {.title = "Training", .charts = overlaid_epoch_charts(fits, runs.front().goal, declared)},
+      loss ? page.wide_chart(*loss) : "");
 }
 
 }  // namespace
@@ -165,7 +192,7 @@ FinishedPage comparison_page(const Runs& runs) {
   page.add({.title = "Scores",
             .note = "The best of a column is in bold, and 95 % intervals are in small type. Where "
                     "intervals overlap widely, a lead may be chance."},
-           comparison_cautions(runs) + compared_scores(runs));
+           comparison_cautions(runs) + compared_scores(runs, "") + compared_scores(runs, "test"));
   page.add({.title = "Curves", .charts = overlaid_task_charts(runs)});
   add_compared_training(page, runs);
   const TextTable settings = differing_settings(runs);

@@ -172,7 +172,8 @@ std::string table_of_markup(const TextTable& table) {
   for (const std::vector<std::string>& row : table.rows) {
     std::string cells;
     for (const std::string& cell : row) {
-      cells += fmt::format("<{0}>{1}</{0}>", cells.empty() ? "th" : "td", cell);
+      cells += fmt::format("<{0}{1}>{2}</{0}>", cells.empty() ? "th" : "td",
+                           is_figure(cell) ? R"( class="figure")" : "", cell);
     }
     body += element("tr", cells);
   }

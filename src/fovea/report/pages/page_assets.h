@@ -48,11 +48,20 @@ section > .note { margin-top: 3px; color: var(--soft); font-size: 14px; }
 .charts, .cards, .tables { display: grid; gap: 14px; }
 
 .scores { display: flex; flex-wrap: wrap; gap: 14px; }
-.score { flex: 1 1 140px; max-width: 391px; padding: 13px 16px; }
-.score h3, .score p { color: var(--soft); font-size: 13px; font-weight: 400; }
+.score {
+  flex: 1 1 calc(var(--sides) * 150px); min-width: min-content; max-width: 391px;
+  padding: 13px 16px;
+}
+.sides { display: flex; gap: 14px; }
+.side { flex: 1 1 0; min-width: min-content; }
+.score h3 { font-size: 13.5px; }
+.score p { color: var(--soft); font-size: 13px; }
+.score .mark { color: var(--caution, #8a4b00); font-weight: 600; }
 .score b { display: block; font-size: 27px; line-height: 1.3; letter-spacing: -.02em; }
 .score b small { margin-left: 4px; color: var(--soft); font-size: 15px; font-weight: 400; }
-.score:first-child { background: var(--accent); border-color: var(--accent); color: #fff; --soft: #e1f1fb; }
+.score b, .figure, td b, td span { white-space: nowrap; }
+.score:first-child { background: var(--accent); border-color: var(--accent); color: #fff; --soft: #e1f1fb;
+  --caution: #ffe7b3; }
 
 .charts { grid-template-columns: repeat(auto-fill, minmax(min(100%, 320px), 1fr)); }
 .chart { padding: 8px 6px 4px; }
@@ -115,7 +124,10 @@ pre { white-space: pre-wrap; font-size: 12px; }
   .on-wide { display: none; }
   .on-narrow { display: block; }
   .strips .panels { grid-template-columns: repeat(3, 1fr); gap: 6px; }
-  .scores { gap: 10px; }
+  .scores, .sides { gap: 10px; }
+  .score { padding-inline: 12px; }
+  .score b { font-size: 23px; }
+  .score p { font-size: 12px; }
   .strips figcaption { font-size: 11px; }
   .card { padding-inline: 12px; }
   table { font-size: 12.5px; }

@@ -4,22 +4,31 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/charts/run_charts.h"
-#include "fovea/report/metric_names.h"
-#include "fovea/report/run_scores.h"
+#include "fovea/report/pages/score_cards.h"
+#include "fovea/report/scores/result_details.h"
+#include "fovea/report/scores/run_scores.h"
 
 namespace fovea {
 namespace {
 
 constexpr std::size_t kOpenFindings = 2;
 constexpr std::size_t kMostFindings = 100;
-constexpr std::size_t kMostScoreTiles = 7;
 
 std::string term_markup(std::string_view name, std::string_view value) {
-  return value.empty() ? "" : element("div", text_element("dt", name) + text_element("dd", value));
+  const std::string detail = text_element("dd", value, is_figure(value) ? R"(class="figure")" : "");
+  return value.empty() ? "" : element("div", text_element("dt", name) + detail);
+}
+
+/// The run as a command names it in the folder that holds it.
+std::string run_argument(const RunRecord& run, const Path& inside = {}) {
+  const std::string name = run.folder.filename().string();
+  const Path folder = name.starts_with('-') ? "./" + name : name;
+  return shell_quoted((inside.empty() ? folder : folder / inside).string());
 }
 
 double last_value(const NumberTable& table, std::string_view name) {
@@ -52,13 +61,12 @@ double share_done(const RunRecord& run) {
 
 std::string run_header(const RunRecord& run) {
   std::vector<std::string> subsets;
-  for (const char* subset : {"train", "val", "test"}) {
+  for (const std::string subset : {"train", "val", "test", "leak"}) {
     if (run.subset_sizes.contains(subset)) {
-      subsets.push_back(
-          fmt::format("{} {}", fmt::group_digits(run.subset_sizes.at(subset)), subset));
+      subsets.push_back(fmt::format("{} {}", fmt::group_digits(run.subset_sizes.at(subset)),
+                                    subset == "leak" ? "left out for leaks" : subset));
     }
   }
-  const Path data = run.setting("data");
   const std::string stage = stage_name(run.stage);
   std::string header =
       text_element("p", "Fovea · " + run.task, R"(class="task")") +
@@ -68,7 +76,7 @@ std::string run_header(const RunRecord& run) {
               R"(class="title")") +
       element("dl",
               term_markup("Model", run.setting("model")) +
-                  term_markup("Data", (data.parent_path().filename() / data.filename()).string()) +
+                  term_markup("Data", run.is_anonymous ? "" : run.setting("data")) +
                   term_markup("Split", join(subsets, ", ")) +
                   term_markup("Trained", length_text(run)) +
                   term_markup("Started", run.log.started),
@@ -90,44 +98,61 @@ std::string stage_markup(const RunRecord& run) {
   if (run.stage == RunStage::failed) {
     markup += notice_markup("failure", run.log.failure);
   }
-  if (run.stage == RunStage::stopped || run.stage == RunStage::interrupted) {
-    markup += notice_markup("warning", "The run ended early. This carries it on:") +
-              command_markup("fovea resume " + shell_quoted(run.folder.string()));
+  if ((run.stage == RunStage::stopped || run.stage == RunStage::interrupted) && !run.is_anonymous) {
+    markup +=
+        notice_markup("warning",
+                      "The run ended early. In the folder that holds it, this carries it on:") +
+        command_markup("fovea resume " + run_argument(run));
   }
   return markup;
 }
 
-std::string score_tile(const MetricScore& score) {
-  const std::string interval = interval_text(score);
-  return element(
-      "div",
-      text_element("h3", metric_title(score.name)) +
-          element("b", number_text(score.value) + text_element("small", metric_unit(score.name))) +
-          text_element("p", interval) + text_element("p", score.note),
-      R"(class="score")");
+void add_scores(Page& page, const RunRecord& run, const std::vector<ScoreSet>& sets) {
+  const std::set<std::string> shown_elsewhere = {"steps", "resumed_from", "split",
+                                                 "run",   "model",        "oof"};
+  auto [markup, note, tables] = score_cards(sets);
+  note = sets.empty() ? "No epoch has finished." : note;
+  for (const auto& [key, label, text] : result_details(run.result, run.declared).facts) {
+    note +=
+        shown_elsewhere.contains(key) || text.empty() ? "" : fmt::format(" {}: {}.", label, text);
+  }
+  page.add({.title = "Score", .note = note, .tables = tables}, stage_markup(run) + markup);
 }
 
-void add_scores(Page& page, const RunRecord& run, const std::string& facts) {
-  const auto [basis, scores] = run_scores(run);
-  Section section{.title = "Score", .note = trim(basis + " " + facts)};
-  if (std::ranges::any_of(scores, [](const auto& one) { return !interval_text(one).empty(); })) {
-    section.note += " Below a score is its 95 % bootstrap interval.";
+/// A task's charts and tables show figures of the scored samples too, and a chart travels alone.
+void add_task_sections(Page& page, const RunRecord& run, const ScoreSet& scored) {
+  for (Section section : run.material.sections) {
+    if (!scored.cautions.empty()) {
+      const std::string caution = scored.marked(scored.title) + ".";
+      section.note = trim(caution + " " + section.note);
+      for (LineChart& chart : section.charts) {
+        chart.note = trim(caution + " " + chart.note);
+      }
+      for (CountChart& chart : section.count_charts) {
+        chart.x_label = scored.marked(chart.x_label);
+      }
+    }
+    page.add(section);
   }
-  std::string tiles;
-  TextTable rest{.columns = {"", "Value", "95 % interval"}};
-  std::size_t count = 0;
-  for (const MetricScore& score : scores) {
-    if (parse_metric_name(score.name).scale.empty() && count++ < kMostScoreTiles) {
-      tiles += score_tile(score);
-    } else {
-      rest.rows.push_back(
-          {metric_title(score.name), number_text(score.value), interval_text(score)});
+}
+
+void add_details(Page& page, const RunRecord& run, const std::vector<ScoreSet>& sets) {
+  Section section{.title = "In detail"};
+  for (const ScoreSet& set : sets) {
+    if (set.is_inner()) {
+      continue;
+    }
+    const Json& scored = set.key.empty() ? run.result : run.result[set.key];
+    for (auto& [key, table] : result_details(scored, run.declared).tables) {
+      // The task's own chart shows it.
+      if (key == "confusion" && set.key.empty() && !run.material.sections.empty()) {
+        continue;
+      }
+      table.title = set.marked(table.title + ": " + lowercase(set.title));
+      section.tables.push_back(std::move(table));
     }
   }
-  if (!rest.rows.empty()) {
-    section.tables.push_back(rest);
-  }
-  page.add(section, stage_markup(run) + element("div", tiles, R"(class="scores")"));
+  page.add(section);
 }
 
 std::string findings_of_kind(const std::string& kind, const std::vector<std::string>& messages) {
@@ -137,16 +162,16 @@ std::string findings_of_kind(const std::string& kind, const std::vector<std::str
     (index < kOpenFindings ? open : folded) += text_element("li", messages[index]);
   }
   if (messages.size() > kMostFindings) {
-    folded += text_element("li", "“fovea check” lists the rest.");
+    folded += text_element("li", "“fovea check --json” lists the rest.");
   }
   if (!folded.empty()) {
     folded = text_element("summary", fmt::format("{} more", messages.size() - kOpenFindings)) +
              element("ul", folded);
   }
   return element("div",
-                 element("h3", escape_markup(metric_title(kind)) + " " +
+                 element("h3", escape_markup(plain_title(kind)) + " " +
                                    text_element("span", counted(std::ssize(messages), "finding"))) +
-                     element("ul", open) + element("details", folded),
+                     element("ul", open) + element("details", open.empty() ? "" : folded),
                  R"(class="card finding")");
 }
 
@@ -182,9 +207,9 @@ std::string settings_markup(const RunRecord& run) {
 
 std::string commands_markup(const RunRecord& run) {
   std::string markup =
-      text_element("h3", "To repeat the run") +
+      text_element("h3", "To repeat the run, in the folder that holds it") +
       command_markup(fmt::format("fovea train {} --config {}", shell_quoted(run.task),
-                                 shell_quoted((run.folder / "config.toml").string())));
+                                 run_argument(run, "config.toml")));
   if (const std::int64_t starts = std::ssize(run.log.commands); starts > 0) {
     const std::string resumes = starts > 1 ? ", before " + counted(starts - 1, "resume") : "";
     markup += text_element("h3", "As it was started" + resumes) +
@@ -197,13 +222,11 @@ std::string commands_markup(const RunRecord& run) {
 
 FinishedPage run_page(const RunRecord& run) {
   Page page;
-  const ResultDetails details = result_details(run);
-  add_scores(page, run, details.facts);
+  const std::vector<ScoreSet> sets = run_scores(run);
+  add_scores(page, run, sets);
   add_findings(page, run);
-  for (const Section& section : run.material.sections) {
-    page.add(section);
-  }
-  page.add(details.tables);
+  add_task_sections(page, run, sets.empty() ? ScoreSet() : sets.front());
+  add_details(page, run, sets);
 
   const std::optional<LineChart> loss = step_loss_chart(labelled_fits(run));
   page.add({.title = "Training",
@@ -214,7 +237,7 @@ FinishedPage run_page(const RunRecord& run) {
     page.add({.title = "Log"}, text_element("pre", run.log.last_lines, R"(class="card")"));
   }
   page.add({.title = "Settings", .note = run.log.machine},
-           commands_markup(run) + settings_markup(run));
+           (run.is_anonymous ? "" : commands_markup(run)) + settings_markup(run));
   return {page.html(fmt::format("{} · {} · Fovea", run.name, stage_name(run.stage)),
                     run_header(run), run.stage == RunStage::running),
           page.plots()};
