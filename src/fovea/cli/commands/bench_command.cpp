@@ -59,7 +59,7 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
   double step_ms = 0;
   const double written_before = bytes_written();
   if (bench.predict) {
-    const Batch own = own_pieces(batch, 1).front().batch;
+    const Batch own = own_micro_batches(batch, 1).front().batch;
     step_ms = median_milliseconds(bench.steps, machine, [&] {
       wait_for_all_processes();
       const at::NoGradGuard no_gradients;
