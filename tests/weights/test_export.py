@@ -27,3 +27,7 @@ def test_export_loads_into_pytorch_and_overwrites_nothing(tmp_path):
     torch.testing.assert_close(loaded.state_dict(), trained.state_dict(), rtol=0, atol=0)
     assert "--overwrite" in refusal("export", model, "--out", out)
     assert str(model) in refusal("export", model, "--out", model, "--overwrite")
+
+    for name in ("x.onnx", "x.ONNX", "x.safetensors", "x.pth.h5"):
+        assert "only PyTorch's format" in refusal("export", model, "--out", tmp_path / name)
+    assert set(tmp_path.iterdir()) == {model, out}
