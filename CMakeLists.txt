@@ -19,6 +19,7 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 include(cmake/LibTorch.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Codecs.cmake)
 
 # Each layer includes only those before it.
 foreach(layer base kernels nn weights io data train score report workflow tasks predict cli)

@@ -11,9 +11,9 @@ ifeq ($(CUDA),1)
 endif
 CMAKE_OPTIONS += $(if $(LIBTORCH),-DLIBTORCH_ROOT=$(abspath $(LIBTORCH)))
 
-OPTIONAL := HIGHWAY PNG JPEG TIFF JPEG_2000 JPEG_LS DEFLATE ZIP XLSX CURL XML YAML HDF5
+OPTIONAL := CODECS HIGHWAY
 ifneq ($(filter-out all $(OPTIONAL),$(WITHOUT)),)
-  $(error WITHOUT takes "all", or some of: $(OPTIONAL))
+  $(error WITHOUT takes CODECS, HIGHWAY or all. CODECS stands for every codec, such as PNG or HDF5)
 endif
 CMAKE_OPTIONS += $(foreach part,$(OPTIONAL),-DFOVEA_$(part)=$(if $(filter all $(part),$(WITHOUT)),OFF,ON))
 
@@ -30,6 +30,6 @@ endif
 headers: .env/.build-packages
 	rm -rf .headers
 	mkdir -p .headers/include .headers/share/cmake/fmt
-	cp -rL $(addprefix .env/include/,fmt nlohmann toml++ xxhash.h) .headers/include
+	cp -rL $(addprefix .env/include/,fmt nlohmann toml++ unicode xxhash.h) .headers/include
 	cp -rL .env/share/cmake/nlohmann_json .headers/share/cmake
 	cp cmake/fmt-config.cmake .headers/share/cmake/fmt

@@ -40,6 +40,10 @@ requirements:
     - libzip 1.*
     - libcurl 8.*
     - xxhash 0.8.*
+    - icu 78.*
+    - openssl 3.*
+    - liblzf 3.*
+    - libcrc32c 1.*
     # Linked through the above, and named so that the package is pinned to them.
     - hdf5
     - llvm-openmp

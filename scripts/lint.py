@@ -46,7 +46,8 @@ def unit_of(source: Path) -> str:
     # Highway includes such a file once per instruction set, so it cannot share a unit.
     if "HWY_TARGET_INCLUDE" in source.read_text():
         return source.stem
-    if parts[0] != "src":
+    # These define what the codecs in "core" define.
+    if parts[0] != "src" or source.stem == "without_codecs":
         return "tests"
     return "tasks" if parts[2] in ("workflow", "tasks", "predict", "cli") else "core"
 

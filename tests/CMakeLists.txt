@@ -21,3 +21,5 @@ foreach(source ${probes})
   fovea_use_libtorch(${probe})
   target_compile_options(${probe} PRIVATE -O1)
 endforeach()
+
+fovea_program_without_codecs(fovea_without_codecs)

@@ -13,7 +13,7 @@ set_source_files_properties(entry.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(FOVEA_FUZZER)
   # Only the layers with parsers guide the search: in the kernels this would just be slow.
-  foreach(layer base base_zip weights weights_pytorch io data_study train)
+  foreach(layer base base_zip_codecs weights weights_pytorch io io_codecs data_study train)
     target_compile_options(fovea_${layer} PRIVATE
       -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
   endforeach()

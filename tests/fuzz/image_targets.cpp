@@ -3,7 +3,6 @@
 #include "fovea/base/error.h"
 #include "fovea/io/dicom/dicom_data_set.h"
 #include "fovea/io/dicom/dicom_writer.h"
-#include "fovea/io/hdf5/lzf.h"
 #include "fovea/io/image/image.h"
 #include "fovea/io/image/image_codecs.h"
 #include "fuzz/target.h"
@@ -122,18 +121,9 @@ void fuzz_bmp(std::string_view input, const Path& folder) {
   fuzz_image(input, folder, starts_like_bmp(input) && !starts_like_dicom(input));
 }
 
-std::vector<std::string> lzf_seeds(const Path& /*folder*/) { return {"\2abc\x20\2\xE0\x10\1"}; }
-
-void fuzz_lzf(std::string_view input, const Path& folder) {
-  if (expand_lzf({reinterpret_cast<const unsigned char*>(input.data()), input.size()}).empty()) {
-    throw InputError("{}: not LZF", folder.string());
-  }
-}
-
 }  // namespace
 
 const FuzzTarget kDicomTarget{"dicom", dicom_seeds, fuzz_dicom};
 const FuzzTarget kBmpTarget{"bmp", bmp_seeds, fuzz_bmp};
-const FuzzTarget kLzfTarget{"lzf", lzf_seeds, fuzz_lzf};
 
 }  // namespace fovea

@@ -10,7 +10,7 @@ namespace fovea {
 std::span<const FuzzTarget* const> fuzz_targets() {
   static constexpr std::array targets{&kPickleTarget, &kSafetensorsTarget, &kCheckpointTarget,
                                       &kTableTarget,  &kBoxesTarget,       &kSplitTarget,
-                                      &kDicomTarget,  &kBmpTarget,         &kLzfTarget};
+                                      &kDicomTarget,  &kBmpTarget};
   return targets;
 }
 

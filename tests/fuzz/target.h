@@ -26,7 +26,6 @@ extern const FuzzTarget kBoxesTarget;
 extern const FuzzTarget kSplitTarget;
 extern const FuzzTarget kDicomTarget;
 extern const FuzzTarget kBmpTarget;
-extern const FuzzTarget kLzfTarget;
 
 std::span<const FuzzTarget* const> fuzz_targets();
 

@@ -42,7 +42,7 @@ std::vector<std::string> table_seeds(const Path& folder) {
   writer.write_row({"e\u0301\u1112\u1161.png", "two\nlines", "1.000e+00"});
   writer.commit();
   return {read_file(folder / "input"),
-          "sep=;\r\nStudy\r\n# note\r\n;Image ;Label;size;\r\n;=\"007\";b\xE9nin;1.234,5;\r\n"
+          "sep=;\r\nStudy\r\n# note\r\n;Image ;Label;size;\r\n;=\"007\";bénin;1.234,5;\r\n"
           ";8;n/a;(1 200);\r\n;Total;;2\r\n",
           "\xEF\xBB\xBFid|biopsy|age\n１|yes|4,10\n2|N|−3\n",
           seed_in_utf16("image\tlabel\na.png\t"), workbook_seed()};

@@ -99,6 +99,19 @@ TEST_F(BoxLabels, BadXmlGivesItsLine) {
   }
 }
 
+TEST_F(BoxLabels, XmlIsInTheEncodingThatItDeclares) {
+  const auto declaring = [&](const std::string& encoding) {
+    return read_box_xml(saved(
+        "<?xml version='1.0' encoding='" + encoding +
+        "'?>\n<annotation><object><name>\xB4\xAC</name><rotated_bndbox><x1>1</x1><y1>1</y1><x2>9"
+        "</x2><y2>1</y2><x3>9</x3><y3>5</y3><x4>1</x4><y4>5</y4></rotated_bndbox></object>"
+        "</annotation>"));
+  };
+  EXPECT_EQ(declaring("GB2312").boxes.at(0).name, "船");
+  EXPECT_TRUE(refuses([&] { declaring("UTF-8"); }, "a.txt:2: the text is not UTF-8"));
+  EXPECT_TRUE(refuses([&] { declaring("ANSI"); }, "--encoding NAME"));
+}
+
 TEST_F(BoxLabels, YamlNamesAreOrderedByIndex) {
   const YoloDescription description =
       read_yolo_yaml(saved("train: [a, b]\nvalid: c # note\nnames:\n  1: no\n  0: storage tank\n"));

@@ -1,9 +1,11 @@
 // Shows what the readers of tables and weights make of files: one line of JSON for each.
 //   files_probe table|weights|hub ARGUMENT...
+//   files_probe encoded FILE...    Each table is in the encoding that its stem names.
 #include <iostream>
 
 #include "fovea/base/error.h"
 #include "fovea/io/table/table.h"
+#include "fovea/io/table/text_file.h"
 #include "fovea/weights/hub/hub.h"
 #include "fovea/weights/pytorch/pytorch_writer.h"
 #include "fovea/weights/pytorch/weights.h"
@@ -34,6 +36,10 @@ Json probed_weights(const Path& path) {
 
 Json probed_file(const std::string& kind, const std::string& argument) {
   try {
+    if (kind == "encoded") {
+      set_text_encoding(Path(argument).stem().string());
+      return probed_table(argument);
+    }
     return kind == "table"     ? probed_table(argument)
            : kind == "weights" ? probed_weights(argument)
                                : Json{{"path", hub_file(argument).string()}};

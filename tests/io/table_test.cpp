@@ -4,7 +4,6 @@
 #include "fovea/base/random.h"
 #include "fovea/base/text.h"
 #include "fovea/io/file_resolver.h"
-#include "fovea/io/table/text_file.h"
 #include "support/helpers.h"
 
 namespace fovea {
@@ -39,18 +38,12 @@ std::vector<double> last_column_numbers(const std::string& text) {
 
 }  // namespace
 
-TEST(TextFile, EveryEncodingGivesTheSameText) {
-  for (const std::string& bytes :
-       {"é€,1\nb\n"s, "\xEF\xBB\xBFé€,1\r\nb\r"s, "\xE9\x80,1\r\r\nb\n\x1A"s,
-        "\xFF\xFE\xE9\0\xAC\x20,\0001\0\n\0b\0\n\0"s,
-        "\xFE\xFF\0\xE9\x20\xAC\0,\0001\0\n\0b\0\n"s}) {
-    EXPECT_EQ(decode_text(bytes, "t"), "é€,1\nb\n");
-  }
-  EXPECT_EQ(decode_text("a\0,\0b\0\n\0"s, "t"), "a,b\n");
-  EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8\x00\xDE"s, "t"), "😀");
-  EXPECT_EQ(decode_text("é\n\xE9\n", "t"), "é\né\n");
-  EXPECT_TRUE(refuses([] { decode_text("\xFF\xFE\n\0x"s, "t"); }, "t:2: the UTF-16"));
-  EXPECT_TRUE(refuses([] { decode_text("\x89PNG\r\n\x1A\n\1\2\3\4", "t"); }, "binary"));
+TEST(Table, ARowOfTotalsIsLeftOutWithAWarning) {
+  const Table table = parse_table("image,count\r\na,1\r\nb,2\r\nTotal,3\r\n", "t.csv");
+  EXPECT_EQ(table_summary(table), "image|count/a|1/b|2");
+  EXPECT_EQ(table.warnings,
+            Cells{"t.csv:4: the row 'Total' is left out, as it sums up the others"});
+  EXPECT_TRUE(parse_table("image,count\na,1\nb,2\n", "t.csv").warnings.empty());
 }
 
 TEST(Table, SavedFormsGiveTheSameCells) {

@@ -18,6 +18,12 @@ STORAGE = {
     "szip": {"compression": "szip"},
     "lzf": {"compression": "lzf"},
     "lzf_shuffled": {"compression": "lzf", "shuffle": True, "chunks": (1, 20, 30)},
+    "lzf_summed": {"compression": "lzf", "fletcher32": True},
+}
+DAMAGED_LZF = {
+    "lzf_short": b"\x02abc",
+    "lzf_cut": b"\x1fabc",
+    "lzf_before_start": b"\x00a\xe0\x36\x09",
 }
 FIELD = np.random.default_rng(0).integers(0, 4, (4, 20, 30)).astype("f4")
 FIELD[2] = 7
@@ -40,6 +46,9 @@ def write_specimens(folder):
             file[f"types/{kind}"] = values_of(kind)
         for name, storage in STORAGE.items():
             file.create_dataset(name, data=FIELD, **storage)
+        for name, packed in DAMAGED_LZF.items():
+            damaged = file.create_dataset(name, (64,), "u1", chunks=(64,), compression="lzf")
+            damaged.id.write_direct_chunk((0,), packed)
         file["scalar"] = 4
         file["empty"] = np.zeros((0, 3))
         file["link"] = h5py.SoftLink("/scalar")
@@ -115,6 +124,7 @@ def test_what_cannot_be_read_exactly_is_refused_with_its_cause(seen):
         (seen["cut"], "cut.h5: cannot read it as HDF5"),
         (seen["text"], "text.h5: it has no HDF5 signature"),
         (seen["flipped"]["gzip"]["float"], "flipped.h5: cannot read 'gzip'"),
+        *((good[name]["float"], f"cannot read '{name}'") for name in DAMAGED_LZF),
     ]:
         assert cause in answer["refused"]
 

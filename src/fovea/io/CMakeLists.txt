@@ -1,34 +1,24 @@
 fovea_layer(io TORCH USES fovea_weights fovea_base_zip)
 
-fovea_optional_library(fovea_io PNG "Read and write PNG images" HEADER png.h LIBRARY png SOURCES image/png.cpp)
-fovea_optional_library(fovea_io JPEG "Read JPEG images, also inside DICOM"
-  HEADER jpeglib.h LIBRARY jpeg SOURCES image/jpeg.cpp)
-fovea_optional_library(fovea_io TIFF "Read and write TIFF images"
-  HEADER tiffio.h LIBRARY tiff SOURCES image/tiff_file.cpp image/tiff_reader.cpp image/tiff_writer.cpp)
-fovea_optional_library(fovea_io JPEG_2000 "Read JPEG 2000 inside DICOM"
-  PACKAGE OpenJPEG CONFIG LINK openjp2 SOURCES dicom/jpeg_2000.cpp)
-fovea_optional_library(fovea_io JPEG_LS "Read JPEG-LS inside DICOM"
-  HEADER charls/charls.h LIBRARY charls SOURCES dicom/jpeg_ls.cpp)
-fovea_optional_library(fovea_io DEFLATE "Read deflated DICOM"
-  HEADER libdeflate.h LIBRARY deflate SOURCES dicom/inflate.cpp)
-fovea_optional_library(fovea_io XLSX "Read .xlsx workbooks"
-  PACKAGE pugixml LINK pugixml::pugixml SOURCES table/table_workbook.cpp)
-fovea_optional_library(fovea_io XML "Read HRSC2016 and VOC-style box labels"
-  PACKAGE pugixml LINK pugixml::pugixml SOURCES boxes/box_xml.cpp)
-fovea_optional_library(fovea_io YAML "Read the YAML file of a YOLO data set"
-  PACKAGE yaml-cpp LINK yaml-cpp::yaml-cpp SOURCES boxes/yolo_yaml.cpp)
+fovea_codecs(io TORCH SOURCES
+  boxes/box_xml.cpp boxes/yolo_yaml.cpp
+  dicom/inflate.cpp dicom/jpeg_2000.cpp dicom/jpeg_ls.cpp
+  hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_writer.cpp
+  image/jpeg.cpp image/png.cpp image/tiff_file.cpp image/tiff_reader.cpp image/tiff_writer.cpp
+  table/table_workbook.cpp table/unicode_tables.cpp)
+fovea_codec_library(io png.h png)
+fovea_codec_library(io jpeglib.h jpeg)
+fovea_codec_library(io tiffio.h tiff)
+fovea_codec_library(io charls/charls.h charls)
+fovea_codec_library(io libdeflate.h deflate)
+fovea_codec_library(io liblzf/lzf.h lzf)
+fovea_codec_library(io hdf5.h hdf5 hdf5_serial)
+fovea_codec_library(io highfive/highfive.hpp)
+fovea_codec_package(io openjp2 OpenJPEG CONFIG)
+fovea_codec_package(io pugixml::pugixml pugixml)
+fovea_codec_package(io yaml-cpp::yaml-cpp yaml-cpp)
+fovea_codec_package(io ICU::uc ICU COMPONENTS uc)
 
-option(FOVEA_HDF5 "Read and write HDF5 files" ON)
-if(FOVEA_HDF5)
-  # HighFive is only headers, over HDF5's C library.
-  find_path(HIGHFIVE_INCLUDE_DIR highfive/highfive.hpp REQUIRED)
-  find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
-  find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial REQUIRED)
-  target_include_directories(fovea_io SYSTEM PRIVATE ${HIGHFIVE_INCLUDE_DIR} ${HDF5_INCLUDE_DIR})
-  target_link_libraries(fovea_io PRIVATE ${HDF5_LIBRARY})
-  set_source_files_properties(hdf5/hdf5.cpp hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_writer.cpp
-    PROPERTIES COMPILE_DEFINITIONS FOVEA_HAS_HDF5=1)
-endif()
-
-find_package(ICU REQUIRED COMPONENTS uc)
-target_link_libraries(fovea_io PRIVATE ICU::uc)
+# A build without the codecs still takes ICU's macros for UTF-8.
+find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
+target_include_directories(fovea_io SYSTEM PRIVATE ${ICU_INCLUDE_DIR})

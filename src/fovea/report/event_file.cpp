@@ -2,6 +2,7 @@
 // event.proto, and its checksum. The few fields that we need are encoded by hand.
 #include "fovea/report/event_file.h"
 
+#include <crc32c/crc32c.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -34,24 +35,9 @@ constexpr std::string_view kSessionStart = "\x3A\x02\x08\x01";
 /// Past the length, its checksum and the key.
 constexpr std::size_t kWallTimeOffset = 13;
 
-constexpr auto kCrcTable = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = byte;
-    for (int bit = 0; bit < 8; ++bit) {
-      table[byte] = (table[byte] >> 1U) ^ ((table[byte] & 1U) * 0x82F63B78U);
-    }
-  }
-  return table;
-}();
-
 /// CRC-32C, rotated and offset as TensorFlow stores it.
 std::uint32_t masked_crc(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
-  for (const char byte : bytes) {
-    crc = kCrcTable[(crc ^ static_cast<unsigned char>(byte)) & 0xFFU] ^ (crc >> 8U);
-  }
-  return std::rotr(~crc, 15) + 0xA282EAD8U;
+  return std::rotr(crc32c::Crc32c(bytes.data(), bytes.size()), 15) + 0xA282EAD8U;
 }
 
 template <typename Number>

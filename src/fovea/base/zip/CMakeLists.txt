@@ -1,3 +1,3 @@
 fovea_layer(base_zip USES fovea_base)
-fovea_optional_library(fovea_base_zip ZIP "Read zip-based files: PyTorch weights and workbooks"
-  HEADER zip.h LIBRARY zip SOURCES zip_reader.cpp)
+fovea_codecs(base_zip SOURCES zip_reader.cpp)
+fovea_codec_library(base_zip zip.h zip)

@@ -1,14 +1,10 @@
 #include "fovea/base/zip/zip_reader.h"
 
-#if FOVEA_HAS_ZIP
 #include <zip.h>
-#endif
 
 #include "fovea/base/error.h"
 
 namespace fovea {
-
-#if FOVEA_HAS_ZIP
 
 struct ZipReader::Archive {
   std::unique_ptr<zip_t, decltype(&zip_discard)> handle;
@@ -68,23 +64,6 @@ void ZipReader::read_into(const std::string& name, std::span<char> bytes) const 
     throw damaged(zip_file_strerror(file.get()));
   }
 }
-
-#else
-
-struct ZipReader::Archive {};
-
-ZipReader::ZipReader(const Path& path) : path_(path) {
-  throw InputError(
-      "{}: this build reads no zip-based files (FOVEA_ZIP is off); use CSV for tables and "
-      "safetensors for weights",
-      path.string());
-}
-
-std::vector<std::string> ZipReader::names() const { return {}; }
-std::optional<std::uint64_t> ZipReader::size(const std::string&) const { return std::nullopt; }
-void ZipReader::read_into(const std::string&, std::span<char>) const {}
-
-#endif
 
 ZipReader::~ZipReader() = default;
 

@@ -1,15 +1,13 @@
-#include "fovea/base/error.h"
-#include "fovea/io/boxes/box_labels.h"
-
-#if FOVEA_HAS_XML
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <pugixml.hpp>
 
+#include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/table/text_file.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea {
 namespace {
@@ -113,10 +111,21 @@ BoxLabel voc_box(const pugi::xml_node& object) {
   return box;
 }
 
+/// Empty for UTF-8, which labelling tools declare whatever they write, and for an unknown name.
+std::string declared_xml_encoding(std::string_view bytes) {
+  const std::string_view first_tag = bytes.substr(0, bytes.find('>') + 1);
+  pugi::xml_document prolog;
+  prolog.load_buffer(first_tag.data(), first_tag.size(),
+                     pugi::parse_declaration | pugi::parse_fragment, pugi::encoding_utf8);
+  const std::string name = lowercase(prolog.child("xml").attribute("encoding").value());
+  return name.starts_with("utf") || !is_known_encoding(name) ? "" : name;
+}
+
 }  // namespace
 
 BoxFile read_box_xml(const Path& path) {
-  const std::string text = read_text(path);
+  const std::string bytes = read_text_bytes(path);
+  const std::string text = decode_text(bytes, path.string(), declared_xml_encoding(bytes));
   if (trim(text).empty()) {
     return {};
   }
@@ -161,15 +170,3 @@ BoxFile read_box_xml(const Path& path) {
 }
 
 }  // namespace fovea
-
-#else
-
-namespace fovea {
-
-BoxFile read_box_xml(const Path& path) {
-  throw InputError("{}: this build cannot read XML labels; build with FOVEA_XML=ON", path.string());
-}
-
-}  // namespace fovea
-
-#endif

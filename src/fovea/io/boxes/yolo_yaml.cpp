@@ -1,11 +1,8 @@
 #include "fovea/io/boxes/yolo_yaml.h"
 
-#include "fovea/base/error.h"
-
-#if FOVEA_HAS_YAML
-
 #include <yaml-cpp/yaml.h>
 
+#include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/io/table/text_file.h"
 
@@ -89,15 +86,3 @@ YoloDescription read_yolo_yaml(const Path& path) {
 }
 
 }  // namespace fovea
-
-#else
-
-namespace fovea {
-
-YoloDescription read_yolo_yaml(const Path& path) {
-  throw InputError("{}: this build cannot read YAML; build with FOVEA_YAML=ON", path.string());
-}
-
-}  // namespace fovea
-
-#endif

@@ -1,14 +1,11 @@
-#include "fovea/base/error.h"
-#include "fovea/io/dicom/frame_codecs.h"
-#include "fovea/io/image/image_codecs.h"
-
-#if FOVEA_HAS_DEFLATE
-
 #include <libdeflate.h>
 
 #include <algorithm>
 #include <memory>
 #include <new>
+
+#include "fovea/base/error.h"
+#include "fovea/io/dicom/frame_codecs.h"
 
 namespace fovea {
 
@@ -38,11 +35,3 @@ std::string inflate_raw(std::string_view bytes, std::size_t limit) {
 }
 
 }  // namespace fovea
-
-#else
-
-std::string fovea::inflate_raw(std::string_view /*bytes*/, std::size_t /*limit*/) {
-  refuse_switched_off("deflated DICOM", "FOVEA_DEFLATE");
-}
-
-#endif

@@ -1,15 +1,13 @@
-#include "fovea/base/error.h"
-#include "fovea/base/text.h"
-#include "fovea/io/dicom/frame_codecs.h"
-#include "fovea/io/image/image_codecs.h"
-
-#if FOVEA_HAS_JPEG_2000
-
 #include <openjpeg.h>
 
 #include <algorithm>
 #include <cstring>
 #include <memory>
+
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/io/dicom/frame_codecs.h"
+#include "fovea/io/image/image_codecs.h"
 
 namespace fovea {
 namespace {
@@ -116,12 +114,3 @@ DecodedFrame decode_jpeg_2000_frame(std::string_view bytes, const FrameLayout& l
 }
 
 }  // namespace fovea
-
-#else
-
-fovea::DecodedFrame fovea::decode_jpeg_2000_frame(std::string_view /*bytes*/,
-                                                  const FrameLayout& /*layout*/) {
-  refuse_switched_off("JPEG 2000", "FOVEA_JPEG_2000");
-}
-
-#endif

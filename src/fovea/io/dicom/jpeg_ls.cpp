@@ -1,10 +1,7 @@
+#include <charls/charls.h>
+
 #include "fovea/base/error.h"
 #include "fovea/io/dicom/frame_codecs.h"
-#include "fovea/io/image/image_codecs.h"
-
-#if FOVEA_HAS_JPEG_LS
-
-#include <charls/charls.h>
 
 namespace fovea {
 
@@ -29,12 +26,3 @@ DecodedFrame decode_jpeg_ls_frame(std::string_view bytes, const FrameLayout& lay
 }
 
 }  // namespace fovea
-
-#else
-
-fovea::DecodedFrame fovea::decode_jpeg_ls_frame(std::string_view /*bytes*/,
-                                                const FrameLayout& /*layout*/) {
-  refuse_switched_off("JPEG-LS", "FOVEA_JPEG_LS");
-}
-
-#endif

@@ -1,35 +1,48 @@
-#if FOVEA_HAS_HDF5
-
 #include <hdf5.h>
+#include <liblzf/lzf.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <limits>
 
 #include "fovea/io/hdf5/hdf5_library.h"
-#include "fovea/io/hdf5/lzf.h"
 
 namespace fovea {
 namespace {
 
 constexpr H5Z_filter_t kLzfFilter = 32000;
+/// Three bytes stand for at most 264.
+constexpr std::size_t kBestLzfRatio = 88;
+constexpr std::size_t kMostLzfBytes = std::numeric_limits<unsigned>::max();
 
 /// Replaces `buffer` and gives the new number of bytes, or 0 for failure.
 std::size_t run_lzf_filter(unsigned flags, std::size_t setting_count, const unsigned* settings,
                            std::size_t size, std::size_t* capacity, void** buffer) noexcept {
-  if ((flags & H5Z_FLAG_REVERSE) == 0) {
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || size == 0 || size > kMostLzfBytes) {
     return 0;
   }
-  const auto plain = expand_lzf({static_cast<const unsigned char*>(*buffer), size});
-  // The third setting is the size of a whole chunk.
-  const bool too_short = plain.empty() || (setting_count >= 3 && plain.size() < settings[2]);
-  void* result = too_short ? nullptr : H5allocate_memory(plain.size(), false);
-  if (result == nullptr) {
-    return 0;
+  // The third setting is the size of a whole chunk. An earlier filter may have added to that.
+  const std::size_t chunk = setting_count >= 3 ? settings[2] : 0;
+  const std::size_t most = std::min(size * kBestLzfRatio, kMostLzfBytes);
+  for (std::size_t room = std::clamp(chunk, size, most);; room = std::min(2 * room, most)) {
+    void* plain = H5allocate_memory(room, false);
+    if (plain == nullptr) {
+      return 0;
+    }
+    const std::size_t used =
+        lzf_decompress(*buffer, static_cast<unsigned>(size), plain, static_cast<unsigned>(room));
+    if (used > 0 && used >= chunk) {
+      H5free_memory(*buffer);
+      *buffer = plain;
+      *capacity = room;
+      return used;
+    }
+    const bool lacks_room = used == 0 && errno == E2BIG && room < most;
+    H5free_memory(plain);
+    if (!lacks_room) {
+      return 0;
+    }
   }
-  std::ranges::copy(plain, static_cast<unsigned char*>(result));
-  H5free_memory(*buffer);
-  *buffer = result;
-  *capacity = plain.size();
-  return plain.size();
 }
 
 }  // namespace
@@ -41,5 +54,3 @@ void register_lzf_filter() {
 }
 
 }  // namespace fovea
-
-#endif

@@ -1,5 +1,3 @@
-#if FOVEA_HAS_HDF5
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -332,5 +330,3 @@ Json Hdf5Reader::attributes(const std::string& name) const {
 }
 
 }  // namespace fovea
-
-#endif

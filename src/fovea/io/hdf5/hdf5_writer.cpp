@@ -1,5 +1,3 @@
-#if FOVEA_HAS_HDF5
-
 #include <algorithm>
 #include <map>
 
@@ -152,5 +150,3 @@ void Hdf5Writer::commit() {
 }
 
 }  // namespace fovea
-
-#endif

@@ -7,10 +7,6 @@
 
 namespace fovea {
 
-void refuse_switched_off(std::string_view format, std::string_view option) {
-  throw InputError("this build has no support for {}; build Fovea with -D{}=ON", format, option);
-}
-
 FileStream open_stream(const Path& path) {
   FileStream stream(std::fopen(path.c_str(), "rbe"), &std::fclose);
   if (!stream) {

@@ -27,9 +27,6 @@ Image read_dicom(const Path& path, const ImageReadOptions& options);
 bool starts_like_bmp(std::string_view start);
 bool starts_like_dicom(std::string_view start);
 
-/// For a format whose CMake option was off.
-[[noreturn]] void refuse_switched_off(std::string_view format, std::string_view option);
-
 /// Decoders stream their files: a mapped file would count against the memory beside its pixels.
 using FileStream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 FileStream open_stream(const Path& path);

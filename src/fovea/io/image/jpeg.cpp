@@ -1,11 +1,4 @@
 #include <ATen/ATen.h>
-
-#include "fovea/base/error.h"
-#include "fovea/io/dicom/frame_codecs.h"
-#include "fovea/io/image/image_codecs.h"
-
-#if FOVEA_HAS_JPEG
-
 #include <jpeglib.h>
 // Only after jpeglib.h, whose settings decide how the messages are numbered.
 #include <jerror.h>
@@ -14,6 +7,10 @@
 #include <array>
 #include <cstring>
 #include <vector>
+
+#include "fovea/base/error.h"
+#include "fovea/io/dicom/frame_codecs.h"
+#include "fovea/io/image/image_codecs.h"
 
 namespace fovea {
 namespace {
@@ -214,22 +211,3 @@ DecodedFrame decode_jpeg_frame(std::string_view bytes, const FrameLayout& layout
 }
 
 }  // namespace fovea
-
-#else
-
-namespace fovea {
-
-StoredShape read_jpeg_shape(const Path& /*path*/) { refuse_switched_off("JPEG", "FOVEA_JPEG"); }
-
-Image read_jpeg(const Path& /*path*/, const ImageReadOptions& /*options*/) {
-  refuse_switched_off("JPEG", "FOVEA_JPEG");
-}
-
-DecodedFrame decode_jpeg_frame(std::string_view /*bytes*/, const FrameLayout& /*layout*/,
-                               bool /*ycbcr*/) {
-  refuse_switched_off("JPEG", "FOVEA_JPEG");
-}
-
-}  // namespace fovea
-
-#endif

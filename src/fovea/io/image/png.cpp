@@ -1,15 +1,12 @@
 #include <ATen/ATen.h>
-
-#include "fovea/base/error.h"
-#include "fovea/io/image/image_codecs.h"
-
-#if FOVEA_HAS_PNG
-
 #include <png.h>
 
 #include <bit>
 #include <functional>
 #include <vector>
+
+#include "fovea/base/error.h"
+#include "fovea/io/image/image_codecs.h"
 
 namespace fovea {
 namespace {
@@ -179,23 +176,3 @@ std::string png_bytes(const at::Tensor& pixels) {
 }
 
 }  // namespace fovea
-
-#else
-
-namespace fovea {
-
-StoredShape read_png_shape(const Path& /*path*/) { refuse_switched_off("PNG", "FOVEA_PNG"); }
-
-Image read_png(const Path& /*path*/, const ImageReadOptions& /*options*/) {
-  refuse_switched_off("PNG", "FOVEA_PNG");
-}
-
-std::string png_bytes(const at::Tensor& /*pixels*/) { refuse_switched_off("PNG", "FOVEA_PNG"); }
-
-void write_png(const Path& /*path*/, const at::Tensor& /*pixels*/) {
-  refuse_switched_off("PNG", "FOVEA_PNG");
-}
-
-}  // namespace fovea
-
-#endif

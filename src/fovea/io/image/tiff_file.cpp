@@ -1,7 +1,5 @@
 #include "fovea/io/image/tiff_file.h"
 
-#if FOVEA_HAS_TIFF
-
 #include <tiffio.h>
 
 #include <array>
@@ -53,5 +51,3 @@ TiffFile::~TiffFile() {
 }
 
 }  // namespace fovea
-
-#endif

@@ -1,15 +1,11 @@
 #include <ATen/ATen.h>
-
-#include "fovea/base/error.h"
-#include "fovea/io/image/image_codecs.h"
-
-#if FOVEA_HAS_TIFF
-
 #include <tiffio.h>
 
 #include <algorithm>
 #include <vector>
 
+#include "fovea/base/error.h"
+#include "fovea/io/image/image_codecs.h"
 #include "fovea/io/image/tiff_file.h"
 #include "fovea/io/image/tiff_samples.h"
 
@@ -284,17 +280,3 @@ Image read_tiff(const Path& path, const ImageReadOptions& /*options*/) {
 }
 
 }  // namespace fovea
-
-#else
-
-namespace fovea {
-
-StoredShape read_tiff_shape(const Path& /*path*/) { refuse_switched_off("TIFF", "FOVEA_TIFF"); }
-
-Image read_tiff(const Path& /*path*/, const ImageReadOptions& /*options*/) {
-  refuse_switched_off("TIFF", "FOVEA_TIFF");
-}
-
-}  // namespace fovea
-
-#endif

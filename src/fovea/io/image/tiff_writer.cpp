@@ -1,15 +1,11 @@
 #include <ATen/ATen.h>
-
-#include "fovea/base/error.h"
-#include "fovea/io/image/image_codecs.h"
-
-#if FOVEA_HAS_TIFF
-
 #include <tiffio.h>
 
 #include <algorithm>
 #include <vector>
 
+#include "fovea/base/error.h"
+#include "fovea/io/image/image_codecs.h"
 #include "fovea/io/image/tiff_file.h"
 
 namespace fovea {
@@ -85,11 +81,3 @@ void write_tiff(const Path& path, const at::Tensor& pixels) {
 }
 
 }  // namespace fovea
-
-#else
-
-void fovea::write_tiff(const Path& /*path*/, const at::Tensor& /*pixels*/) {
-  refuse_switched_off("TIFF", "FOVEA_TIFF");
-}
-
-#endif

@@ -35,6 +35,9 @@ struct Table {
   std::vector<std::string> columns;
   std::vector<DecimalMark> decimal_marks;
   std::vector<TableRow> rows;
+  /// What the user should hear of, such as a row of totals that was left out. Each starts with
+  /// "file:line:". Nothing is printed here.
+  std::vector<std::string> warnings;
 
   /// An exact match, else one that differs only in case, spaces, `_` and `-`.
   /// Throws if several columns fit equally.

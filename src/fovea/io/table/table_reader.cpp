@@ -4,7 +4,6 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/log.h"
 #include "fovea/base/text.h"
 #include "fovea/base/zip/zip_reader.h"
 #include "fovea/io/folder.h"
@@ -89,8 +88,8 @@ void drop_total_row(Table& table) {
   const auto says_the_same = [&](const TableRow& row) { return row.cells[column] == *first; };
   if (words.contains(folded_text(*first)) && std::all_of(first + 1, last.cells.end(), is_figure) &&
       std::ranges::count_if(table.rows, says_the_same) == 1) {
-    log_warning(fmt::format("{}: the row '{}' is left out, as it sums up the others",
-                            table.where(last), *first));
+    table.warnings.push_back(fmt::format("{}: the row '{}' is left out, as it sums up the others",
+                                         table.where(last), *first));
     table.rows.pop_back();
   }
 }

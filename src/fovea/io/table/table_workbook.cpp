@@ -1,12 +1,9 @@
-#if FOVEA_HAS_XLSX
-#include <pugixml.hpp>
-#endif
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
+#include <pugixml.hpp>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
@@ -17,7 +14,6 @@
 
 namespace fovea {
 
-#if FOVEA_HAS_XLSX
 namespace {
 
 constexpr std::uint64_t kMaxWorkbookPartBytes = std::uint64_t{512} << 20;
@@ -253,14 +249,5 @@ std::vector<TableRow> read_workbook(const Path& path, const HeaderScore& score) 
   }
   return first_with_data;
 }
-
-#else
-
-std::vector<TableRow> read_workbook(const Path& path, const HeaderScore&) {
-  throw InputError("{}: this build reads no .xlsx files (FOVEA_XLSX is off); save it as CSV",
-                   path.string());
-}
-
-#endif
 
 }  // namespace fovea

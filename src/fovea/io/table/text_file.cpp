@@ -15,6 +15,9 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::size_t kTextProbeBytes = 4096;
+constexpr std::string_view kUsualEncodings =
+    "windows-1252 (Western Europe), windows-1250 (Central Europe), windows-1251 (Cyrillic), "
+    "gb18030 (Chinese), shift_jis (Japanese) or utf-16le";
 
 std::mutex text_encoding_mutex;
 std::string text_encoding;
@@ -51,7 +54,10 @@ void require_text(std::string_view bytes, const std::string& name) {
   });
   if (static_cast<std::size_t>(controls) * 50 > start.size() + 50 ||
       start.find("\0\0\0\0"sv) < start.find('\n')) {
-    throw InputError("{}: expected text, but it holds binary data", name);
+    throw InputError(
+        "{}: expected text, but it holds binary data (UTF-16 without a byte order mark needs "
+        "--encoding NAME)",
+        name);
   }
 }
 
@@ -85,8 +91,9 @@ std::ptrdiff_t line_after(std::string_view start) {
 }  // namespace
 
 void set_text_encoding(const std::string& name) {
-  if (!name.empty()) {
-    require_encoding(name);
+  if (!name.empty() && !is_known_encoding(name)) {
+    throw InputError("--encoding: '{}' is not known; expected a name such as {}", name,
+                     kUsualEncodings);
   }
   const std::scoped_lock lock(text_encoding_mutex);
   text_encoding = name;
@@ -101,26 +108,27 @@ std::string decode_utf8(std::string_view bytes, const std::string& name) {
   return with_plain_line_ends(bytes);
 }
 
-std::string decode_text(std::string_view bytes, const std::string& name) {
+std::string decode_text(std::string_view bytes, const std::string& name,
+                        const std::string& declared) {
   const std::string marked = marked_encoding(bytes);
   const std::size_t valid = utf8_text_length(bytes);
   if (marked == "UTF-8" || valid == bytes.size()) {
     return decode_utf8(bytes, name);
   }
-  const std::string encoding = marked.empty() ? chosen_encoding() : marked;
+  const std::string own = marked.empty() ? declared : marked;
+  const std::string encoding = own.empty() ? chosen_encoding() : own;
   if (encoding.empty()) {
     require_text(bytes, name);
     throw InputError(
         "{}:{}: the text is not UTF-8; save it as UTF-8, or give its encoding with --encoding "
-        "NAME, such as windows-1252 (Western Europe), windows-1250 (Central Europe), windows-1251 "
-        "(Cyrillic), gb18030 (Chinese), shift_jis (Japanese) or utf-16le",
-        name, line_after(bytes.substr(0, valid)));
+        "NAME, such as {}",
+        name, line_after(bytes.substr(0, valid)), kUsualEncodings);
   }
   const ConvertedText converted = convert_to_utf8(bytes, encoding, name);
   if (!converted.is_whole) {
     throw InputError("{}:{}: the {} text is damaged or cut short; {}", name,
                      line_after(converted.text), encoding,
-                     marked.empty() ? "check the name after --encoding" : "save the file again");
+                     own.empty() ? "check the NAME in --encoding NAME" : "save the file again");
   }
   return decode_utf8(converted.text, name);
 }
@@ -139,14 +147,18 @@ std::string escaped_utf8(std::string_view bytes) {
   return text;
 }
 
-std::string read_text(const Path& path) {
+std::string read_text_bytes(const Path& path) {
   std::error_code failure;
   const std::uintmax_t size = std::filesystem::file_size(path, failure);
   if (!failure && size > kMaxTextFileBytes) {
     throw InputError("{}: it has {} bytes; the limit for a text file is {} GiB", path.string(),
                      size, kMaxTextFileBytes >> 30U);
   }
-  return decode_text(read_file_start(path, kMaxTextFileBytes), path.string());
+  return read_file_start(path, kMaxTextFileBytes);
+}
+
+std::string read_text(const Path& path) {
+  return decode_text(read_text_bytes(path), path.string());
 }
 
 std::vector<std::string> read_lines(const Path& path) {

@@ -16,9 +16,10 @@ inline constexpr std::uintmax_t kMaxTextFileBytes = std::uintmax_t{2} << 30;
 void set_text_encoding(const std::string& name);
 
 /// Text with any line ends, as UTF-8 with "\n". It is in the encoding that its byte order mark
-/// says, or UTF-8, or else in that of set_text_encoding(). Other bytes are an InputError with
-/// `name` and the line.
-std::string decode_text(std::string_view bytes, const std::string& name);
+/// says, or UTF-8, or else in the one that its format has `declared`, or that of
+/// set_text_encoding(). Other bytes are an InputError with `name` and the line.
+std::string decode_text(std::string_view bytes, const std::string& name,
+                        const std::string& declared = "");
 
 /// The same for text that must be UTF-8, whatever encoding is set.
 std::string decode_utf8(std::string_view bytes, const std::string& name);
@@ -26,6 +27,8 @@ std::string decode_utf8(std::string_view bytes, const std::string& name);
 /// Valid UTF-8 unchanged, and each other byte as \xNN in lower case. For names of files.
 std::string escaped_utf8(std::string_view bytes);
 
+/// Not yet decoded. A file above kMaxTextFileBytes is an InputError.
+std::string read_text_bytes(const Path& path);
 std::string read_text(const Path& path);
 
 /// Element i is line i + 1, without its end. Empty lines are kept.

@@ -31,8 +31,8 @@ char32_t fold_letter(char32_t letter);
 /// Normalization form C: joins letters with their accents, which macOS stores apart.
 std::string compose_accents(std::string_view text);
 
-/// Throws an InputError that starts with "--encoding" unless convert_to_utf8() takes this name.
-void require_encoding(const std::string& name);
+/// Whether convert_to_utf8() takes this name.
+bool is_known_encoding(const std::string& name);
 
 struct ConvertedText {
   std::string text;

@@ -3,8 +3,6 @@
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 
-#include <stdexcept>
-
 #include "fovea/base/error.h"
 #include "fovea/io/table/unicode.h"
 
@@ -13,26 +11,8 @@ namespace {
 
 void require_icu_success(UErrorCode status) {
   if (U_FAILURE(status)) {
-    throw std::runtime_error(fmt::format("ICU failed with {}", u_errorName(status)));
+    throw Error("ICU failed with {}", u_errorName(status));
   }
-}
-
-// Stops at a byte that the encoding lacks, where ICU would put a question mark.
-icu::LocalUConverterPointer open_converter(const std::string& encoding) {
-  UErrorCode status = U_ZERO_ERROR;
-  // ucnv_open() alone would also take options, and the path of a file.
-  const bool is_known = ucnv_countAliases(encoding.c_str(), &status) > 0;
-  icu::LocalUConverterPointer converter(is_known ? ucnv_open(encoding.c_str(), &status) : nullptr);
-  if (converter.isNull()) {
-    throw InputError(
-        "--encoding: '{}' is not known; expected a name such as windows-1252, windows-1251, "
-        "gb18030, shift_jis or utf-16le",
-        encoding);
-  }
-  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
-                      &status);
-  require_icu_success(status);
-  return converter;
 }
 
 }  // namespace
@@ -52,16 +32,25 @@ std::string compose_accents(std::string_view text) {
   return composed;
 }
 
-void require_encoding(const std::string& name) { open_converter(name); }
+bool is_known_encoding(const std::string& name) {
+  UErrorCode status = U_ZERO_ERROR;
+  // ucnv_open() alone would also take options, and the path of a file.
+  return ucnv_countAliases(name.c_str(), &status) > 0 &&
+         icu::LocalUConverterPointer(ucnv_open(name.c_str(), &status)).isValid();
+}
 
 ConvertedText convert_to_utf8(std::string_view bytes, const std::string& encoding,
                               const std::string& /*name*/) {
-  const icu::LocalUConverterPointer converter = open_converter(encoding);
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open(encoding.c_str(), &status));
+  // ICU would otherwise put a substitute for bytes that the encoding lacks.
+  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                      &status);
+  require_icu_success(status);
   const char* next = bytes.data();
   const char* const end = next + bytes.size();
   ConvertedText converted;
   while (true) {
-    UErrorCode status = U_ZERO_ERROR;
     const UChar32 character = ucnv_getNextUChar(converter.getAlias(), &next, end, &status);
     if (U_FAILURE(status) || U_IS_SURROGATE(character)) {
       converted.is_whole = status == U_INDEX_OUTOFBOUNDS_ERROR;  // The end of the input.

@@ -1,3 +1,4 @@
 fovea_layer(weights_hub USES fovea_base)
-fovea_optional_library(fovea_weights_hub CURL "Download pretrained weights"
-  HEADER curl/curl.h LIBRARY curl SOURCES http.cpp)
+fovea_codecs(weights_hub SOURCES http.cpp sha256.cpp)
+fovea_codec_library(weights_hub curl/curl.h curl)
+fovea_codec_library(weights_hub openssl/sha.h crypto)

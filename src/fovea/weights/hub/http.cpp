@@ -1,9 +1,7 @@
 #include "fovea/weights/hub/http.h"
 
-#if FOVEA_HAS_CURL
+#include <arpa/inet.h>
 #include <curl/curl.h>
-#endif
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -17,12 +15,47 @@
 
 namespace fovea {
 
-#if FOVEA_HAS_CURL
 namespace {
+
+struct UrlOrigin {
+  std::string scheme;
+  std::string host;
+  std::string port;
+
+  bool operator==(const UrlOrigin&) const = default;
+};
+
+/// As the library that connects reads it. Empty for what is no address.
+UrlOrigin origin_of(const char* url) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  curl_url_set(parsed.get(), CURLUPART_URL, url, CURLU_GUESS_SCHEME);
+  const auto part = [&](CURLUPart which) {
+    char* text = nullptr;
+    curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
+    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
+    return lowercase(text == nullptr ? "" : text);
+  };
+  return {part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT)};
+}
+
+bool is_loopback_host(const std::string& host) {
+  in_addr address{};
+  return host == "localhost" || host == "[::1]" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 &&
+          ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET);
+}
+
+/// The hosts that the environment keeps from its proxy, and the loopback interface.
+std::string no_proxy_with_loopback() {
+  const char* lower = std::getenv("no_proxy");
+  const char* listed = lower != nullptr ? lower : std::getenv("NO_PROXY");
+  const std::string hosts = listed != nullptr ? listed : "";
+  return hosts == "*" ? hosts : "localhost,::1,127.0.0.0/8," + hosts;
+}
 
 class CurlTransfer {
  public:
-  explicit CurlTransfer(const HttpRequest& request) {
+  explicit CurlTransfer(const HttpRequest& request) : origin_(origin_of(request.url.c_str())) {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_USERAGENT, fmt::format("fovea/{}", fovea_version()).c_str());
     set(CURLOPT_NOSIGNAL, 1L);
@@ -32,7 +65,11 @@ class CurlTransfer {
     set(CURLOPT_LOW_SPEED_TIME, request.timeout_seconds);
     set(CURLOPT_HEADERFUNCTION, &CurlTransfer::on_header);
     set(CURLOPT_HEADERDATA, this);
-    if (!request.token.empty()) {
+    if (!request.token.empty() && keeps_token_private(request.url)) {
+      if (origin_.scheme == "http") {
+        // A proxy would read the token.
+        set(CURLOPT_NOPROXY, no_proxy_with_loopback().c_str());
+      }
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
@@ -77,6 +114,9 @@ class CurlTransfer {
       std::rethrow_exception(thrown_);
     }
     curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
+    const char* last_url = nullptr;
+    curl_easy_getinfo(handle_.get(), CURLINFO_EFFECTIVE_URL, &last_url);
+    response_.is_from_origin = origin_of(last_url) == origin_;
     if (code != CURLE_OK) {
       response_.failure = cause_[0] != 0 ? cause_.data() : curl_easy_strerror(code);
     }
@@ -116,6 +156,7 @@ class CurlTransfer {
     }
   }
 
+  UrlOrigin origin_;
   std::array<char, CURL_ERROR_SIZE> cause_{};
   HttpResponse response_;
   std::uint64_t repeated_ = 0;
@@ -126,24 +167,16 @@ class CurlTransfer {
 
 }  // namespace
 
+bool keeps_token_private(const std::string& url) {
+  const UrlOrigin origin = origin_of(url.c_str());
+  return origin.scheme == "https" || (origin.scheme == "http" && is_loopback_host(origin.host));
+}
+
 HttpResponse http_head(const HttpRequest& request) { return CurlTransfer(request).head(); }
 
 HttpResponse http_get(const HttpRequest& request, std::uint64_t offset,
                       const std::function<void(std::string_view)>& receive) {
   return CurlTransfer(request).get(offset, receive);
 }
-
-#else
-
-HttpResponse http_head(const HttpRequest&) {
-  return {.failure = "this build cannot download, as FOVEA_CURL is off"};
-}
-
-HttpResponse http_get(const HttpRequest& request, std::uint64_t,
-                      const std::function<void(std::string_view)>&) {
-  return http_head(request);
-}
-
-#endif
 
 }  // namespace fovea

@@ -10,7 +10,7 @@ namespace fovea {
 
 struct HttpRequest {
   std::string url;
-  /// Sent as a bearer token, and never to a host that a redirect names.
+  /// Sent as a bearer token if keeps_token_private(url), and never to a host that a redirect names.
   std::string token;
   /// How long the connection may stay silent.
   long timeout_seconds = 10;
@@ -19,11 +19,16 @@ struct HttpRequest {
 struct HttpResponse {
   /// 0 if nothing was heard.
   long status = 0;
+  /// Whether the answer is from the server that was asked, not from one that a redirect named.
+  bool is_from_origin = true;
   /// By lower-case name.
   std::map<std::string, std::string> headers;
   /// Why the transfer broke off; empty if it did not.
   std::string failure;
 };
+
+/// Whether the address is https, or http to this machine's loopback interface.
+bool keeps_token_private(const std::string& url);
 
 /// Follows no redirect.
 HttpResponse http_head(const HttpRequest& request);
