@@ -6,6 +6,7 @@ import random
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from safetensors import safe_open
@@ -29,11 +30,21 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def refusal(self, model):
+        if not self.server.storage:
+            return 403 if model == "expired" else None
+        if model == "metered" and self.command == "GET":
+            return 403
+        return 401 if model == "gated" else None
+
     def do_HEAD(self):
-        model = self.path.split("/")[2]
+        model = urlsplit(self.path).path.split("/")[2]
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.requests.append((self.command, model, start, self.headers["Authorization"]))
-        if model == "renamed":
+        is_stranger = self.headers["Authorization"] != "Bearer made-up"
+        if is_stranger and (status := self.refusal(model)):
+            self.reply(status, {})
+        elif model == "renamed":
             self.reply(307, {"Location": self.path.replace("renamed", "plain")})
         elif model == "absent":
             self.reply(404, {})
@@ -92,8 +103,7 @@ def test_the_usual_cache_is_filled_and_then_serves_offline(hub, tmp_path, monkey
     assert answer == {"path": str(path)} and path.read_bytes() == CONTENT
     assert path.readlink() == Path("../../blobs") / DIGEST
     assert (folder / "refs/main").read_text() == COMMIT
-    assert {request[3] for request in hub.requests} == {"Bearer made-up"}
-    assert {request[3] for request in hub.storage.requests} == {None}
+    assert {request[3] for request in hub.requests + hub.storage.requests} == {None}
 
     hub.requests.clear()
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -103,6 +113,36 @@ def test_the_usual_cache_is_filled_and_then_serves_offline(hub, tmp_path, monkey
     assert again == answer and not hub.requests
     assert f"{hub.url}/lab/other/resolve/main/model.safetensors" in other["error"]
     assert "--init model.safetensors" in other["error"]
+
+
+def tokens(server, model):
+    return [token for _, name, _, token in server.requests if name == model]
+
+
+def test_the_token_goes_only_to_a_hub_that_asks(hub, tmp_path):
+    (refused,) = read_all("hub", "lab/gated")
+    assert "401 (check HF_TOKEN)" in refused["error"] and tokens(hub, "gated") == [None]
+
+    hub.requests.clear()
+    (tmp_path / "token").write_text("made-up\n")
+    gated, metered, expired = read_all("hub", "lab/gated", "lab/metered", "lab/expired")
+    assert Path(gated["path"]).read_bytes() == Path(metered["path"]).read_bytes() == CONTENT
+    assert tokens(hub, "gated") == [None, "Bearer made-up"] * 2
+    assert tokens(hub, "metered") == [None, None, "Bearer made-up"]
+    assert "403" in expired["error"] and set(tokens(hub, "expired")) == {None}
+    assert {request[3] for request in hub.storage.requests} == {None}
+
+
+def test_no_proxy_sees_the_token(hub, monkeypatch):
+    proxy = start_server(storage=hub.storage)
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    (answer,) = read_all("hub", "lab/gated")
+    proxy.shutdown()
+    proxy.server_close()
+    assert Path(answer["path"]).read_bytes() == CONTENT
+    assert set(tokens(proxy, "gated")) == {None}
+    assert set(tokens(hub, "gated")) == {"Bearer made-up"}
 
 
 def test_broken_downloads_are_continued(hub, tmp_path):

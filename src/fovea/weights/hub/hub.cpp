@@ -138,13 +138,32 @@ class HubDownload {
         cache_.string(), cause, url_, file_);
   }
 
-  static std::string cause_of(const HttpResponse& response) {
+  static bool asks_for_token(const HttpResponse& response) {
+    return response.is_from_origin && (response.status == 401 || response.status == 403);
+  }
+
+  // A public model needs no token, so a mirror learns of it only by asking.
+  template <typename Send>
+  static HttpResponse with_token_if_asked(HttpRequest& request, const Send& send) {
+    HttpResponse response = send();
+    if (asks_for_token(response) && request.token.empty()) {
+      request.token = hub_token();
+      if (!request.token.empty()) {
+        response = send();
+      }
+    }
+    return response;
+  }
+
+  std::string cause_of(const HttpResponse& response) const {
     if (!response.failure.empty()) {
       return response.failure;
     }
-    const bool denied = response.status == 401 || response.status == 403;
+    const char* advice = keeps_token_private(url_)
+                             ? " (check HF_TOKEN)"
+                             : " (a token is sent only if HF_ENDPOINT is https, or this machine)";
     return fmt::format("the server answered {}{}", response.status,
-                       denied ? " (check HF_TOKEN)" : "");
+                       asks_for_token(response) ? advice : "");
   }
 
   static bool may_pass(const HttpResponse& response) {
@@ -158,9 +177,9 @@ class HubDownload {
   // The hub describes a large file in the redirect to its storage, and itself redirects to a
   // relative address when a model was renamed.
   HttpResponse describe() const {
-    HttpRequest request{url_, hub_token(), hub_timeout("HF_HUB_ETAG_TIMEOUT")};
+    HttpRequest request{.url = url_, .timeout_seconds = hub_timeout("HF_HUB_ETAG_TIMEOUT")};
     for (int attempt = 1;; ++attempt) {
-      HttpResponse response = http_head(request);
+      HttpResponse response = with_token_if_asked(request, [&] { return http_head(request); });
       const std::string location = response.headers["location"];
       const bool moved = location.starts_with('/') && !location.starts_with("//") &&
                          !response.headers.contains("x-linked-size");
@@ -230,10 +249,11 @@ class HubDownload {
       progress.advance(kilobytes(held + bytes.size()) - kilobytes(held));
       held += bytes.size();
     };
-    const HttpRequest request{url_, hub_token(), hub_timeout("HF_HUB_DOWNLOAD_TIMEOUT")};
+    HttpRequest request{.url = url_, .timeout_seconds = hub_timeout("HF_HUB_DOWNLOAD_TIMEOUT")};
     for (int failures = 0; held < entry.size;) {
       const std::uint64_t before = held;
-      const HttpResponse response = http_get(request, held, receive);
+      const HttpResponse response =
+          with_token_if_asked(request, [&] { return http_get(request, held, receive); });
       failures = held > before ? 0 : failures + 1;
       if (failures == kHubAttempts || (response.status >= 400 && !may_pass(response))) {
         fail(
