@@ -28,7 +28,9 @@ list(FILTER probes EXCLUDE REGEX "${unported}") # PORTING
 foreach(source ${probes})
   get_filename_component(probe ${source} NAME_WE)
   add_executable(${probe} ${source})
-  target_link_libraries(${probe} PRIVATE fovea_predict)
+  target_link_libraries(${probe} PRIVATE fovea_predict fovea_cli)
   fovea_use_libtorch(${probe})
   target_compile_options(${probe} PRIVATE -O1)
 endforeach()
+
+fovea_program_without_codecs(fovea_without_codecs)

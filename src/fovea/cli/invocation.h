@@ -13,7 +13,8 @@ namespace fovea {
 
 /// Thrown in place of running a command whose help was asked for.
 struct HelpRequest {
-  std::string text;
+  /// The usage, the summary and the details.
+  std::string introduction;
   std::vector<OptionHelp> options;
   std::vector<std::string> first_words;
 };
@@ -34,8 +35,9 @@ class Invocation {
   std::string first_argument(const std::set<std::string>& switches) const;
 
   /// How many words parse() will give.
-  std::size_t argument_count(OptionSet& options) const;
+  std::size_t argument_count(const OptionSet& options);
 
+  /// By `--help` or `--help-all`.
   bool wants_help() const;
   bool wants_json() const;
   /// Whether `--name` is among the flags, as opposed to the configuration file.
@@ -53,6 +55,8 @@ class Invocation {
   int exit_status = 0;
 
  private:
+  void declare_general_options(OptionSet& options);
+
   std::string usage_;
   std::string summary_;
   std::vector<std::string> words_;

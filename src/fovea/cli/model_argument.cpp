@@ -29,7 +29,9 @@ void require_same_models(const std::vector<ModelFile>& models) {
 
 void declare_options(OptionSet& options, ModelOptions& model, Job& job) {
   options.heading("Model");
-  options.add("with", model.with, "Another model, which joins an ensemble").placeholder("MODEL").common();
+  options.add("with", model.with, "Another model, which joins an ensemble")
+      .placeholder("MODEL")
+      .common();
   options.add("batch-size", job.batch_size, "Samples per forward pass")
       .range(1, 1e6)
       .default_is("suits the task");

@@ -44,8 +44,10 @@ Json interval_of(const MetricInfo& metric, double value, std::vector<double> res
   double low = sorted_quantile(resampled, kTailShare);
   double high = sorted_quantile(resampled, 1 - kTailShare);
   // A bootstrap knows only what it has seen. Groups of a kind that is this common are all missed
-  // once in 40 samples, and might score the opposite; for 5 of 5 that is Clopper and Pearson's bound.
-  const double unseen = 1 - std::pow(kTailShare, 1 / static_cast<double>(std::max<std::size_t>(groups, 1)));
+  // once in 40 samples, and might score the opposite; for 5 of 5 that is Clopper and Pearson's
+  // bound.
+  const double unseen =
+      1 - std::pow(kTailShare, 1 / static_cast<double>(std::max<std::size_t>(groups, 1)));
   if (metric.share_of > 0) {
     low = std::min(low, std::lerp(value, 0.0, unseen));
     high = std::max(high, std::lerp(value, metric.share_of, unseen));

@@ -1,4 +1,5 @@
-// Each command that works on a task's data, written once. Each gives the object that `--json` prints.
+// Each command that works on a task's data, written once. Each gives the object that `--json`
+// prints.
 #pragma once
 
 #include <string>
@@ -10,8 +11,8 @@ namespace fovea {
 
 Json train_run(TaskKind& kind, TrainOptions& train, const OptionSet& options, RunSession& session);
 
-/// Goes the way of train_run() up to the first step, and writes nothing. Its `findings` hold an error
-/// wherever that would refuse.
+/// Goes the way of train_run() up to the first step, and writes nothing. Its `findings` hold an
+/// error wherever that would refuse.
 Json check_data(TaskKind& kind, TrainOptions& train, const OptionSet& options);
 
 /// `subset` is as StudyRequest has it. With `run`, that folder's split says which cases it means.

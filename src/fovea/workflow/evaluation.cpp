@@ -49,9 +49,10 @@ Indices unseen_cases(Study& study, const Job& job) {
     study.left_out["trained_on"] = std::ssize(seen);
     study.findings.push_back(
         {FindingKind::split_leak, Severity::warning,
-         fmt::format("the model was trained on {} of the {} samples, or on their relatives, so they "
-                     "are left out: {}; --keep-leaks scores them too",
-                     seen.size(), seen.size() + unseen.size(), join_first(seen, 3)),
+         fmt::format(
+             "the model was trained on {} of the {} samples, or on their relatives, so they "
+             "are left out: {}; --keep-leaks scores them too",
+             seen.size(), seen.size() + unseen.size(), join_first(seen, 3)),
          seen});
   }
   return unseen;
@@ -61,8 +62,9 @@ Indices unseen_cases(Study& study, const Job& job) {
 std::int64_t leaks_that_the_run_kept(const Path& run, const std::string& subset) {
   const Json result = run.empty() ? Json() : read_run_result(run).value_or(Json());
   const Json::json_pointer count(subset == "test" ? "/test/leaks_kept" : "/leaks_kept");
-  return result.contains(count) && result[count].is_number_integer() ? result[count].get<std::int64_t>()
-                                                                     : 0;
+  return result.contains(count) && result[count].is_number_integer()
+             ? result[count].get<std::int64_t>()
+             : 0;
 }
 
 }  // namespace

@@ -50,9 +50,9 @@ void report_unpredicted(Study& truth, const Job& job, const std::vector<std::str
   if (names.empty()) {
     return;
   }
-  const std::string what =
-      fmt::format("{}: has no prediction for {} of the {} true samples: {}", job.predictions.string(),
-                  names.size(), truth.all().size(), join_first(names, 10));
+  const std::string what = fmt::format("{}: has no prediction for {} of the {} true samples: {}",
+                                       job.predictions.string(), names.size(), truth.all().size(),
+                                       join_first(names, 10));
   if (names.size() == truth.all().size()) {
     throw InputError(what);
   }
@@ -69,9 +69,10 @@ Json score_files(TaskKind& kind, const Job& job, const std::string& subset, bool
   if (!std::filesystem::exists(job.predictions)) {
     throw InputError("{}: there is no such file or folder", job.predictions.string());
   }
-  Study truth = read_study(
-      kind.reader(job),
-      {.data = job.data, .cache_mb = job.machine.cache_mb, .subset = subset, .images_optional = true});
+  Study truth = read_study(kind.reader(job), {.data = job.data,
+                                              .cache_mb = job.machine.cache_mb,
+                                              .subset = subset,
+                                              .images_optional = true});
   require_no_errors(truth.findings);
   if (truth.all().empty()) {
     throw InputError("{}: there is no sample to score", job.data.data.string());

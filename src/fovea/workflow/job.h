@@ -11,7 +11,8 @@
 
 namespace fovea {
 
-/// `check` counts as `train`: it takes the same options, and goes the same way up to the first step.
+/// `check` counts as `train`: it takes the same options, and goes the same way up to the first
+/// step.
 enum class Command : std::uint8_t { train, eval, predict, score, import_weights, example };
 
 /// Where a new run's weights come from.

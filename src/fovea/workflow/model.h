@@ -48,7 +48,8 @@ class PredictionWriter {
 
   /// Cases come in any order.
   virtual void add(std::int64_t index, const Fields& predicted) = 0;
-  /// Gives keys for the command's result; out of fold, `oof` with the path.
+  /// Gives keys for the command's result; out of fold, `oof` with the path. Any `findings`
+  /// join the command's own.
   virtual Json commit() = 0;
 };
 

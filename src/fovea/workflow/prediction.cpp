@@ -53,10 +53,10 @@ Json predict_inputs(TaskKind& kind, const Job& job, const std::vector<Path>& inp
   accept_findings(study.findings);
 
   Json result = {{"samples", all.size()}, {"out", destination.path.string()}};
-  if (const Json own = kind.predict(job, {study, *model, destination, is_first_process()});
-      own.is_object()) {
-    result.update(own);
-  }
+  const std::size_t logged = study.findings.size();
+  add_written(result, kind.predict(job, {study, *model, destination, is_first_process()}),
+              study.findings);
+  log_later_findings(study, logged);
   study.grouped_by.clear();
   describe_study(result, study);
   return result;

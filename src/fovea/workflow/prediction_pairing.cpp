@@ -16,8 +16,8 @@ using PairedEntries = std::vector<std::optional<std::size_t>>;
 
 /// A file's key, then its folders from the innermost outwards, each ended by a slash.
 std::string reversed_path(const std::string& written) {
-  std::string name =
-      escaped_utf8(written.substr(written.starts_with(kValidationMark) ? kValidationMark.size() : 0));
+  std::string name = escaped_utf8(
+      written.substr(written.starts_with(kValidationMark) ? kValidationMark.size() : 0));
   std::string path = image_key(name) + "/";
   std::ranges::replace(name, '\\', '/');
   const std::vector<std::string> parts = split(lowercase(name), '/');
@@ -51,7 +51,8 @@ class EntryIndex {
   std::optional<std::size_t> find(const Case& one, const Path& source) const {
     const std::string path = reversed_path(one.name);
     std::pair<std::size_t, std::size_t> rivals;
-    for (std::size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+    for (std::size_t end = path.find('/'); end != std::string::npos;
+         end = path.find('/', end + 1)) {
       const std::string start = path.substr(0, end + 1);
       const auto match = paths_.lower_bound(start);
       if (match == paths_.end() || !match->first.starts_with(start)) {
@@ -60,7 +61,8 @@ class EntryIndex {
       const auto next = std::next(match);
       const bool is_whole = match->first == path && (next == paths_.end() || next->first != path);
       if (is_whole || next == paths_.end() || !next->first.starts_with(start)) {
-        return lie_in_other_subsets(path, match->first) ? std::nullopt : std::optional(match->second);
+        return lie_in_other_subsets(path, match->first) ? std::nullopt
+                                                        : std::optional(match->second);
       }
       rivals = {match->second, next->second};
     }
@@ -86,8 +88,12 @@ PairedEntries pair_by_name(const Study& truth, const Indices& indices,
   PairedEntries paired(indices.size());
   for (auto& [entry, claimants] : claims) {
     const std::string path = reversed_path(entries[entry].name);
-    const auto name_at = [&](std::size_t at) -> const std::string& { return truth[indices[at]].name; };
-    const auto nearness = [&](std::size_t at) { return shared_parts(reversed_path(name_at(at)), path); };
+    const auto name_at = [&](std::size_t at) -> const std::string& {
+      return truth[indices[at]].name;
+    };
+    const auto nearness = [&](std::size_t at) {
+      return shared_parts(reversed_path(name_at(at)), path);
+    };
     std::ranges::stable_sort(claimants, std::greater(), nearness);
     for (const std::size_t at : claimants) {
       if (name_at(at) == name_at(claimants.front())) {
@@ -135,7 +141,8 @@ PairedEntries pair_predictions(const Study& truth, const Indices& indices,
                                const PredictionEntries& entries, const Path& source) {
   const bool has_checksums =
       !entries.empty() && std::ranges::count(entries, 0U, &PredictionFiles::Entry::checksum) == 0 &&
-      std::ranges::all_of(indices, [&](std::int64_t index) { return truth[index].input_checksum != 0; });
+      std::ranges::all_of(indices,
+                          [&](std::int64_t index) { return truth[index].input_checksum != 0; });
   if (has_checksums) {
     return pair_by_checksum(truth, indices, entries);
   }
@@ -145,7 +152,8 @@ PairedEntries pair_predictions(const Study& truth, const Indices& indices,
   }
   if (entries.size() != indices.size()) {
     throw InputError(
-        "{}: its {} predictions carry no names, so they pair in order, but there are {} true samples",
+        "{}: its {} predictions carry no names, so they pair in order, but there are {} true "
+        "samples",
         source.string(), entries.size(), indices.size());
   }
   PairedEntries paired(indices.size());

@@ -114,8 +114,9 @@ void mark_seen_by(Study& study, const ModelFile& model, const Path& data) {
   }
   const std::optional<Indices> seen = cases_in_run(study, model, data, Subset::train);
   if (!seen) {
-    log_info(fmt::format("{} does not record what it was trained on, so no sample can be kept from it",
-                         model.path.string()));
+    log_info(
+        fmt::format("{} does not record what it was trained on, so no sample can be kept from it",
+                    model.path.string()));
   }
   for (const std::int64_t index : seen.value_or(Indices())) {
     study.cases[index].was_trained_on = true;
@@ -127,9 +128,8 @@ bool helped_to_choose(const Study& study, const Indices& indices, const ModelFil
   if (model.info.provenance.trained_on.empty() && !model.weights.empty()) {
     // Format 1 always chose the best epoch.
     const Indices validation = cases_in_run(study, model, data, Subset::val).value_or(Indices());
-    return std::ranges::any_of(indices, [&](std::int64_t index) {
-      return std::ranges::binary_search(validation, index);
-    });
+    return std::ranges::any_of(
+        indices, [&](std::int64_t index) { return std::ranges::binary_search(validation, index); });
   }
   const std::set<std::string> choosers = chosen_on(model.info.provenance);
   return std::ranges::any_of(indices, [&](std::int64_t index) {

@@ -22,7 +22,8 @@ Json remembered_reading(const ModelInfo& model);
 void mark_seen_by(Study& study, const ModelFile& model, const Path& data);
 
 /// Whether one of these cases helped to choose the model's epoch.
-bool helped_to_choose(const Study& study, const Indices& indices, const ModelFile& model, const Path& data);
+bool helped_to_choose(const Study& study, const Indices& indices, const ModelFile& model,
+                      const Path& data);
 
 /// Warnings about inputs that are unlike those which the model was trained on.
 Findings unlike_training(const Study& study, const Indices& indices, const ModelFile& model);

@@ -45,8 +45,8 @@ Json Scoring::result(const std::string& scored, Findings& findings) {
   result["metric_info"] = to_json(scorer_->declared());
   result["scored"] = scored;
   scorer_->describe(result, resampling, findings);
-  if (const Json written = writer_ ? writer_->commit() : Json(); written.is_object()) {
-    result.update(written);
+  if (writer_) {
+    add_written(result, writer_->commit(), findings);
   }
   return result;
 }
@@ -60,6 +60,14 @@ Json Scoring::part(const Indices& indices) const {
           {"metrics", to_json(scorer_ ? scorer_->metrics(counts) : Metrics())}};
 }
 
+void add_written(Json& result, Json written, Findings& findings) {
+  if (written.is_object()) {
+    append(findings, findings_from_json(written.value("findings", Json::array())));
+    written.erase("findings");
+    result.update(written);
+  }
+}
+
 void accept_findings(const Findings& findings) {
   require_no_errors(findings);
   for (const std::string& line : summarize_warnings(findings)) {
@@ -68,7 +76,8 @@ void accept_findings(const Findings& findings) {
 }
 
 void log_later_findings(const Study& study, std::size_t logged) {
-  accept_findings({study.findings.begin() + static_cast<std::ptrdiff_t>(logged), study.findings.end()});
+  accept_findings(
+      {study.findings.begin() + static_cast<std::ptrdiff_t>(logged), study.findings.end()});
 }
 
 void describe_study(Json& result, const Study& study) {

@@ -12,8 +12,8 @@ class Scoring {
  public:
   Scoring(TaskKind& kind, const Job& job, const Study& study);
 
-  /// Predicts the cases and scores them. What the task keeps of them goes to `destination`, which is
-  /// the same in every call.
+  /// Predicts the cases and scores them. What the task keeps of them goes to `destination`, which
+  /// is the same in every call.
   void predict(const Model& model, const Indices& indices, const Destination& destination);
   void add(std::int64_t index, const Fields& predicted);
 
@@ -35,6 +35,9 @@ class Scoring {
   bool has_asked_for_writer_ = false;
   Indices rows_;
 };
+
+/// Takes in what a PredictionWriter gave.
+void add_written(Json& result, Json written, Findings& findings);
 
 /// Throws if there are errors, and otherwise logs the warnings.
 void accept_findings(const Findings& findings);

@@ -31,7 +31,8 @@ void require_same_network(const ModelFile& first, const ModelFile& other) {
   }
   if (first.info.preprocessing != other.info.preprocessing) {
     throw InputError(
-        "{}: cannot be averaged with {}, as they differ in their preprocessing; an ensemble (--with) "
+        "{}: cannot be averaged with {}, as they differ in their preprocessing; an ensemble "
+        "(--with) "
         "keeps both",
         other.path.string(), first.path.string());
   }

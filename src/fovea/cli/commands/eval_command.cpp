@@ -59,8 +59,8 @@ Json eval_command(Invocation& call) {
     call.refuse("give DATA, or --subset for a run's own data");
   }
   if (!has_data && owning_run(name).empty()) {
-    throw InputError("{}: --subset without DATA needs a run folder as MODEL, as that holds the split",
-                     name);
+    throw InputError(
+        "{}: --subset without DATA needs a run folder as MODEL, as that holds the split", name);
   }
   if (!has_data) {
     read_as_in_training(name, task, job);

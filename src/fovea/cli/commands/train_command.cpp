@@ -46,8 +46,7 @@ std::optional<Json> take_up_run(const ChosenTask& task, TrainOptions& train, Opt
 Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& options) {
   const bool has_threads = options.given(train.machine.threads);
   const bool takes_up = train.resume && is_run_folder(train.out);
-  const std::optional<Json> finished =
-      takes_up ? take_up_run(task, train, options) : std::nullopt;
+  const std::optional<Json> finished = takes_up ? take_up_run(task, train, options) : std::nullopt;
   if (finished) {
     train.processes.processes = 1;
   }
@@ -81,7 +80,8 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
   }
 }
 
-void parse_training_call(Invocation& call, const ChosenTask& task, OptionSet& options, TrainOptions& train) {
+void parse_training_call(Invocation& call, const ChosenTask& task, OptionSet& options,
+                         TrainOptions& train) {
   apply_task_defaults(options, *task.kind);
   const std::vector<std::string> arguments = task.parse(call, options, 1, 2);
 

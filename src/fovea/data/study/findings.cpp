@@ -12,9 +12,9 @@ namespace fovea {
 namespace {
 
 constexpr std::array<std::string_view, 14> kFindingKindNames = {
-    "missing", "unreadable", "duplicate", "near_duplicate", "label_conflict", "split_leak",
-    "feature_leak", "rare_class", "bad_label", "left_out", "mask", "unsuited", "unlike_training",
-    "no_gain"};
+    "missing",    "unreadable",   "duplicate",       "near_duplicate", "label_conflict",
+    "split_leak", "feature_leak", "rare_class",      "bad_label",      "left_out",
+    "mask",       "unsuited",     "unlike_training", "no_gain"};
 /// Up to this many alike are each worth reading.
 constexpr std::size_t kMostListedAlike = 10;
 constexpr std::size_t kMostListedErrors = 50;

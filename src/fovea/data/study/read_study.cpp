@@ -46,7 +46,7 @@ Listing list_study(Reader& reader, const StudyRequest& request,
     add_validation_data(listing, list(data.val, true), data, request.stored.has_value());
   }
   // A split may list patients beside its samples.
-  if (split && split->columns.size() > 2) {
+  if (split && (split->columns.size() > 2 || !split->warnings.empty())) {
     join_table(listing, split);
     listing.used_columns.insert(listing.used_columns.end(), {"split", "subset"});
   }
@@ -63,6 +63,12 @@ Study begin_study(const std::shared_ptr<Reader>& reader, Listing listing,
   study.cases = std::move(listing.cases);
   study.findings = std::move(listing.findings);
   study.used_columns = std::move(listing.used_columns);
+  for (const Table* table : tables_of(study.cases)) {
+    for (const std::string& warning : table->warnings) {
+      study.findings.push_back(
+          {FindingKind::left_out, Severity::warning, warning, {table->path.string()}});
+    }
+  }
   study.notes["exclude"] = exclusions_by_label(request.data.exclude, listing.label_columns);
   return study;
 }

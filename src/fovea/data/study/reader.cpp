@@ -20,8 +20,8 @@ Image Reader::decode(const Case& listed, const std::string& role,
 Cases image_cases(const Path& folder) {
   Cases cases;
   for (const Path& file : list_images(folder)) {
-    cases.push_back(
-        {.name = file.lexically_relative(folder).generic_string(), .images = {{kMainImage, {file}}}});
+    cases.push_back({.name = file.lexically_relative(folder).generic_string(),
+                     .images = {{kMainImage, {file}}}});
   }
   return cases;
 }

@@ -46,8 +46,8 @@ class Study {
   /// Every case but those that are only context.
   Indices all() const;
 
-  /// Takes out each case with a `fault`, and reports it. With `skip_unreadable`, one that is missing
-  /// or unreadable is only a warning.
+  /// Takes out each case with a `fault`, and reports it. With `skip_unreadable`, one that is
+  /// missing or unreadable is only a warning.
   void drop_faulty_cases(bool skip_unreadable);
 
   template <typename Own = Reader>

@@ -80,7 +80,8 @@ Job training_job(const TrainOptions& train, const OptionSet& options, const Mach
 }
 
 PreparedRun split_data(TaskKind& kind, const Job& job, const StoredSplits& stored) {
-  const StudyRequest request{.data = job.data, .cache_mb = job.machine.cache_mb, .stored = stored("")};
+  const StudyRequest request{
+      .data = job.data, .cache_mb = job.machine.cache_mb, .stored = stored("")};
   std::vector<std::optional<SplitTable>> stored_folds(job.data.folds.value_or(0));
   for (std::size_t fold = 0; fold < stored_folds.size(); ++fold) {
     stored_folds[fold] = stored(fold_name(fold));

@@ -71,7 +71,8 @@ Path earlier_run_folder(const Path& config) {
 
 std::int64_t configured_format(const Path& config) {
   const std::string text = configured_value(config, "run-format");
-  const std::int64_t format = text.empty() ? 0 : parse_integer(text).value_or(kRunFormatVersion + 1);
+  const std::int64_t format =
+      text.empty() ? 0 : parse_integer(text).value_or(kRunFormatVersion + 1);
   if (format > kRunFormatVersion) {
     throw InputError(
         "{}: the run has format version {}, but Fovea {} reads up to version {}; use a newer Fovea",

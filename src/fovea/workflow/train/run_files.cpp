@@ -12,17 +12,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::vector<std::string> kRunFilePatterns = {
-    "history.csv", "steps.csv", "split.csv", "data.json", "log.txt",
-    kStartingScoresName, "best.safetensors", "last.safetensors", "ema.safetensors",
-    "average.safetensors", "epochs/epoch-*.safetensors", "checkpoints/step-*.ckpt",
-    "checkpoints/step-*.damaged", "report.html", "report/start.json", "report/material.json",
-    "tensorboard/*events.out.tfevents.*.fovea"};
+const std::vector<std::string> kRunFilePatterns = {"history.csv",
+                                                   "steps.csv",
+                                                   "split.csv",
+                                                   "data.json",
+                                                   "log.txt",
+                                                   kStartingScoresName,
+                                                   "best.safetensors",
+                                                   "last.safetensors",
+                                                   "ema.safetensors",
+                                                   "average.safetensors",
+                                                   "epochs/epoch-*.safetensors",
+                                                   "checkpoints/step-*.ckpt",
+                                                   "checkpoints/step-*.damaged",
+                                                   "report.html",
+                                                   "report/start.json",
+                                                   "report/material.json",
+                                                   "tensorboard/*events.out.tfevents.*.fovea"};
 
 /// Charts have the names of any metrics, and users keep their own beside them.
 bool is_own_chart(const std::string& name, const Path& file) {
   return matches_pattern(name, "plots/*.svg") &&
-         matches_pattern(read_file_start(file, 400), "CHARTSTART");
+         matches_pattern(read_file_start(file, 400), R"(<svg xmlns=*fill="#39424e" role="img"*)");
 }
 
 std::string without_fold(const std::string& name) {
@@ -51,7 +62,8 @@ std::vector<Path> model_folders(const Path& run) {
   return folders;
 }
 
-void remove_run_files(const Path& run, const std::string& part, const std::vector<std::string>& task_files) {
+void remove_run_files(const Path& run, const std::string& part,
+                      const std::vector<std::string>& task_files) {
   // First, as it says that the rest is whole.
   remove_run_result(run);
   std::vector<Path> own;

@@ -19,6 +19,7 @@ std::vector<Path> model_folders(const Path& run);
 /// Removes what Fovea wrote in a run's folder, and nothing else. `task_files` are patterns of what
 /// tasks add. config.toml stays, to be replaced, so that the folder is a run at every moment.
 /// So does the lock of `part`, in which the new run has begun.
-void remove_run_files(const Path& run, const std::string& part, const std::vector<std::string>& task_files);
+void remove_run_files(const Path& run, const std::string& part,
+                      const std::vector<std::string>& task_files);
 
 }  // namespace fovea

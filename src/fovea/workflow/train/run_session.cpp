@@ -82,7 +82,7 @@ std::string settings_summary(const OptionSet& options) {
 }  // namespace
 
 RunSession::RunSession(std::string task, TrainOptions& train, OptionSet& options,
- std::vector<std::string> task_files)
+                       std::vector<std::string> task_files)
     : task_(std::move(task)), train_(train), options_(options), task_files_(std::move(task_files)) {
   train_.out = from_first_process(absolute_path(train_.out).string());
   if (is_first_process()) {

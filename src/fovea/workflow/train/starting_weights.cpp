@@ -4,7 +4,6 @@
 #include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process_group.h"
-#include "fovea/train/parallel/batch_share.h"
 #include "fovea/train/parallel/sharing.h"
 #include "fovea/train/run/run_state.h"
 #include "fovea/weights/pytorch/weights.h"
@@ -23,11 +22,11 @@ void load_starting_weights(TaskKind& kind, const Job& job, Task& task) {
   }
 }
 
-void carry_on_from_pytorch(const InitOptions& init, const OptimizerSettings& optimizer, Task& task, Trainer& trainer) {
+void carry_on_from_pytorch(const InitOptions& init, const OptimizerSettings& optimizer, Task& task,
+                           Trainer& trainer) {
   const std::string source = init.file.string();
   const WeightFile file = read_weights(init.file);
-  const StateDict state =
-      pytorch_optimizer_state(file, task.network(), optimizer, source);
+  const StateDict state = pytorch_optimizer_state(file, task.network(), optimizer, source);
   const std::optional<std::int64_t> epochs =
       init.finished_epochs ? init.finished_epochs : pytorch_finished_epochs(file);
   if (!epochs) {
@@ -43,7 +42,8 @@ Metrics starting_scores(const Job& job, const TrainSettings& settings, Task& tas
   if (!job.start || data == nullptr || data->size() == 0) {
     return {};
   }
-  const std::int64_t micro_batch = (settings.batch_size + settings.accumulate - 1) / settings.accumulate;
+  const std::int64_t micro_batch =
+      (settings.batch_size + settings.accumulate - 1) / settings.accumulate;
   return evaluate(task, *data, job.machine, task.validation_batch_size(per_process(micro_batch)),
                   settings.seed)
       .metrics;
@@ -70,10 +70,11 @@ std::optional<Finding> loss_against_start(const Path& folder, const FitResult& r
       }
     }
   }
-  return Finding{FindingKind::no_gain, Severity::warning,
-                 fmt::format("the starting weights beat every later epoch on the validation data: {} "
-                             "{:.5g} against {:.5g} for this model. Keep them, or try a lower --lr",
-                             goal.metric, start[goal.metric], result.validation.metrics[goal.metric])};
+  return Finding{
+      FindingKind::no_gain, Severity::warning,
+      fmt::format("the starting weights beat every later epoch on the validation data: {} "
+                  "{:.5g} against {:.5g} for this model. Keep them, or try a lower --lr",
+                  goal.metric, start[goal.metric], result.validation.metrics[goal.metric])};
 }
 
 }  // namespace fovea

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 
 #include "fovea/base/log.h"
 #include "fovea/base/process_group.h"
@@ -39,17 +40,20 @@ void log_study(const PreparedRun& run) {
   for (std::size_t label = 0; label < counts.size(); ++label) {
     classes[label] = fmt::format("{} {}", study.classes[label], counts[label]);
   }
-  log_info(fmt::format("{} samples in {} independent groups{}{}", study.all().size(), groups,
-                       study.grouped_by.empty() ? " (no patients were found)" : ", by " + study.grouped_by,
-                       classes.size() < 2 ? "" : "; " + join_first(classes, kMostListedClasses)));
+  log_info(fmt::format(
+      "{} samples in {} independent groups{}{}", study.all().size(), groups,
+      study.grouped_by.empty() ? " (no patients were found)" : ", by " + study.grouped_by,
+      classes.size() < 2 ? "" : "; " + join_first(classes, kMostListedClasses)));
   log_info(fmt::format("split: {} train, {} val, {} test", run.whole.indices(Subset::train).size(),
-                       run.whole.indices(Subset::val).size(), run.whole.indices(Subset::test).size()));
+                       run.whole.indices(Subset::val).size(),
+                       run.whole.indices(Subset::test).size()));
 }
 
 /// One `train` from the moment that its data are split.
 class Training {
  public:
-  Training(TaskKind& kind, TrainOptions& train, RunSession& session, const Job& job, PreparedRun& run)
+  Training(TaskKind& kind, TrainOptions& train, RunSession& session, const Job& job,
+           PreparedRun& run)
       : kind_(kind), train_(train), session_(session), job_(job), run_(run) {}
 
   /// Each fit of a run of format 1 has a data.json, with its task's own checksums.
@@ -84,9 +88,9 @@ class Training {
         carry_on_from_pytorch(job_.init, settings.optimizer, *task, trainer);
       }
     };
-    last_fit_ = session_.fit(
-        *task, {part.name, part.partition.table(run_.study), prepare,
-                [&](const Path& folder) { write_starting_scores(folder, start); }});
+    last_fit_ =
+        session_.fit(*task, {part.name, part.partition.table(run_.study), prepare,
+                             [&](const Path& folder) { write_starting_scores(folder, start); }});
 
     const Path folder = session_.folder() / part.name;
     if (const std::optional<Finding> loss = loss_against_start(folder, last_fit_, task->goal())) {
@@ -112,8 +116,9 @@ class Training {
     if (!scored.empty()) {
       scoring.emplace(kind_, jobs.front(), run_.study);
       for (std::size_t part = 0; part < models.size(); ++part) {
-        scoring->predict(*models[part], held_out(run_.parts[part]),
-                         {has_folds ? Purpose::out_of_fold : Purpose::validation, session_.folder(), true});
+        scoring->predict(
+            *models[part], held_out(run_.parts[part]),
+            {has_folds ? Purpose::out_of_fold : Purpose::validation, session_.folder(), true});
       }
       result = scoring->result(has_folds ? "out-of-fold" : "val", run_.study.findings);
     }
@@ -230,6 +235,7 @@ Json train_run(TaskKind& kind, TrainOptions& train, const OptionSet& options, Ru
   if (const Indices test = run.whole.indices(Subset::test); !test.empty()) {
     result["test"] = training.score_test(test);
   }
+  kind.describe_training(result);
   result["split"] = run.split_sizes();
   accept_findings(study.findings);
   describe_study(result, study);

@@ -29,8 +29,9 @@ DuplicatePairs pairs_of(const DuplicatePairs& pairs, Likeness likeness) {
 
 std::int64_t largest_crowd(const DuplicatePairs& pairs) {
   std::int64_t largest = 0;
-  for (const Indices& set : connected_duplicates(pairs_where(
-           pairs, [](const DuplicatePair& pair) { return pair.likeness != Likeness::identical; }))) {
+  for (const Indices& set : connected_duplicates(pairs_where(pairs, [](const DuplicatePair& pair) {
+         return pair.likeness != Likeness::identical;
+       }))) {
     largest = std::max(largest, std::ssize(set));
   }
   return largest;
@@ -59,7 +60,8 @@ DuplicatePairs duplicates_among_look_alikes(const Study& study, std::vector<Sign
     is_raised = true;
     crowd = std::min(crowd, std::max<std::int64_t>(8, study.size() / 20));
   }
-  log_info("the images all look the same when made small, so only exact copies count as duplicates");
+  log_info(
+      "the images all look the same when made small, so only exact copies count as duplicates");
   for (Signature& signature : signatures) {
     signature.thumbnail.clear();
   }

@@ -27,8 +27,9 @@ constexpr std::int64_t kThumbnailValues = kThumbnailSide * kThumbnailSide;
 constexpr std::int64_t kOutlineSide = 8;
 using Outline = std::array<float, kOutlineSide * kOutlineSide>;
 
-/// One random cut parts two duplicates at most about one time in ten, so among a million images each
-/// tree keeps them together one time in five, and all trees miss them less than once in a thousand.
+/// One random cut parts two duplicates at most about one time in ten, so among a million images
+/// each tree keeps them together one time in five, and all trees miss them less than once in a
+/// thousand.
 constexpr int kSearchTrees = 32;
 constexpr std::size_t kLeafSize = 32;
 /// An image with this many duplicates is in a crowd.
@@ -178,7 +179,9 @@ float sum_over_outlines(const Outline& first, const Outline& second, const Term&
 class NearSearch {
  public:
   NearSearch(std::vector<NearCandidate> candidates, double threshold)
-      : candidates_(std::move(candidates)), threshold_(threshold), connected_(std::ssize(candidates_)) {}
+      : candidates_(std::move(candidates)),
+        threshold_(threshold),
+        connected_(std::ssize(candidates_)) {}
 
   void run(std::vector<DuplicatePair>& pairs) {
     std::vector<Placed> order(candidates_.size());
@@ -243,7 +246,8 @@ class NearSearch {
            (one.mean * other.mean * kThumbnailValues)) /
           (one.length * other.length);
       if (correlation > threshold_) {
-        pairs.push_back({one.index, other.index, symmetry == 0 ? Likeness::near : Likeness::turned});
+        pairs.push_back(
+            {one.index, other.index, symmetry == 0 ? Likeness::near : Likeness::turned});
         // A turned match may yet be set aside, so it must not stand in for other pairs.
         if (symmetry == 0) {
           connected_.join(first, second);

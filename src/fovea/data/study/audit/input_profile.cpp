@@ -129,9 +129,9 @@ Findings unlike_profile(const Study& study, const Indices& indices, const Json& 
   }
   Findings findings;
   for (auto& [aspect, finding] : by_aspect) {
-    finding.message = fmt::format("{} of {} inputs differ in {} from the training data of {}: {}",
-                                  finding.files.size(), indices.size(), aspect, model,
-                                  finding.message);
+    finding.message =
+        fmt::format("{} of {} inputs differ in {} from the training data of {}: {}",
+                    finding.files.size(), indices.size(), aspect, model, finding.message);
     findings.push_back(std::move(finding));
   }
   return findings;

@@ -50,10 +50,11 @@ void drop_masks(Study& study, bool keeps_placed) {
     const ImageFacts& facts = listed.facts();
     const bool is_mask =
         facts.has_few_values && !(keeps_placed && listed.subset) &&
-        std::ranges::any_of(masked_paths(path_without_suffix(listed)), [&](const std::string& path) {
-          const auto image = sizes.find(path);
-          return image != sizes.end() && image->second == std::pair(facts.height, facts.width);
-        });
+        std::ranges::any_of(
+            masked_paths(path_without_suffix(listed)), [&](const std::string& path) {
+              const auto image = sizes.find(path);
+              return image != sizes.end() && image->second == std::pair(facts.height, facts.width);
+            });
     if (is_mask) {
       masks.push_back(listed.name);
     }
@@ -61,10 +62,11 @@ void drop_masks(Study& study, bool keeps_placed) {
   });
   if (!masks.empty()) {
     study.left_out["masks"] = std::ssize(masks);
-    study.findings.push_back({FindingKind::mask, Severity::warning,
-                              fmt::format("{} files are masks of other images, and are left out: {}",
-                                          masks.size(), join_first(masks, 3)),
-                              masks});
+    study.findings.push_back(
+        {FindingKind::mask, Severity::warning,
+         fmt::format("{} files are masks of other images, and are left out: {}", masks.size(),
+                     join_first(masks, 3)),
+         masks});
   }
 }
 

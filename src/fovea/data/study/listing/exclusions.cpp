@@ -15,7 +15,8 @@ const std::vector<std::string> kClassColumns = {"class", "label"};
 /// What a case without a table has in the column.
 std::optional<std::string> folder_cell(const Case& listed, const std::string& column) {
   if (is_among_columns(kNameColumns, column)) {
-    return listed.name.substr(listed.name.starts_with(kValidationMark) ? kValidationMark.size() : 0);
+    return listed.name.substr(listed.name.starts_with(kValidationMark) ? kValidationMark.size()
+                                                                       : 0);
   }
   return is_among_columns(kClassColumns, column) && !listed.label.empty()
              ? std::optional(listed.label)
@@ -27,8 +28,8 @@ std::string idle_exclusion_text(const Exclusion& exclusion, const std::vector<st
   const std::string start = fmt::format("{}: --exclude {} matches nothing", data.string(),
                                         shell_quoted(exclusion.column + "=" + exclusion.value));
   if (!seen.empty()) {
-    return fmt::format("{}, as the column has values such as {}; correct it or leave it out{}", start,
-                       join_first(seen, 6), suggestion(exclusion.value, seen));
+    return fmt::format("{}, as the column has values such as {}; correct it or leave it out{}",
+                       start, join_first(seen, 6), suggestion(exclusion.value, seen));
   }
   const std::vector<const Table*> tables = tables_of(cases);
   const std::vector<std::string> columns =
@@ -74,8 +75,8 @@ void exclude_cases(Study& study, const std::vector<std::string>& entries, IdleEx
       }
     }
     if (matches > 0) {
-      log_info(fmt::format("left out {} where {} is '{}'", matches, exclusion.column,
-                           exclusion.value));
+      log_info(
+          fmt::format("left out {} where {} is '{}'", matches, exclusion.column, exclusion.value));
     } else if (idle != IdleExclusion::allowed) {
       study.findings.push_back({FindingKind::left_out,
                                 idle == IdleExclusion::error ? Severity::error : Severity::warning,

@@ -37,7 +37,8 @@ std::string main_image_identity(const Case& listed) {
     return "";
   }
   std::error_code absent;
-  return fmt::format("{}[{}]", std::filesystem::weakly_canonical(main->second.path, absent).string(),
+  return fmt::format("{}[{}]",
+                     std::filesystem::weakly_canonical(main->second.path, absent).string(),
                      main->second.row.value_or(-1));
 }
 
@@ -77,9 +78,9 @@ void report_gone(Study& study, const std::vector<const SplitTable::Row*>& rows, 
     study.findings.push_back(
         {FindingKind::missing,
          skips ? Severity::warning : Severity::error,
-         fmt::format("{}: '{}' is not among the samples{}", row->origin, row->sample,
-                     skips ? " (skipped)"
-                           : "; put its file back, or leave it out with --skip-unreadable"),
+         fmt::format(
+             "{}: '{}' is not among the samples{}", row->origin, row->sample,
+             skips ? " (skipped)" : "; put its file back, or leave it out with --skip-unreadable"),
          {row->sample},
          "the split was made for other data, or files were moved"});
   }
@@ -92,7 +93,8 @@ void follow_split_column(Listing& listing) {
   for (const char* column : {"split", "subset"}) {
     ColumnCells cells(column);
     if (is_among_columns(listing.used_columns, column) ||
-        std::ranges::none_of(listing.cases, [&](const Case& one) { return cells(one).has_value(); })) {
+        std::ranges::none_of(listing.cases,
+                             [&](const Case& one) { return cells(one).has_value(); })) {
       continue;
     }
     for (Case& listed : listing.cases) {
@@ -127,8 +129,8 @@ void add_validation_data(Listing& listing, Listing validation, const DataOptions
                          bool is_stored) {
   for (const Subset subset : {Subset::val, Subset::test}) {
     if (!is_stored && !validation.subsets_yield && has_subset(validation.cases, subset)) {
-      log_info(fmt::format("--val: taking the {} part of {}", subset_name(subset),
-                           data.val.string()));
+      log_info(
+          fmt::format("--val: taking the {} part of {}", subset_name(subset), data.val.string()));
       keep_only(validation.cases, subset);
       break;
     }
@@ -174,8 +176,10 @@ void follow_split_file(Study& study, const SplitTable& split, const DataOptions&
     if (row != nullptr) {
       require_no_move(listed, row->subset, row->origin);
       if (row->subset == Subset::val && !is_of_val && !data.val.empty()) {
-        throw InputError("{}: '{}' is put in val, but --val names other validation data; give just "
-                         "one of them", row->origin, listed.name);
+        throw InputError(
+            "{}: '{}' is put in val, but --val names other validation data; give just "
+            "one of them",
+            row->origin, listed.name);
       }
       listed.subset = row->subset;
     }
@@ -190,11 +194,11 @@ void follow_split_file(Study& study, const SplitTable& split, const DataOptions&
   study.cases = std::move(kept);
   if (!unlisted.empty()) {
     study.left_out["unlisted"] = std::ssize(unlisted);
-    study.findings.push_back({FindingKind::left_out, Severity::warning,
-                              fmt::format("{} does not list {} of the samples, which are left out: {}",
-                                          data.split.string(), unlisted.size(),
-                                          join_first(unlisted, 3)),
-                              unlisted});
+    study.findings.push_back(
+        {FindingKind::left_out, Severity::warning,
+         fmt::format("{} does not list {} of the samples, which are left out: {}",
+                     data.split.string(), unlisted.size(), join_first(unlisted, 3)),
+         unlisted});
   }
 }
 

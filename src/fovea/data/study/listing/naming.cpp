@@ -58,7 +58,8 @@ std::vector<std::size_t> NameIndex::find(const std::string& cell, const std::str
   fitting = fitting.empty() ? paths_->moved_from(path_parts(cell)) : fitting;
   // DATA comes before `--val`, as with an exact name.
   if (fitting.size() > 1 && !distinct_[fitting.front()].starts_with(kValidationMark)) {
-    std::erase_if(fitting, [&](std::size_t at) { return distinct_[at].starts_with(kValidationMark); });
+    std::erase_if(fitting,
+                  [&](std::size_t at) { return distinct_[at].starts_with(kValidationMark); });
   }
   if (fitting.size() > 1) {
     throw InputError("{}: '{}' fits both '{}' and '{}'; write its whole path", origin, cell,

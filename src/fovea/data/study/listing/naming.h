@@ -10,7 +10,6 @@
 #include "fovea/data/study/case.h"
 #include "fovea/io/path_index.h"
 
-
 namespace fovea {
 
 /// The usual headers of a column that names samples.

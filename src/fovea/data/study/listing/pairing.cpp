@@ -69,7 +69,8 @@ Pairing pair_files(const std::vector<std::string>& names, const Path& folder,
     if (rivals.size() > 1) {
       pairing.findings.push_back(
           {FindingKind::bad_label, Severity::error,
-           fmt::format("{}: each could belong to {}; keep one", join(rivals, " and "), name), rivals});
+           fmt::format("{}: each could belong to {}; keep one", join(rivals, " and "), name),
+           rivals});
     }
   }
   for (std::size_t index = 0; index < files.size(); ++index) {

@@ -59,18 +59,18 @@ std::string settle_shared_groups(Study& study, Partition& partition, const DataO
       leaking.insert(leaking.end(), side->second.begin(), side->second.end());
     }
     const Case& first = study[leaking.front()];
-    const std::string pair = fmt::format("{} ({}) and {} ({}) {}", first.name,
-                                         subset_name(sides.begin()->first), study[kept.front()].name,
-                                         subset_name(kept_side), kinship(first, study[kept.front()]));
+    const std::string pair = fmt::format(
+        "{} ({}) and {} ({}) {}", first.name, subset_name(sides.begin()->first),
+        study[kept.front()].name, subset_name(kept_side), kinship(first, study[kept.front()]));
     example = example.empty() ? pair : example;
     Indices all = leaking;
     all.insert(all.end(), kept.begin(), kept.end());
-    study.findings.push_back(
-        {FindingKind::split_leak, Severity::warning,
-         data.keep_leaks ? pair + "; --keep-leaks leaves them on both sides"
-                         : fmt::format("{}; {} left out, so that {} stays as it is", pair,
-                                       leaking.size(), subset_name(kept_side)),
-         names_at(study, all)});
+    study.findings.push_back({FindingKind::split_leak, Severity::warning,
+                              data.keep_leaks
+                                  ? pair + "; --keep-leaks leaves them on both sides"
+                                  : fmt::format("{}; {} left out, so that {} stays as it is", pair,
+                                                leaking.size(), subset_name(kept_side)),
+                              names_at(study, all)});
     if (!data.keep_leaks) {
       leave_out_as_leak(study, partition, leaking, "leaks");
     }
@@ -83,8 +83,10 @@ void remove_shared_groups(Study& study, Partition& partition, const DataOptions&
   const std::string example = settle_shared_groups(study, partition, data);
   if (const std::size_t left = partition.indices(Subset::train).size(); 2 * left < training) {
     throw InputError(
-        "{}: {} of the {} training samples have a relative in the validation or test data, which is "
-        "too many to leave out. For example, {}. If ids start again in each folder, pass --no-groups, "
+        "{}: {} of the {} training samples have a relative in the validation or test data, which "
+        "is "
+        "too many to leave out. For example, {}. If ids start again in each folder, pass "
+        "--no-groups, "
         "or a --group-column or --group-pattern that tells them apart. Otherwise give the data "
         "without a split, or repeat this one with --keep-leaks",
         data.data.string(), training - left, training, example);
@@ -109,10 +111,9 @@ void remove_trained_on(Study& study, Partition& partition, const DataOptions& da
       throw InputError("{}: {}. Too few are left to score; give other {} data, or --keep-leaks",
                        data.data.string(), what, subset_name(subset));
     }
-    study.findings.push_back({FindingKind::split_leak, Severity::warning,
-                              what + (data.keep_leaks ? "; --keep-leaks scores them"
-                                                      : "; they are left out"),
-                              names});
+    study.findings.push_back(
+        {FindingKind::split_leak, Severity::warning,
+         what + (data.keep_leaks ? "; --keep-leaks scores them" : "; they are left out"), names});
     if (!data.keep_leaks) {
       leave_out_as_leak(study, partition, seen, "trained_on");
     }

@@ -22,8 +22,8 @@ std::vector<SplitItem> split_items_of(const Study& study, const Indices& indices
   items.reserve(indices.size());
   for (const std::int64_t index : indices) {
     const Case& one = study[index];
-    const auto rarest =
-        std::ranges::min_element(one.classes, {}, [&](std::int64_t label) { return counts[label]; });
+    const auto rarest = std::ranges::min_element(one.classes, {},
+                                                 [&](std::int64_t label) { return counts[label]; });
     items.push_back({rarest == one.classes.end() ? -1 : *rarest, one.group});
   }
   return items;
@@ -46,9 +46,11 @@ bool holds_trained_cases(const Study& study, const DataOptions& data) {
   return !data.keep_leaks && std::ranges::any_of(study.cases, &Case::was_trained_on);
 }
 
-[[noreturn]] void refuse_too_few_unseen(const DataOptions& data, std::size_t unseen, std::size_t all) {
+[[noreturn]] void refuse_too_few_unseen(const DataOptions& data, std::size_t unseen,
+                                        std::size_t all) {
   throw InputError(
-      "{}: an earlier model that this one builds on was trained on all but {} of the {} samples, or "
+      "{}: an earlier model that this one builds on was trained on all but {} of the {} samples, "
+      "or "
       "on their relatives, so too few are left to score. Give new data as --val, or train without "
       "validation (--val-fraction 0), or score them all the same (--keep-leaks)",
       data.data.string(), unseen, all);
@@ -207,7 +209,8 @@ Partition partition_study(Study& study, const DataOptions& data, Key key) {
          Severity::warning,
          fmt::format("{}: no validation data can be split off, as {} that can be scored, so the "
                      "model gets no score; --val names some",
-                     data.data.string(), groups_text(study, scorable_cases(study, partition, data))),
+                     data.data.string(),
+                     groups_text(study, scorable_cases(study, partition, data))),
          {data.data.string()}});
   }
   return partition;

@@ -22,12 +22,13 @@ struct Partition {
 /// The cases as they were placed by the user or by a stored split.
 Partition placed_partition(const Study& study);
 
-/// Takes the leaks out of the user's split, and then splits off the validation and test data that it
-/// lacks. With `--folds`, no validation data are split off.
+/// Takes the leaks out of the user's split, and then splits off the validation and test data that
+/// it lacks. With `--folds`, no validation data are split off.
 Partition partition_study(Study& study, const DataOptions& data, Key key);
 
-/// One partition for each fold of the training cases of `whole`. The fold itself is its test subset,
-/// and its validation subset comes from the other folds. A fold that is `stored` stays as it is.
+/// One partition for each fold of the training cases of `whole`. The fold itself is its test
+/// subset, and its validation subset comes from the other folds. A fold that is `stored` stays as
+/// it is.
 std::vector<Partition> partition_folds(const Study& study, const Partition& whole,
                                        const DataOptions& data, Key key,
                                        const std::vector<std::optional<SplitTable>>& stored);

@@ -17,13 +17,36 @@ namespace {
 using PatientKeys = std::vector<std::string>;
 
 /// Those that stand for a person come first.
-const std::vector<std::string> kPatientHeaders = {
-    "PID", "patient_id", "patient", "subject_id", "subject", "MRN", "medical_record_number",
-    "patient_no", "patient_nr", "patient_number", "patient_code", "patient_name", "pat_id", "pt_id",
-    "subj_id", "subj", "participant_id", "participant", "person_id", "donor_id", "donor",
-    "animal_id", "mouse_id", "case_id", "StudyInstanceUID", "lesion_id", "nodule_id", "slide_id"};
-const std::vector<std::string> kNobody = {"anon", "anonymous", "anonymized", "anonymised", "unknown",
-                                          "none", "na",        "n/a",        "removed"};
+const std::vector<std::string> kPatientHeaders = {"PID",
+                                                  "patient_id",
+                                                  "patient",
+                                                  "subject_id",
+                                                  "subject",
+                                                  "MRN",
+                                                  "medical_record_number",
+                                                  "patient_no",
+                                                  "patient_nr",
+                                                  "patient_number",
+                                                  "patient_code",
+                                                  "patient_name",
+                                                  "pat_id",
+                                                  "pt_id",
+                                                  "subj_id",
+                                                  "subj",
+                                                  "participant_id",
+                                                  "participant",
+                                                  "person_id",
+                                                  "donor_id",
+                                                  "donor",
+                                                  "animal_id",
+                                                  "mouse_id",
+                                                  "case_id",
+                                                  "StudyInstanceUID",
+                                                  "lesion_id",
+                                                  "nodule_id",
+                                                  "slide_id"};
+const std::vector<std::string> kNobody = {
+    "anon", "anonymous", "anonymized", "anonymised", "unknown", "none", "na", "n/a", "removed"};
 
 bool names_anybody(const PatientKeys& keys) {
   return std::ranges::any_of(keys, [](const std::string& key) { return !key.empty(); });
@@ -33,8 +56,8 @@ bool names_anybody(const PatientKeys& keys) {
 PatientKeys unless_shared_by_all(PatientKeys keys) {
   const auto first = std::ranges::find_if(keys, [](const auto& key) { return !key.empty(); });
   const bool is_shared = keys.size() > 1 && std::ranges::all_of(keys, [&](const std::string& key) {
-    return first != keys.end() && key == *first;
-  });
+                           return first != keys.end() && key == *first;
+                         });
   return is_shared ? PatientKeys(keys.size()) : keys;
 }
 
@@ -70,10 +93,11 @@ void report_blank_cells(Study& study, const std::string& column, bool was_asked_
   if (!blank.empty()) {
     study.findings.push_back(
         {FindingKind::bad_label, Severity::error,
-         fmt::format("{}: the group column '{}' is blank in {} rows; write the id on every row of a "
-                     "patient, or {}",
-                     join_first(blank, 10), column, blank.size(),
-                     was_asked_for ? "leave those rows out with --exclude" : "pass --no-groups"),
+         fmt::format(
+             "{}: the group column '{}' is blank in {} rows; write the id on every row of a "
+             "patient, or {}",
+             join_first(blank, 10), column, blank.size(),
+             was_asked_for ? "leave those rows out with --exclude" : "pass --no-groups"),
          files});
   }
   if (!unlisted.empty()) {
@@ -89,8 +113,9 @@ void report_blank_cells(Study& study, const std::string& column, bool was_asked_
 std::string path_below_data(const Case& one, const DataOptions& data) {
   const bool is_of_val = one.name.starts_with(kValidationMark);
   const Path source = absolute_path(is_of_val ? data.val : data.data);
-  const Path below = absolute_path(one.place()).lexically_relative(
-      std::filesystem::is_directory(source) ? source : source.parent_path());
+  const Path below = absolute_path(one.place())
+                         .lexically_relative(
+                             std::filesystem::is_directory(source) ? source : source.parent_path());
   const bool has_own_file = !one.file().empty() && !one.images.at(kMainImage).row;
   return has_own_file && !below.empty() && *below.begin() != ".."
              ? below.generic_string()
@@ -138,7 +163,8 @@ std::string patient_in_path(const std::string& path) {
       "]?[0-9]+)");
   const std::string lower = lowercase(path);
   const bool may_have_one = std::ranges::any_of(
-      std::array{"sub", "pat", "partic"}, [&](const char* start) { return lower.find(start) != std::string::npos; });
+      std::array{"sub", "pat", "partic"},
+      [&](const char* start) { return lower.find(start) != std::string::npos; });
   std::string key = may_have_one ? first_match(part, lower) : "";
   std::erase_if(key, [](char letter) { return letter == '-' || letter == '_' || letter == ' '; });
   return key;
@@ -194,8 +220,8 @@ std::vector<std::string> group_columns(const Study& study, const DataOptions& da
 
 bool looks_like_ids(const std::string& column, const std::vector<std::string>& values) {
   static const std::set<std::string> id_words = {
-      "id", "uid", "no", "nr", "number", "code", "patient", "subject", "study", "exam",
-      "case", "scan", "slide", "specimen", "session", "visit", "accession"};
+      "id",   "uid",  "no",   "nr",    "number",   "code",    "patient", "subject",  "study",
+      "exam", "case", "scan", "slide", "specimen", "session", "visit",   "accession"};
   const std::vector<std::string> words = words_of(column);
   const bool by_header = !words.empty() && id_words.contains(words.back());
   // "P012", but not "4a" or "12 mm".
@@ -248,8 +274,8 @@ std::vector<Indices> find_patients(Study& study, const DataOptions& data, bool i
   };
   const auto lacks_patients = [&] { return std::ranges::count(patients, "") > 0; };
 
-  const std::vector<std::string> columns = study.size() > 0 ? group_columns(study, data)
-                                                            : std::vector<std::string>();
+  const std::vector<std::string> columns =
+      study.size() > 0 ? group_columns(study, data) : std::vector<std::string>();
   for (const std::string& column : columns) {
     take(fmt::format("the column '{}'", column), column_keys(study, column), true);
     study.used_columns.push_back(column);
@@ -282,7 +308,8 @@ std::vector<Indices> find_patients(Study& study, const DataOptions& data, bool i
   return together;
 }
 
-Findings crossing_id_columns(const Study& study, const std::vector<std::optional<Subset>>& subsets) {
+Findings crossing_id_columns(const Study& study,
+                             const std::vector<std::optional<Subset>>& subsets) {
   Findings findings;
   std::vector<std::string> seen = study.used_columns;
   for (const Table* table : tables_of(study.cases)) {

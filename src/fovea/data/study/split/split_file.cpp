@@ -16,7 +16,8 @@ const std::vector<std::string> kSubsetHeaders = {"subset", "split", "set", "part
 void write_split(const Path& path, const SplitTable& split) {
   CsvWriter writer(path, {"sample", "subset"});
   for (const SplitTable::Row& row : split.rows) {
-    writer.write_row({escaped_utf8(row.sample), row.subset ? subset_name(*row.subset) : kLeakSubset});
+    writer.write_row(
+        {escaped_utf8(row.sample), row.subset ? subset_name(*row.subset) : kLeakSubset});
   }
   writer.commit();
 }
