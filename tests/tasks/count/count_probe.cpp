@@ -98,8 +98,9 @@ class SpotDataset : public Dataset {
 class Network : public torch::nn::Module {
  public:
   explicit Network(const ModelSpec& spec)
-      : features_(register_module("features", nn::Conv2d(nn::ConvOptions{1, spec.width, 3}))),
-        density_(register_module("density", nn::Conv2d(nn::ConvOptions{spec.width, 1, 1}))) {}
+      : features_(
+            register_module("features", nn::Conv2d(nn::Conv2dOptions{1, spec.width, 3, 1, 1}))),
+        density_(register_module("density", nn::Conv2d(nn::Conv2dOptions{spec.width, 1, 1}))) {}
 
   Fields forward(const Batch& batch) {
     const at::Tensor density = density_(features_(batch["image"]).relu());
