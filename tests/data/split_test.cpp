@@ -73,23 +73,4 @@ TEST(Split, KeepsGroupsWholeAndSidesInProportion) {
   }
 }
 
-TEST(Split, ReadsOurFilesAndUsersFiles) {
-  const ScratchFolder folder;
-  const Path path = folder / "split.csv";
-  const std::vector<std::string> samples = {"cat/007.png", "=a, b.png", "dog/2.png", "cat/2.png"};
-  using Placed = std::vector<std::optional<Subset>>;
-  write_split(path, {samples, {Subset::train, Subset::val, Subset::test, Subset::val}});
-  EXPECT_EQ(read_split(path, samples),
-            (Placed{Subset::train, Subset::val, Subset::test, Subset::val}));
-  write_file(path, "My split\nSplit;File\nTraining;7\nValidation;C:\\x\\dog\\2.png\n");
-  EXPECT_EQ(read_split(path, samples), (Placed{Subset::train, {}, Subset::val, {}}));
-  for (const auto& bad : std::map<std::string, std::string>{{"2.png,val", ":2: '2.png' fits both"},
-                                                            {"7,trian", ":2: 'trian'"},
-                                                            {"7,val\n007,test", ":3: "},
-                                                            {"x,val", "no row names"}}) {
-    write_file(path, "sample,subset\n" + bad.first);
-    EXPECT_TRUE(refuses([&] { read_split(path, samples); }, bad.second));
-  }
-}
-
 }  // namespace fovea

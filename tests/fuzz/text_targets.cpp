@@ -3,7 +3,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/data/study/split/split.h"
+#include "fovea/data/study/listing/naming.h"
+#include "fovea/data/study/split/split_file.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/boxes/yolo_yaml.h"
 #include "fovea/io/table/table.h"
@@ -109,14 +110,19 @@ void fuzz_boxes(std::string_view input, const Path& folder) {
 std::vector<std::string> seed_samples() { return {"cat/007.png", "dog/007.png", "ID_1a.dcm"}; }
 
 std::vector<std::string> split_seeds(const Path& folder) {
-  write_split(folder / "input", {seed_samples(), {Subset::train, Subset::val, Subset::test}});
+  write_split(folder / "input",
+              {{{"cat/007.png", Subset::train}, {"dog/007.png", Subset::val}, {"ID_1a.dcm", {}}}});
   return {read_file(folder / "input"),
           "set;which\nTraining;C:\\data\\Cat\\007.png\nvalid;dog/7.0\nholdout;1a\n"};
 }
 
 void fuzz_split(std::string_view input, const Path& folder) {
-  const auto subsets = read_split(place_input(folder / "input", input), seed_samples());
-  require_promise(subsets.size() == seed_samples().size(), "each sample has an entry");
+  const Path path = place_input(folder / "input", input);
+  const NameIndex samples(seed_samples());
+  for (const SplitTable::Row& row : split_of(*read_split_table(path)).rows) {
+    require_promise(samples.find(row.sample, row.origin).size() < 2, "a row names one sample");
+  }
+  parse_stored_split(input, path);
 }
 
 }  // namespace

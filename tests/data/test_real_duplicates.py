@@ -17,34 +17,39 @@ def groups_found(findings, *kinds):
     }
 
 
-def twin_matrix(paths, resampling):
-    small = [np.asarray(Image.open(path).resize((48, 48), resampling)).ravel() for path in paths]
-    return np.triu(np.corrcoef(small), 1) > 0.98
+def duplicate_matrix(paths, resampling, turn=lambda image: image):
+    small = [np.asarray(Image.open(path).resize((48, 48), resampling)) for path in paths]
+    both = np.corrcoef([one.ravel() for one in small], [turn(one).ravel() for one in small])
+    return np.triu(both[: len(paths), len(paths) :], 1) > 0.98
 
 
-def groups_of(twins, paths):
-    count, numbers = connected_components(twins, directed=False)
+def groups_of(duplicates, paths):
+    count, numbers = connected_components(duplicates, directed=False)
     groups = (np.flatnonzero(numbers == number) for number in range(count))
     return {frozenset(paths[index].name for index in group) for group in groups if len(group) > 1}
 
 
-def test_busi_twins_and_conflicts():
+def test_busi_duplicates_and_conflicts():
     folder = real_data("medical/busi")
     paths = sorted(folder.glob("*/*.png"))
     labels = np.array([path.parent.name for path in paths])
-    twins = twin_matrix(paths, Image.Resampling.BILINEAR)
+    duplicates = duplicate_matrix(paths, Image.Resampling.BILINEAR)
     # A box filter keeps more speckle, and so gives only the closer pairs.
-    closer = twin_matrix(paths, Image.Resampling.BOX)
-    assert (twins.sum(), closer.sum(), (twins & closer).sum()) == (165, 123, 123)
+    closer = duplicate_matrix(paths, Image.Resampling.BOX)
+    assert (duplicates.sum(), closer.sum(), (duplicates & closer).sum()) == (165, 123, 123)
 
     findings = result("check", "classify", folder, "--threads", 1)["findings"]
-    assert groups_found(findings, "duplicate", "near_duplicate") == groups_of(twins, paths)
+    turned = [finding for finding in findings if "turned" in finding["message"]]
+    mirrored = duplicate_matrix(paths, Image.Resampling.BILINEAR, np.fliplr) & ~duplicates
+    assert groups_found(turned, "near_duplicate", "label_conflict") == groups_of(mirrored, paths)
+    findings = [finding for finding in findings if finding not in turned]
+    assert groups_found(findings, "duplicate", "near_duplicate") == groups_of(duplicates, paths)
     conflicts = groups_found(findings, "label_conflict")
-    assert conflicts == groups_of(twins & (labels[:, None] != labels), paths)
+    assert conflicts == groups_of(duplicates & (labels[:, None] != labels), paths)
     assert {"benign (433).png", "malignant (145).png"} in conflicts
 
 
-def test_changed_copies_are_twins(tmp_path):
+def test_changed_copies_are_duplicates(tmp_path):
     sources = sorted(real_data("medical/breast_usg/images").iterdir())[:8]
     for label in "ab":
         (tmp_path / label).mkdir()
