@@ -1,7 +1,7 @@
-#include "fovea/base/log.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
 #include "fovea/tasks/superres/data/ranges.h"
+#include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/model/enlarging.h"
 
 namespace fovea::predict {
@@ -12,12 +12,8 @@ struct Enlarger::State {
 
 Enlarger::Enlarger(const std::filesystem::path& model, const LoadOptions& options)
     : state_(with_public_errors([&] {
-        const ModelRequest request = open_models(model, options, superres::kTaskName);
-        const State state{superres::inference_of({}, request)};
-        // Both refuse models that do not go together.
-        state.inference.channels();
-        state.inference.scales();
-        return std::make_shared<State>(state);
+        return std::make_shared<State>(
+            superres::inference_of(open_models(model, options, superres::kTaskName)));
       })) {}
 
 std::vector<int> Enlarger::scales() const { return state_->inference.scales(); }
@@ -32,19 +28,19 @@ Pixels Enlarger::predict(const Pixels& image, const EnlargeOptions& options) con
     give(declared, "self-ensemble", options.self_ensemble);
     give(declared, "tile-size", options.tile_size);
     const superres::Inference inference = superres::with_options(state_->inference, own);
-    const int scale = superres::scale_to_predict(own, inference);
+    superres::settle_scales(own, inference, Command::predict);
 
-    const Image low = to_image(image);
-    const ImageFacts facts = image_facts(low);
-    if (const std::string cause = enlarging_obstacle(facts, inference, scale); !cause.empty()) {
-      throw InputError("{}: {}", image.name, cause);
-    }
-    const superres::Ranges ranges({facts}, superres::parse_range(own.range),
-                                  inference.models.front().range);
-    if (!ranges.warning().empty()) {
-      log_warning(ranges.warning());
-    }
-    return to_pixels(enlarge_image(low, inference, scale, ranges.levels_of(facts))[0], image);
+    const Job job{.command = Command::predict};
+    const Case input{.name = image.name,
+                     .images = {{kMainImage, {.held = std::make_shared<Image>(to_image(image))}}}};
+    const Study study = study_in_memory(std::make_shared<superres::PairReader>(own, job), {input});
+    const superres::EnlargingModel model(inference, own, job);
+    require_no_errors(model.check(study, {0}));
+    Pixels result;
+    model.predict(study, {0}, Purpose::prediction, [&](std::int64_t, const Fields& predicted) {
+      result = to_pixels(predicted[superres::enlarged_field(own.scales.front())][0], image);
+    });
+    return result;
   });
 }
 

@@ -96,11 +96,19 @@ Json score_files(TaskKind& kind, const Job& job, const std::string& subset, bool
   report_unpredicted(truth, job, unpredicted, partial);
 
   Scoring scoring(kind, job, truth);
-  for (std::size_t at = 0; at < all.size(); ++at) {
-    if (paired[at] || of_unlisted) {
-      scoring.add(all[at], paired[at] ? files->read(*paired[at], all[at]) : *of_unlisted);
+  // One run names many predictions that do not fit.
+  constexpr std::size_t kMostMisfits = 100;
+  Findings misfits;
+  for (std::size_t at = 0; at < all.size() && misfits.size() < kMostMisfits; ++at) {
+    try {
+      if (paired[at] || of_unlisted) {
+        scoring.add(all[at], paired[at] ? files->read(*paired[at], all[at]) : *of_unlisted);
+      }
+    } catch (const InputError& misfit) {
+      misfits.push_back({FindingKind::unsuited, Severity::error, misfit.what()});
     }
   }
+  require_no_errors(misfits);
   Json result = scoring.result(truth.part, truth.findings);
   accept_findings(truth.findings);
   describe_study(result, truth);

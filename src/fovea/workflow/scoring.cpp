@@ -43,6 +43,7 @@ Json Scoring::result(const std::string& scored, Findings& findings) {
   }
   Json result = scores_with_intervals(*scorer_, resampling);
   result["metric_info"] = to_json(scorer_->declared());
+  result["samples"] = kind_.sample_count(study_, rows_);
   result["scored"] = scored;
   scorer_->describe(result, resampling, findings);
   if (writer_) {
@@ -56,7 +57,7 @@ Json Scoring::part(const Indices& indices) const {
   std::ranges::transform(rows_, counts.begin(), [&](std::int64_t index) {
     return std::ranges::binary_search(indices, index) ? 1 : 0;
   });
-  return {{"samples", indices.size()},
+  return {{"samples", kind_.sample_count(study_, indices)},
           {"metrics", to_json(scorer_ ? scorer_->metrics(counts) : Metrics())}};
 }
 

@@ -115,6 +115,10 @@ class TaskKind {
 
   /// `job.models` as an ensemble, on `job.machine`.
   virtual std::unique_ptr<Model> load(const Job& job) = 0;
+  /// What a result calls `samples`, for a task whose cases hold several.
+  virtual std::int64_t sample_count(const Study& /*study*/, const Indices& indices) const {
+    return std::ssize(indices);
+  }
   /// `job.models` is empty in `score`, and in `train` while only declared() is wanted.
   virtual std::unique_ptr<Scorer> scorer(const Job& job, const Study& study) = 0;
   /// Null where nothing is written for that purpose.

@@ -2,9 +2,10 @@
 
 #include <set>
 
+#include "fovea/data/study/read_study.h"
 #include "fovea/io/image/image.h"
 #include "fovea/tasks/superres/data/patches.h"
-#include "fovea/tasks/superres/data/training_data.h"
+#include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/task.h"
 #include "support/helpers.h"
 
@@ -16,29 +17,47 @@ void write_random_png(const Path& path, std::int64_t height, std::int64_t width,
   write_png(path, at::randint(256, {height, width, channels}, at::kByte));
 }
 
-TrainingData read_for_test(Options options, const DataOptions& data) {
-  options.scales = scales_for_data(options, data.data);
-  return read_training_data(options, data, reading_of(options, data, 16, std::nullopt), 0);
-}
+/// What `train` reads, before it splits anything off.
+struct ReadPairs {
+  Options options;
+  Study study;
 
-std::vector<std::string> names_in_subset(const TrainingData& data, Subset subset) {
-  const std::vector<std::int64_t> sources = data.sources_in(subset);
-  std::vector<std::string> names(sources.size());
-  std::ranges::transform(sources, names.begin(), [&](std::int64_t source) {
-    return data.images->sources()[source].files.name;
-  });
-  return names;
-}
+  ReadPairs(Options given, const DataOptions& data)
+      : options(std::move(given)),
+        study(read_study(std::make_shared<PairReader>(options, Job{.data = data}),
+                         {.data = data, .cache_mb = 16})) {}
+
+  Convention convention() const { return study.reader<PairReader>().convention(); }
+
+  std::vector<std::string> names_in(Subset subset) const {
+    std::vector<std::string> names;
+    for (const Case& listed : study.cases) {
+      if (listed.subset.value_or(Subset::train) == subset) {
+        names.push_back(listed.name);
+      }
+    }
+    return names;
+  }
+};
+
+struct FolderPatches {
+  ReadPairs read;
+  PatchDataset patches;
+
+  FolderPatches(const Path& folder, const PatchSettings& settings)
+      : read({.scales = settings.scales}, {.data = folder}),
+        patches(pairs_of(read.study, read.options, {}), {{}}, settings) {}
+
+  Fields get(const Draw& draw) const { return patches.get(draw); }
+};
 
 /// Patches of one image, whose measured HR is its LR with each pixel repeated.
-PatchDataset patches_of(const ScratchFolder& folder, const at::Tensor& low,
-                        const PatchSettings& settings) {
+FolderPatches patches_of(const ScratchFolder& folder, const at::Tensor& low,
+                         const PatchSettings& settings) {
   write_png(folder / "LR/a.png", low.unsqueeze(2).to(at::kByte));
   write_png(folder / "HR/a.png",
             low.repeat_interleave(2, 0).repeat_interleave(2, 1).unsqueeze(2).to(at::kByte));
-  const auto images =
-      std::make_shared<ImageSet>(list_pairs(folder.path(), {}, {2}), Reading{.cache_mb = 16});
-  return {images, images->frames_of({0}), settings};
+  return {folder.path(), settings};
 }
 
 Draw numbered_draw(std::int64_t number, std::int64_t batch = 0) {
@@ -54,24 +73,33 @@ TEST(SuperresLayout, Div2kValidatesOnTheNumbersAskedFor) {
     write_random_png(folder / fmt::format("{}HR/{:04}.png", part, number), 30, 33);
     write_random_png(folder / fmt::format("{}LR_bicubic/X3/{:04}x3.png", part, number), 10, 11);
   }
-  const TrainingData usual = read_for_test({}, {.data = folder.path()});
-  EXPECT_EQ(usual.scoring.scales, std::vector{3});
-  EXPECT_EQ(usual.scoring.convention, Convention::rgb);
-  EXPECT_EQ(usual.sources_in(Subset::train).size(), 4);
-  EXPECT_EQ(names_in_subset(usual, Subset::val), (Names{"0801.png", "0810.png"}));
-  EXPECT_EQ(usual.images->sources()[0].files.low.at(3).filename(), "0001x3.png");
+  const ReadPairs usual({}, {.data = folder.path()});
+  EXPECT_EQ(usual.options.scales, std::vector{3});
+  EXPECT_EQ(usual.convention(), Convention::rgb);
+  EXPECT_EQ(usual.names_in(Subset::train).size(), 4);
+  EXPECT_EQ(usual.names_in(Subset::val), (Names{"0801.png", "0810.png"}));
+  EXPECT_EQ(usual.study[0].file(low_role(3)).filename(), "0001x3.png");
+
+  for (const DataOptions& own : {DataOptions{.data = folder.path(), .val_fraction = 0},
+                                 DataOptions{.data = folder.path(), .folds = 2}}) {
+    const ReadPairs yielded({}, own);
+    EXPECT_EQ(yielded.names_in(Subset::train), usual.names_in(Subset::train));
+    EXPECT_TRUE(yielded.names_in(Subset::val).empty());
+  }
+  write_file(folder / "split.csv", "sample,subset\n0801.png,train\n0811.png,train\n0001.png,val\n");
+  const ReadPairs split({}, {.data = folder.path(), .split = folder / "split.csv"});
+  EXPECT_EQ(split.names_in(Subset::train), (Names{"0801.png", "0811.png"}));
 
   const DataOptions inner{.data = folder / "DIV2K"};
-  const TrainingData irl =
-      read_for_test({.train_numbers = "1-790", .val_numbers = "791-800"}, inner);
-  EXPECT_EQ(names_in_subset(irl, Subset::train), (Names{"0001.png", "0790.png"}));
-  EXPECT_EQ(names_in_subset(irl, Subset::val), (Names{"0791.png", "0800.png"}));
+  const ReadPairs irl({.train_numbers = "1-790", .val_numbers = "791-800"}, inner);
+  EXPECT_EQ(irl.names_in(Subset::train), (Names{"0001.png", "0790.png"}));
+  EXPECT_EQ(irl.names_in(Subset::val), (Names{"0791.png", "0800.png"}));
+  EXPECT_TRUE(refuses(
+      [&] { const ReadPairs read({.train_numbers = "1-800", .val_numbers = "791-800"}, inner); },
+      "overlap"));
   EXPECT_TRUE(
-      refuses([&] { read_for_test({.train_numbers = "1-800", .val_numbers = "791-800"}, inner); },
-              "overlap"));
-  EXPECT_TRUE(
-      refuses([&] { read_for_test({.val_numbers = "900-910"}, inner); }, "no image's name"));
-  EXPECT_TRUE(refuses([&] { read_for_test({.val_numbers = "9-1"}, inner); }, "not a range"));
+      refuses([&] { const ReadPairs read({.val_numbers = "900-910"}, inner); }, "no image's name"));
+  EXPECT_TRUE(refuses([&] { const ReadPairs read({.val_numbers = "9-1"}, inner); }, "not a range"));
 }
 
 TEST(SuperresLayout, SplitFoldersAndBenchmarksAreRecognised) {
@@ -80,12 +108,10 @@ TEST(SuperresLayout, SplitFoldersAndBenchmarksAreRecognised) {
     write_random_png(folder / (std::string(name) + ".png"), 20, 20);
   }
   write_random_png(folder / "sets/B100/LR_bicubic/X2/ax2.png", 10, 10);
-  EXPECT_EQ(names_in_subset(read_for_test({}, {.data = folder / "own"}), Subset::val),
-            Names{"val/a.png"});
-  const TrainingData both =
-      read_for_test({}, {.data = folder / "own", .val = folder / "sets/B100"});
-  EXPECT_EQ(names_in_subset(both, Subset::val), Names{"val:a.png"});
-  EXPECT_EQ(both.scoring.convention, Convention::benchmark);
+  EXPECT_EQ(ReadPairs({}, {.data = folder / "own"}).names_in(Subset::val), Names{"val/a.png"});
+  const ReadPairs both({}, {.data = folder / "own/train", .val = folder / "sets/B100"});
+  EXPECT_EQ(both.names_in(Subset::val), Names{"val:a.png"});
+  EXPECT_EQ(both.convention(), Convention::benchmark);
   EXPECT_TRUE(refuses([&] { list_pairs(folder / "sets", {}, {2}); }, "an LR image among the HR"));
 }
 
@@ -99,34 +125,27 @@ TEST(SuperresLayout, EveryBadPairIsNamedAtOnce) {
   }
   write_random_png(folder / "low/wide.png", 20, 21);
   write_tiff(folder / "low/odd.tif", at::zeros({20, 20, 5}, at::kByte));
-  const TrainingData data =
-      read_for_test({.scales = {2}, .low_res = folder / "low"}, {.data = folder / "high"});
-  for (const char* part : {"lonely.png: it has no LR image", "stray.png: no HR image",
-                           "wide.png: it is 21 x 20, but at x2 the 40 x 41 HR image needs 20 x 20",
-                           "twicex2.png both fit", "odd.tif: the number of channels is 5"}) {
-    EXPECT_TRUE(refuses([&] { require_no_errors(data.findings); }, part));
+  const ReadPairs data({.scales = {2}, .low_res = folder / "low"}, {.data = folder / "high"});
+  for (const char* part :
+       {"lonely.png: it has no LR image", "stray.png: no HR image",
+        "wide.png: it is 21 x 20, but at x2 the 40 x 41 HR image needs 20 x 20",
+        "each could belong to twice.png", "odd.tif: the number of channels is 5"}) {
+    EXPECT_TRUE(refuses([&] { require_no_errors(data.study.findings); }, part));
   }
 }
 
-TEST(SuperresLayout, ASplitKeepsTwinsTogetherAndTinyImagesInTraining) {
+TEST(SuperresLayout, AnImageTooSmallToScoreIsOnlyForTraining) {
   const ScratchFolder folder;
-  for (int index = 0; index < 6; ++index) {
-    const Path file = folder / fmt::format("{}a.png", index);
-    write_random_png(file, 24, 24);
-    std::filesystem::copy_file(file, folder / fmt::format("{}b.png", index));
-    write_random_png(folder / fmt::format("{}c.png", index), 12, 24);
-  }
-  const TrainingData data = read_for_test({}, {.data = folder.path(), .val_fraction = 0.5});
-  EXPECT_EQ(data.sources_in(Subset::val).size(), 6);
-  for (std::size_t first = 0; first < 18; first += 3) {
-    EXPECT_EQ(data.subsets[first], data.subsets[first + 1]);
-    EXPECT_EQ(data.subsets[first + 2], Subset::train);
-  }
+  write_random_png(folder / "large.png", 24, 24);
+  write_random_png(folder / "tiny.png", 12, 24);
+  const ReadPairs read({}, {.data = folder.path()});
+  EXPECT_EQ(read.study[0].use, CaseUse::any);
+  EXPECT_EQ(read.study[1].use, CaseUse::training);
 }
 
 TEST(SuperresPatches, ThePairSharesItsPlaceAndItsView) {
   const ScratchFolder folder;
-  const PatchDataset patches =
+  const FolderPatches patches =
       patches_of(folder, at::arange(12).view({3, 4}), {.window = 2, .channels = 1});
   std::set<std::vector<float>> seen;
   for (int number = 0; number < 600; ++number) {
@@ -135,7 +154,7 @@ TEST(SuperresPatches, ThePairSharesItsPlaceAndItsView) {
     ASSERT_TRUE(sample["high"].equal(low.repeat_interleave(2, 1).repeat_interleave(2, 2)));
     seen.emplace(low.data_ptr<float>(), low.data_ptr<float>() + 4);
   }
-  EXPECT_EQ(seen.size(), 2 * 3 * kViewCount);
+  EXPECT_EQ(seen.size(), 2 * 3 * 8);
 }
 
 TEST(SuperresPatches, NoiseIsRoundedClippedAndOnlyOnTheInput) {
@@ -156,7 +175,7 @@ TEST(SuperresPatches, GradientSamplingFollowsTheSquaredResponse) {
   at::Tensor low = at::zeros({17, 26});
   low[4][12] = 100;
   low[12][20] = 200;
-  const PatchDataset patches =
+  const FolderPatches patches =
       patches_of(folder, low, {.window = 8, .channels = 1, .augment = false, .by_gradient = true});
   std::map<int, int> counts;
   for (int number = 0; number < 1000; ++number) {
@@ -169,9 +188,7 @@ TEST(SuperresPatches, GradientSamplingFollowsTheSquaredResponse) {
 TEST(SuperresPatches, EachBatchHasOneOfTheScales) {
   const ScratchFolder folder;
   write_random_png(folder / "a.png", 30, 30);
-  const auto images =
-      std::make_shared<ImageSet>(list_pairs(folder.path(), {}, {2, 3, 4}), Reading{.cache_mb = 16});
-  const PatchDataset patches(images, images->frames_of({0}), {.scales = {2, 3, 4}, .window = 5});
+  const FolderPatches patches(folder.path(), {.scales = {2, 3, 4}, .window = 5});
   std::set<std::int64_t> sides;
   for (int batch = 0; batch < 30; ++batch) {
     const Fields first = patches.get(numbered_draw(0, batch));

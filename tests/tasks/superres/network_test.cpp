@@ -4,6 +4,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "fovea/base/random.h"
+#include "fovea/infer/symmetries.h"
 #include "fovea/nn/ops/kernel_choice.h"
 #include "fovea/tasks/superres/model/inference.h"
 #include "fovea/train/run/weights.h"
@@ -81,13 +82,14 @@ TEST(SuperresNetwork, AllowsOneBranchForEachShuffle) {
 
 TEST(SuperresNetwork, IsRecognisedFromItsWeightsAndItsDescription) {
   for (const Architecture& architecture : assorted_architectures()) {
-    EXPECT_EQ(to_json(architecture_of_weights(state_of(*network_for_test(architecture)), "")),
-              to_json(architecture));
-    EXPECT_EQ(architecture_from_json(to_json(architecture)), architecture);
+    EXPECT_EQ(
+        fields_to_json(architecture_of_weights(state_of(*network_for_test(architecture)), "")),
+        fields_to_json(architecture));
+    EXPECT_EQ(model_spec(to_model_info({architecture}), "m").architecture, architecture);
   }
   ModelInfo damaged = to_model_info({});
   damaged.architecture["width"] = 1'000'000;
-  EXPECT_TRUE(refuses([&] { model_facts(damaged, "m"); }, "width is 1000000"));
+  EXPECT_TRUE(refuses([&] { model_spec(damaged, "m"); }, "width is 1000000"));
 }
 
 TEST(SuperresNetwork, TheReachIsTheFarthestInputThatMatters) {
@@ -157,7 +159,7 @@ TEST(SuperresWarmStart, RefusesEveryOtherDifference) {
 TEST(SuperresTiles, EveryBranchEqualsAWholePassAtAnySize) {
   Random random(Key(5));
   for (const Architecture& architecture : assorted_architectures()) {
-    Inference inference{.models = {{.network = network_for_test(architecture)}}};
+    Inference inference{.members = {{.network = network_for_test(architecture)}}};
     const int scale = architecture.scales.back();
     const at::Tensor low =
         at::rand({architecture.channels, random.integer(1, 8), random.integer(45, 60)}) * 255;
@@ -175,18 +177,12 @@ TEST(SuperresTiles, EveryBranchEqualsAWholePassAtAnySize) {
   }
 }
 
-TEST(SuperresTiles, KeepEachPixelOnceAndDoNotGrowWithTheImage) {
-  Random random(Key(6));
-  for (int trial = 0; trial < 100; ++trial) {
-    const Enlarger enlarger{.overlap = random.integer(0, 9), .tile_size = random.integer(5, 30)};
-    const at::Tensor counts = at::zeros({random.integer(1, 90), random.integer(1, 90)});
-    for (const Tile& tile : plan_tiles(enlarger, counts.size(0), counts.size(1))) {
-      tile.place(counts, 1).add_(1);
-      EXPECT_LE(std::ranges::max(tile.source(counts).sizes()),
-                enlarger.tile_size + 2 * enlarger.overlap);
-    }
-    EXPECT_TRUE(counts.equal(at::ones_like(counts)));
-  }
+TEST(SuperresTiles, DoNotGrowWithTheImage) {
+  Enlarger enlarger = tile_size_reporter(4);
+  enlarger.tile_size = 20;
+  const at::Tensor sizes = enlarge_whole(enlarger, at::empty({1, 301, 97}));
+  EXPECT_LE(sizes.floor_divide(1000).max().item<int>(), 28);
+  EXPECT_LE(sizes.remainder(1000).max().item<int>(), 28);
 }
 
 TEST(SuperresTiles, ChopTakesFourCornersAndChopsLargeOnesAgain) {
@@ -208,20 +204,19 @@ TEST(SuperresTiles, ChopTakesFourCornersAndChopsLargeOnesAgain) {
 
 TEST(SuperresTiles, SelfEnsembleMakesEachBranchSymmetric) {
   const Inference inference{
-      .models = {{.network = network_for_test({.blocks = 2, .width = 4, .branches = 1})}},
+      .members = {{.network = network_for_test({.blocks = 2, .width = 4, .branches = 1})}},
       .options = {.self_ensemble = true, .tile_size = 9}};
   const Enlarger enlarger = inference.enlarger(2, {}, 3);
   const at::Tensor low = at::rand({3, 7, 40}) * 255;
   const at::Tensor result = enlarge_whole(enlarger, low);
-  for (const int view : {1, 2, 4}) {
-    EXPECT_TRUE(
-        enlarge_whole(enlarger, to_view(low, view)).allclose(to_view(result, view), 0, 2e-3));
+  for (const infer::View& view : infer::views_of(infer::square_symmetries())) {
+    EXPECT_TRUE(enlarge_whole(enlarger, view.apply(low)).allclose(view.apply(result), 0, 2e-3));
   }
 }
 
 TEST(SuperresInference, AOneChannelNetworkEnlargesLumaOrEachChannel) {
   const Inference inference{
-      .models = {{.network = network_for_test({.channels = 1, .blocks = 1, .width = 4})}}};
+      .members = {{.network = network_for_test({.channels = 1, .blocks = 1, .width = 4})}}};
   const auto enlarge = [&](const at::Tensor& low) {
     return enlarge_whole(inference.enlarger(2, {}, low.size(0)), low).sum(0);
   };

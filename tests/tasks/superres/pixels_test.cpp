@@ -1,7 +1,6 @@
 #include <ATen/ATen.h>
 
 #include <cmath>
-#include <set>
 
 #include "fovea/base/random.h"
 #include "fovea/tasks/superres/bilateral.h"
@@ -9,7 +8,7 @@
 #include "fovea/tasks/superres/data/patches.h"
 #include "fovea/tasks/superres/data/ranges.h"
 #include "fovea/tasks/superres/losses.h"
-#include "fovea/tasks/superres/scores/gallery.h"
+#include "fovea/tasks/superres/predictions/gallery.h"
 #include "fovea/tasks/superres/scores/quality.h"
 #include "support/helpers.h"
 
@@ -66,15 +65,12 @@ TEST(SuperresPixels, RgbBecomesLumaAndGreyIsRepeated) {
   EXPECT_TRUE(match_channels(rgb[0].unsqueeze(0), 3, 255)[2].equal(rgb[0]));
 }
 
-TEST(SuperresPixels, TheEightViewsDifferAndAreUndone) {
-  const at::Tensor image = at::arange(6).view({1, 2, 3});
-  std::set<std::vector<std::int64_t>> seen;
-  for (int view = 0; view < kViewCount; ++view) {
-    const at::Tensor changed = to_view(image, view).contiguous();
-    seen.emplace(changed.data_ptr<std::int64_t>(), changed.data_ptr<std::int64_t>() + 6);
-    EXPECT_TRUE(from_view(changed, view).equal(image));
-  }
-  EXPECT_EQ(seen.size(), 8);
+TEST(SuperresPixels, InvertedImagesTurnWithinTheirFullScale) {
+  const at::Tensor stored = at::tensor({0, 95, 4095}).to(at::kUInt16);
+  const Levels levels{.type = at::kUInt16, .peak = 511, .ceiling = 4095, .inverted = true};
+  EXPECT_TRUE(as_shown(stored, levels).to(at::kLong).equal(at::tensor({4095L, 4000L, 0L})));
+  EXPECT_TRUE(as_shown(as_shown(stored, levels), levels).equal(stored));
+  EXPECT_TRUE(as_shown(stored, {}).equal(stored));
 }
 
 TEST(SuperresPixels, StretchingSpansAllChannelsAndRoundsHalfUp) {
@@ -154,23 +150,31 @@ TEST(SuperresOptions, NoiseAndRangeAreParsedAndChecked) {
   EXPECT_TRUE(refuses([] { parse_range("0"); }, "--range"));
 }
 
+Cases cases_with(const std::vector<ImageFacts>& files) {
+  Cases cases(files.size());
+  std::ranges::transform(files, cases.begin(), [](const ImageFacts& facts) {
+    return Case{.images = {{kMainImage, {.facts = facts}}}};
+  });
+  return cases;
+}
+
 TEST(SuperresRanges, EachPixelTypeHasItsOwn) {
   const ImageFacts shallow{.readable = true, .type = at::kByte, .maximum = 90};
   const ImageFacts deep{.readable = true, .type = at::kUInt16, .maximum = 4095};
   const ImageFacts deeper{.readable = true, .type = at::kUInt16, .maximum = 4096};
   const ImageFacts real{.readable = true, .type = at::kFloat, .minimum = -3, .maximum = 0.9};
-  EXPECT_EQ(Ranges({shallow, deep}, {}, {}).levels_of(deep).peak, 4095);
-  EXPECT_EQ(Ranges({deep, deeper}, {}, {}).levels_of(deep).peak, 8191);
-  EXPECT_EQ(Ranges({real}, {}, {}).levels_of(real).peak, 4);
+  EXPECT_EQ(Ranges(cases_with({shallow, deep}), {}, {}).levels_of(deep).peak, 4095);
+  EXPECT_EQ(Ranges(cases_with({deep, deeper}), {}, {}).levels_of(deep).peak, 8191);
+  EXPECT_EQ(Ranges(cases_with({real}), {}, {}).levels_of(real).peak, 4);
 
-  const Ranges given({shallow, deep}, 1000, {});
+  const Ranges given(cases_with({shallow, deep}), 1000, {});
   EXPECT_EQ(given.levels_of(shallow).peak, 255);
   EXPECT_EQ(given.levels_of(deep).peak, 1000);
-  EXPECT_NE(given.warning().find("up to 4095"), std::string::npos);
+  EXPECT_NE(given.findings().at(0).message.find("up to 4095"), std::string::npos);
 
   const DataRange learned{.type = at::kUInt16, .peak = 65535};
-  EXPECT_EQ(Ranges({deep}, {}, learned).levels_of(deep).peak, 65535);
-  EXPECT_EQ(Ranges({shallow}, {}, learned).levels_of(shallow).peak, 255);
+  EXPECT_EQ(Ranges(cases_with({deep}), {}, learned).levels_of(deep).peak, 65535);
+  EXPECT_EQ(Ranges(cases_with({shallow}), {}, learned).levels_of(shallow).peak, 255);
 }
 
 }  // namespace

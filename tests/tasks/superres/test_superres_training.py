@@ -1,3 +1,4 @@
+import re
 import shutil
 import tomllib
 from xml.etree import ElementTree
@@ -206,3 +207,49 @@ def test_check_and_train_name_bad_pairs_and_tiny_images(tmp_path, photos):
         "train", *data, "--out", tmp_path / "run"
     )
     assert not (tmp_path / "run").exists()
+
+
+def test_measured_pairs_are_not_validated_on_bicubic_ones(tmp_path, photos):
+    for seed in range(5):
+        write(tmp_path / f"low/{seed}.png", read(photos / f"{seed}.png")[:40:2, ::2])
+    write(tmp_path / "val/a.png", smooth_picture(9, 24, 24))
+    write(tmp_path / "val-low/a.png", smooth_picture(9, 24, 24)[::2, ::2])
+    data = ["superres", photos, "--low-res", tmp_path / "low", "--val", tmp_path / "val"]
+    assert "--val-low-res" in refusal("train", *data, "--out", tmp_path / "run")
+    run("check", *data, "--val-low-res", tmp_path / "val-low")
+
+
+def test_held_out_images_and_the_baseline_get_the_same_noise(tmp_path, photos):
+    folder = tmp_path / "run"
+    options = [*TINY, "--scale", 1, "--noise", "G10", "--epochs", 2, "--test-fraction", 0.2]
+    trained = result("train", "superres", photos, *options, "--out", folder)
+    for scored in (trained, trained["test"]):
+        assert scored["baseline"]["metrics"]["psnr"] == pytest.approx(28.13, abs=0.5)
+    last = rows(folder / "history.csv")[-1]
+    assert float(last["val_psnr"]) == pytest.approx(trained["metrics"]["psnr"], abs=1e-4)
+    assert result("eval", folder, "--subset", "val")["metrics"] == trained["metrics"]
+
+    (name,) = (row["sample"] for row in rows(folder / "split.csv") if row["subset"] == "val")
+    write(tmp_path / "alone/renamed.png", read(photos / name))
+    noisy = result("eval", folder, tmp_path / "alone", "--noise", "G10")
+    assert noisy["metrics"] == trained["metrics"]
+    clean = result("eval", folder, tmp_path / "alone")
+    assert any("--noise G10" in one["message"] for one in clean["findings"])
+    run("predict", folder, tmp_path / "alone", "--out", tmp_path / "made")
+    scored = result("score", "superres", tmp_path / "made", tmp_path / "alone")
+    assert scored["metrics"] == clean["metrics"]
+
+
+def test_out_of_fold_images_score_as_the_run_did(tmp_path, photos):
+    options = [*TINY, "--scale", 3, "--noise", "G5", "--epochs", 1, "--folds", 2]
+    trained = result("train", "superres", photos, *options, "--out", tmp_path / "run")
+    assert result("score", "superres", trained["oof"], photos)["metrics"] == trained["metrics"]
+
+
+def test_the_help_gives_the_defaults_that_a_run_takes(tmp_path, photos):
+    run("train", "superres", photos, "--width", 4, "--steps", 1, "--out", tmp_path / "run")
+    config = tomllib.loads((tmp_path / "run/config.toml").read_text())
+    text = " ".join(run("train", "superres", "--help-all").stdout.split())
+    for name in ("optimizer", "batch-size", "lr", "skip-above", "decay-every"):
+        shown = re.search(rf" --{name} [A-Z].*?default:? ([\w.+-]*\w)", text)[1]
+        assert type(config[name])(shown if name == "optimizer" else float(shown)) == config[name]

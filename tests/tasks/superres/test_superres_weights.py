@@ -137,8 +137,27 @@ def test_predict_names_every_bad_input_before_it_writes(tmp_path, irl):
     tifffile.imwrite(
         tmp_path / "in/five.tif", five, photometric="minisblack", planarconfig="contig"
     )
-    message = refusal("predict", irl[1], tmp_path / "in", "--out", tmp_path / "out")
-    assert "broken.png" in message
-    assert "same.bmp would both become" in message
-    assert "five.tif: the number of channels is 5, but the model takes 3" in message
+    for name, cause in [
+        ("broken.png", "broken.png: truncated PNG"),
+        ("five.tif", "five.tif: the number of channels is 5, but the model takes 3"),
+        ("same.bmp", "same.bmp would both become"),
+    ]:
+        assert cause in refusal("predict", irl[1], tmp_path / "in", "--out", tmp_path / "out")
+        (tmp_path / "in" / name).unlink()
     assert not list(tmp_path.glob("out/*"))
+
+
+@pytest.mark.parametrize("kind", ["x4", "dim", "colour"])
+def test_predict_then_score_equals_eval(tmp_path, irl, grey, kind):
+    """The scale and the model's range show in no image, and a grey model leaves colour alone."""
+    model, scale = (irl[1], 4) if kind == "x4" else (grey[1], 2)
+    depth = (1, 900, np.uint16) if kind == "dim" else ()
+    for seed in range(2):
+        write(tmp_path / f"high/{seed}.png", smooth_picture(seed, 41, 46, *depth))
+    saving = ["--save", "results", "--save-to", tmp_path / "review"]
+    evaluated = result("eval", model, tmp_path / "high", *saving)
+    lows = sorted(tmp_path.glob(f"review/results/*_x{scale}_LR.png"))
+    run("predict", model, *lows, "--out", tmp_path / "made")
+    scored = result("score", "superres", tmp_path / "made", tmp_path / "high")
+    for key in ("metrics", "intervals", "baseline", "range", "scales"):
+        assert scored[key] == evaluated[key]

@@ -1,10 +1,13 @@
+#include "fovea/tasks/superres/example.h"
+
 #include <ATen/ATen.h>
 
 #include <cmath>
 #include <numbers>
 
+#include "fovea/base/random.h"
 #include "fovea/io/image/image.h"
-#include "fovea/tasks/superres/commands.h"
+#include "fovea/tasks/superres/data/picture.h"
 
 namespace fovea::superres {
 namespace {

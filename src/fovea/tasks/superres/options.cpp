@@ -1,23 +1,27 @@
 #include "fovea/tasks/superres/options.h"
 
-#include <set>
-
-#include "fovea/base/error.h"
+#include "fovea/tasks/superres/data/patches.h"
 
 namespace fovea::superres {
 namespace {
 
+Edge edge_of(const Options& options) {
+  return options.edge == "clamp" ? Edge::clamp : Edge::mirror;
+}
+
 void declare_scale_and_range(Command command, OptionSet& set, Options& options) {
-  const bool takes_several =
-      command == Command::train || command == Command::eval || command == Command::check;
-  const bool reads_model =
-      command != Command::train && command != Command::check && command != Command::score;
+  const bool takes_several = command == Command::train || command == Command::eval;
+  const bool reads_model = command != Command::train && command != Command::score;
   set.heading("Images");
   set.add("scale", options.scales,
           takes_several ? "The factor to enlarge by; several, as in 2,3,4, for MDSR"
                         : "The factor to enlarge by")
       .range(1, kMaxScale)
-      .default_is(reads_model ? "the model's" : "what the files show, else 2");
+      .default_is(reads_model ? "the model's"
+                  : command == Command::train
+                      ? "--init's, or 2,3,4 for MDSR, else what the files show, else 2"
+                      : "what the files show, else 2")
+      .common();
   set.add("range", options.range,
           "The value of white, and the PSNR peak; auto takes a model's own, else the least power "
           "of two that holds the data")
@@ -32,7 +36,8 @@ void declare_edge(OptionSet& set, Options& options) {
 void declare_pair_options(OptionSet& set, Options& options) {
   set.add("low-res", options.low_res,
           "A folder of measured LR images, named like the HR ones; without it they are made by "
-          "bicubic");
+          "bicubic")
+      .common();
   set.add("psnr", options.psnr,
           "benchmark scores luma inside a border of the scale, and rgb all channels inside a "
           "border of the scale plus 6; auto takes benchmark for Set5 and its kin")
@@ -62,7 +67,7 @@ void declare_network_options(OptionSet& set, Options& options) {
   set.add("network-range", options.network_range,
           "The value of white inside the network, which EDSR's code calls rgb_range")
       .range(1e-3, 1e6)
-      .default_is("255");
+      .default_is("--init's, else 255");
 }
 
 void declare_branch_options(OptionSet& set, Options& options) {
@@ -90,10 +95,11 @@ void declare_branch_options(OptionSet& set, Options& options) {
 void declare_training_options(OptionSet& set, Options& options) {
   set.add("model", options.model, "The network")
       .choices(model_names())
-      .default_is("--init's, else a baseline, with 4 blocks on a CPU");
+      .default_is("--init's, else a baseline, with 4 blocks on a CPU")
+      .common();
   set.add("channels", options.channels, "1 turns RGB into luma, and 3 repeats grey")
       .range(1, kMaxChannels)
-      .default_is("the images'");
+      .default_is("--init's, else the images'");
   set.heading("Patches and loss");
   set.add("patch", options.patch, "The side of an HR patch; with several scales, of an LR patch")
       .range(1, 16384)
@@ -104,8 +110,9 @@ void declare_training_options(OptionSet& set, Options& options) {
   set.add("augment", options.augment, "light and reference both mirror and transpose")
       .choices({"none", "light", "reference"});
   set.add("noise", options.noise,
-          "G5 adds Gaussian noise of deviation 5, in the files' own levels, to LR patches")
+          "G5 adds Gaussian noise of standard deviation 5, in the files' own levels, to LR images")
       .placeholder("none|G<n>");
+  set.add("val-noise", options.val_noise, "Validation and test images get --noise too");
   set.add("sampling", options.sampling,
           "Place patches anywhere, or pick from a grid by their squared gradient")
       .choices({"uniform", "gradient"});
@@ -119,7 +126,8 @@ void declare_training_options(OptionSet& set, Options& options) {
 void declare_inference_options(OptionSet& set, InferenceOptions& inference) {
   set.heading("Enlarging");
   set.add("self-ensemble", inference.self_ensemble,
-          "Average over the 8 mirrored and transposed views, at 8 times the cost");
+          "Average over the 8 mirrored and transposed views, at 8 times the cost")
+      .common();
   set.add("tile-size", inference.tile_size, "The LR pixels that a tile keeps along a side")
       .range(1, 1e6)
       .default_is("suits the model");
@@ -161,12 +169,16 @@ void declare_options(Command command, OptionSet& set, Options& options) {
     return;
   }
   declare_pair_options(set, options);
-  if (command == Command::train || command == Command::check) {
+  if (command == Command::train) {
     declare_subset_options(set, options);
   }
   if (command == Command::score || command == Command::eval) {
     set.add("numbers", options.numbers, "Score only the images with these numbers, as in 801-900")
         .placeholder("FIRST-LAST");
+    set.add("noise", options.scored_noise,
+            "G5 adds the noise of training's --noise G5 to the LR images, for the baseline too")
+        .placeholder("none|G<n>")
+        .default_is(command == Command::eval ? "the run's with --subset, else none" : "none");
   }
   if (command == Command::train) {
     declare_network_options(set, options);
@@ -181,44 +193,29 @@ void declare_options(Command command, OptionSet& set, Options& options) {
   }
 }
 
-Edge edge_of(const Options& options) {
-  return options.edge == "clamp" ? Edge::clamp : Edge::mirror;
+double scored_noise(const Options& options) {
+  if (!options.scored_noise.empty()) {
+    return parse_noise(options.scored_noise);
+  }
+  return options.val_noise ? parse_noise(options.noise) : 0;
 }
 
-Reading reading_of(const Options& options, const DataOptions& data, std::int64_t cache_mb,
-                   const std::optional<DataRange>& model_range) {
-  if (std::set(options.scales.begin(), options.scales.end()).size() != options.scales.size()) {
-    throw InputError("--scale: expected each scale once, but found {}",
-                     scales_text(options.scales));
-  }
-  return {.read = {.accept_truncated = data.accept_truncated},
-          .skip_unreadable = data.skip_unreadable,
-          .edge = edge_of(options),
-          .cache_mb = cache_mb,
-          .given_range = parse_range(options.range),
-          .model_range = model_range};
-}
-
-Inference inference_of(const Options& options, const ModelRequest& request) {
-  Inference loaded{.machine = request.machine};
-  for (const ModelFile& file : request.models) {
-    loaded.models.push_back(load_model(file, request.machine.device));
-  }
-  return with_options(loaded, options);
+Pairs pairs_of(const Study& study, const Options& options,
+               const std::optional<DataRange>& model_range) {
+  return {study, Ranges(study.cases, parse_range(options.range), model_range), edge_of(options),
+          scored_noise(options)};
 }
 
 Inference with_options(Inference inference, const Options& options) {
   inference.options = options.inference;
   inference.edge = edge_of(options);
   const std::optional<double> given = parse_range(options.range);
-  for (Model& model : inference.models) {
+  for (Member& model : inference.members) {
     if (given && model.range && model.range->peak != *given) {
       model.range.reset();
     }
   }
-  for (const int scale : options.scales) {
-    inference.require_scale(scale);
-  }
+
   return inference;
 }
 

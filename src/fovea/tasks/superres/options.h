@@ -6,10 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/superres/data/image_set.h"
+#include "fovea/base/options/options.h"
+#include "fovea/tasks/superres/data/pairs.h"
 #include "fovea/tasks/superres/model/inference.h"
-#include "fovea/tasks/superres/scores/gallery.h"
-#include "fovea/workflow/task_commands.h"
+#include "fovea/tasks/superres/predictions/gallery.h"
+#include "fovea/tasks/superres/scores/quality.h"
+#include "fovea/workflow/job.h"
 
 namespace fovea::superres {
 
@@ -24,6 +26,8 @@ struct Options {
   std::string train_numbers;
   std::string val_numbers;
   std::string numbers;
+  /// `--noise` of `eval` and `score`.
+  std::string scored_noise;
 
   // The network.
   std::string model;
@@ -47,6 +51,7 @@ struct Options {
   std::optional<std::int64_t> steps_per_epoch;
   std::string augment = "light";
   std::string noise = "none";
+  bool val_noise = true;
   std::string sampling = "uniform";
   std::string loss = "1*L1";
   bool normalize_loss = false;
@@ -59,12 +64,13 @@ struct Options {
 
 void declare_options(Command command, OptionSet& set, Options& options);
 
-Edge edge_of(const Options& options);
-Reading reading_of(const Options& options, const DataOptions& data, std::int64_t cache_mb,
-                   const std::optional<DataRange>& model_range);
+/// The standard deviation of the noise on the inputs that are scored.
+double scored_noise(const Options& options);
 
-/// The request's models, loaded, and with the options.
-Inference inference_of(const Options& options, const ModelRequest& request);
+/// `model_range` is that of the model which reads the study, if there is one.
+Pairs pairs_of(const Study& study, const Options& options,
+               const std::optional<DataRange>& model_range);
+
 /// A `--range` other than a model's own replaces it.
 Inference with_options(Inference inference, const Options& options);
 

@@ -4,28 +4,44 @@
 #include <torch/utils.h>
 
 #include "fovea/tasks/superres/bilateral.h"
+#include "fovea/tasks/superres/model/inference.h"
 
 namespace fovea::superres {
 namespace {
 
+at::Tensor for_network(const Picture& picture, const Network& network) {
+  const double peak = picture.levels.peak;
+  return match_channels(picture.values, network.architecture().channels, peak) *
+         (network.range() / peak);
+}
+
+/// float64 [3].
+at::Tensor score_tensor(const Score& score) {
+  return at::tensor({score.psnr, score.ssim, score.is_exact ? 1.0 : 0.0}, at::kDouble);
+}
+
+Score score_in(const at::Tensor& values) {
+  return {values[0].item<double>(), values[1].item<double>(), values[2].item<double>() != 0};
+}
+
 /// Each validation image's `high` at the first scale, in the network's range, for the loss.
 class WholeImages : public Dataset {
  public:
-  WholeImages(Validation validation, double network_range)
-      : validation_(std::move(validation)), network_range_(network_range) {}
+  WholeImages(const Validation& validation, const Network& network)
+      : validation_(validation), network_(network) {}
 
   std::int64_t size() const override { return std::ssize(validation_.frames); }
 
   Fields get(const Draw& draw) const override {
-    const Scoring& scoring = validation_.scoring;
-    const Pair pair = validation_.images->pair(validation_.frames[draw.index],
-                                               scoring.scales.front(), scoring.channels);
-    return {{"high", pair.high.values * (network_range_ / pair.high.levels.peak)}};
+    const PageScoring& scoring = validation_.scoring;
+    const Pair pair =
+        scoring.pairs().scored(validation_.frames[draw.index], scoring.scales().front());
+    return {{"high", for_network(pair.high, network_)}};
   }
 
  private:
-  Validation validation_;
-  double network_range_;
+  const Validation& validation_;
+  const Network& network_;
 };
 
 bool holds_patches(const Batch& batch) { return batch.fields.has("low"); }
@@ -33,13 +49,15 @@ bool holds_patches(const Batch& batch) { return batch.fields.has("low"); }
 }  // namespace
 
 SuperresTask::SuperresTask(std::shared_ptr<Network> network, std::shared_ptr<const Dataset> patches,
-                           Objective objective, Validation validation)
+                           PatchObjective objective, ModelSpec spec,
+                           std::optional<Validation> validation)
     : network_(std::move(network)),
       patches_(std::move(patches)),
       objective_(std::move(objective)),
+      spec_(std::move(spec)),
       validation_(std::move(validation)) {
-  if (!validation_.frames.empty()) {
-    whole_images_ = std::make_unique<WholeImages>(validation_, network_->range());
+  if (validation_) {
+    whole_images_ = std::make_unique<WholeImages>(*validation_, *network_);
   }
 }
 
@@ -63,24 +81,26 @@ Fields SuperresTask::forward_patches(const Batch& batch) const {
 }
 
 Fields SuperresTask::forward_image(const Batch& batch) {
-  const auto& [images, frames, scoring, machine] = validation_;
-  const Inference inference{.models = {{.network = network_}}, .machine = machine};
+  const auto& [scoring, frames, machine] = validation_.value();
+  const Inference inference{
+      .members = {{.network = network_}}, .machine = machine, .edge = scoring.pairs().edge()};
   const std::int64_t index = batch.draws.front().index;
   Fields outputs = {{"target", batch["high"]}};
   std::vector<at::Tensor> rows;
-  rows.reserve(scoring.scales.size());
-  for (const int scale : scoring.scales) {
-    const Pair pair = images->pair(frames[index], scale, scoring.channels);
+  rows.reserve(scoring.scales().size());
+  for (const int scale : scoring.scales()) {
+    const Pair pair = scoring.pairs().scored(frames[index], scale);
     const at::Tensor result = enlarge_pair(inference, pair, scale).sum(0);
     const auto [bicubic, is_new] = bicubic_scores_.try_emplace({index, scale});
     if (is_new) {
-      bicubic->second = bicubic_score(pair, scale, scoring.convention, images->edge());
+      bicubic->second = scoring.bicubic(frames[index], scale);
     }
-    rows.push_back(
-        score_row(score_of(result, pair.high, scale, scoring.convention), bicubic->second));
+    rows.push_back(at::stack({score_tensor(scoring.score(frames[index], scale, result)),
+                              score_tensor(bicubic->second)}));
     if (!outputs.has("output")) {
-      const double gain = network_->range() / pair.high.levels.peak;
-      outputs.set("output", (result * gain).unsqueeze(0).to(machine.device));
+      outputs.set(
+          "output",
+          for_network({result, pair.high.levels}, *network_).unsqueeze(0).to(machine.device));
     }
   }
   outputs.set("scores", at::stack(rows).unsqueeze(0));
@@ -122,18 +142,15 @@ Fields SuperresTask::score_rows(const Fields& outputs, const Batch& /*batch*/) {
 }
 
 Metrics SuperresTask::score(const Fields& rows) const {
-  return mean_metrics(rows["scores"], validation_.scoring.scales);
-}
-
-ModelInfo SuperresTask::model_info() const {
-  return to_model_info(
-      {.architecture = network_->architecture(),
-       .range = validation_.images ? validation_.images->ranges().deepest() : DataRange{},
-       .network_range = network_->range()});
-}
-
-std::map<std::string, std::uint64_t> SuperresTask::fingerprint() const {
-  return validation_.images ? validation_.images->fingerprint() : Task::fingerprint();
+  PageMeans means(validation_.value().scoring.scales());
+  for (const at::Tensor& page : rows["scores"].unbind()) {
+    std::vector<PageScore> scores;
+    for (const at::Tensor& at_scale : page.unbind()) {
+      scores.push_back({score_in(at_scale[0]), score_in(at_scale[1])});
+    }
+    means.add(0, scores);
+  }
+  return means.metrics(std::vector{1.0});
 }
 
 }  // namespace fovea::superres

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fovea/tasks/superres/losses.h"
+#include "fovea/tasks/superres/model/model_spec.h"
 #include "fovea/tasks/superres/scores/scoring.h"
 #include "fovea/train/task.h"
 
@@ -22,7 +23,7 @@ enum class BranchTarget : std::uint8_t {
   sum,
 };
 
-struct Objective {
+struct PatchObjective {
   Loss loss;
   BranchTarget target = BranchTarget::residual;
   std::int64_t batch_size = 16;
@@ -31,18 +32,17 @@ struct Objective {
 
 /// Whole images, scored at every scale.
 struct Validation {
-  std::shared_ptr<const ImageSet> images;
+  PageScoring scoring;
   std::vector<Frame> frames;
-  Scoring scoring;
   Machine machine;
 };
 
 class SuperresTask : public Task {
  public:
-  /// `patches` gives `low` and `high` in the network's range. Without frames in `validation`,
-  /// there is none.
+  /// `patches` gives `low` and `high` in the network's range.
   SuperresTask(std::shared_ptr<Network> network, std::shared_ptr<const Dataset> patches,
-               Objective objective, Validation validation = {});
+               PatchObjective objective, ModelSpec spec = {},
+               std::optional<Validation> validation = {});
 
   torch::nn::Module& network() override { return *network_; }
   const Dataset& training_data() const override { return *patches_; }
@@ -58,8 +58,7 @@ class SuperresTask : public Task {
   Metrics score(const Fields& rows) const override;
   Goal goal() const override { return {.metric = "psnr", .higher_is_better = true}; }
 
-  ModelInfo model_info() const override;
-  std::map<std::string, std::uint64_t> fingerprint() const override;
+  ModelInfo model_info() const override { return to_model_info(spec_); }
 
  private:
   /// Both give `output` and `target`, which the loss compares.
@@ -68,8 +67,9 @@ class SuperresTask : public Task {
 
   std::shared_ptr<Network> network_;
   std::shared_ptr<const Dataset> patches_;
-  Objective objective_;
-  Validation validation_;
+  PatchObjective objective_;
+  ModelSpec spec_;
+  std::optional<Validation> validation_;
   std::unique_ptr<Dataset> whole_images_;
   /// By image and scale; they are the same in every epoch.
   std::map<std::pair<std::int64_t, int>, Score> bicubic_scores_;

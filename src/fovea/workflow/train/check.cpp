@@ -34,7 +34,9 @@ Json check_data(TaskKind& kind, TrainOptions& train, const OptionSet& options) {
   for (const std::int64_t index : all) {
     groups.insert(run.study[index].group);
   }
-  Json result = {{"samples", all.size()}, {"groups", groups.size()}, {"split", run.split_sizes()}};
+  Json result = {{"samples", kind.sample_count(run.study, all)},
+                 {"groups", groups.size()},
+                 {"split", run.split_sizes()}};
   describe_study(result, run.study);
   return result;
 }

@@ -5,6 +5,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/data/study/listing/pairing.h"
+#include "fovea/data/study/reader.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/image/image.h"
 
@@ -56,17 +58,6 @@ PairFolders plain_folders(const Path& folder) {
   return {high, bicubic.empty() ? subfolder_named(folder, "LR") : bicubic, !bicubic.empty()};
 }
 
-bool is_benchmark_folder(const Path& folder) {
-  Path set = absolute_path(folder);
-  if (lowercase(set.filename().string()) == "hr") {
-    set = set.parent_path();
-  }
-  const std::set<std::string> names = {"set5", "set14", "b100", "bsd100", "urban100"};
-  return names.contains(lowercase(set.filename().string())) ||
-         lowercase(set.parent_path().filename().string()) == "benchmark" ||
-         std::filesystem::is_directory(set / "LR_bicubic");
-}
-
 /// The folder with one scale's LR images; empty if they are to be made.
 Path low_folder_for(const PairFolders& folders, int scale) {
   if (folders.low.empty()) {
@@ -82,73 +73,61 @@ Path low_folder_for(const PairFolders& folders, int scale) {
   return {};
 }
 
-std::vector<PairFiles> list_high_images(const PairFolders& folders) {
-  std::vector<PairFiles> files;
-  const bool holds_low_images = lies_below(folders.low, folders.high);
-  for (const Path& file : list_images(folders.high)) {
-    if (holds_low_images && lies_below(file, folders.low)) {
-      continue;
-    }
-    const std::string name = file.lexically_relative(folders.high).generic_string();
-    if (name.find("LR_bicubic/") != std::string::npos ||
-        ("/" + name).find("/LR/") != std::string::npos) {
-      throw InputError("{}: an LR image among the HR images of {}; name the folder of one data set",
-                       file.string(), folders.high.string());
-    }
-    files.push_back({.name = name, .high = file});
+Cases list_high_images(const PairFolders& folders) {
+  Cases cases = image_cases(folders.high);
+  if (lies_below(folders.low, folders.high)) {
+    std::erase_if(cases, [&](const Case& one) { return lies_below(one.file(), folders.low); });
   }
-  if (files.empty()) {
+  for (Case& listed : cases) {
+    if (listed.name.find("LR_bicubic/") != std::string::npos ||
+        ("/" + listed.name).find("/LR/") != std::string::npos) {
+      throw InputError("{}: an LR image among the HR images of {}; name the folder of one data set",
+                       listed.place(), folders.high.string());
+    }
+    listed.detail = PairOrigin();
+  }
+  if (cases.empty()) {
     throw InputError("{}: the folder holds no images", folders.high.string());
   }
-  return files;
+  return cases;
 }
 
-void pair_with_low_images(std::vector<PairFiles>& files, const Path& folder, int scale,
-                          bool may_have_more, std::vector<Finding>& findings) {
-  std::vector<std::string> names(files.size());
-  std::ranges::transform(files, names.begin(), &PairFiles::name);
-  const Partners partners = find_partners(names, folder, scale, "LR");
-  findings.insert(findings.end(), partners.findings.begin(), partners.findings.end());
-  std::vector<PairFiles> paired;
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    if (partners.files[index].empty()) {
-      const std::string high = files[index].high.string();
-      const std::string stem = without_image_suffix(names[index]);
-      findings.push_back({FindingKind::missing,
-                          Severity::error,
-                          fmt::format("{}: it has no LR image; expected {} or {}x{} in {}", high,
-                                      stem, stem, scale, folder.string()),
-                          {high}});
-    } else {
-      paired.push_back(files[index]);
-      paired.back().low[scale] = partners.files[index];
+void pair_with_low_images(Listing& listing, const Path& folder, int scale, bool are_bicubic) {
+  std::vector<std::string> names(listing.cases.size());
+  std::ranges::transform(listing.cases, names.begin(), &Case::name);
+  const Pairing pairing = pair_files(names, folder, list_images(folder), scale_marks(scale, "LR"));
+  append(listing.findings, pairing.findings);
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    Case& listed = listing.cases[index];
+    listed.as<PairOrigin>().is_measured = !are_bicubic;
+    if (!pairing.partners[index].empty()) {
+      listed.images[low_role(scale)].path = pairing.partners[index];
+      continue;
     }
+    const std::string stem = without_image_suffix(listed.name);
+    listed.fault = {FindingKind::missing,
+                    Severity::error,
+                    fmt::format("{}: it has no LR image; expected {} or {}x{} in {}",
+                                listed.place(), stem, stem, scale, folder.string()),
+                    {listed.file().string()}};
   }
-  files = paired;
-  for (const Path& file : partners.left_over) {
-    findings.push_back({FindingKind::missing,
-                        may_have_more ? Severity::warning : Severity::error,
-                        fmt::format("{}: no HR image has this name", file.string()),
-                        {file.string()}});
+  for (const Path& file : pairing.left_over) {
+    // People keep a part of a published set's HR images beside all of its LR images.
+    listing.findings.push_back({FindingKind::missing,
+                                are_bicubic ? Severity::warning : Severity::error,
+                                fmt::format("{}: no HR image has this name", file.string()),
+                                {file.string()}});
   }
 }
 
-void add_pairs(Listing& listing, const PairFolders& folders, const std::vector<int>& scales,
-               const std::string& name_prefix, std::optional<Subset> subset) {
-  std::vector<PairFiles> files = list_high_images(folders);
-  const std::size_t listed = files.size();
+Listing list_folder_pairs(const PairFolders& folders, const std::vector<int>& scales) {
+  Listing listing{.cases = list_high_images(folders)};
   for (const int scale : scales) {
     if (const Path low = low_folder_for(folders, scale); !low.empty()) {
-      // A file that an earlier scale left without a partner is not a stranger at this one.
-      const bool may_have_more = folders.low_is_bicubic || files.size() < listed;
-      pair_with_low_images(files, low, scale, may_have_more, listing.findings);
+      pair_with_low_images(listing, low, scale, folders.low_is_bicubic);
     }
   }
-  for (PairFiles& pair : files) {
-    pair.name = name_prefix + pair.name;
-    pair.subset = subset;
-    listing.files.push_back(pair);
-  }
+  return listing;
 }
 
 PairFolders with_low_res(PairFolders folders, const Path& low_res) {
@@ -161,42 +140,49 @@ PairFolders with_low_res(PairFolders folders, const Path& low_res) {
 
 }  // namespace
 
+std::string low_role(int scale) { return fmt::format("LR x{}", scale); }
+
 Listing list_pairs(const Path& folder, const Path& low_res, const std::vector<int>& scales) {
+  if (!is_div2k_folder(folder)) {
+    return list_subsets(folder, [&](const Path& part) {
+      const Path low = low_res.empty() || part == folder ? low_res : low_res / part.filename();
+      return list_folder_pairs(with_low_res(plain_folders(part), low), scales);
+    });
+  }
   Listing listing;
-  const std::vector<PairFolders> div2k = div2k_folders(folder);
-  listing.is_div2k = !div2k.empty();
-  listing.is_benchmark = !listing.is_div2k && is_benchmark_folder(folder);
-  if (listing.is_div2k) {
-    for (const PairFolders& folders : div2k) {
-      add_pairs(listing, with_low_res(folders, low_res), scales, "", std::nullopt);
-    }
-  } else if (const std::optional<SplitFolders> parts = find_split_folders(folder)) {
-    const std::map<Subset, std::optional<Path>> by_subset = {
-        {Subset::train, parts->train}, {Subset::val, parts->val}, {Subset::test, parts->test}};
-    for (const auto& [subset, part] : by_subset) {
-      if (part) {
-        const Path name = part->filename();
-        const Path low = low_res.empty() ? low_res : low_res / name;
-        add_pairs(listing, with_low_res(plain_folders(*part), low), scales, name.string() + "/",
-                  subset);
-      }
-    }
-  } else {
-    add_pairs(listing, with_low_res(plain_folders(folder), low_res), scales, "", std::nullopt);
+  for (const PairFolders& folders : div2k_folders(folder)) {
+    const Listing part = list_folder_pairs(with_low_res(folders, low_res), scales);
+    listing.cases.insert(listing.cases.end(), part.cases.begin(), part.cases.end());
+    append(listing.findings, part.findings);
   }
   return listing;
 }
 
+bool is_div2k_folder(const Path& folder) { return !div2k_folders(folder).empty(); }
+
+bool is_benchmark_folder(const Path& folder) {
+  Path set = absolute_path(folder);
+  if (lowercase(set.filename().string()) == "hr") {
+    set = set.parent_path();
+  }
+  const std::set<std::string> names = {"set5", "set14", "b100", "bsd100", "urban100"};
+  return !is_div2k_folder(folder) &&
+         (names.contains(lowercase(set.filename().string())) ||
+          lowercase(set.parent_path().filename().string()) == "benchmark" ||
+          std::filesystem::is_directory(set / "LR_bicubic"));
+}
+
 std::optional<int> scale_of_pairs(const Path& folder, const Path& low_res) {
   for (const int scale : {2, 3, 4, 8, 1}) {
-    const Listing listing = list_pairs(folder, low_res, {scale});
-    if (listing.files.empty() || listing.files.front().low.empty()) {
+    const Cases cases = list_pairs(folder, low_res, {scale}).cases;
+    const auto first = std::ranges::find_if(
+        cases, [&](const Case& listed) { return listed.images.contains(low_role(scale)); });
+    if (first == cases.end()) {
       continue;
     }
     try {
-      const PairFiles& first = listing.files.front();
-      if (read_image_shape(first.high).width / scale ==
-          read_image_shape(first.low.at(scale)).width) {
+      if (read_image_shape(first->file()).width / scale ==
+          read_image_shape(first->file(low_role(scale))).width) {
         return scale;
       }
     } catch (const InputError&) {
@@ -207,52 +193,25 @@ std::optional<int> scale_of_pairs(const Path& folder, const Path& low_res) {
   return std::nullopt;
 }
 
-Partners find_partners(const std::vector<std::string>& names, const Path& folder, int scale,
-                       const std::string& tag) {
-  std::multimap<std::string, Path> by_stem;
-  for (const Path& file : list_images(folder)) {
-    by_stem.emplace(without_image_suffix(file.lexically_relative(folder)), file);
-  }
-  Partners partners{.files = std::vector<Path>(names.size())};
+std::vector<std::string> scale_marks(int scale, const std::string& tag) {
   const std::string mark = fmt::format("x{}", scale);
   const std::string tagged = fmt::format("{}_{}", mark, tag);
-  for (const std::string& ending : {std::string(), mark, "_" + mark, tagged, "_" + tagged}) {
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      const auto [first, end] = by_stem.equal_range(without_image_suffix(names[index]) + ending);
-      if (first == end) {
-        continue;
-      }
-      Path& partner = partners.files[index];
-      for (auto candidate = first; candidate != end; ++candidate) {
-        if (partner.empty()) {
-          partner = candidate->second;
-          continue;
-        }
-        partners.findings.push_back(
-            {FindingKind::bad_label,
-             Severity::error,
-             fmt::format("{} and {} both fit {}; keep one", partner.string(),
-                         candidate->second.string(), names[index]),
-             {partner.string(), candidate->second.string()}});
-      }
-      by_stem.erase(first, end);
-    }
-  }
-  partners.left_over.reserve(by_stem.size());
-  for (const auto& [stem, file] : by_stem) {
-    partners.left_over.push_back(file);
-  }
-  return partners;
+  return {mark, "_" + mark, tagged, "_" + tagged};
 }
 
-bool NumberRange::holds(const PairFiles& files) const {
-  const std::string stem = without_image_suffix(files.high.filename());
+bool NumberRange::holds(const Case& listed) const {
+  const std::string stem = without_image_suffix(listed.file().filename());
   const std::optional<std::int64_t> number =
       parse_integer(stem.substr(stem.find_last_not_of("0123456789") + 1));
   return number && *number >= first && *number <= last;
 }
 
-std::optional<NumberRange> parse_number_range(const std::string& text, const std::string& option) {
+bool NumberRange::holds_any(const Cases& cases) const {
+  return std::ranges::any_of(cases, [&](const Case& listed) { return holds(listed); });
+}
+
+std::optional<NumberRange> parse_number_range(const std::string& text, const std::string& option,
+                                              const Cases& cases) {
   if (text.empty()) {
     return std::nullopt;
   }
@@ -262,15 +221,11 @@ std::optional<NumberRange> parse_number_range(const std::string& text, const std
   if (ends.size() > 2 || !first || !last || *first > *last) {
     throw InputError("{}: '{}' is not a range of image numbers, such as 801-810", option, text);
   }
-  return NumberRange{*first, *last};
-}
-
-void require_files_in(const NumberRange& range, const Listing& listing, const std::string& option) {
-  if (std::ranges::none_of(listing.files,
-                           [&](const PairFiles& pair) { return range.holds(pair); })) {
-    throw InputError("{}: no image's name ends in a number from {} to {}", option, range.first,
-                     range.last);
+  const NumberRange range{*first, *last};
+  if (!range.holds_any(cases)) {
+    throw InputError("{}: no image's name ends in a number from {} to {}", option, *first, *last);
   }
+  return range;
 }
 
 }  // namespace fovea::superres

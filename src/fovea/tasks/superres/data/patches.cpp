@@ -21,16 +21,6 @@ at::Tensor cumulative_window_weights(const at::Tensor& low_pixels, std::int64_t 
   return (weights.sum().item<double>() > 0 ? weights : at::ones_like(weights)).cumsum(0);
 }
 
-at::Tensor with_gaussian_noise(const Picture& picture, double deviation, Key key) {
-  at::Tensor noise = at::empty(picture.values.sizes(), at::kFloat);
-  Random(key).fill_normal({noise.data_ptr<float>(), static_cast<std::size_t>(noise.numel())});
-  noise *= deviation;
-  if (!picture.levels.is_integer()) {
-    return picture.values + noise;
-  }
-  return (picture.values + noise.round_()).clamp_(0, picture.levels.ceiling);
-}
-
 }  // namespace
 
 double parse_noise(const std::string& text) {
@@ -40,14 +30,13 @@ double parse_noise(const std::string& text) {
   }
   const double deviation = parse_real(word.substr(word.starts_with('g') ? 1 : 0)).value_or(-1);
   if (!std::isfinite(deviation) || deviation < 0) {
-    throw InputError("--noise: '{}' is neither none nor a deviation, such as G5", text);
+    throw InputError("--noise: '{}' is neither none nor a standard deviation, such as G5", text);
   }
   return deviation;
 }
 
-PatchDataset::PatchDataset(std::shared_ptr<const ImageSet> images, std::vector<Frame> frames,
-                           PatchSettings settings)
-    : images_(std::move(images)), frames_(std::move(frames)), settings_(std::move(settings)) {}
+PatchDataset::PatchDataset(Pairs pairs, std::vector<Frame> frames, PatchSettings settings)
+    : pairs_(std::move(pairs)), frames_(std::move(frames)), settings_(std::move(settings)) {}
 
 std::pair<std::int64_t, std::int64_t> PatchDataset::place_window(const StoredPair& stored,
                                                                  std::int64_t index, int scale,
@@ -70,7 +59,7 @@ std::pair<std::int64_t, std::int64_t> PatchDataset::place_window(const StoredPai
 Fields PatchDataset::get(const Draw& draw) const {
   const std::vector<int>& scales = settings_.scales;
   const int scale = scales[Random(draw.batch_key.with("scale")).integer(0, std::ssize(scales))];
-  const StoredPair stored = images_->stored(frames_[draw.index], scale);
+  const StoredPair stored = pairs_.stored(frames_[draw.index], scale);
 
   Random random(draw.key.with("patch"));
   const auto [top, left] = place_window(stored, draw.index, scale, random);
@@ -79,9 +68,9 @@ Fields PatchDataset::get(const Draw& draw) const {
   if (settings_.noise > 0) {
     pair.low.values = with_gaussian_noise(pair.low, settings_.noise, draw.key.with("noise"));
   }
-  const int view = settings_.augment ? static_cast<int>(random.integer(0, kViewCount)) : 0;
+  const infer::View& view = views_[settings_.augment ? random.integer(0, std::ssize(views_)) : 0];
   const auto for_network = [&](const Picture& picture) {
-    return to_view(picture.values, view) * (settings_.network_range / picture.levels.peak);
+    return view.apply(picture.values) * (settings_.network_range / picture.levels.peak);
   };
   return {{"low", for_network(pair.low)}, {"high", for_network(pair.high)}};
 }

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "fovea/data/batch/cache.h"
 #include "fovea/data/dataset.h"
-#include "fovea/tasks/superres/data/image_set.h"
+#include "fovea/infer/symmetries.h"
+#include "fovea/tasks/superres/data/pairs.h"
 
 namespace fovea::superres {
 
@@ -18,7 +19,7 @@ struct PatchSettings {
   std::int64_t channels = 3;
   double network_range = 255;
   bool augment = true;
-  /// The deviation of Gaussian noise on the LR window, in the file's own levels.
+  /// The standard deviation of Gaussian noise on the LR window, in the file's own levels.
   double noise = 0;
   /// Picks among non-overlapping windows by their summed squared Sobel response.
   bool by_gradient = false;
@@ -31,8 +32,7 @@ double parse_noise(const std::string& text);
 /// Every frame must be large enough for the window at every scale.
 class PatchDataset : public Dataset {
  public:
-  PatchDataset(std::shared_ptr<const ImageSet> images, std::vector<Frame> frames,
-               PatchSettings settings);
+  PatchDataset(Pairs pairs, std::vector<Frame> frames, PatchSettings settings);
 
   std::int64_t size() const override { return std::ssize(frames_); }
   Fields get(const Draw& draw) const override;
@@ -42,7 +42,8 @@ class PatchDataset : public Dataset {
   std::pair<std::int64_t, std::int64_t> place_window(const StoredPair& stored, std::int64_t index,
                                                      int scale, Random& random) const;
 
-  std::shared_ptr<const ImageSet> images_;
+  Pairs pairs_;
+  std::vector<infer::View> views_ = infer::views_of(infer::square_symmetries());
   std::vector<Frame> frames_;
   PatchSettings settings_;
   mutable SampleCache window_weights_{256};

@@ -3,22 +3,10 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
+#include "fovea/data/transform/intensity.h"
 
 namespace fovea::superres {
 namespace {
-
-constexpr int kMirrorLeftRight = 1;
-constexpr int kMirrorTopBottom = 2;
-constexpr int kTranspose = 4;
-
-at::Tensor mirrors_of_view(const at::Tensor& values, int view) {
-  const at::Tensor across = (view & kMirrorLeftRight) != 0 ? values.flip(-1) : values;
-  return (view & kMirrorTopBottom) != 0 ? across.flip(-2) : across;
-}
-
-at::Tensor transposition_of_view(const at::Tensor& values, int view) {
-  return (view & kTranspose) != 0 ? values.transpose(-1, -2) : values;
-}
 
 /// The Sobel response along `axis`, smoothed along `other`.
 at::Tensor sobel_along(const at::Tensor& values, std::int64_t axis, std::int64_t other) {
@@ -27,6 +15,12 @@ at::Tensor sobel_along(const at::Tensor& values, std::int64_t axis, std::int64_t
 }
 
 }  // namespace
+
+Levels stored_levels(at::ScalarType type, double full_scale,
+                     const std::optional<DicomInfo>& header) {
+  return {
+      .type = type, .ceiling = full_scale, .inverted = range_for(header, 0, full_scale).inverted};
+}
 
 std::string type_name(at::ScalarType type) {
   if (type == at::kByte) {
@@ -69,12 +63,26 @@ at::Tensor sobel_energy(const at::Tensor& values) {
   return sobel_along(values, -1, -2).square() + sobel_along(values, -2, -1).square();
 }
 
-at::Tensor to_view(const at::Tensor& values, int view) {
-  return transposition_of_view(mirrors_of_view(values, view), view);
+at::Tensor as_shown(const at::Tensor& values, const Levels& levels) {
+  if (!levels.inverted) {
+    return values;
+  }
+  const at::Tensor turned = with_white_high(values, {0, levels.ceiling, true});
+  return values.is_floating_point() ? turned : turned.clamp_min_(0).to(values.scalar_type());
 }
 
-at::Tensor from_view(const at::Tensor& values, int view) {
-  return mirrors_of_view(transposition_of_view(values, view), view);
+at::Tensor in_units_of(const at::Tensor& values, const Levels& from, const Levels& to) {
+  return from.peak == to.peak ? values : values * (to.peak / from.peak);
+}
+
+at::Tensor with_gaussian_noise(const Picture& picture, double standard_deviation, Key key) {
+  at::Tensor noise = at::empty(picture.values.sizes(), at::kFloat);
+  Random(key).fill_normal({noise.data_ptr<float>(), static_cast<std::size_t>(noise.numel())});
+  noise *= standard_deviation;
+  if (!picture.levels.is_integer()) {
+    return picture.values + noise;
+  }
+  return (picture.values + noise.round_()).clamp_(0, picture.levels.ceiling);
 }
 
 }  // namespace fovea::superres

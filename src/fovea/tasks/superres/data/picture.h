@@ -3,7 +3,11 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
+
+#include "fovea/base/random.h"
+#include "fovea/io/image/image.h"
 
 namespace fovea::superres {
 
@@ -15,6 +19,8 @@ struct Levels {
   double peak = 255;
   /// The largest value that the file can hold; 0 for floats.
   double ceiling = 255;
+  /// MONOCHROME1: the lowest value is white. Only what leaves Fovea is turned; see as_shown().
+  bool inverted = false;
 
   bool is_integer() const { return type != at::kFloat; }
 };
@@ -30,6 +36,10 @@ struct Pair {
   /// Exactly `scale` times the size of `low`.
   Picture high;
 };
+
+/// What a file says of itself, which is all but the peak.
+Levels stored_levels(at::ScalarType type, double full_scale,
+                     const std::optional<DicomInfo>& header);
 
 /// "uint8", "uint16" or "float32".
 std::string type_name(at::ScalarType type);
@@ -55,11 +65,14 @@ at::Tensor match_channels(const at::Tensor& values, std::int64_t channels, doubl
 /// gx^2 + gy^2 from unpadded Sobel filters: [..., H, W] to [..., H - 2, W - 2].
 at::Tensor sobel_energy(const at::Tensor& values);
 
-inline constexpr int kViewCount = 8;
+/// With the higher value the brighter, in the same type and any layout. Integers turn within the
+/// file's full scale, and floats change sign. It is its own inverse.
+at::Tensor as_shown(const at::Tensor& values, const Levels& levels);
 
-/// One of the 8 combinations of the two mirrors and the transposition, on the last two axes.
-/// View 0 changes nothing.
-at::Tensor to_view(const at::Tensor& values, int view);
-at::Tensor from_view(const at::Tensor& values, int view);
+/// `values` of an image with the levels `from`, in the units of one with the levels `to`.
+at::Tensor in_units_of(const at::Tensor& values, const Levels& from, const Levels& to);
+
+/// Integer data stay whole and within what the file can hold.
+at::Tensor with_gaussian_noise(const Picture& picture, double standard_deviation, Key key);
 
 }  // namespace fovea::superres

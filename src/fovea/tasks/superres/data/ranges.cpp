@@ -5,18 +5,9 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/data/study/fitted_range.h"
 
 namespace fovea::superres {
-namespace {
-
-double automatic_peak(at::ScalarType type, double largest) {
-  if (type == at::kFloat) {
-    return largest > 0 ? std::exp2(std::ceil(std::log2(largest))) : 1;
-  }
-  return std::max(std::exp2(std::ceil(std::log2(largest + 1))) - 1, 255.0);
-}
-
-}  // namespace
 
 std::optional<double> parse_range(const std::string& text) {
   if (lowercase(trim(text)) == "auto") {
@@ -29,16 +20,31 @@ std::optional<double> parse_range(const std::string& text) {
   return range;
 }
 
-Ranges::Ranges(const std::vector<ImageFacts>& files, std::optional<double> given,
+DataRange data_range_from_json(const Json& object) {
+  const auto name = object.at("pixel_type").get<std::string>();
+  const auto peak = object.at("range").get<double>();
+  if (!std::isfinite(peak) || peak <= 0) {
+    throw InputError("range is {}; expected a positive number", peak);
+  }
+  for (const at::ScalarType type : {at::kByte, at::kUInt16, at::kFloat}) {
+    if (type_name(type) == name) {
+      return {type, peak};
+    }
+  }
+  throw InputError("the pixel type '{}' is not one of uint8, uint16, float32", name);
+}
+
+Ranges::Ranges(const Cases& cases, std::optional<double> given,
                const std::optional<DataRange>& model) {
   std::map<at::ScalarType, double> largest;
-  for (const ImageFacts& file : files) {
-    if (file.readable) {
+  for (const Case& listed : cases) {
+    for (const auto& [role, image] : listed.images) {
+      const ImageFacts& file = image.facts;
       largest[file.type] = std::max({largest[file.type], file.maximum, -file.minimum});
     }
   }
   for (const auto& [type, value] : largest) {
-    peaks_[type] = model && model->type == type ? model->peak : automatic_peak(type, value);
+    peaks_[type] = model && model->type == type ? model->peak : power_of_two_range(type, value);
     if (at::elementSize(type) > at::elementSize(deepest_.type)) {
       deepest_.type = type;
     }
@@ -51,14 +57,18 @@ Ranges::Ranges(const std::vector<ImageFacts>& files, std::optional<double> given
   deepest_.peak = peaks_.try_emplace(deepest_.type, 255).first->second;
   for (const auto& [type, value] : largest) {
     if (value > peaks_[type]) {
-      warning_ = fmt::format("the {} images have values up to {:g}, beyond the range of {:g}",
-                             type_name(type), value, peaks_[type]);
+      findings_.push_back(
+          {FindingKind::unsuited, Severity::warning,
+           fmt::format("the {} images have values up to {:g}, beyond the range of {:g}",
+                       type_name(type), value, peaks_[type])});
     }
   }
 }
 
 Levels Ranges::levels_of(const ImageFacts& file) const {
-  return {.type = file.type, .peak = peaks_.at(file.type), .ceiling = file.full_scale};
+  Levels levels = stored_levels(file.type, file.full_scale, file.dicom);
+  levels.peak = peaks_.at(file.type);
+  return levels;
 }
 
 }  // namespace fovea::superres

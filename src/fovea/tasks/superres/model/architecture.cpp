@@ -92,6 +92,7 @@ std::vector<int> shuffle_factors(int scale) {
 }
 
 void check_architecture(const Architecture& architecture) {
+  named_architecture(architecture.name);
   check_size("number of channels", architecture.channels, 1, kMaxChannels);
   check_size("number of blocks", architecture.blocks, 0, kMaxBlocks);
   check_size("width", architecture.width, 1, kMaxWidth);
@@ -141,34 +142,6 @@ std::string describe(const Architecture& architecture) {
       counted(architecture.blocks, "block", "blocks"), architecture.width,
       counted(architecture.channels, "channel", "channels"),
       architecture.branches > 0 ? ", " + counted(architecture.branches, "branch", "branches") : "");
-}
-
-Json to_json(const Architecture& architecture) {
-  return {{"name", architecture.name},
-          {"scales", architecture.scales},
-          {"channels", architecture.channels},
-          {"blocks", architecture.blocks},
-          {"width", architecture.width},
-          {"residual_scale", architecture.residual_scale},
-          {"branches", architecture.branches},
-          {"halve_blocks", architecture.halve_blocks},
-          {"halve_width", architecture.halve_width},
-          {"branches_read_body", architecture.branches_read_body}};
-}
-
-Architecture architecture_from_json(const Json& json) {
-  Architecture architecture = named_architecture(json.at("name").get<std::string>());
-  json.at("scales").get_to(architecture.scales);
-  json.at("channels").get_to(architecture.channels);
-  json.at("blocks").get_to(architecture.blocks);
-  json.at("width").get_to(architecture.width);
-  json.at("residual_scale").get_to(architecture.residual_scale);
-  json.at("branches").get_to(architecture.branches);
-  json.at("halve_blocks").get_to(architecture.halve_blocks);
-  json.at("halve_width").get_to(architecture.halve_width);
-  json.at("branches_read_body").get_to(architecture.branches_read_body);
-  check_architecture(architecture);
-  return architecture;
 }
 
 }  // namespace fovea::superres

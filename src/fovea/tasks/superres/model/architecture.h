@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json_fields.h"
 #include "fovea/weights/state_dict.h"
 
 namespace fovea::superres {
@@ -37,6 +37,19 @@ struct Architecture {
   bool operator==(const Architecture&) const = default;
 };
 
+void visit(Architecture& architecture, const auto& field) {
+  field("name", architecture.name);
+  field("scales", architecture.scales);
+  field("channels", architecture.channels);
+  field("blocks", architecture.blocks);
+  field("width", architecture.width);
+  field("residual_scale", architecture.residual_scale);
+  field("branches", architecture.branches);
+  field("halve_blocks", architecture.halve_blocks);
+  field("halve_width", architecture.halve_width);
+  field("branches_read_body", architecture.branches_read_body);
+}
+
 const std::vector<std::string>& model_names();
 /// One of model_names(), as published.
 Architecture named_architecture(const std::string& name);
@@ -61,8 +74,5 @@ Architecture architecture_of_weights(const StateDict& weights, const std::string
 std::string describe(const Architecture& architecture);
 /// "x2, x3, x4".
 std::string scales_text(const std::vector<int>& scales);
-
-Json to_json(const Architecture& architecture);
-Architecture architecture_from_json(const Json& json);
 
 }  // namespace fovea::superres

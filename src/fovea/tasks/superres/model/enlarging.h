@@ -1,27 +1,44 @@
-// From one decoded image to its enlargement.
+// From cases to their enlargements.
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <string>
+#include <vector>
 
-#include "fovea/base/progress.h"
-#include "fovea/data/study/image_audit.h"
+#include "fovea/tasks/superres/model/inference.h"
 #include "fovea/tasks/superres/options.h"
+#include "fovea/workflow/model.h"
 
 namespace fovea::superres {
 
-/// `--scale`, else the models' first.
-int scale_to_predict(const Options& options, const Inference& inference);
+/// The field of a prediction that holds the enlargement, as stored pixels [pages, H, W, C]. For a
+/// pair it has the HR file's type; for an input of `predict` the input's, and its alpha too.
+std::string enlarged_field(int scale);
+/// With `--save branches`: one page's branches, as float32 [branches, C, H, W], unquantised.
+std::string branches_field(int scale, std::int64_t page);
 
-/// Why such an image cannot be enlarged; empty if it can.
-std::string enlarging_obstacle(const ImageFacts& facts, const Inference& inference, int scale);
+/// Enlarges at each of `options.scales`, of which the inputs of `predict` take only one.
+class EnlargingModel : public Model {
+ public:
+  EnlargingModel(Inference inference, Options options, const Job& job);
 
-/// Takes the whole of each branch of one frame, as float32 [branches, C, H, W].
-using BranchSink = std::function<void(std::int64_t frame, const at::Tensor& branches)>;
+  Findings check(const Study& study, const Indices& indices) const override;
+  void predict(const Study& study, const Indices& indices, Purpose purpose,
+               const PredictionSink& sink) const override;
 
-/// [frames, height, width, channels] in the image's own type. `progress` counts tiles.
-at::Tensor enlarge_image(const Image& image, const Inference& inference, int scale,
-                         const Levels& levels, Progress* progress = nullptr,
-                         const BranchSink& on_branches = nullptr);
+  const Inference& inference() const { return inference_; }
+  /// The study as this model reads it.
+  Pairs pairs(const Study& study) const;
+
+ private:
+  Findings degradation_findings(const Study& study, const Indices& indices) const;
+
+  Inference inference_;
+  Options options_;
+  Command command_;
+};
+
+/// Makes `options.scales` the scales to enlarge by, if the user or the models name any.
+void settle_scales(Options& options, const Inference& inference, Command command);
 
 }  // namespace fovea::superres

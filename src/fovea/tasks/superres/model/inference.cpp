@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "fovea/base/error.h"
+#include "fovea/infer/symmetries.h"
 
 namespace fovea::superres {
 namespace {
@@ -66,7 +68,7 @@ Enlarger on_repeated_grey(Enlarger rgb) {
   return rgb;
 }
 
-Enlarger enlarger_of_model(const Inference& inference, const Model& model, int scale,
+Enlarger enlarger_of_model(const Inference& inference, const Member& model, int scale,
                            const Levels& levels, std::int64_t image_channels) {
   if (!model.network) {
     return bicubic_enlarger(scale, levels, inference.edge);
@@ -84,7 +86,33 @@ Enlarger enlarger_of_model(const Inference& inference, const Model& model, int s
                              : on_each_channel(enlarger);
 }
 
-bool model_has_scale(const Model& model, int scale) {
+int branches_of(const Member& model) {
+  return model.network ? model.network->architecture().branches : 0;
+}
+
+/// So that it can be averaged with a model that has `count` more branches.
+infer::DenseModel with_silent_branches(const infer::DenseModel& run, int count) {
+  if (count == 0) {
+    return run;
+  }
+  return [run, count](const at::Tensor& low) {
+    return at::constant_pad_nd(run(low), {0, 0, 0, 0, 0, 0, 0, count});
+  };
+}
+
+Member load_member(const ModelFile& file, at::Device device) {
+  if (file.weights.empty() && file.info.architecture.value("name", Json()) == kBicubicName) {
+    return {.name = kBicubicName};
+  }
+  const std::string source = file.path.string();
+  const ModelSpec spec = model_spec(file.info, source);
+  Member member{load_network(spec, file.weights, source), spec.range, spec.degradation, source};
+  member.network->to(device);
+  member.network->eval();
+  return member;
+}
+
+bool model_has_scale(const Member& model, int scale) {
   return !model.network || std::ranges::count(model.network->architecture().scales, scale) > 0;
 }
 
@@ -92,7 +120,7 @@ bool model_has_scale(const Model& model, int scale) {
 
 std::optional<std::int64_t> Inference::channels() const {
   std::optional<std::int64_t> shared;
-  for (const Model& model : models) {
+  for (const Member& model : members) {
     if (!model.network) {
       continue;
     }
@@ -113,13 +141,13 @@ bool Inference::takes(std::int64_t image_channels) const {
 
 std::vector<int> Inference::scales() const {
   const auto first =
-      std::ranges::find_if(models, [](const Model& model) { return !!model.network; });
-  if (first == models.end()) {
+      std::ranges::find_if(members, [](const Member& model) { return !!model.network; });
+  if (first == members.end()) {
     return {};
   }
   std::vector<int> shared = first->network->architecture().scales;
   const int first_scale = shared.front();
-  for (const Model& model : models) {
+  for (const Member& model : members) {
     std::erase_if(shared, [&](int scale) { return !model_has_scale(model, scale); });
   }
   if (shared.empty()) {
@@ -129,7 +157,7 @@ std::vector<int> Inference::scales() const {
 }
 
 void Inference::require_scale(int scale) const {
-  for (const Model& model : models) {
+  for (const Member& model : members) {
     if (!model_has_scale(model, scale)) {
       throw InputError("{}: the model lacks the scale x{}; it has {}", model.name, scale,
                        scales_text(model.network->architecture().scales));
@@ -138,17 +166,43 @@ void Inference::require_scale(int scale) const {
 }
 
 Enlarger Inference::enlarger(int scale, const Levels& levels, std::int64_t image_channels) const {
-  std::vector<Enlarger> members;
-  members.reserve(models.size());
-  for (const Model& model : models) {
-    members.push_back(enlarger_of_model(*this, model, scale, levels, image_channels));
+  Enlarger mean{.scale = scale};
+  int branches = 0;
+  for (const Member& model : members) {
+    branches = std::max(branches, branches_of(model));
   }
-  Enlarger mean = mean_of(members);
+  std::vector<infer::DenseModel> runs;
+  for (const Member& model : members) {
+    const Enlarger own = enlarger_of_model(*this, model, scale, levels, image_channels);
+    mean.overlap = std::max(mean.overlap, own.overlap);
+    mean.tile_size = runs.empty() ? own.tile_size : std::min(mean.tile_size, own.tile_size);
+    runs.push_back(with_silent_branches(own.run, branches - branches_of(model)));
+  }
+  mean.run = infer::mean_of(std::move(runs));
   mean.tile_size = options.tile_size.value_or(mean.tile_size);
   if (options.chop) {
     mean = with_chop(mean);
   }
-  return options.self_ensemble ? with_self_ensemble(mean) : mean;
+  if (options.self_ensemble) {
+    mean.run = infer::with_symmetries(mean.run, infer::square_symmetries());
+  }
+  return mean;
+}
+
+Inference inference_of(const Job& job) {
+  Inference inference{.machine = job.machine};
+  for (const ModelFile& file : job.models) {
+    inference.members.push_back(load_member(file, job.machine.device));
+  }
+  // Both refuse models that do not go together.
+  inference.channels();
+  inference.scales();
+  return inference;
+}
+
+at::Tensor enlarge_pair(const Inference& inference, const Pair& pair, int scale) {
+  const Enlarger enlarger = inference.enlarger(scale, pair.low.levels, pair.low.values.size(0));
+  return in_units_of(enlarge_whole(enlarger, pair.low.values), pair.low.levels, pair.high.levels);
 }
 
 Enlarger bicubic_enlarger(int scale, const Levels& levels, Edge edge) {

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "fovea/tasks/superres/data/bicubic.h"
-#include "fovea/tasks/superres/model/model.h"
-#include "fovea/tasks/superres/model/tiling.h"
+#include "fovea/tasks/superres/model/enlarger.h"
+#include "fovea/tasks/superres/model/model_spec.h"
 #include "fovea/train/machine.h"
+#include "fovea/workflow/job.h"
 
 namespace fovea::superres {
 
@@ -19,9 +22,19 @@ struct InferenceOptions {
   std::optional<std::int64_t> overlap;
 };
 
+/// One of an ensemble's models.
+struct Member {
+  /// Null for bicubic.
+  std::shared_ptr<Network> network;
+  std::optional<DataRange> range;
+  Degradation degradation;
+  /// For messages.
+  std::string name;
+};
+
 /// One model or an ensemble, and how to run it.
 struct Inference {
-  std::vector<Model> models;
+  std::vector<Member> members;
   InferenceOptions options;
   Machine machine;
   Edge edge = Edge::mirror;
@@ -40,6 +53,12 @@ struct Inference {
   /// enlarges the luma of RGB, leaving colour to bicubic, and any other channels one by one.
   Enlarger enlarger(int scale, const Levels& levels, std::int64_t image_channels) const;
 };
+
+/// `job.models`, ready to predict on `job.machine`. Throws InputError if they do not go together.
+Inference inference_of(const Job& job);
+
+/// The pair's LR image enlarged: [branches, C, H, W] in the units of its HR image.
+at::Tensor enlarge_pair(const Inference& inference, const Pair& pair, int scale);
 
 Enlarger bicubic_enlarger(int scale, const Levels& levels, Edge edge);
 

@@ -1,11 +1,13 @@
 #include "fovea/tasks/superres/scores/report_material.h"
 
 #include <ATen/ATen.h>
-#include <torch/utils.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "fovea/score/bootstrap.h"
+#include "fovea/data/transform/intensity.h"
+#include "fovea/tasks/superres/model/enlarging.h"
+#include "fovea/tasks/superres/scores/quality_scorer.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::superres {
@@ -17,29 +19,34 @@ constexpr std::int64_t kDetailSide = 96;
 /// In LR pixels: what the network sees around a detail.
 constexpr std::int64_t kDetailContext = 16;
 
-/// The window of the LR image that has the most edges, with its context.
-Tile busiest_window(const at::Tensor& low, int scale) {
-  const std::int64_t height = low.size(1);
-  const std::int64_t width = low.size(2);
+/// The window of the LR image that has the most edges.
+infer::Region busiest_window(const at::Tensor& low, int scale) {
   const std::int64_t side =
-      std::min({std::max<std::int64_t>(kDetailSide / scale, 8), height, width});
-  const auto span = [&](std::int64_t start, std::int64_t length) {
-    return Span{std::max<std::int64_t>(start - kDetailContext, 0),
-                std::min(start + side + kDetailContext, length), start, start + side};
-  };
+      std::min({std::max<std::int64_t>(kDetailSide / scale, 8), low.size(1), low.size(2)});
   if (side < 4) {
-    return {span(0, height), span(0, width)};
+    return {{0, side}, {0, side}};
   }
   const std::int64_t stride = side / 2;
   const at::Tensor edges =
       at::avg_pool2d(sobel_energy(low.mean(0, true)).sqrt_(), side - 2, stride)[0];
   const auto best = edges.argmax().item<std::int64_t>();
-  return {span(best / edges.size(1) * stride, height), span(best % edges.size(1) * stride, width)};
+  const std::int64_t top = best / edges.size(1) * stride;
+  const std::int64_t left = best % edges.size(1) * stride;
+  return {{top, top + side}, {left, left + side}};
 }
 
-Pair cut_pair(const Pair& pair, const Tile& tile, int scale) {
-  return {{tile.source(pair.low.values).contiguous(), pair.low.levels},
-          {tile.place(pair.high.values, scale), pair.high.levels}};
+/// A pair around its busiest window, and where that window lies in the HR part.
+std::pair<Pair, infer::Region> detail_of(Pair pair, int scale) {
+  infer::Region shown = busiest_window(pair.low.values, scale);
+  for (std::int64_t axis = 1; axis <= 2; ++axis) {
+    infer::Span& span = shown[axis - 1];
+    const std::int64_t begin = std::max<std::int64_t>(span.begin - kDetailContext, 0);
+    const std::int64_t end = span.end + kDetailContext;
+    pair.low.values = pair.low.values.slice(axis, begin, end).contiguous();
+    pair.high.values = pair.high.values.slice(axis, scale * begin, scale * end);
+    span = {scale * (span.begin - begin), scale * (span.end - begin)};
+  }
+  return {pair, shown};
 }
 
 /// Where nearly all of these absolute values fit.
@@ -48,16 +55,13 @@ ColourScale scale_of_errors(const at::Tensor& errors) {
 }
 
 std::vector<Panel> detail_panels(const Inference& inference, const Pair& whole, int scale) {
-  const Tile tile = busiest_window(whole.low.values, scale);
-  const Pair pair = cut_pair(whole, tile, scale);
-  const at::Tensor& truth = pair.high.values;
-  const Levels& levels = pair.high.levels;
-  const at::Tensor branches = tile.kept(enlarge_pair(inference, pair, scale), scale);
+  const auto [pair, window] = detail_of(whole, scale);
+  const at::Tensor truth = infer::part_of(pair.high.values, window);
+  const Levels levels = pair.high.levels;
+  const at::Tensor branches = infer::part_of(enlarge_pair(inference, pair, scale), window);
   const at::Tensor ours = quantize(branches.sum(0), levels);
-  const at::Tensor bicubic = quantize(
-      tile.kept(enlarge_bicubic(pair.low.values, scale, pair.low.levels, inference.edge), scale) *
-          (levels.peak / pair.low.levels.peak),
-      levels);
+  const at::Tensor bicubic =
+      quantize(infer::part_of(bicubic_of(pair, scale, inference.edge), window), levels);
 
   // Deep images seldom fill their range.
   const bool is_stretched = levels.type != at::kByte && truth.max().gt(truth.min()).item<bool>();
@@ -65,8 +69,9 @@ std::vector<Panel> detail_panels(const Inference& inference, const Pair& whole, 
   const double white = is_stretched ? truth.max().item<double>() : levels.peak;
   const auto picture = [&](const std::string& caption, const at::Tensor& values) {
     const at::Tensor planes = values.size(0) == 3 ? values : values.mean(0, true);
-    Panel panel = picture_panel(caption, (planes.permute({1, 2, 0}) - black) / (white - black),
-                                values.size(1));
+    Panel panel = picture_panel(
+        caption, to_unit_scale(planes.permute({1, 2, 0}), {black, white, levels.inverted}),
+        values.size(1));
     panel.shows_pixels = true;
     return panel;
   };
@@ -87,61 +92,58 @@ std::vector<Panel> detail_panels(const Inference& inference, const Pair& whole, 
   return panels;
 }
 
-void add_intervals(Material& material, const Validation& shown, const at::Tensor& scores,
-                   std::int64_t seed) {
-  std::vector<std::int64_t> files(shown.frames.size());
-  std::ranges::transform(shown.frames, files.begin(), &Frame::source);
-  const Metrics means = mean_metrics(scores, shown.scoring.scales);
-  // The means are the columns of the first scale, and then those of each scale in turn.
-  const at::Tensor columns = at::cat({scores.select(1, 0), scores.flatten(1)}, 1);
-  std::int64_t column = 0;
-  for (const auto& [name, mean] : means) {
-    material.scores.push_back(
-        {name, mean, interval_of_mean(values_of(columns.select(1, column++)), files, seed)});
+using ScoredPage = QualityScorer::ScoredPage;
+
+/// From the greatest gain over bicubic to the least; in training's order without scores.
+std::vector<ScoredPage> ranked_pages(const Illustration& run, const std::vector<int>& scales) {
+  std::vector<ScoredPage> pages;
+  if (run.scorer != nullptr) {
+    pages = dynamic_cast<const QualityScorer&>(*run.scorer).pages();
+    std::ranges::stable_sort(pages, {}, [](const ScoredPage& page) {
+      return page.scores.front().bicubic.psnr - page.scores.front().own.psnr;
+    });
+    return pages;
   }
+  for (const Frame& frame : frames_of(run.study, run.indices)) {
+    const ImageFacts& high = run.study[frame.index].facts();
+    if (std::min(high.height, high.width) >= std::ranges::max(scales)) {
+      pages.push_back({frame});
+    }
+  }
+  return pages;
 }
 
 }  // namespace
 
-void add_report_material(Material& material, const std::shared_ptr<Network>& network,
-                         const Validation& shown, const Fields& rows, std::int64_t seed) {
-  const torch::NoGradGuard no_gradients;
-  const auto& [images, frames, scoring, machine] = shown;
-  const Inference inference{
-      .models = {{.network = network}}, .machine = machine, .edge = images->edge()};
-  const bool is_scored = rows.has("scores");
-  const at::Tensor scores = is_scored ? rows["scores"] : at::zeros({std::ssize(frames), 1, 4});
-  if (is_scored) {
-    add_intervals(material, shown, scores, seed);
-  }
-  const at::Tensor gains = scores.select(1, 0).select(1, 0) - scores.select(1, 0).select(1, 2);
-  const at::Tensor order = gains.argsort(/*stable=*/true, 0, /*descending=*/true);
-
+Section enlargement_section(const Illustration& run, const std::vector<int>& scales) {
+  const std::vector<ScoredPage> pages = ranked_pages(run, scales);
   Section section{
       .title = "Enlargements",
       .note = fmt::format(
           "The most detailed part of {}. A residual is the absolute difference from the truth, in "
           "the image’s own units.",
-          is_scored ? "validation images, from the greatest gain over bicubic to the least"
-                    : "some training images, as the run has no validation data")};
-  const std::int64_t count = std::max(kShownImages, std::ssize(scoring.scales));
-  const std::vector<std::int64_t> ranks = spread_indices(order.size(0), count);
+          run.scorer != nullptr
+              ? "validation images, from the greatest gain over bicubic to the least"
+              : "some training images, as the run has no validation data")};
+  const std::vector<std::int64_t> ranks =
+      spread_indices(std::ssize(pages), std::max(kShownImages, std::ssize(scales)));
   // Each scale is shown, even if an image has to come up again for it.
-  for (std::size_t card = 0; card < std::max(ranks.size(), scoring.scales.size()); ++card) {
-    const auto index = order[ranks[card % ranks.size()]].item<std::int64_t>();
-    const auto position = static_cast<std::int64_t>(card % scoring.scales.size());
-    const int scale = scoring.scales[position];
+  for (std::size_t card = 0; card < std::max(ranks.size(), scales.size()); ++card) {
+    const ScoredPage& page = pages[ranks[card % ranks.size()]];
+    const std::size_t position = card % scales.size();
+    const int scale = scales[position];
     std::string note = fmt::format("×{}", scale);
-    if (is_scored) {
-      const std::vector<double> own = values_of(scores[index][position]);
-      note +=
-          fmt::format(". The whole image: {:.2f} dB against bicubic’s {:.2f} dB", own[0], own[2]);
+    if (!page.scores.empty()) {
+      note += fmt::format(". The whole image: {:.2f} dB against bicubic’s {:.2f} dB",
+                          page.scores[position].own.psnr, page.scores[position].bicubic.psnr);
     }
+    const auto& model = dynamic_cast<const EnlargingModel&>(run.model_of(page.frame.index));
     section.cards.push_back(
-        {images->name_of(frames[index]), note,
-         detail_panels(inference, images->pair(frames[index], scale, scoring.channels), scale)});
+        {frame_name(run.study, page.frame), note,
+         detail_panels(model.inference(), model.pairs(run.study).scored(page.frame, scale),
+                       scale)});
   }
-  material.sections.push_back(std::move(section));
+  return section;
 }
 
 }  // namespace fovea::superres

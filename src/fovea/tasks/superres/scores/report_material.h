@@ -1,13 +1,12 @@
 #pragma once
 
 #include "fovea/report/material.h"
-#include "fovea/tasks/superres/task.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::superres {
 
-/// Adds details of a few of the frames in `shown`: bicubic, the network and the truth, with
-/// residuals and branches. `rows` are those frames' score rows, or empty for training images.
-void add_report_material(Material& material, const std::shared_ptr<Network>& network,
-                         const Validation& shown, const Fields& rows, std::int64_t seed);
+/// Details of a few of the run's images: bicubic, the network and the truth, with residuals and
+/// branches.
+Section enlargement_section(const Illustration& run, const std::vector<int>& scales);
 
 }  // namespace fovea::superres

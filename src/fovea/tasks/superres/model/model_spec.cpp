@@ -1,4 +1,4 @@
-#include "fovea/tasks/superres/model/model.h"
+#include "fovea/tasks/superres/model/model_spec.h"
 
 #include <cmath>
 
@@ -10,23 +10,6 @@
 
 namespace fovea::superres {
 namespace {
-
-double positive_field(const Json& json, const char* name) {
-  const auto value = json.at(name).get<double>();
-  if (!std::isfinite(value) || value <= 0) {
-    throw InputError("{} is {}; expected a positive number", name, value);
-  }
-  return value;
-}
-
-at::ScalarType pixel_type_named(const std::string& name) {
-  for (const at::ScalarType type : {at::kByte, at::kUInt16, at::kFloat}) {
-    if (type_name(type) == name) {
-      return type;
-    }
-  }
-  throw InputError("the pixel type '{}' is not one of uint8, uint16, float32", name);
-}
 
 /// Gives `weights` the network's own upsampler stages wherever theirs do not fit.
 void fit_upsampler(StateDict& weights, const StateDict& own, const std::string& prefix,
@@ -50,33 +33,44 @@ void fit_upsampler(StateDict& weights, const StateDict& own, const std::string& 
 
 }  // namespace
 
-ModelInfo to_model_info(const ModelFacts& facts) {
-  return {.task = kTaskName,
-          .architecture = to_json(facts.architecture),
-          .preprocessing = {{"pixel_type", type_name(facts.range.type)},
-                            {"range", facts.range.peak},
-                            {"network_range", facts.network_range}}};
+ModelInfo to_model_info(const ModelSpec& spec) {
+  ModelInfo info{.task = kTaskName,
+                 .architecture = fields_to_json(spec.architecture),
+                 .preprocessing = {{"pixel_type", type_name(spec.range.type)},
+                                   {"range", spec.range.peak},
+                                   {"network_range", spec.network_range}}};
+  if (spec.degradation != Degradation()) {
+    info.preprocessing["degradation"] = fields_to_json(spec.degradation);
+  }
+  return info;
 }
 
-ModelFacts model_facts(const ModelInfo& info, const std::string& source) {
+ModelSpec model_spec(const ModelInfo& info, const std::string& source) {
   if (info.task != kTaskName) {
     throw InputError("{}: a model for {}, not for {}", source, info.task, kTaskName);
   }
   try {
     const Json& values = info.preprocessing;
-    return {.architecture = architecture_from_json(info.architecture),
-            .range = {.type = pixel_type_named(values.at("pixel_type").get<std::string>()),
-                      .peak = positive_field(values, "range")},
-            .network_range = positive_field(values, "network_range")};
+    ModelSpec spec{.range = data_range_from_json(values),
+                   .network_range = values.at("network_range").get<double>()};
+    if (!std::isfinite(spec.network_range) || spec.network_range <= 0) {
+      throw InputError("network_range is {}; expected a positive number", spec.network_range);
+    }
+    fields_from_json(spec.architecture, info.architecture);
+    check_architecture(spec.architecture);
+    if (values.contains("degradation")) {
+      fields_from_json(spec.degradation, values.at("degradation"));
+    }
+    return spec;
   } catch (const std::exception& failure) {
     throw InputError("{}: the model's description is damaged: {}", source, failure.what());
   }
 }
 
-std::shared_ptr<Network> load_network(const ModelFacts& facts, const StateDict& weights,
+std::shared_ptr<Network> load_network(const ModelSpec& spec, const StateDict& weights,
                                       const std::string& source) {
   // The sizes are checked against the tensors first, as they decide how much is allocated.
-  const Architecture& wanted = facts.architecture;
+  const Architecture& wanted = spec.architecture;
   const Architecture found = architecture_of_weights(weights, source);
   if (found.blocks != wanted.blocks || found.width != wanted.width ||
       found.scales != wanted.scales || found.is_multi_scale() != wanted.is_multi_scale()) {
@@ -84,22 +78,9 @@ std::shared_ptr<Network> load_network(const ModelFacts& facts, const StateDict& 
                      describe(wanted));
   }
   auto network =
-      std::make_shared<Network>(wanted, facts.network_range, std::vector<double>(wanted.channels));
+      std::make_shared<Network>(wanted, spec.network_range, std::vector<double>(wanted.channels));
   load_strict(*network, weights, source);
   return network;
-}
-
-Model load_model(const ModelFile& file, at::Device device) {
-  if (file.weights.empty() && file.info.architecture.value("name", Json()) == kBicubicName) {
-    return {.name = kBicubicName};
-  }
-  const std::string source = file.path.string();
-  const ModelFacts facts = model_facts(file.info, source);
-  Model model{
-      .network = load_network(facts, file.weights, source), .range = facts.range, .name = source};
-  model.network->to(device);
-  model.network->eval();
-  return model;
 }
 
 void warm_start(Network& network, const StateDict& weights, const std::string& source) {

@@ -1,4 +1,4 @@
-#include "fovea/tasks/superres/scores/gallery.h"
+#include "fovea/tasks/superres/predictions/gallery.h"
 
 #include <ATen/ATen.h>
 
@@ -14,7 +14,7 @@ namespace {
 /// Gives the file's name.
 std::string write_gallery_image(const Path& folder, const std::string& name,
                                 const Picture& picture) {
-  const at::Tensor pixels = pixels_of(picture.values, picture.levels);
+  const at::Tensor pixels = as_shown(pixels_of(picture.values, picture.levels), picture.levels);
   const bool as_png = suits_png(picture.levels.type, pixels.size(2));
   std::string file = name + (as_png ? ".png" : ".tif");
   if (as_png) {
@@ -32,8 +32,8 @@ at::Tensor rounded_half_up(const at::Tensor& values) { return (values + 0.5).flo
 Gallery::Gallery(Path folder, GalleryOptions options)
     : folder_(std::move(folder)), options_(std::move(options)) {}
 
-bool Gallery::wants(const std::string& kind) const {
-  return std::ranges::count(options_.kinds, kind) > 0;
+bool GalleryOptions::wants(const std::string& kind) const {
+  return std::ranges::count(kinds, kind) > 0;
 }
 
 std::string Gallery::claim_stem(const Path& image, std::optional<std::int64_t> page) {
@@ -46,32 +46,29 @@ std::string Gallery::claim_stem(const Path& image, std::optional<std::int64_t> p
   return stem;
 }
 
-void Gallery::add(const std::string& stem, int scale, const Pair& pair,
-                  const at::Tensor& branches) {
+void Gallery::add(const std::string& stem, int scale, const Pair& pair, const at::Tensor& result) {
   const std::string name = fmt::format("{}_x{}", stem, scale);
   const Levels& levels = pair.high.levels;
-  const auto result = [&] { return quantize(branches.sum(0), levels); };
-  if (wants("results")) {
-    write_gallery_image(folder_ / "results", name + "_SR", {result(), levels});
+
+  if (options_.wants("results")) {
+    write_gallery_image(folder_ / "results", name + "_SR", {result, levels});
     write_gallery_image(folder_ / "results", name + "_LR", pair.low);
     write_gallery_image(folder_ / "results", name + "_HR", pair.high);
   }
-  if (wants("residuals")) {
-    write_shades("residuals", name, (pair.high.values - result()).abs_(), levels.peak,
-                 options_.gain);
+  if (options_.wants("residuals")) {
+    write_shades("residuals", name, (pair.high.values - result).abs_(), levels.peak, options_.gain);
   }
-  add_branches(stem, scale, branches, levels.peak);
 }
 
 void Gallery::add_branches(const std::string& stem, int scale, const at::Tensor& branches,
-                           double peak) {
-  for (std::int64_t branch = 0; wants("branches") && branch < branches.size(0); ++branch) {
+                           const Levels& levels) {
+  for (std::int64_t branch = 0; branch < branches.size(0); ++branch) {
     const std::string name = fmt::format("{}_x{}_branch{}", stem, scale, branch);
     if (branch > 0) {
-      write_shades("branches", name, branches[branch].abs(), peak, options_.gain);
+      write_shades("branches", name, branches[branch].abs(), levels.peak, options_.gain);
     } else {
       // The master's output is the picture itself, which any gain would only wash out.
-      write_shades("branches", name, branches[0], peak,
+      write_shades("branches", name, as_shown(branches[0], levels), levels.peak,
                    options_.gain ? std::optional(1.0) : std::nullopt);
     }
   }

@@ -16,6 +16,8 @@ struct GalleryOptions {
   std::vector<std::string> kinds;
   /// Multiplies residuals and branch corrections. Unset: each image is stretched.
   std::optional<double> gain;
+
+  bool wants(const std::string& kind) const;
 };
 
 /// Writes the result, residual and branch images that were asked for, each kind in its folder.
@@ -23,21 +25,20 @@ class Gallery {
  public:
   Gallery(Path folder, GalleryOptions options);
 
-  bool is_off() const { return options_.kinds.empty(); }
   /// A portable file stem for a page of an image, which no other call returns.
   std::string claim_stem(const Path& image, std::optional<std::int64_t> page);
 
-  /// `branches`: [branches, C, H, W], unquantised, in the units of the HR image.
-  void add(const std::string& stem, int scale, const Pair& pair, const at::Tensor& branches);
-  /// For an image without HR, which has no residual.
-  void add_branches(const std::string& stem, int scale, const at::Tensor& branches, double peak);
+  /// `result`: [C, H, W], quantised, in the units of the HR image.
+  void add(const std::string& stem, int scale, const Pair& pair, const at::Tensor& result);
+  /// `branches`: [branches, C, H, W], unquantised.
+  void add_branches(const std::string& stem, int scale, const at::Tensor& branches,
+                    const Levels& levels);
 
   /// Writes `ranges.csv` beside the residual and branch images: each one's lowest and highest
   /// value, in the data's own units.
   void finish() const;
 
  private:
-  bool wants(const std::string& kind) const;
   void write_shades(const std::string& kind, const std::string& name, const at::Tensor& values,
                     double peak, std::optional<double> gain);
 

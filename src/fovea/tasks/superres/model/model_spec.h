@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "fovea/tasks/superres/data/ranges.h"
 #include "fovea/tasks/superres/model/network.h"
 #include "fovea/weights/model_file.h"
 
@@ -12,36 +13,35 @@ namespace fovea::superres {
 inline constexpr const char* kTaskName = "superres";
 inline constexpr const char* kBicubicName = "bicubic";
 
-/// The range of the data that a model learned from, which holds for files of that type.
-struct DataRange {
-  at::ScalarType type = at::kByte;
-  double peak = 255;
+/// How the LR images that a model learned from came about.
+struct Degradation {
+  /// The standard deviation of `--noise`.
+  double noise = 0;
+  bool is_measured = false;
+
+  bool operator==(const Degradation&) const = default;
 };
 
-struct Model {
-  /// Null for bicubic.
-  std::shared_ptr<Network> network;
-  std::optional<DataRange> range;
-  /// For messages.
-  std::string name;
-};
+void visit(Degradation& degradation, const auto& field) {
+  field("noise", degradation.noise);
+  field("measured", degradation.is_measured);
+}
 
 /// What a model file says of itself.
-struct ModelFacts {
+struct ModelSpec {
   Architecture architecture;
   DataRange range;
   double network_range = 255;
+  Degradation degradation;
 };
 
-ModelInfo to_model_info(const ModelFacts& facts);
+ModelInfo to_model_info(const ModelSpec& spec);
 /// Throws InputError if it is not a sound super-resolution model.
-ModelFacts model_facts(const ModelInfo& info, const std::string& source);
+ModelSpec model_spec(const ModelInfo& info, const std::string& source);
 
 /// A network that holds exactly these weights. Any other name or shape is an InputError.
-std::shared_ptr<Network> load_network(const ModelFacts& facts, const StateDict& weights,
+std::shared_ptr<Network> load_network(const ModelSpec& spec, const StateDict& weights,
                                       const std::string& source);
-/// Ready to predict on `device`.
-Model load_model(const ModelFile& file, at::Device device);
 
 /// Loads strictly, except that an EDSR of another scale keeps the upsampler stages that the file
 /// lacks, and that branches beyond the file's stay as they are. Logs what is left unfilled.

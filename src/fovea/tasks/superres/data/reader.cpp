@@ -1,0 +1,193 @@
+#include "fovea/tasks/superres/data/reader.h"
+
+#include <algorithm>
+
+#include "fovea/base/error.h"
+#include "fovea/data/study/study.h"
+#include "fovea/io/folder.h"
+#include "fovea/tasks/superres/scores/scoring.h"
+
+namespace fovea::superres {
+namespace {
+
+constexpr NumberRange kDiv2kTrain{1, 800};
+constexpr NumberRange kDiv2kVal{801, 810};
+
+bool is_given(const Job& job, const std::string& name) {
+  return job.options != nullptr && std::ranges::any_of(job.options->all(), [&](const Option& one) {
+           return one.name == name && one.given;
+         });
+}
+
+/// Why the LR file does not fit the HR file, if it does not.
+std::optional<Finding> pair_mismatch(const Case& listed, int scale) {
+  if (!listed.images.contains(low_role(scale))) {
+    return std::nullopt;
+  }
+  const ImageFacts& high = listed.facts();
+  const ImageFacts& low = listed.facts(low_role(scale));
+  std::string cause;
+  if (low.height != high.height / scale || low.width != high.width / scale) {
+    cause = fmt::format("it is {} x {}, but at x{} the {} x {} HR image needs {} x {}", low.width,
+                        low.height, scale, high.width, high.height, high.width / scale,
+                        high.height / scale);
+  } else if (low.frames != high.frames) {
+    cause = fmt::format("it has {} pages, but the HR image has {}", low.frames, high.frames);
+  } else if (!channels_convert(colour_channels(low), colour_channels(high))) {
+    cause = fmt::format("the number of channels is {}, but the HR image has {}",
+                        colour_channels(low), colour_channels(high));
+  } else {
+    return std::nullopt;
+  }
+  const std::string file = listed.file(low_role(scale)).string();
+  return Finding{FindingKind::bad_label,
+                 Severity::error,
+                 fmt::format("{}: {} ({})", file, cause, listed.place()),
+                 {file, listed.file().string()}};
+}
+
+bool is_held_out(const Case& listed) {
+  return listed.subset.value_or(Subset::train) != Subset::train;
+}
+
+/// Bicubic pairs are far easier than measured ones, so their score would say nothing of the model.
+Findings degradation_findings(const Cases& cases) {
+  const auto is_measured = [](const Case& one) { return one.as<PairOrigin>().is_measured; };
+  const auto made = std::ranges::find_if(
+      cases, [&](const Case& one) { return is_held_out(one) && !is_measured(one); });
+  if (made == cases.end() || std::ranges::none_of(cases, [&](const Case& one) {
+        return !is_held_out(one) && is_measured(one);
+      })) {
+    return {};
+  }
+  return {{FindingKind::unsuited,
+           Severity::error,
+           fmt::format("{}: the training pairs are measured, but this {} image would be scored on "
+                       "a bicubic LR image; {}",
+                       made->place(), subset_name(made->subset.value_or(Subset::val)),
+                       made->name.starts_with(kValidationMark)
+                           ? "name the measured ones with --val-low-res, or leave out --val"
+                           : "put the measured ones in an LR folder beside its HR folder"),
+           {made->file().string()}}};
+}
+
+}  // namespace
+
+PairReader::PairReader(Options& options, const Job& job)
+    : options_(options),
+      data_(job.data),
+      command_(job.command),
+      divides_(job.command == Command::train || job.reads_like_its_run),
+      has_own_fraction_(is_given(job, "val-fraction")) {
+  if (!options.val_low_res.empty() && job.data.val.empty()) {
+    throw InputError("--val-low-res names the LR images of --val, which is not given");
+  }
+}
+
+Listing PairReader::list(const Path& data, bool is_validation) {
+  const Path& low_res = is_validation ? options_.val_low_res : options_.low_res;
+  if (options_.scales.empty()) {
+    options_.scales = {scale_of_pairs(data, low_res).value_or(2)};
+  }
+  Listing listing = list_pairs(data, low_res, options_.scales);
+  is_benchmark_ = is_benchmark_folder(data);
+  if (!is_validation) {
+    pick_by_numbers(listing, data);
+  }
+  for (const Case& pair : listing.cases) {
+    listed_.push_back(pair);
+    listed_.back().name.insert(0, is_validation ? kValidationMark : "");
+  }
+  for (Finding& finding : listing.findings) {
+    if (finding.kind == FindingKind::missing && data_.skip_unreadable) {
+      finding.severity = Severity::warning;
+    }
+  }
+  return listing;
+}
+
+void PairReader::pick_by_numbers(Listing& listing, const Path& data) const {
+  Cases& cases = listing.cases;
+  if (const auto scored = parse_number_range(options_.numbers, "--numbers", cases);
+      scored && !divides_) {
+    std::erase_if(cases, [&](const Case& pair) { return !scored->holds(pair); });
+  }
+  auto train = parse_number_range(options_.train_numbers, "--train-numbers", cases);
+  auto val = parse_number_range(options_.val_numbers, "--val-numbers", cases);
+  if (train && val && train->first <= val->last && val->first <= train->last) {
+    throw InputError("--train-numbers {}-{} and --val-numbers {}-{} overlap", train->first,
+                     train->last, val->first, val->last);
+  }
+  bool validates_by_number = true;
+  if (divides_ && !train && !val && data_.split.empty() && is_div2k_folder(data) &&
+      kDiv2kTrain.holds_any(cases) && kDiv2kVal.holds_any(cases)) {
+    train = kDiv2kTrain;
+    if (data_.val.empty() && !data_.folds && data_.val_fraction > 0) {
+      val = kDiv2kVal;
+    }
+    // They stay listed under a --val-fraction, as a resumed run always has one.
+    validates_by_number = !has_own_fraction_;
+    listing.subsets_yield = true;
+  }
+  std::erase_if(cases, [&](const Case& pair) {
+    return train && !train->holds(pair) && !(val && val->holds(pair));
+  });
+  for (Case& pair : cases) {
+    if (validates_by_number && val && val->holds(pair)) {
+      pair.subset = Subset::val;
+    }
+  }
+}
+
+Listing PairReader::list_inputs(const std::vector<Path>& inputs) {
+  std::vector<Path> folders;
+  for (const Path& input : inputs) {
+    if (std::filesystem::is_directory(input)) {
+      folders.push_back(absolute_path(input));
+    }
+  }
+  Listing listing = Reader::list_inputs(inputs);
+  for (Case& input : listing.cases) {
+    InputPlace place{input.file().filename()};
+    for (const Path& folder : folders) {
+      if (Path below = absolute_path(input.file()).lexically_relative(folder);
+          *below.begin() != "..") {
+        place.name = std::move(below);
+        break;
+      }
+    }
+    input.detail = std::move(place);
+  }
+  return listing;
+}
+
+void PairReader::read_labels(Study& study) {
+  for (Case& pair : study.cases) {
+    for (const int scale : options_.scales) {
+      pair.fault = pair.fault ? pair.fault : pair_mismatch(pair, scale);
+    }
+    if (const auto small = too_small_to_score(pair, options_.scales, convention());
+        small && !pair.fault) {
+      if (divides_ && !is_held_out(pair)) {
+        pair.use = CaseUse::training;
+      } else {
+        pair.fault = small;
+      }
+    }
+  }
+  if (command_ == Command::train) {
+    append(study.findings, degradation_findings(study.cases));
+  }
+}
+
+Convention PairReader::convention() const {
+  const bool benchmark = options_.psnr == "auto" ? is_benchmark_ : options_.psnr == "benchmark";
+  return benchmark ? Convention::benchmark : Convention::rgb;
+}
+
+bool has_measured_pairs(const Study& study, const Indices& indices) {
+  return std::ranges::any_of(
+      indices, [&](std::int64_t index) { return study[index].as<PairOrigin>().is_measured; });
+}
+
+}  // namespace fovea::superres

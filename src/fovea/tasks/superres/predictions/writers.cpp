@@ -1,0 +1,231 @@
+#include "fovea/tasks/superres/predictions/writers.h"
+
+#include <ATen/ATen.h>
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "fovea/base/error.h"
+#include "fovea/base/files/csv_writer.h"
+#include "fovea/base/text.h"
+#include "fovea/io/folder.h"
+#include "fovea/tasks/superres/data/reader.h"
+#include "fovea/tasks/superres/predictions/prediction_folder.h"
+
+namespace fovea::superres {
+namespace {
+
+/// A TIFF stays one. Anything else becomes a PNG, which loses nothing, where a PNG can hold it.
+Path enlargement_name(Path name, const ImageFacts& facts) {
+  std::string suffix = lowercase(name.extension().string());
+  if (suffix != ".tif" && suffix != ".tiff") {
+    suffix = facts.frames == 1 && suits_png(facts.type, colour_channels(facts)) ? ".png" : ".tif";
+  }
+  if (has_image_suffix(name)) {
+    name.replace_extension();
+  }
+  return name += suffix;
+}
+
+/// A folder with an image for each case, which `score` reads.
+class ResultFolder {
+ public:
+  /// `name_of` gives a case's path below the folder, with its own suffix.
+  ResultFolder(const Pairs& pairs, int scale, Path folder,
+               const std::function<Path(const Case&)>& name_of)
+      : pairs_(pairs), scale_(scale), folder_(std::move(folder)) {
+    std::set<Path> inputs;
+    for (const Case& listed : pairs.study().cases) {
+      inputs.insert(std::filesystem::weakly_canonical(listed.file()));
+    }
+    Findings findings;
+    std::map<Path, Path> source_of;
+    for (const Case& listed : pairs.study().cases) {
+      const Path& output =
+          files_.emplace_back(folder_ / enlargement_name(name_of(listed), listed.facts()));
+      const auto refuse = [&](const std::string& cause) {
+        findings.push_back(
+            {FindingKind::unsuited, Severity::error, fmt::format("{}: {}", listed.place(), cause)});
+      };
+      if (const auto [other, is_new] = source_of.emplace(output, listed.file()); !is_new) {
+        refuse(fmt::format("it and {} would both become {}; rename one", other->second.string(),
+                           output.string()));
+      } else if (inputs.contains(std::filesystem::weakly_canonical(output))) {
+        refuse(fmt::format("its result would replace the input {}", output.string()));
+      }
+    }
+    require_no_errors(findings);
+  }
+
+  /// Gives the file.
+  const Path& write(std::int64_t index, const Fields& predicted) const {
+    const at::Tensor pages = as_shown(predicted[enlarged_field(scale_)],
+                                      pairs_.ranges().levels_of(pairs_.study()[index].facts()));
+    const Path& file = files_[index];
+    if (file.extension() == ".png") {
+      write_png(file, pages[0]);
+    } else {
+      write_tiff(file, pages);
+    }
+    return file;
+  }
+
+  void finish() const { write_note(folder_, {scale_, pairs_.ranges().deepest(), pairs_.noise()}); }
+
+ private:
+  const Pairs& pairs_;
+  int scale_;
+  Path folder_;
+  std::vector<Path> files_;
+};
+
+std::optional<std::int64_t> page_among_several(const Study& study, const Frame& frame) {
+  return study[frame.index].facts().frames > 1 ? std::optional(frame.page) : std::nullopt;
+}
+
+class EnlargementWriter : public PredictionWriter {
+ public:
+  EnlargementWriter(Pairs inputs, const Options& options, const Path& folder)
+      : inputs_(std::move(inputs)),
+        scale_(options.scales.front()),
+        results_(inputs_, scale_, folder,
+                 [](const Case& one) { return one.as<InputPlace>().name; }),
+        gallery_(folder, options.gallery),
+        saves_branches_(options.gallery.wants("branches")) {}
+
+  void add(std::int64_t index, const Fields& predicted) override {
+    const Study& study = inputs_.study();
+    const Path& file = results_.write(index, predicted);
+    for (const Frame& frame : frames_of(study, saves_branches_ ? Indices{index} : Indices{})) {
+      gallery_.add_branches(gallery_.claim_stem(file, page_among_several(study, frame)), scale_,
+                            predicted[branches_field(scale_, frame.page)],
+                            inputs_.ranges().levels_of(study[index].facts()));
+    }
+  }
+
+  Json commit() override {
+    results_.finish();
+    gallery_.finish();
+    return {{"scale", scale_}};
+  }
+
+ private:
+  Pairs inputs_;
+  int scale_;
+  ResultFolder results_;
+  Gallery gallery_;
+  bool saves_branches_;
+};
+
+class ReviewWriter : public PredictionWriter {
+ public:
+  ReviewWriter(PageScoring scoring, const Options& options, const Destination& destination)
+      : scoring_(std::move(scoring)),
+        lists_scores_(destination.purpose == Purpose::evaluation),
+        folder_(lists_scores_ ? options.save_to : destination.path),
+        pictures_(options.gallery),
+        gallery_(folder_, pictures_) {
+    if (destination.purpose == Purpose::out_of_fold) {
+      results_.emplace(scoring_.pairs(), scoring_.scales().front(), folder_ / "oof",
+                       [](const Case& one) { return Path(one.name); });
+    }
+  }
+
+  void add(std::int64_t index, const Fields& predicted) override {
+    if (results_) {
+      results_->write(index, predicted);
+    }
+    for (const Frame& frame : frames_of(scoring_.pairs().study(), {index})) {
+      if (!pictures_.kinds.empty()) {
+        add_pictures(frame, predicted);
+      }
+      if (lists_scores_) {
+        add_scores(frame, predicted);
+      }
+    }
+  }
+
+  Json commit() override {
+    gallery_.finish();
+    if (lists_scores_) {
+      std::string table = csv_line(
+          {"image", "scale", "convention", "psnr", "ssim", "bicubic_psnr", "bicubic_ssim"});
+      for (const auto& [index, lines] : score_lines_) {
+        table += lines;
+      }
+      write_file(folder_ / "scores.csv", table);
+    }
+    if (!results_) {
+      return Json::object();
+    }
+    results_->finish();
+    return {{"oof", (folder_ / "oof").string()}};
+  }
+
+ private:
+  void add_pictures(const Frame& frame, const Fields& predicted) {
+    const Study& study = scoring_.pairs().study();
+    const std::string stem =
+        gallery_.claim_stem(study[frame.index].file(), page_among_several(study, frame));
+    for (const int scale : scoring_.scales()) {
+      const Pair pair = scoring_.pairs().scored(frame, scale);
+      gallery_.add(stem, scale, pair, planes_of(predicted[enlarged_field(scale)][frame.page]));
+      if (pictures_.wants("branches")) {
+        gallery_.add_branches(stem, scale, predicted[branches_field(scale, frame.page)],
+                              pair.high.levels);
+      }
+    }
+  }
+
+  void add_scores(const Frame& frame, const Fields& predicted) {
+    const std::vector<PageScore> scores = scoring_.score_page(frame, predicted);
+    for (std::size_t position = 0; position < scores.size(); ++position) {
+      const auto& [own, bicubic] = scores[position];
+      score_lines_[frame.index] += csv_line(
+          {frame_name(scoring_.pairs().study(), frame), std::to_string(scoring_.scales()[position]),
+           convention_name(scoring_.convention()), csv_number(own.psnr), csv_number(own.ssim),
+           csv_number(bicubic.psnr), csv_number(bicubic.ssim)});
+    }
+  }
+
+  PageScoring scoring_;
+  bool lists_scores_;
+  Path folder_;
+  GalleryOptions pictures_;
+  Gallery gallery_;
+  std::optional<ResultFolder> results_;
+  /// By case.
+  std::map<std::int64_t, std::string> score_lines_;
+};
+
+}  // namespace
+
+std::unique_ptr<PredictionWriter> enlargement_writer(Pairs inputs, const Options& options,
+                                                     const Path& folder) {
+  return std::make_unique<EnlargementWriter>(std::move(inputs), options, folder);
+}
+
+std::unique_ptr<PredictionWriter> review_writer(PageScoring scoring, const Options& options,
+                                                const Destination& destination) {
+  const Purpose purpose = destination.purpose;
+  const bool writes = purpose == Purpose::out_of_fold ||
+                      (purpose == Purpose::validation && !options.gallery.kinds.empty()) ||
+                      (purpose == Purpose::evaluation && !options.save_to.empty());
+  return writes ? std::make_unique<ReviewWriter>(std::move(scoring), options, destination)
+                : nullptr;
+}
+
+void require_free_review_folder(const Options& options, const OptionSet& given) {
+  const Path& folder = options.save_to;
+  // With --subset, --save may come from the run's own settings.
+  if (folder.empty() && given.given(options.gallery.kinds)) {
+    throw InputError("--save needs --save-to, the folder to write into");
+  }
+  if (std::filesystem::exists(folder) &&
+      !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder))) {
+    throw InputError("--save-to: {} exists; name a new or empty folder", folder.string());
+  }
+}
+
+}  // namespace fovea::superres
