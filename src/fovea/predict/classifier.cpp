@@ -6,18 +6,14 @@
 #include "fovea/io/table/table.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
-#include "fovea/tasks/classify/model/model_spec.h"
-#include "fovea/tasks/classify/prediction.h"
+#include "fovea/tasks/classify/data/reader.h"
 
 namespace fovea::predict {
 namespace {
 
-classify::Record record_of(const Pixels& image, const Columns& cells,
-                           const std::vector<std::string>& names) {
-  classify::Record record{.name = image.name,
-                          .file = image.name,
-                          .origin = image.name,
-                          .features = std::vector<std::string>(names.size())};
+Case case_with_cells(const Pixels& image, const Columns& cells,
+                     const std::vector<std::string>& names) {
+  classify::Record record{.features = std::vector<std::string>(cells.empty() ? 0 : names.size())};
   for (const auto& [name, cell] : cells) {
     const auto found = std::ranges::find(names, column_key(name), column_key);
     if (found == names.end()) {
@@ -26,27 +22,28 @@ classify::Record record_of(const Pixels& image, const Columns& cells,
     }
     record.features[found - names.begin()] = is_missing(cell) ? "" : label_text(trim(cell));
   }
-  return record;
+  Case listed = to_case(image);
+  listed.detail = std::move(record);
+  return listed;
 }
 
 }  // namespace
 
 struct Classifier::State {
-  Machine machine;
-  std::vector<classify::Classifier> models;
-
-  const classify::ModelSpec& spec() const { return *models.front().spec; }
+  classify::ClassifierEnsemble models;
 };
 
 Classifier::Classifier(const std::filesystem::path& model, const LoadOptions& options)
     : state_(with_public_errors([&] {
-        const ModelRequest request = open_models(model, options, "classify");
-        return std::make_shared<State>(State{request.machine, classify::load_ensemble(request)});
+        const Job job = open_models(model, options, "classify");
+        return std::make_shared<State>(State{{job.models, {.machine = job.machine}}});
       })) {}
 
-const std::vector<std::string>& Classifier::classes() const { return state_->spec().classes; }
+const std::vector<std::string>& Classifier::classes() const {
+  return state_->models.spec().classes;
+}
 
-std::vector<std::string> Classifier::columns() const { return state_->spec().table.names(); }
+std::vector<std::string> Classifier::columns() const { return state_->models.spec().table.names(); }
 
 Classification Classifier::predict(const Pixels& image, const Columns& columns,
                                    const ViewOptions& options) const {
@@ -56,35 +53,27 @@ Classification Classifier::predict(const Pixels& image, const Columns& columns,
 std::vector<Classification> Classifier::predict_batch(const std::vector<Pixels>& images,
                                                       const std::vector<Columns>& columns,
                                                       const ViewOptions& options) const {
-  return run_on(state_->machine, [&] {
+  const classify::ClassifierEnsemble& models = state_->models;
+  return run_on(models.settings().machine, [&] {
     if (!columns.empty() && columns.size() != images.size()) {
       throw InputError("found {} rows of columns; expected none, or one for each of {} images",
                        columns.size(), images.size());
     }
-    classify::PredictOptions own;
+    int views = 1;
     OptionSet declared;
-    declare_options(declared, own);
+    classify::declare_views_option(declared, views);
     give(declared, "views", options.views);
 
-    const classify::ModelSpec& spec = state_->spec();
-    std::vector<classify::Record> records;
+    Cases cases;
+    cases.reserve(images.size());
     for (std::size_t index = 0; index < images.size(); ++index) {
-      records.push_back(record_of(images[index], columns.empty() ? Columns() : columns[index],
-                                  spec.table.names()));
+      cases.push_back(case_with_cells(images[index], columns.empty() ? Columns() : columns[index],
+                                      models.spec().table.names()));
     }
-    std::vector<Image> decoded(images.size());
-    std::ranges::transform(images, decoded.begin(), to_image);
-    const at::Tensor logits =
-        classify::all_logits(state_->models, records,
-                             {.machine = state_->machine,
-                              .views = own.views,
-                              .seed = options.seed.value_or(0),
-                              .decoded = [&](std::int64_t index) { return decoded[index]; }});
-    const bool multi_label = spec.architecture.multi_label;
-    return to_classifications({.classes = spec.classes,
-                               .probabilities = classify::mean_probabilities(logits, multi_label),
-                               .multi_label = multi_label},
-                              spec.scoring.threshold);
+    return classify_cases(
+        models.with_views(views, options.seed.value_or(0)),
+        study_in_memory(std::make_shared<classify::LabelledImageReader>(), std::move(cases)),
+        models.spec().rules());
   });
 }
 

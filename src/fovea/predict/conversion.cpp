@@ -8,6 +8,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/data/transform/pixel_values.h"
+#include "fovea/tasks/classify/scores/class_scorer.h"
+#include "fovea/workflow/report_panels.h"
 
 namespace fovea::predict {
 namespace {
@@ -86,15 +88,22 @@ Pixels to_pixels(const at::Tensor& frame, Pixels like) {
   return like;
 }
 
-std::vector<Classification> to_classifications(const classify::PredictionTable& table,
-                                               double threshold) {
-  const at::Tensor values = table.probabilities.contiguous();
-  std::vector<Classification> results;
-  for (std::int64_t row = 0; row < values.size(0); ++row) {
-    const std::span probabilities(values[row].const_data_ptr<double>(), table.classes.size());
-    results.push_back({classify::predicted_classes(table, probabilities, threshold),
-                       {probabilities.begin(), probabilities.end()}});
-  }
+Case to_case(const Pixels& pixels) {
+  return {
+      .name = pixels.name,
+      .images = {{kMainImage,
+                  {.path = pixels.name, .held = std::make_shared<const Image>(to_image(pixels))}}}};
+}
+
+std::vector<Classification> classify_cases(const Model& model, const Study& study,
+                                           const classify::ScoreRules& rules) {
+  require_no_errors(model.check(study, study.all()));
+  std::vector<Classification> results(study.cases.size());
+  model.predict(
+      study, study.all(), Purpose::prediction, [&](std::int64_t index, const Fields& predicted) {
+        const at::Tensor& probabilities = predicted[classify::kProbabilities];
+        results[index] = {classify::called_classes(probabilities, rules), values_of(probabilities)};
+      });
   return results;
 }
 

@@ -5,7 +5,8 @@
 
 #include "fovea/io/image/image.h"
 #include "fovea/predict/models.h"
-#include "fovea/tasks/classify/scores/prediction_table.h"
+#include "fovea/tasks/classify/scores/rules.h"
+#include "fovea/workflow/model.h"
 
 namespace fovea::predict {
 
@@ -16,7 +17,11 @@ Image to_image(const Pixels& pixels);
 /// `frame` is [height, width, channels]; the rest is as in `like`.
 Pixels to_pixels(const at::Tensor& frame, Pixels like);
 
-std::vector<Classification> to_classifications(const classify::PredictionTable& table,
-                                               double threshold);
+/// A case that holds the pixels. Its file is their name, which seeds augmented views.
+Case to_case(const Pixels& pixels);
+
+/// What a model of classify or series calls each of the study's cases.
+std::vector<Classification> classify_cases(const Model& model, const Study& study,
+                                           const classify::ScoreRules& rules);
 
 }  // namespace fovea::predict

@@ -31,7 +31,8 @@ struct LoadOptions {
 std::string task_of(const std::filesystem::path& model);
 
 struct Classification {
-  /// The most probable class. With several labels, each that reaches the model's threshold.
+  /// Of two classes, the positive one from the model's threshold up; of more, the most probable.
+  /// With several labels, each that reaches the threshold.
   std::vector<std::string> prediction;
   /// In the order of classes().
   std::vector<double> probabilities;
@@ -42,7 +43,8 @@ struct ViewOptions {
   std::optional<std::int64_t> seed;
 };
 
-/// A table's cells by column, such as {{"Age", "54.5"}}. One that is left out is missing.
+/// A table's cells by column, such as {{"Age", "54.5"}}. One that is left out or empty is
+/// missing. A model that reads columns refuses an image without any, unless it learnt from a pool.
 using Columns = std::map<std::string, std::string>;
 
 /// For models of the task `classify`.

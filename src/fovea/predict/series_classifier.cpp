@@ -3,72 +3,54 @@
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
 #include "fovea/tasks/series/ensemble.h"
-#include "fovea/tasks/series/prediction.h"
+#include "fovea/tasks/series/reader.h"
 
 namespace fovea::predict {
 namespace {
 
-series::Scans scans_of(const std::vector<Pixels>& slices) {
+Cases slice_cases(const std::vector<Pixels>& slices) {
   const bool has_positions = std::ranges::any_of(
       slices, [](const Pixels& slice) { return slice.dicom && slice.dicom->position; });
-  series::Scans scans;
+  Cases cases;
   for (const Pixels& slice : slices) {
-    const DicomHeader header =
-        has_positions ? slice.dicom.value_or(DicomHeader())
-                      : DicomHeader{.position = static_cast<double>(scans.slices.size())};
-    scans.slices.push_back({.image = slice.name,
-                            .path = slice.name,
-                            .series = header.series.empty() ? "unnamed" : header.series,
-                            .position = header.position});
+    const DicomHeader header = has_positions
+                                   ? slice.dicom.value_or(DicomHeader())
+                                   : DicomHeader{.position = static_cast<double>(cases.size())};
+    cases.push_back(to_case(slice));
+    cases.back().detail = classify::Record{
+        .series = header.series.empty() ? "unnamed" : header.series, .position = header.position};
   }
-  series::group_series(scans, false);
-  require_no_errors(scans.findings);
-  return scans;
+  return cases;
 }
 
 }  // namespace
 
 struct SeriesClassifier::State {
   Machine machine;
-  std::vector<series::SeriesModel> models;
+  series::SeriesEnsemble models;
 };
 
 SeriesClassifier::SeriesClassifier(const std::filesystem::path& model, const LoadOptions& options)
     : state_(with_public_errors([&] {
-        const ModelRequest request = open_models(model, options, series::kTaskName);
-        State state{request.machine, series::load_series_ensemble(request)};
-        for (series::SeriesModel& member : state.models) {
-          member.slice_classifier =
-              classify::load_classifier(member.spec.slice_model, request.machine.device);
-        }
-        return std::make_shared<State>(std::move(state));
+        const Job job = open_models(model, options, series::kTaskName);
+        return std::make_shared<State>(State{job.machine, {job.models, {.machine = job.machine}}});
       })) {}
 
 const std::vector<std::string>& SeriesClassifier::classes() const {
-  return state_->models.front().spec.classes;
+  return state_->models.first().spec.classes;
 }
 
 std::vector<Classification> SeriesClassifier::predict(const std::vector<Pixels>& slices,
                                                       const ViewOptions& options) const {
   return run_on(state_->machine, [&] {
-    series::PredictOptions own;
-    classify::CatalogOptions unused;
+    std::optional<std::int64_t> views;
     OptionSet declared;
-    series::declare_slice_options(declared, own, unused);
+    series::declare_views_option(declared, views);
     give(declared, "views", options.views);
-
-    std::vector<Image> decoded(slices.size());
-    std::ranges::transform(slices, decoded.begin(), to_image);
-    const series::Scans scans = scans_of(slices);
-    const at::Tensor probabilities = series::series_probabilities(
-        state_->models, scans, scans.series,
-        {.machine = state_->machine,
-         .views = own.views,
-         .view_seed = options.seed,
-         .decoded = [&](std::int64_t slice) { return decoded[slice]; }});
-    return to_classifications(
-        {.classes = classes(), .probabilities = probabilities, .multi_label = true},
-        state_->models.front().spec.scoring.threshold);
+    return classify_cases(
+        state_->models.with_views(views, options.seed),
+        study_in_memory(std::make_shared<series::SliceReader>(), slice_cases(slices)),
+        state_->models.first().spec.rules());
   });
 }
 

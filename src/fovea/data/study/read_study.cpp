@@ -64,10 +64,7 @@ Study begin_study(const std::shared_ptr<Reader>& reader, Listing listing,
   study.findings = std::move(listing.findings);
   study.used_columns = std::move(listing.used_columns);
   for (const Table* table : tables_of(study.cases)) {
-    for (const std::string& warning : table->warnings) {
-      study.findings.push_back(
-          {FindingKind::left_out, Severity::warning, warning, {table->path.string()}});
-    }
+    append(study.findings, table_findings(*table));
   }
   study.notes["exclude"] = exclusions_by_label(request.data.exclude, listing.label_columns);
   return study;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr DicomTag kModalityTag = 0x00080060;
 constexpr DicomTag kPatientIdTag = 0x00100020;
+constexpr DicomTag kBodyPartTag = 0x00180015;
 constexpr DicomTag kSeriesUidTag = 0x0020000E;
 constexpr DicomTag kInstanceNumberTag = 0x00200013;
 constexpr DicomTag kPositionTag = 0x00200032;
@@ -78,7 +79,8 @@ std::string patient_hash(const std::string& id) {
 DicomInfo read_dicom_info(const DicomDataSet& data, const FrameSettings& settings) {
   DicomInfo info{
       .modality = dicom_code(data, kModalityTag),
-      .patient = patient_hash(data.text(kPatientIdTag)),
+      .body_part = dicom_code(data, kBodyPartTag),
+      .patient = patient.empty() ? "" : checksum_text(checksum(patient, checksum(patient))),
       .series = dicom_code(data, kSeriesUidTag),
       .position = slice_position(data, settings)};
   const auto center = first_number(settings.numbers(0, kWindowGroupTag, kWindowCenterTag));

@@ -13,6 +13,8 @@ namespace fovea {
 /// The DICOM header fields that Fovea uses. Names and birth dates are never read.
 struct DicomInfo {
   std::string modality;
+  /// BodyPartExamined, such as "HEAD" or "CHEST"; often empty.
+  std::string body_part;
   /// A one-way hash of PatientID; empty when the file has none.
   std::string patient;
   std::string series;

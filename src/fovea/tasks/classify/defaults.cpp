@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fovea/base/text.h"
 #include "fovea/data/batch/parallel.h"
+#include "fovea/data/study/fitted_range.h"
 #include "fovea/tasks/classify/data/checks.h"
+#include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/labels/classes.h"
 
 namespace fovea::classify {
@@ -14,17 +17,30 @@ namespace {
 
 bool all_images(const Study& study, const std::function<bool(const ImageFacts&)>& holds) {
   return std::ranges::all_of(study.all(),
-                             [&](std::int64_t index) { return holds(study.images->facts(index)); });
+                             [&](std::int64_t index) { return holds(study[index].facts()); });
 }
 
 /// The side of a square with the median image's area.
 std::int64_t typical_side(const Study& study) {
   std::vector<std::int64_t> areas = study.all();
   for (std::int64_t& index : areas) {
-    index = study.images->facts(index).height * study.images->facts(index).width;
+    index = study[index].facts().height * study[index].facts().width;
   }
   std::ranges::sort(areas);
   return std::llround(std::sqrt(areas[areas.size() / 2]));
+}
+
+/// By two kinds of haemorrhage among the labels, or by the body part that most headers name.
+bool is_head_ct(const Study& study) {
+  const auto is_haemorrhage = [](const std::string& name) {
+    return name != "any" && std::ranges::count(head_ct_labels(), lowercase(name)) > 0;
+  };
+  const auto shows_head = [](const Case& listed) {
+    const std::string part = lowercase(listed.facts().dicom.value_or(DicomInfo()).body_part);
+    return part == "head" || part == "brain" || part == "skull";
+  };
+  return std::ranges::count_if(study.classes, is_haemorrhage) >= 2 ||
+         2 * std::ranges::count_if(study.cases, shows_head) > study.size();
 }
 
 /// From random weights, learned windows and their max head learn far more slowly than fixed ones.
@@ -33,12 +49,11 @@ std::string suitable_window(const Study& study, bool from_trained_weights) {
                   [](const ImageFacts& f) { return f.dicom && f.dicom->modality == "CT"; })) {
     return "header";
   }
-  const bool head_ct = sorted_names(study.classes) == sorted_names(head_ct_labels());
-  return head_ct && from_trained_weights ? "learned" : "fixed";
+  return are_head_ct_labels(study.classes) && from_trained_weights ? "learned" : "fixed";
 }
 
 /// ImageNet's figures suit only values that span their scale, which 16-bit files seldom do.
-std::string suitable_normalisation(const ModelOptions& model, const Study& study,
+std::string suitable_normalization(const ModelOptions& model, const Study& study,
                                    bool from_imagenet) {
   if (model.window == "learned") {
     return "none";
@@ -47,20 +62,6 @@ std::string suitable_normalisation(const ModelOptions& model, const Study& study
                              return f.type == at::kByte || (f.dicom && model.window == "header");
                            });
   return from_imagenet && spans_scale && model.channels == 3 ? "imagenet" : "data";
-}
-
-std::vector<double> range_of_unscaled(const Study& study,
-                                      const std::vector<std::int64_t>& indices) {
-  double low = INFINITY;
-  double high = -INFINITY;
-  for (const std::int64_t index : indices) {
-    const ImageFacts& facts = study.images->facts(index);
-    if (facts.full_scale == 0) {
-      low = std::min(low, facts.minimum);
-      high = std::max(high, facts.maximum);
-    }
-  }
-  return low < high ? std::vector{low, high} : std::vector<double>();
 }
 
 }  // namespace
@@ -73,27 +74,31 @@ void choose_model(ModelOptions& model, const Study& study, const Machine& machin
     model.head = model.window == "learned" ? "max" : "average";
   }
   model.channels = model.channels.value_or(usual_channels(study));
+  const bool ct = model.window == "fixed" || model.window == "learned";
+  if (ct && model.window_levels.empty() && !is_head_ct(study)) {
+    // Lung, soft tissue and bone.
+    model.window_levels = {"-600/1500", "40/400", "400/1800"};
+  }
   choose_the_rest(model);
 
   const bool on_cpu = machine.device.is_cpu();
-  const bool ct = model.window == "fixed" || model.window == "learned";
   const std::int64_t largest = ct ? (on_cpu ? 256 : 512) : (on_cpu && !start.imagenet ? 128 : 224);
   model.image_size =
       model.image_size.value_or(std::clamp<std::int64_t>(typical_side(study), 8, largest));
   if (model.normalize.empty() && model.mean.empty()) {
-    model.normalize = suitable_normalisation(model, study, start.imagenet);
+    model.normalize = suitable_normalization(model, study, start.imagenet);
   }
 }
 
-void suggest_settings(TrainingSession& session, const ModelOptions& model,
-                      std::int64_t training_samples, bool from_trained_weights) {
-  TrainSettings& settings = session.settings();
-  const OptionSet& options = session.options();
+void suggest_settings(const Plan& plan, const ModelOptions& model, std::int64_t training_samples,
+                      bool from_trained_weights) {
+  TrainSettings& settings = plan.settings;
+  const OptionSet& options = plan.options;
   options.suggest(settings.batch_size, training_samples < 256 ? 16 : 32);
   const std::int64_t steps_per_epoch = (training_samples - 1) / settings.batch_size + 1;
-  session.suggest_epochs(from_trained_weights
-                             ? std::clamp<std::int64_t>(300 / steps_per_epoch, 5, 10)
-                             : std::clamp<std::int64_t>(600 / steps_per_epoch, 5, 30));
+  plan.suggest_epochs(from_trained_weights
+                          ? std::clamp<std::int64_t>(300 / steps_per_epoch, 5, 10)
+                          : std::clamp<std::int64_t>(600 / steps_per_epoch, 5, 30));
 
   OptimizerSettings& optimizer = settings.optimizer;
   const bool sgd = optimizer.name == "sgd";
@@ -105,32 +110,35 @@ void suggest_settings(TrainingSession& session, const ModelOptions& model,
   }
 }
 
+std::vector<TaskDefault> settings_defaults() {
+  return {{"epochs", "", "5 to 30, more for less data; 5 to 10 from trained weights"},
+          {"batch-size", "", "32; 16 for under 256 images"},
+          {"lr", "", "0.001, or 0.0005 from trained weights; with sgd, 0.02 and 0.01"}};
+}
+
 void measure_images(Preprocessing& images, const ModelOptions& model, const Study& study,
-                    const std::vector<std::int64_t>& training) {
+                    const Indices& training) {
   if (images.value_range.empty() && !images.reads_hounsfield()) {
-    images.value_range = range_of_unscaled(study, training);
+    std::vector<ImageFacts> facts(training.size());
+    std::ranges::transform(training, facts.begin(),
+                           [&](std::int64_t index) { return study[index].facts(); });
+    images.value_range = fit_range(facts, RangeScope::unscaled, RangeRule::extremes);
   }
   if (model.normalize != "data" || !model.mean.empty()) {
     return;
   }
   const std::int64_t count = std::min<std::int64_t>(std::ssize(training), 256);
   const std::vector<std::int64_t> chosen = Random(Key(0)).permutation(std::ssize(training));
-  std::vector<at::Tensor> moments(count);
+  std::vector<Moments> moments(count);
   for_each_index(count, [&](std::int64_t at) {
     const SingleThreaded repeatable;
-    const at::Tensor input =
-        prepare_image(study.images->whole(training[chosen[at]]), images).to(at::kDouble);
-    moments[at] = at::stack({input.mean({1, 2}), input.square().mean({1, 2})});
+    const Image image = study.image(training[chosen[at]]);
+    const std::int64_t frame = Random(Key(at)).integer(0, images.used_frames(image.frames()));
+    moments[at] = channel_moments(prepare_image(frame_of(image, frame), images));
   });
-  const at::Tensor mean_moments = at::stack(moments).mean(0);
-  const auto moment = mean_moments.accessor<double, 2>();
-  images.mean.resize(images.channels);
-  images.deviation.resize(images.channels);
-  for (std::int64_t channel = 0; channel < images.channels; ++channel) {
-    const double variance = moment[1][channel] - moment[0][channel] * moment[0][channel];
-    images.mean[channel] = moment[0][channel];
-    images.deviation[channel] = variance > 1e-14 ? std::sqrt(variance) : 1;
-  }
+  Normalization fitted = fit_normalization(moments, false, 1e-7);
+  images.mean = std::move(fitted.mean);
+  images.standard_deviation = std::move(fitted.standard_deviation);
 }
 
 }  // namespace fovea::classify

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
-#include "fovea/tasks/classify/data/study.h"
 #include "fovea/tasks/classify/model/model_options.h"
 #include "fovea/tasks/classify/model/starting_weights.h"
-#include "fovea/workflow/training_session.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::classify {
 
@@ -14,12 +12,14 @@ namespace fovea::classify {
 void choose_model(ModelOptions& model, const Study& study, const Machine& machine,
                   const StartingPoint& start);
 
-/// The length, batch size and rate, where the user gave none.
-void suggest_settings(TrainingSession& session, const ModelOptions& model,
-                      std::int64_t training_samples, bool from_trained_weights);
+/// The length, batch size and learning rate, where the user gave none.
+void suggest_settings(const Plan& plan, const ModelOptions& model, std::int64_t training_samples,
+                      bool from_trained_weights);
+/// The same in words, for the help.
+std::vector<TaskDefault> settings_defaults();
 
-/// Sets what `images` takes from the training images: their range, mean and deviation.
+/// Sets what `images` takes from the training images: their range, mean and standard deviation.
 void measure_images(Preprocessing& images, const ModelOptions& model, const Study& study,
-                    const std::vector<std::int64_t>& training);
+                    const Indices& training);
 
 }  // namespace fovea::classify

@@ -10,7 +10,6 @@
 #include "fovea/base/random.h"
 #include "fovea/data/transform/transforms.h"
 #include "fovea/io/image/image.h"
-#include "fovea/tasks/classify/data/pool.h"
 
 namespace fovea::classify {
 namespace {
@@ -123,8 +122,10 @@ Json write_lesion_example(const Path& folder, std::int64_t seed) {
 Json write_thyroid_example(const Path& folder, std::int64_t seed) {
   constexpr int kPatients = 150;
   constexpr int kPoolRows = 400;
+  const std::vector<std::string> serology_headers = {"Tg", "Anti-TG", "Anti-TPO",
+                                                     "T3", "T4",      "TSH"};
   CsvWriter paired(folder / "patients.csv",
-                   joined_cells({"image_name", "label", "patient"}, serology_columns()));
+                   joined_cells({"image_name", "label", "patient"}, serology_headers));
   for (int patient = 1; patient <= kPatients; ++patient) {
     Random random(Key(seed).with("patient").with(patient));
     const bool ill = patient % 2 == 0;
@@ -141,7 +142,7 @@ Json write_thyroid_example(const Path& folder, std::int64_t seed) {
   paired.commit();
 
   CsvWriter pool(folder / "serology.csv",
-                 joined_cells(serology_columns(), {"hashimoto_thyroiditis"}));
+                 joined_cells(serology_headers, {"hashimoto_thyroiditis"}));
   for (int row = 0; row < kPoolRows; ++row) {
     Random random(Key(seed).with("pool").with(row));
     pool.write_row(joined_cells(made_up_serology(row % 2 == 1, random), {std::to_string(row % 2)}));

@@ -3,51 +3,22 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
-#include "fovea/tasks/classify/feature_file.h"
+#include "fovea/tasks/classify/data/reader.h"
+#include "fovea/tasks/classify/features/feature_writer.h"
 #include "fovea/tasks/classify/labels/classes.h"
-#include "fovea/tasks/classify/model/classifier.h"
 #include "fovea/tasks/classify/model/explain.h"
-#include "fovea/tasks/classify/scores/evaluation.h"
-#include "fovea/tasks/classify/scores/prediction_table.h"
+#include "fovea/tasks/classify/scores/class_scorer.h"
+#include "fovea/tasks/classify/scores/prediction_writer.h"
 
 namespace fovea::classify {
 namespace {
 
-void check_predict_options(const PredictRequest& request, const PredictOptions& options,
-                           const ModelSpec& spec) {
-  if (options.features && (request.models.size() > 1 || !options.explain.empty())) {
-    throw InputError("--features takes one model, and goes with neither --with nor --explain");
-  }
-  const std::size_t features = options.columns.feature_columns.size();
-  if (features > 0 && features != spec.table.columns.size()) {
-    throw InputError("--feature-column: found {}, but the model reads {}: {}", features,
-                     spec.table.columns.size(), join(spec.table.names(), ", "));
-  }
-  if (!options.explain_class.empty()) {
-    class_index(spec.classes, options.explain_class, "--explain-class");
-  }
-  const Path& folder = options.explain;
-  if (std::filesystem::exists(folder) &&
-      (!std::filesystem::is_directory(folder) ||
-       (!std::filesystem::is_empty(folder) && !request.overwrite))) {
+void require_free_folder(const Path& folder, bool overwrite) {
+  if (std::filesystem::exists(folder) && (!std::filesystem::is_directory(folder) ||
+                                          (!std::filesystem::is_empty(folder) && !overwrite))) {
     throw InputError("--explain: {} is not an empty folder; name a new one, or give --overwrite",
                      folder.string());
-  }
-  if (std::filesystem::is_directory(request.out)) {
-    throw InputError("--out: {} is a folder; expected the name of a file", request.out.string());
-  }
-}
-
-void refuse_writing_over_inputs(const Path& out, const std::vector<Record>& records) {
-  if (!std::filesystem::exists(out)) {
-    return;
-  }
-  for (const Record& record : records) {
-    if (std::filesystem::equivalent(out, record.file)) {
-      throw InputError("--out: {} is one of the images", out.string());
-    }
   }
 }
 
@@ -56,17 +27,15 @@ void refuse_writing_over_inputs(const Path& out, const std::vector<Record>& reco
 void declare_options(OptionSet& options, PredictOptions& predict) {
   options.heading("Classification");
   declare_views_option(options, predict.views);
-  options
-      .add("format", predict.format,
-           "wide: a row per image; long: a row per image and class, as ID and Label")
-      .choices({"wide", "long"});
+  declare_format_option(options, predict.format);
   options.add("features", predict.features,
               "Write each view's pooled features to an HDF5 file, for `fovea train series`");
   options.add("explain", predict.explain, "Also draw Grad-CAM on each image, into this folder")
-      .placeholder("DIR");
+      .placeholder("DIR")
+      .common();
   options.add("explain-class", predict.explain_class, "The class that Grad-CAM explains")
       .placeholder("CLASS")
-      .default_is("the most probable");
+      .default_is("the predicted class, or the most probable label");
 
   options.heading("Where an INPUT is a table");
   options.add("image-column", predict.columns.image_column, "The column of image files")
@@ -76,49 +45,79 @@ void declare_options(OptionSet& options, PredictOptions& predict) {
       .add("feature-column", predict.columns.feature_columns,
            "The model's feature columns in their order, where this table heads them differently")
       .placeholder("COLUMN");
-  options.add("root", predict.columns.root, "Where the table's image paths start")
-      .default_is("the table's folder");
-  options.add("exclude", predict.columns.exclude, "Leave out the rows with this value")
-      .placeholder("COLUMN=VALUE");
+  declare_root_option(options, predict.columns);
 }
 
-Json predict_classes(const PredictRequest& request, const PredictOptions& options) {
-  const std::vector<Classifier> models = load_ensemble(request);
-  const ModelSpec& spec = *models.front().spec;
-  check_predict_options(request, options, spec);
-  const Inputs inputs = find_inputs(request, options.columns, spec.columns);
-  refuse_writing_over_inputs(request.out, inputs.records);
-  const RunSettings settings{.machine = request.machine,
-                             .views = options.views,
-                             .seed = request.seed,
-                             .batch_size = request.batch_size.value_or(32),
-                             .accept_truncated = request.data.accept_truncated};
-  Json result = {{"samples", inputs.records.size()}, {"out", request.out.string()}};
-  note_table_inputs(result, spec, inputs.records.front());
+void check_predict_options(const Job& job, const PredictOptions& options, const ModelSpec& spec) {
+  if (options.features && job.models.size() > 1) {
+    const Path& first = job.models.front().path;
+    const bool is_fold = first.parent_path().filename().string().starts_with("fold-");
+    throw InputError(
+        "--features takes one model, as the features of several cannot be averaged; name "
+        "{}, such as {}, and train a series model on each one's file",
+        is_fold ? "one fold" : "one", (is_fold ? first.parent_path() : first).string());
+  }
+  if (options.features && !options.explain.empty()) {
+    throw InputError("--features does not go with --explain; run predict once for each");
+  }
+  if (!options.explain_class.empty()) {
+    class_index(spec.classes, options.explain_class, "--explain-class");
+  }
+}
+
+std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& spec) {
+  if (!columns.classes.empty() && columns.classes != spec.classes) {
+    throw InputError("--classes: the model's classes are {}", join_first(spec.classes, 20));
+  }
+  if (!columns.feature_columns.empty() &&
+      columns.feature_columns.size() != spec.table.columns.size()) {
+    throw InputError("--feature-column: found {}, but the model reads {}: {}",
+                     columns.feature_columns.size(), spec.table.columns.size(),
+                     join(spec.table.names(), ", "));
+  }
+  columns.classes = spec.classes;
+  return std::make_shared<LabelledImageReader>(
+      ReaderSettings{.columns = std::move(columns),
+                     .remembered = spec.columns,
+                     .multi_label = spec.architecture.multi_label});
+}
+
+std::unique_ptr<PredictionWriter> prediction_writer(const Job& job, const Study& study,
+                                                    const ClassifierEnsemble& model,
+                                                    const Destination& destination,
+                                                    const PredictOptions& options) {
   if (options.features) {
-    write_feature_file(request.out, request.models.front(), inputs, settings);
-    return result;
+    return feature_writer(destination.path, study, job.models.front(), job.seed);
   }
+  return table_writer(study, destination, model.spec().rules(), options.format);
+}
 
-  const bool multi_label = spec.architecture.multi_label;
-  PredictionTable table{.classes = spec.classes,
-                        .probabilities = mean_probabilities(
-                            all_logits(models, inputs.records, settings), multi_label),
-                        .multi_label = multi_label};
-  for (const Record& record : inputs.records) {
-    table.images.push_back(record.name);
+Json predict_classes(const Job& job, const Prediction& prediction, const ClassifierEnsemble& model,
+                     const PredictOptions& options) {
+  const Study& study = prediction.study;
+  std::unique_ptr<PredictionWriter> writer;
+  if (prediction.writes) {
+    require_free_folder(options.explain, prediction.destination.overwrite);
+    writer = prediction_writer(job, study, model, prediction.destination, options);
   }
-  if (is_first_process()) {
-    write_predictions(request.out, table, options.format, spec.scoring.threshold);
-  }
-
+  const ScoreRules rules = model.spec().rules();
+  std::vector<std::int64_t> explained(study.size());
+  model.predict(
+      study, study.all(), Purpose::prediction, [&](std::int64_t index, const Fields& predicted) {
+        explained[index] =
+            leading_classes(predicted[kProbabilities].unsqueeze(0), rules).item<std::int64_t>();
+        if (writer) {
+          writer->add(index, predicted);
+        }
+      });
+  Json result = writer ? writer->commit() : Json::object();
+  note_table_inputs(result, model.spec(), study[0]);
   if (!options.explain.empty()) {
-    const at::Tensor labels = table.probabilities.argmax(1);
     if (!options.explain_class.empty()) {
-      labels.fill_(class_index(spec.classes, options.explain_class, "--explain-class"));
+      std::ranges::fill(explained,
+                        class_index(rules.classes, options.explain_class, "--explain-class"));
     }
-    write_explanations(options.explain, models, inputs.records, labels,
-                       {request.data.accept_truncated});
+    write_explanations(options.explain, model.members(), study, explained);
     result["explanations"] = options.explain.string();
   }
   return result;

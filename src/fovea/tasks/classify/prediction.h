@@ -1,9 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
-#include "fovea/tasks/classify/labels/catalog.h"
-#include "fovea/workflow/requests.h"
+#include "fovea/tasks/classify/model/classifier.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::classify {
 
@@ -18,7 +19,20 @@ struct PredictOptions {
 };
 
 void declare_options(OptionSet& options, PredictOptions& predict);
+void check_predict_options(const Job& job, const PredictOptions& options, const ModelSpec& spec);
 
-Json predict_classes(const PredictRequest& request, const PredictOptions& options);
+/// For `eval` and `predict`. The model's classes and features hold for every file; `columns` say
+/// where to find them.
+std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& spec);
+
+/// Of a table or a feature file.
+std::unique_ptr<PredictionWriter> prediction_writer(const Job& job, const Study& study,
+                                                    const ClassifierEnsemble& model,
+                                                    const Destination& destination,
+                                                    const PredictOptions& options);
+
+/// Writes the predictions, and the pictures of `--explain`.
+Json predict_classes(const Job& job, const Prediction& prediction, const ClassifierEnsemble& model,
+                     const PredictOptions& options);
 
 }  // namespace fovea::classify

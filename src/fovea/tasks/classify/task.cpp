@@ -1,59 +1,113 @@
 #include "fovea/tasks/classify/task.h"
 
 #include <ATen/ATen.h>
+#include <fmt/ranges.h>
 
-#include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include <algorithm>
+
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/scores/metrics.h"
 
 namespace fovea::classify {
 
-StudyDataset::StudyDataset(const Study& study, std::vector<std::int64_t> indices,
-                           const ModelSpec& spec, const PoolSampler* pool)
-    : study_(study),
-      indices_(std::move(indices)),
-      spec_(spec),
-      pool_(pool),
-      cache_slot_(study.images->new_slot()) {}
+namespace {
 
-Fields StudyDataset::get(const Draw& draw) const {
-  const std::int64_t index = indices_[draw.index];
-  const Record& record = study_.record(index);
-  Random random(draw.key.with("augment"));
-  Fields sample = {{"image", draw.training && spec_.images.augment != "none"
-                                 ? study_.images->augmented_input(index, spec_.images, random)
-                                 : study_.images->plain_input(index, spec_.images, cache_slot_)},
-                   {"target", study_.targets[index]},
-                   {kWeightField, at::scalar_tensor(record.weight)}};
-  if (pool_ != nullptr && draw.training) {
-    sample.set("table", pool_->sample(sample["target"].item<std::int64_t>(), draw));
-  } else if (spec_.architecture.table_inputs > 0) {
-    sample.set("table", spec_.table.encode(record));
+/// Large images are cached smaller for augmentation, but a plain input is always made from the
+/// whole image, so that validation sees exactly what `predict` does.
+at::Tensor plain_input(const Study& study, std::int64_t index, std::int64_t frame,
+                       const ModelSpec& spec, const std::function<Image()>& whole) {
+  const auto make = [&] {
+    return Fields{{"input", prepare_image(frame_of(whole(), frame), spec.images)}};
+  };
+  const ImageFacts& facts = study[index].facts();
+  if (std::min(facts.height, facts.width) <= study.reader().traits().cached_side) {
+    return make()["input"];
+  }
+  // These are all that differs between the folds of a run.
+  const Preprocessing& steps = spec.images;
+  return study.derived(index,
+                       fmt::format("input {} {} {} {}", frame, steps.value_range, steps.mean,
+                                   steps.standard_deviation),
+                       make)["input"];
+}
+
+Fields labelled_sample(const Case& listed, const ModelSpec& spec, const at::Tensor& image) {
+  Fields sample = {
+      {"image", image},
+      {"target", target_of(listed, spec.architecture.classes, spec.architecture.multi_label)},
+      {kWeightField, at::scalar_tensor(record_of(listed).weight)}};
+  if (spec.architecture.table_inputs > 0) {
+    sample.set("table", spec.table.encode(listed));
   }
   return sample;
 }
 
-ClassifyTask::ClassifyTask(const Study& study, const FitPlan& plan)
-    : study_(study),
-      plan_(plan),
-      network_(std::make_shared<Network>(plan.spec.architecture)),
-      objective_(objective_of(plan.spec)),
-      training_(study, plan.training, plan.spec, plan.pool ? &*plan.pool : nullptr),
-      validation_(study, plan.validation, plan.spec) {}
+std::vector<std::int64_t> validation_frames(const Study& study, const FitPlan& plan) {
+  std::vector<std::int64_t> frames(plan.validation.size());
+  std::ranges::transform(plan.validation, frames.begin(), [&](std::int64_t index) {
+    return plan.spec.images.used_frames(study[index].facts().frames);
+  });
+  return frames;
+}
+
+}  // namespace
+
+Fields TrainingImages::get(const Draw& draw) const {
+  const std::int64_t index = plan_.training[draw.index];
+  const Case& listed = study_[index];
+  const Preprocessing& steps = plan_.spec.images;
+  const std::int64_t frame =
+      Random(draw.key.with("frame")).integer(0, steps.used_frames(listed.facts().frames));
+  Random random(draw.key.with("augment"));
+  Fields sample = labelled_sample(
+      listed, plan_.spec,
+      draw.training && steps.augment != "none"
+          ? prepare_image(frame_of(study_.reduced_image(index), frame), steps, &random)
+          : plain_input(study_, index, frame, plan_.spec, [&] { return study_.image(index); }));
+  if (plan_.pool && draw.training) {
+    sample.set("table", plan_.pool->sample(listed.classes.front(), draw));
+  }
+  return sample;
+}
+
+ValidationFrames::ValidationFrames(const Study& study, const FitPlan& plan)
+    : study_(study), plan_(plan), rows_(validation_frames(study, plan), [this](std::int64_t item) {
+        return study_.image(plan_.validation[item]);
+      }) {}
+
+Fields ValidationFrames::get(const Draw& draw) const {
+  const FrameRows::Row row = rows_[draw.index];
+  const std::int64_t index = plan_.validation[row.item];
+  Fields sample = labelled_sample(
+      study_[index], plan_.spec,
+      plain_input(study_, index, row.frame, plan_.spec, [&] { return rows_.image(row.item); }));
+  sample.set("case", at::scalar_tensor(row.item, at::kLong));
+  return sample;
+}
+
+ClassifyTask::ClassifyTask(const Study& study, FitPlan plan)
+    : plan_(std::move(plan)),
+      rules_(plan_.spec.rules()),
+      network_(std::make_shared<Network>(plan_.spec.architecture)),
+      loss_{at::tensor(rules_.weights, at::kFloat), plan_.spec.focus},
+      training_(study, plan_),
+      validation_(study, plan_) {}
 
 std::vector<LossTerm> ClassifyTask::loss(const Fields& outputs, const Batch& batch) {
-  objective_.class_weights = objective_.class_weights.to(outputs["logits"].device());
-  return {{"loss", objective_.sum(outputs["logits"], batch.fields)}};
+  loss_.class_weights = loss_.class_weights.to(outputs["logits"].device());
+  return {{"loss", loss_.sum(outputs["logits"], batch.fields)}};
 }
 
 double ClassifyTask::denominator(const std::string& /*term*/, const Batch& batch) const {
-  return Objective::count(batch.fields);
+  return ClassLoss::count(batch.fields);
 }
 
 Fields ClassifyTask::running_totals(const Fields& outputs, const Batch& batch) {
   if (plan_.spec.architecture.multi_label) {
     return {};
   }
-  return {{"accuracy", 100 * (outputs["logits"].argmax(1) == batch["target"]).sum()}};
+  return {{"accuracy",
+           100 * (leading_classes(outputs["logits"].softmax(1), rules_) == batch["target"]).sum()}};
 }
 
 const Dataset* ClassifyTask::validation_data() const {
@@ -61,11 +115,28 @@ const Dataset* ClassifyTask::validation_data() const {
 }
 
 Fields ClassifyTask::score_rows(const Fields& outputs, const Batch& batch) {
-  return {{"logits", outputs["logits"]}, {"target", batch["target"]}};
+  return {{"logits", outputs["logits"]},
+          {"target", batch["target"]},
+          {kWeightField, batch[kWeightField]},
+          {"case", batch["case"]}};
 }
 
 Metrics ClassifyTask::score(const Fields& rows) const {
-  return classification_metrics(scored_rows(rows), plan_.spec.rules());
+  const at::Tensor frames = rows["case"].bincount();
+  const at::Tensor last_rows = frames.cumsum(0) - 1;
+  const at::Tensor each = probabilities_of(rows["logits"], rules_.multi_label);
+  const at::Tensor means =
+      at::zeros({frames.size(0), each.size(1)}, at::kDouble).index_add_(0, rows["case"], each) /
+      frames.unsqueeze(1);
+  const Fields cases = {{"target", rows["target"].index_select(0, last_rows)},
+                        {kWeightField, rows[kWeightField].index_select(0, last_rows)}};
+  Metrics metrics = classification_metrics({means, cases["target"]}, rules_);
+  if (each.size(0) > means.size(0)) {
+    // The trainer's own figure is a mean over frames.
+    metrics.set("loss", loss_.of_probabilities(means, cases).sum().item<double>() /
+                            std::max(1.0, ClassLoss::count(cases)));
+  }
+  return metrics;
 }
 
 Goal ClassifyTask::goal() const {
@@ -92,33 +163,6 @@ std::vector<std::int64_t> ClassifyTask::companion_rows(const std::vector<Draw>& 
   std::vector<std::int64_t> rows(own.size());
   std::ranges::transform(own, rows.begin(), [&](std::int64_t row) { return partners[row]; });
   return rows;
-}
-
-std::map<std::string, std::uint64_t> ClassifyTask::fingerprint() const {
-  std::map<std::string, std::uint64_t> checksums;
-  for (const std::vector<std::int64_t>* indices : {&plan_.training, &plan_.validation}) {
-    for (const std::int64_t index : *indices) {
-      const Record& record = study_.record(index);
-      const std::string row = fmt::format("{}\n{}\n{}\n{}\n{}", join(record.labels, "\t"),
-                                          join(record.unknown_labels, "\t"), record.all_unknown,
-                                          join(record.features, "\t"), record.weight);
-      checksums[record.name] += checksum(row, study_.images->facts(index).checksum);
-      // One entry, as a single new file can move many others to the other side.
-      checksums["the split"] += indices == &plan_.training ? checksum(record.name) : 0;
-    }
-  }
-  if (plan_.pool) {
-    checksums["the pool"] = plan_.pool_checksum;
-  }
-  return checksums;
-}
-
-Objective objective_of(const ModelSpec& spec) {
-  return {at::tensor(spec.rules().weights, at::kFloat), spec.focus};
-}
-
-Scored scored_rows(const Fields& rows) {
-  return {probabilities_of(rows["logits"], rows["target"].dim() == 2), rows["target"]};
 }
 
 }  // namespace fovea::classify

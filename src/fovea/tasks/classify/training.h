@@ -1,22 +1,23 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/classify/data/pool.h"
+#include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/model/model_options.h"
-#include "fovea/workflow/training_session.h"
+#include "fovea/tasks/classify/model/starting_weights.h"
+#include "fovea/tasks/classify/task.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::classify {
 
 /// Each field is explained by its option's help.
 struct TrainingOptions {
   CatalogOptions columns;
-  std::string twins = "auto";
-  std::optional<int> folds;
   ModelOptions model;
-  bool raw_features = false;
+  EncoderOptions encoder;
   PoolOptions pool;
   nn::Focus focus;
   double mixup = 0;
@@ -25,13 +26,14 @@ struct TrainingOptions {
   ScoreOptions scoring;
 };
 
-/// The options of `check`: those that say how the data are read.
-void declare_data_options(OptionSet& options, TrainingOptions& training);
 void declare_options(OptionSet& options, TrainingOptions& training);
 
-Audit check_data(const CheckRequest& request, TrainingOptions& options);
-
-/// Fills in `options` with what it chooses.
-Json train_classifier(TrainingSession& session, TrainingOptions& options);
+/// Settles the options that follow from the starting weights.
+std::shared_ptr<Reader> training_reader(const Job& job, TrainingOptions& options,
+                                        const StartingPoint& start);
+/// Settles the rest, and reports what speaks against training.
+void plan_training(const Job& job, const Fit& fit, const Plan& plan, TrainingOptions& options,
+                   const StartingPoint& start);
+FitPlan plan_fit(const Fit& fit, const TrainingOptions& options, const StartingPoint& start);
 
 }  // namespace fovea::classify

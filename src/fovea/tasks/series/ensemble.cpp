@@ -6,170 +6,200 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/text.h"
+#include "fovea/tasks/classify/scores/class_scorer.h"
+#include "fovea/tasks/series/reader.h"
 #include "fovea/train/parallel/sharing.h"
+#include "fovea/train/run/weights.h"
 
 namespace fovea::series {
 namespace {
 
-using Members = std::vector<const SeriesModel*>;
-
-class EnsembleRun {
- public:
-  EnsembleRun(const Scans& scans, const std::vector<Series>& series,
-              const EnsembleSettings& settings, std::int64_t classes)
-      : scans_(scans),
-        series_(series),
-        settings_(settings),
-        sums_(at::zeros({std::ssize(scans.slices), classes}, at::kDouble)) {}
-
-  const at::Tensor& sums() const { return sums_; }
-
-  void add_from_stored(const Members& models) {
-    const auto predict = [&](std::int64_t index) -> Parcel {
-      const at::Tensor features = scans_.stored_features(series_[index]);
-      std::vector<at::Tensor> each;
-      for (const SeriesModel* model : models) {
-        each.push_back(probabilities(*model, features.slice(1, 0, settings_.views)));
-      }
-      return {{{"sum", at::stack(each).sum(0)}}};
-    };
-    share_out(
-        models.empty() ? 0 : std::ssize(series_), Audience::all, predict,
-        [&](std::int64_t index, const Parcel& all) { add(series_[index], all.tensors["sum"]); });
+Indices joined_series(const std::vector<Series>& series) {
+  Indices slices;
+  for (const Series& members : series) {
+    slices.insert(slices.end(), members.begin(), members.end());
   }
+  return slices;
+}
 
-  // Each image is decoded once, and goes once through each different slice model.
-  void add_from_images(const Members& models, std::int64_t seed) {
-    std::vector<const ModelFile*> distinct;
-    std::vector<classify::Classifier> classifiers;
-    std::map<const SeriesModel*, std::size_t> source;
-    std::int64_t views = 1;
-    for (const SeriesModel* model : models) {
-      const ModelFile& file = model->spec.slice_model;
-      const auto known = std::ranges::find_if(
-          distinct, [&](const ModelFile* other) { return same_slice_model(file, *other); });
-      source[model] = static_cast<std::size_t>(known - distinct.begin());
-      if (known == distinct.end()) {
-        distinct.push_back(&file);
-        classifiers.push_back(model->slice_classifier.network
-                                  ? model->slice_classifier
-                                  : classify::load_classifier(file, settings_.machine.device));
-      }
-      views = std::max(views, views_of(*model));
-    }
-    stream_features(classifiers, views, seed, [&](const Series& members, const auto& features) {
-      for (const SeriesModel* model : models) {
-        add(members, probabilities(*model, features[source[model]].slice(1, 0, views_of(*model))));
-      }
-    });
+/// The images that stored features were made from, in the order of `slices`.
+Study images_behind(const Study& study, const Indices& slices) {
+  Cases images;
+  images.reserve(slices.size());
+  for (const std::int64_t slice : slices) {
+    images.push_back(
+        {.name = study[slice].name,
+         .images = {{kMainImage, {.path = study.reader<SliceReader>().image_file(study[slice])}}},
+         .detail = classify::Record()});
   }
-
- private:
-  std::int64_t views_of(const SeriesModel& model) const {
-    return settings_.views.value_or(model.spec.views);
-  }
-
-  std::vector<classify::Record> records_in_order() const {
-    std::vector<classify::Record> records;
-    for (const Series& members : series_) {
-      std::ranges::transform(members, std::back_inserter(records), [&](std::int64_t index) {
-        const classify::SliceInfo& slice = scans_.slices[index];
-        return classify::Record{.name = slice.image, .file = slice.path, .origin = slice.image};
-      });
-    }
-    return records;
-  }
-
-  std::function<Image(std::int64_t)> decoded_in_order() const {
-    if (!settings_.decoded) {
-      return nullptr;
-    }
-    Series slices;
-    for (const Series& members : series_) {
-      slices.insert(slices.end(), members.begin(), members.end());
-    }
-    return [this, slices](std::int64_t record) { return settings_.decoded(slices[record]); };
-  }
-
-  // Hands `consume` each series as soon as it is whole, with each classifier's features.
-  void stream_features(
-      const std::vector<classify::Classifier>& classifiers, std::int64_t views, std::int64_t seed,
-      const std::function<void(const Series&, const std::vector<at::Tensor>&)>& consume) const {
-    std::vector<at::Tensor> pending(classifiers.size());
-    auto next = series_.begin();
-    const auto take_batch = [&](std::int64_t, const std::vector<classify::Outputs>& outputs) {
-      for (std::size_t index = 0; index < pending.size(); ++index) {
-        const at::Tensor& fresh = outputs[index].features;
-        pending[index] = pending[index].defined() ? at::cat({pending[index], fresh}) : fresh;
-      }
-      for (; next != series_.end() && pending.front().size(0) >= std::ssize(*next); ++next) {
-        std::vector<at::Tensor> whole(pending.size());
-        for (std::size_t index = 0; index < pending.size(); ++index) {
-          whole[index] = pending[index].slice(0, 0, std::ssize(*next));
-          pending[index] = pending[index].slice(0, std::ssize(*next));
-        }
-        consume(*next, whole);
-      }
-    };
-    classify::run_classifiers(classifiers, records_in_order(),
-                              {.machine = settings_.machine,
-                               .views = static_cast<int>(views),
-                               .seed = seed,
-                               .batch_size = settings_.batch_size,
-                               .accept_truncated = settings_.accept_truncated,
-                               .decoded = decoded_in_order()},
-                              take_batch);
-  }
-
-  // `features`: [slices, views, F].
-  at::Tensor probabilities(const SeriesModel& model, const at::Tensor& features) const {
-    const at::NoGradGuard no_gradients;
-    const Autocast autocast(settings_.machine);
-    const at::Tensor input = padded_rows(features.flatten(1), 0).to(settings_.machine.device);
-    const at::Tensor logits = model.network->forward(input.unsqueeze(0))[0].cpu();
-    return classify::probabilities_of(logits.slice(0, 0, features.size(0)), true);
-  }
-
-  void add(const Series& members, const at::Tensor& values) {
-    sums_.index_add_(0, at::tensor(members), values);
-  }
-
-  const Scans& scans_;
-  const std::vector<Series>& series_;
-  const EnsembleSettings& settings_;
-  at::Tensor sums_;
-};
+  return study_in_memory(std::make_shared<classify::LabelledImageReader>(), std::move(images));
+}
 
 }  // namespace
 
-at::Tensor series_probabilities(const std::vector<SeriesModel>& models, const Scans& scans,
-                                const std::vector<Series>& series,
-                                const EnsembleSettings& settings) {
-  const classify::FeatureFile* file = scans.files.empty() ? nullptr : scans.files.front().get();
-  const ModelFile stored = file != nullptr ? file->slice_model() : ModelFile();
+void declare_views_option(OptionSet& options, std::optional<std::int64_t>& views) {
+  options.heading("Slices");
+  options.add("views", views, "How many views of each slice the series model reads")
+      .range(1, 64)
+      .default_is("as many as its training features had");
+}
+
+SeriesEnsemble::SeriesEnsemble(const std::vector<ModelFile>& files,
+                               const EnsembleSettings& settings)
+    : settings_(settings) {
+  const at::Device device = settings.machine.device;
+  for (const ModelFile& file : files) {
+    SeriesModel model{.spec = to_model_spec(file)};
+    if (model.spec.classes != files.front().info.classes) {
+      throw InputError("{}: has the labels {}, unlike {}", file.path.string(),
+                       join_first(model.spec.classes, 12), files.front().path.string());
+    }
+    model.network = std::make_shared<Network>(model.spec.features, std::ssize(model.spec.classes));
+    load_strict(*model.network, without_slice_tensors(file.weights), file.path.string());
+    model.network->to(device);
+    model.network->eval();
+    const auto same = std::ranges::find_if(members_, [&](const SeriesModel& other) {
+      return same_slice_model(other.spec.slice_model, model.spec.slice_model);
+    });
+    model.slice_classifier = same != members_.end()
+                                 ? same->slice_classifier
+                                 : classify::load_classifier(model.spec.slice_model, device);
+    members_.push_back(std::move(model));
+  }
+}
+
+SeriesEnsemble SeriesEnsemble::with_views(std::optional<std::int64_t> views,
+                                          std::optional<std::int64_t> seed) const {
+  SeriesEnsemble other = *this;
+  other.settings_.views = views;
+  other.settings_.view_seed = seed;
+  return other;
+}
+
+bool SeriesEnsemble::reads_stored(const SeriesModel& model, const Study& study) const {
+  const auto& reader = study.reader<SliceReader>();
+  const classify::FeatureFile* file = reader.first_file();
+  return file != nullptr && settings_.views.value_or(1) <= file->views() &&
+         same_slice_model(reader.slice_model(), model.spec.slice_model);
+}
+
+Findings SeriesEnsemble::check(const Study& study, const Indices& indices) const {
+  const std::vector<Series> series = series_of(study, indices);
+  Findings findings = tied_positions(study, series);
+  const auto& reader = study.reader<SliceReader>();
+  const classify::FeatureFile* file = reader.first_file();
+  if (file == nullptr) {
+    append(findings,
+           classify::input_findings(*first().slice_classifier.spec, study, joined_series(series)));
+    return findings;
+  }
+  const bool knows_images = std::ranges::none_of(
+      indices, [&](std::int64_t slice) { return reader.image_file(study[slice]).empty(); });
+  for (const SeriesModel& model : members_) {
+    if (!reads_stored(model, study)) {
+      findings.push_back({FindingKind::unsuited,
+                          knows_images ? Severity::warning : Severity::error,
+                          fmt::format("{}: these are not the features that {} needs{}",
+                                      file->path().string(), model.spec.slice_model.path.string(),
+                                      knows_images ? ", so the images are read where they were"
+                                                   : "; give the images in their place"),
+                          {file->path().string()}});
+    }
+  }
+  return findings;
+}
+
+at::Tensor SeriesEnsemble::probabilities(const SeriesModel& model,
+                                         const at::Tensor& features) const {
+  const at::NoGradGuard no_gradients;
+  const Autocast autocast(settings_.machine);
+  const at::Tensor input = padded_rows(features.flatten(1), 0).to(settings_.machine.device);
+  const at::Tensor logits = model.network->forward(input.unsqueeze(0))[0].cpu();
+  return classify::probabilities_of(logits.slice(0, 0, features.size(0)), true);
+}
+
+void SeriesEnsemble::add_from_stored(const Members& models, const Study& study,
+                                     const std::vector<Series>& series, at::Tensor& sums) const {
+  const auto predict_series = [&](std::int64_t index) -> Parcel {
+    const at::Tensor features = stored_features(study, series[index]).slice(1, 0, settings_.views);
+    std::vector<at::Tensor> each(models.size());
+    std::ranges::transform(models, each.begin(), [&](const SeriesModel* model) {
+      return probabilities(*model, features);
+    });
+    return {{{"sum", at::stack(each).sum(0)}}};
+  };
+  share_out(std::ssize(series), Audience::all, predict_series,
+            [&](std::int64_t index, const Parcel& all) {
+              sums.index_add_(0, at::tensor(series[index]), all.tensors["sum"]);
+            });
+}
+
+// Each image goes once through each different slice model.
+void SeriesEnsemble::add_from_images(const Members& models, std::int64_t seed, const Study& study,
+                                     const std::vector<Series>& series, at::Tensor& sums) const {
+  std::vector<classify::Classifier> classifiers;
+  std::map<const classify::Network*, std::size_t> sources;
+  std::int64_t views = 1;
+  for (const SeriesModel* model : models) {
+    if (sources.emplace(model->slice_classifier.network.get(), classifiers.size()).second) {
+      classifiers.push_back(model->slice_classifier);
+    }
+    views = std::max(views, views_of(*model));
+  }
+
+  std::vector<std::vector<at::Tensor>> pending(classifiers.size());
+  auto next = series.begin();
+  const auto take_slice = [&](std::int64_t /*slice*/,
+                              const std::vector<classify::Outputs>& outputs) {
+    for (std::size_t source = 0; source < pending.size(); ++source) {
+      pending[source].push_back(outputs[source].features);
+    }
+    if (pending.front().size() < next->size()) {
+      return;
+    }
+    for (const SeriesModel* model : models) {
+      const at::Tensor features =
+          at::stack(pending[sources.at(model->slice_classifier.network.get())]);
+      sums.index_add_(0, at::tensor(*next),
+                      probabilities(*model, features.slice(1, 0, views_of(*model))));
+    }
+    pending.assign(classifiers.size(), {});
+    ++next;
+  };
+  const classify::RunSettings run{.machine = settings_.machine,
+                                  .views = static_cast<int>(views),
+                                  .seed = seed,
+                                  .batch_size = settings_.batch_size};
+  if (study.reader<SliceReader>().first_file() == nullptr) {
+    classify::run_classifiers(classifiers, study, joined_series(series), run, take_slice);
+  } else {
+    const Study images = images_behind(study, joined_series(series));
+    classify::run_classifiers(classifiers, images, images.all(), run, take_slice);
+  }
+}
+
+void SeriesEnsemble::predict(const Study& study, const Indices& indices, Purpose /*purpose*/,
+                             const PredictionSink& sink) const {
   Members on_stored;
   std::map<std::int64_t, Members> on_images;
-  for (const SeriesModel& model : models) {
-    const ModelSpec& spec = model.spec;
-    if (file != nullptr && file->width() == spec.features &&
-        settings.views.value_or(1) <= file->views() && same_slice_model(stored, spec.slice_model)) {
-      on_stored.push_back(&model);
-      continue;
-    }
-    if (file != nullptr) {
-      log_warning(fmt::format(
-          "{}: these are not the features that {} needs, so the images are read where they were",
-          file->path().string(), spec.slice_model.path.string()));
-    }
-    on_images[settings.view_seed.value_or(spec.view_seed)].push_back(&model);
+  for (const SeriesModel& model : members_) {
+    (reads_stored(model, study) ? on_stored
+                                : on_images[settings_.view_seed.value_or(model.spec.view_seed)])
+        .push_back(&model);
   }
-  EnsembleRun run(scans, series, settings, std::ssize(models.front().spec.classes));
-  run.add_from_stored(on_stored);
-  for (const auto& [seed, members] : on_images) {
-    run.add_from_images(members, seed);
+  const std::vector<Series> series = series_of(study, indices);
+  at::Tensor sums = at::zeros({study.size(), std::ssize(first().spec.classes)}, at::kDouble);
+  if (!on_stored.empty()) {
+    add_from_stored(on_stored, study, series, sums);
   }
-  return run.sums() / std::ssize(models);
+  for (const auto& [seed, models] : on_images) {
+    add_from_images(models, seed, study, series, sums);
+  }
+  sums /= std::ssize(members_);
+  for (const std::int64_t slice : indices) {
+    sink(slice, {{classify::kProbabilities, sums[slice]}});
+  }
 }
 
 }  // namespace fovea::series

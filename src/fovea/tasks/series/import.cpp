@@ -3,6 +3,7 @@
 #include "fovea/base/error.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/series/model.h"
+#include "fovea/tasks/series/network.h"
 #include "fovea/train/run/weights.h"
 
 namespace fovea::series {
@@ -32,10 +33,11 @@ ModelFile import_series(const ImportRequest& request, const ImportOptions& setti
   ModelSpec spec{.views = settings.views, .slice_model = read_model(settings.slice_model)};
   spec.features = slice_feature_count(spec.slice_model);
   spec.classes = settings.classes.empty() ? spec.slice_model.info.classes
-                                          : classify::class_list({}, settings.classes);
+                                          : classify::given_classes(settings.classes);
   Network network(spec.features, std::ssize(spec.classes));
   load_strict(network, without_slice_tensors(request.weights), request.source.string());
   ModelFile model{.info = to_model_info(spec), .weights = slice_tensors(spec)};
+  model.info.provenance = spec.slice_model.info.provenance;
   model.weights.merge(state_of(network));
   return model;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/workflow/requests.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::series {
 

@@ -5,73 +5,91 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
-#include "fovea/tasks/classify/feature_file.h"
+#include "fovea/tasks/classify/features/feature_file.h"
 #include "fovea/tasks/classify/model/model_spec.h"
-#include "fovea/train/run/weights.h"
+#include "fovea/tasks/classify/upgrade.h"
 
 namespace fovea::series {
 namespace {
 
 constexpr std::int64_t kMaxSeriesViews = 64;
 
-ModelSpec parse_series_spec(const ModelFile& file) {
-  const Json& steps = file.info.preprocessing;
-  const Json& columns = steps.at("columns");
-  const Json& scoring = steps.at("scoring");
-  using Names = std::vector<std::string>;
-  return {
-      .classes = file.info.classes,
-      .features = file.info.architecture.at("features").get<std::int64_t>(),
-      .views = steps.at("views").get<std::int64_t>(),
-      .view_seed = steps.at("view_seed").get<std::int64_t>(),
-      .columns = {.image_column = columns.at("image").get<std::string>(),
-                  .label_columns = columns.at("labels").get<Names>(),
-                  .separator = columns.at("separator").get<std::string>()},
-      .scoring = {.positive = scoring.at("positive").get<std::string>(),
-                  .threshold = scoring.at("threshold").get<double>(),
-                  .class_weights = scoring.at("class_weights").get<Names>()},
-      .slice_model = {.info = classify::model_info_from_json(steps.at("slice_model"), file.path),
-                      .weights = take_prefix(file.weights, kSlicePrefix),
-                      .path = file.path}};
+struct StoredNetwork {
+  std::string name;
+  std::int64_t features = 0;
+};
+
+void visit(StoredNetwork& network, const auto& field) {
+  field("name", network.name);
+  field("features", network.features);
 }
 
-ModelSpec read_series_spec(const ModelFile& file) {
-  ModelSpec spec;
-  try {
-    if (const Json& name = file.info.architecture.at("name"); name != kNetworkName) {
-      throw InputError("{}: this Fovea has no series network {}", file.path.string(), name.dump());
-    }
-    spec = parse_series_spec(file);
-  } catch (const Json::exception& failure) {
-    throw InputError("{}: the model's metadata are damaged: {}", file.path.string(),
-                     failure.what());
-  }
-  if (spec.classes.empty() || spec.views < 1 || spec.views > kMaxSeriesViews ||
-      spec.features != slice_feature_count(spec.slice_model)) {
-    throw InputError("{}: the model's labels, views or features do not fit its slice model",
-                     file.path.string());
-  }
-  return spec;
+struct StoredColumns {
+  classify::CatalogOptions options;
+};
+
+void visit(StoredColumns& columns, const auto& field) {
+  field("image", columns.options.image_column);
+  field("labels", columns.options.label_columns);
+  field("separator", columns.options.separator);
+}
+
+struct StoredSteps {
+  std::int64_t views = 1;
+  std::int64_t view_seed = 0;
+  StoredColumns columns;
+  classify::ScoreOptions scoring;
+  classify::NestedModelInfo slice_model;
+};
+
+void visit(StoredSteps& steps, const auto& field) {
+  field("views", steps.views);
+  field("view_seed", steps.view_seed);
+  field("columns", steps.columns);
+  field("scoring", steps.scoring);
+  field("slice_model", steps.slice_model);
 }
 
 }  // namespace
 
 ModelInfo to_model_info(const ModelSpec& spec) {
   return {.task = kTaskName,
-          .architecture = {{"name", kNetworkName}, {"features", spec.features}},
+          .architecture = fields_to_json(StoredNetwork{kNetworkName, spec.features}),
           .classes = spec.classes,
-          .preprocessing = {{"views", spec.views},
-                            {"view_seed", spec.view_seed},
-                            {"columns",
-                             {{"image", spec.columns.image_column},
-                              {"labels", spec.columns.label_columns},
-                              {"separator", spec.columns.separator}}},
-                            {"scoring",
-                             {{"positive", spec.scoring.positive},
-                              {"threshold", spec.scoring.threshold},
-                              {"class_weights", spec.scoring.class_weights}}},
-                            {"slice_model", classify::model_info_json(spec.slice_model.info)}}};
+          .preprocessing = fields_to_json(StoredSteps{spec.views,
+                                                      spec.view_seed,
+                                                      {spec.columns},
+                                                      spec.scoring,
+                                                      classify::nested_info(spec.slice_model)})};
+}
+
+ModelSpec to_model_spec(const ModelFile& file) {
+  StoredNetwork network;
+  StoredSteps steps;
+  classify::read_metadata(network, file.info.architecture, file.path);
+  if (network.name != kNetworkName) {
+    throw InputError("{}: this Fovea has no series network '{}'", file.path.string(), network.name);
+  }
+  classify::read_metadata(steps, file.info.preprocessing, file.path);
+  ModelSpec spec{.classes = file.info.classes,
+                 .features = network.features,
+                 .views = steps.views,
+                 .view_seed = steps.view_seed,
+                 .columns = steps.columns.options,
+                 .scoring = steps.scoring,
+                 .slice_model = {.info = steps.slice_model.info,
+                                 .weights = take_prefix(file.weights, kSlicePrefix),
+                                 .path = file.path}};
+  if (spec.classes.empty() || spec.views < 1 || spec.views > kMaxSeriesViews ||
+      spec.features != slice_feature_count(spec.slice_model)) {
+    throw InputError("{}: the model's labels, views or features do not fit its slice model",
+                     file.path.string());
+  }
+  // A later series model holds its slice model's metadata in the later format.
+  if (classify::is_format_1(spec.slice_model.info)) {
+    classify::keep_format_1_weights(spec.scoring, spec.classes);
+  }
+  return spec;
 }
 
 StateDict slice_tensors(const ModelSpec& spec) {
@@ -87,10 +105,9 @@ StateDict without_slice_tensors(StateDict weights) {
 
 std::int64_t slice_feature_count(const ModelFile& slice_model) {
   const std::string source = slice_model.path.string();
-  if (classify::to_model_spec(slice_model.info, slice_model.path).architecture.table_inputs > 0) {
+  if (!classify::to_model_spec(slice_model.info, slice_model.path).table.columns.empty()) {
     throw InputError(
-        "{}: the slice model reads table columns; a series needs one that reads "
-        "images alone",
+        "{}: the slice model reads table columns; a series needs one that reads images alone",
         source);
   }
   const std::optional<std::string> head = nn::find_head(slice_model.weights);
@@ -100,38 +117,12 @@ std::int64_t slice_feature_count(const ModelFile& slice_model) {
   throw InputError("{}: the slice model's last layer is missing", source);
 }
 
-classify::CatalogOptions slice_label_columns(const ModelFile& slice_model) {
-  return classify::to_model_spec(slice_model.info, slice_model.path).columns;
-}
-
 bool same_slice_model(const ModelFile& one, const ModelFile& other) {
-  return one.info == other.info &&
+  return classify::nested_info(one).info == classify::nested_info(other).info &&
          std::ranges::equal(one.weights, other.weights, [](const auto& left, const auto& right) {
            return left.first == right.first && left.second.dtype() == right.second.dtype() &&
                   left.second.equal(right.second);
          });
-}
-
-SeriesModel load_series_model(const ModelFile& file, at::Device device) {
-  SeriesModel model{.spec = read_series_spec(file)};
-  model.network = std::make_shared<Network>(model.spec.features, std::ssize(model.spec.classes));
-  load_strict(*model.network, without_slice_tensors(file.weights), file.path.string());
-  model.network->to(device);
-  model.network->eval();
-  return model;
-}
-
-std::vector<SeriesModel> load_series_ensemble(const ModelRequest& request) {
-  std::vector<SeriesModel> models;
-  models.reserve(request.models.size());
-  for (const ModelFile& file : request.models) {
-    models.push_back(load_series_model(file, request.machine.device));
-    if (models.back().spec.classes != models.front().spec.classes) {
-      throw InputError("{}: has the labels {}, unlike {}", file.path.string(),
-                       join_first(file.info.classes, 12), request.models.front().path.string());
-    }
-  }
-  return models;
 }
 
 }  // namespace fovea::series

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "fovea/tasks/classify/labels/catalog.h"
-#include "fovea/tasks/classify/model/classifier.h"
-#include "fovea/tasks/classify/scores/score_report.h"
-#include "fovea/tasks/series/network.h"
+#include "fovea/tasks/classify/scores/rules.h"
 #include "fovea/weights/model_file.h"
-#include "fovea/workflow/requests.h"
 
 namespace fovea::series {
 
@@ -31,6 +27,8 @@ struct ModelSpec {
   classify::CatalogOptions columns;
   classify::ScoreOptions scoring;
   ModelFile slice_model;
+
+  classify::ScoreRules rules() const { return classify::score_rules(scoring, classes, true); }
 };
 
 ModelInfo to_model_info(const ModelSpec& spec);
@@ -41,20 +39,9 @@ StateDict without_slice_tensors(StateDict weights);
 
 /// How many features a classifier gives. Refuses a model that cannot be a slice model.
 std::int64_t slice_feature_count(const ModelFile& slice_model);
-/// The columns that a classifier's labels were in.
-classify::CatalogOptions slice_label_columns(const ModelFile& slice_model);
 bool same_slice_model(const ModelFile& one, const ModelFile& other);
 
-/// A trained model, in evaluation mode on its device.
-struct SeriesModel {
-  ModelSpec spec;
-  std::shared_ptr<Network> network;
-  /// `spec.slice_model`, for a caller that predicts many times. Empty: it is loaded when needed.
-  classify::Classifier slice_classifier;
-};
-
-SeriesModel load_series_model(const ModelFile& file, at::Device device = at::kCPU);
-/// Refuses models that differ in their labels.
-std::vector<SeriesModel> load_series_ensemble(const ModelRequest& request);
+/// Metadata that make no sense are an InputError.
+ModelSpec to_model_spec(const ModelFile& file);
 
 }  // namespace fovea::series

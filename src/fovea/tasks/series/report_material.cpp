@@ -8,6 +8,8 @@
 #include "fovea/base/error.h"
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/report_material.h"
+#include "fovea/tasks/series/ensemble.h"
+#include "fovea/tasks/series/reader.h"
 
 namespace fovea::series {
 namespace {
@@ -24,36 +26,32 @@ at::Tensor feature_gradient(Network& network, const at::Tensor& stored, std::int
 
 }  // namespace
 
-void add_report_material(Material& material, Network& network, const ModelSpec& spec,
-                         const Study& study, const std::vector<Series>& scored,
-                         const Fields& rows) {
-  const classify::ScoreRules rules = classify::score_rules(spec.scoring, spec.classes, true);
-  const classify::Scored calls{classify::probabilities_of(rows["logits"], true), rows["target"]};
-  const std::vector<std::int64_t> slices = study.labelled_slices(scored);
-  std::vector<classify::Mistake> mistakes = classify::worst_mistakes(calls, rules);
-  std::optional<classify::Classifier> slice_model;
-  for (auto& [row, label, error, card] : mistakes) {
-    const std::int64_t slice = slices[row];
+void add_report_material(Material& material, const Illustration& run) {
+  const Study& study = run.study;
+  const std::vector<Series> series = series_of(study, run.indices);
+  const auto explain = [&](classify::Mistake& mistake, std::int64_t slice) {
     const Series& members = *std::ranges::find_if(
-        scored, [&](const Series& one) { return std::ranges::count(one, slice) > 0; });
+        series, [&](const Series& one) { return std::ranges::count(one, slice) > 0; });
     const std::int64_t position = std::ranges::find(members, slice) - members.begin();
-    card.title = Path(study.scans.slices[slice].image).filename().string();
+    Card& card = mistake.card;
+    card.title = Path(study[slice].name).filename().string();
     card.note += fmt::format("; slice {} of {}", position + 1, members.size());
+    const SeriesModel& model = dynamic_cast<const SeriesEnsemble&>(run.model_of(slice)).first();
     try {
-      const Image image = read_image(study.scans.slices[slice].path);
-      if (!slice_model) {
-        slice_model =
-            classify::load_classifier(spec.slice_model, network.parameters().front().device());
-      }
-      const at::Tensor weights =
-          feature_gradient(network, study.scans.stored_features(members), position, label);
+      const Image image = classify::explained_frame(
+          read_image(study.reader<SliceReader>().image_file(study[slice])),
+          *model.slice_classifier.spec);
+      const at::Tensor weights = feature_gradient(*model.network, stored_features(study, members),
+                                                  position, mistake.label);
       card.panels = classify::heat_panels(
-          image, classify::grad_cam_of_features(*slice_model, image, weights), spec.classes[label]);
-    } catch (const InputError& fault) {
-      card.note += fmt::format(". No picture: {}", fault.what());
+          image, classify::grad_cam_of_features(model.slice_classifier, image, weights),
+          model.spec.classes[mistake.label]);
+    } catch (const InputError&) {
+      card.note += ". No picture: its file cannot be read where it was";
     }
-  }
-  classify::add_report_sections(material, calls, rules, std::move(mistakes));
+  };
+  classify::add_report_sections(material, dynamic_cast<const classify::ClassScorer&>(*run.scorer),
+                                explain);
 }
 
 }  // namespace fovea::series

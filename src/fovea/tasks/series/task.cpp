@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "fovea/nn/ops/losses.h"
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/scores/metrics.h"
 
 namespace fovea::series {
 namespace {
@@ -25,20 +27,17 @@ at::Tensor drawn_views(const at::Tensor& features, std::int64_t count, Key key) 
 
 }  // namespace
 
-SeriesDataset::SeriesDataset(const Study& study, std::vector<Series> series,
-                             std::int64_t training_views, SampleCache& cache)
-    : study_(study), series_(std::move(series)), training_views_(training_views), cache_(cache) {}
+SeriesDataset::SeriesDataset(const Study& study, const Indices& slices, std::int64_t training_views)
+    : study_(study), series_(series_of(study, slices)), training_views_(training_views) {}
 
 Fields SeriesDataset::get(const Draw& draw) const {
   const Series& members = series_[draw.index];
-  at::Tensor features = cache_.get(members.front(), [&] {
-    return Fields{{"features", study_.scans.stored_features(members)}};
-  })["features"];
+  at::Tensor features = stored_features(study_, members);
   if (draw.training && training_views_ < features.size(1)) {
     features = drawn_views(features, training_views_, draw.key.with("views"));
   }
   return {{"features", padded_rows(features.flatten(1), 0)},
-          {"target", padded_rows(study_.targets.index_select(0, at::tensor(members)), -1)}};
+          {"target", padded_rows(classify::targets_of(study_, members, true), -1)}};
 }
 
 Fields SeriesDataset::collate(const std::vector<Fields>& samples) const {
@@ -54,16 +53,13 @@ Fields SeriesDataset::collate(const std::vector<Fields>& samples) const {
   return stack_fields(even);
 }
 
-SeriesTask::SeriesTask(const ModelSpec& spec, const SeriesDataset& training,
-                       const SeriesDataset& validation,
-                       std::map<std::string, std::uint64_t> checksums)
-    : spec_(spec),
-      training_(training),
-      validation_(validation),
-      checksums_(std::move(checksums)),
-      rules_(classify::score_rules(spec.scoring, spec.classes, true)),
+SeriesTask::SeriesTask(ModelSpec spec, const Fit& fit, std::int64_t training_views)
+    : spec_(std::move(spec)),
+      training_(fit.study, fit.training, training_views),
+      validation_(fit.study, fit.validation, training_views),
+      rules_(spec_.rules()),
       label_weights_(at::tensor(rules_.weights, at::kDouble).to(at::kFloat)),
-      network_(std::make_shared<Network>(spec.features, std::ssize(spec.classes))) {}
+      network_(std::make_shared<Network>(spec_.features, std::ssize(spec_.classes))) {}
 
 Fields SeriesTask::forward(const Batch& batch) {
   return {{"logits", network_->forward(batch["features"])}};

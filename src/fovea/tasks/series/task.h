@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
-#include "fovea/data/batch/cache.h"
 #include "fovea/tasks/series/model.h"
-#include "fovea/tasks/series/study.h"
+#include "fovea/tasks/series/network.h"
+#include "fovea/tasks/series/series.h"
 #include "fovea/train/task.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::series {
 
@@ -16,8 +16,7 @@ namespace fovea::series {
 /// with zeros and -1. In training each slice shows `training_views` of its views, drawn at random.
 class SeriesDataset : public Dataset {
  public:
-  SeriesDataset(const Study& study, std::vector<Series> series, std::int64_t training_views,
-                SampleCache& cache);
+  SeriesDataset(const Study& study, const Indices& slices, std::int64_t training_views);
 
   std::int64_t size() const override { return std::ssize(series_); }
   Fields get(const Draw& draw) const override;
@@ -29,14 +28,12 @@ class SeriesDataset : public Dataset {
   const Study& study_;
   std::vector<Series> series_;
   std::int64_t training_views_;
-  SampleCache& cache_;
 };
 
 /// Its score rows are the labelled slices: `logits` and `target`.
 class SeriesTask : public Task {
  public:
-  SeriesTask(const ModelSpec& spec, const SeriesDataset& training, const SeriesDataset& validation,
-             std::map<std::string, std::uint64_t> checksums);
+  SeriesTask(ModelSpec spec, const Fit& fit, std::int64_t training_views);
 
   Network& network() override { return *network_; }
   const Dataset& training_data() const override { return training_; }
@@ -57,15 +54,11 @@ class SeriesTask : public Task {
 
   ModelInfo model_info() const override { return to_model_info(spec_); }
   StateDict constant_tensors() const override { return slice_tensors(spec_); }
-  std::map<std::string, std::uint64_t> fingerprint() const override { return checksums_; }
-
-  const classify::ScoreRules& rules() const { return rules_; }
 
  private:
-  const ModelSpec& spec_;
-  const SeriesDataset& training_;
-  const SeriesDataset& validation_;
-  std::map<std::string, std::uint64_t> checksums_;
+  ModelSpec spec_;
+  SeriesDataset training_;
+  SeriesDataset validation_;
   classify::ScoreRules rules_;
   at::Tensor label_weights_;
   std::shared_ptr<Network> network_;

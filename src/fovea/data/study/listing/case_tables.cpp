@@ -111,4 +111,12 @@ void join_case_table(Listing& listing, const DataOptions& data) {
   }
 }
 
+Findings table_findings(const Table& table) {
+  Findings findings;
+  for (const std::string& warning : table.warnings) {
+    findings.push_back({FindingKind::left_out, Severity::warning, warning, {table.path.string()}});
+  }
+  return findings;
+}
+
 }  // namespace fovea

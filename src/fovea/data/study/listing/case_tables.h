@@ -18,4 +18,7 @@ std::vector<std::size_t> join_table(Listing& listing, const std::shared_ptr<cons
 /// DATA.
 void join_case_table(Listing& listing, const DataOptions& data);
 
+/// What reading the table left out. The study reports this of the tables in Case::rows.
+Findings table_findings(const Table& table);
+
 }  // namespace fovea

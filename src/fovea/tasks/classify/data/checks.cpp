@@ -7,12 +7,13 @@
 
 #include "fovea/base/text.h"
 #include "fovea/io/table/table.h"
+#include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/data/table_encoder.h"
+#include "fovea/tasks/classify/labels/classes.h"
 
 namespace fovea::classify {
 namespace {
 
-constexpr std::int64_t kFewestToScore = 5;
 /// A column leaks if it leaves at most this share of the errors that are made without it.
 constexpr double kLeakShare = 0.12;
 /// With fewer errors to remove, a column may remove them all by luck.
@@ -106,9 +107,9 @@ std::vector<LabelledCell> independent_rows(const Study& study, std::size_t featu
   std::set<std::tuple<std::int64_t, std::string, std::int64_t>> seen;
   std::vector<LabelledCell> rows;
   for (std::int64_t index = 0; index < study.size(); ++index) {
-    const std::vector<std::string>& cells = study.record(index).features;
+    const std::vector<std::string>& cells = record_of(study[index]).features;
     if (!cells.empty() && label[index] >= 0 &&
-        seen.emplace(study.groups[index], cells[feature], label[index]).second) {
+        seen.emplace(study[index].group, cells[feature], label[index]).second) {
       rows.push_back({cells[feature], label[index]});
     }
   }
@@ -125,38 +126,14 @@ std::optional<LeakEvidence> find_leak(const std::vector<LabelledCell>& rows, boo
 
 }  // namespace
 
-std::vector<Finding> patient_leaks(const Catalog& catalog,
-                                   const std::vector<std::vector<std::int64_t>>& patients) {
-  std::vector<Finding> findings;
-  for (const std::vector<std::int64_t>& images : patients) {
-    std::map<Subset, std::string> examples;
-    std::vector<std::string> files;
-    for (const std::int64_t index : images) {
-      const Record& record = catalog.records[index];
-      const Subset subset = record.subset.value_or(Subset::train);
-      examples.emplace(subset, fmt::format("{} ({})", record.name, subset_name(subset)));
-      files.push_back(record.name);
-    }
-    if (examples.size() > 1) {
-      findings.push_back(
-          {FindingKind::split_leak, Severity::warning,
-           fmt::format("{}: one patient or group is on both sides of the split, with {} and {}",
-                       catalog.records[images.back()].origin, examples.begin()->second,
-                       examples.rbegin()->second),
-           files});
-    }
-  }
-  return findings;
-}
-
-std::vector<Finding> feature_leaks(const Study& study) {
-  const std::vector<std::string>& columns = study.catalog.columns.feature_columns;
-  const bool multi_label = study.catalog.multi_label;
-  const at::Tensor labels =
-      (multi_label ? study.targets : study.targets.unsqueeze(1)).to(at::kLong);
-  std::vector<Finding> findings;
+Findings feature_leaks(const Study& study) {
+  const std::vector<std::string>& columns = scheme_of(study).columns.feature_columns;
+  const bool multi_label = scheme_of(study).multi_label;
+  const at::Tensor targets = targets_of(study, study.all(), multi_label);
+  const at::Tensor labels = (multi_label ? targets : targets.unsqueeze(1)).to(at::kLong);
+  Findings findings;
   for (std::size_t feature = 0; feature < columns.size(); ++feature) {
-    const bool numeric = is_numeric_feature(study.catalog.records, feature);
+    const bool numeric = is_numeric_feature(study.cases, feature);
     for (std::int64_t label = 0; label < labels.size(1); ++label) {
       const auto leak =
           find_leak(independent_rows(study, feature, labels.select(1, label)), numeric);
@@ -176,44 +153,17 @@ std::vector<Finding> feature_leaks(const Study& study) {
   return findings;
 }
 
-std::vector<Finding> rare_classes(const Study& study, const std::vector<std::int64_t>& scored) {
-  std::map<std::string, std::vector<std::string>> files;
-  for (const Record& record : study.catalog.records) {
-    for (const std::string& label : record.labels) {
-      files[label].push_back(record.name);
-    }
-  }
-  std::set<std::string> present;
-  for (const std::int64_t index : scored) {
-    present.insert(study.record(index).labels.begin(), study.record(index).labels.end());
-  }
-  std::vector<Finding> findings;
-  for (const std::string& name : study.classes) {
-    const bool absent = !scored.empty() && !present.contains(name);
-    const std::int64_t count = std::ssize(files[name]);
-    if (absent || count < kFewestToScore) {
-      findings.push_back(
-          {FindingKind::rare_class, Severity::warning,
-           fmt::format("the class '{}' has {} sample{}, {}", name, count, count == 1 ? "" : "s",
-                       absent ? "but none in the validation data, so its AUC is undefined"
-                              : "too few to score"),
-           count < kFewestToScore ? files[name] : std::vector<std::string>()});
-    }
-  }
-  return findings;
-}
-
-std::vector<Finding> channel_faults(const Study& study, std::int64_t channels) {
+Findings channel_faults(const Study& study, const Indices& indices, std::int64_t channels) {
   const auto ordinary = [](std::int64_t count) { return count == 1 || count == 3; };
-  std::vector<Finding> findings;
-  for (std::int64_t index = 0; index < study.size(); ++index) {
-    const ImageFacts& facts = study.images->facts(index);
+  Findings findings;
+  for (const std::int64_t index : indices) {
+    const ImageFacts& facts = study[index].facts();
     if (facts.channels != channels && !(ordinary(colour_channels(facts)) && channels <= 4)) {
-      findings.push_back({FindingKind::unreadable,
+      findings.push_back({FindingKind::unsuited,
                           Severity::error,
                           fmt::format("{}: has {} channels, but the network reads {}",
-                                      study.record(index).file.string(), facts.channels, channels),
-                          {study.record(index).name}});
+                                      study[index].place(), facts.channels, channels),
+                          {study[index].name}});
     }
   }
   return findings;
@@ -222,22 +172,12 @@ std::vector<Finding> channel_faults(const Study& study, std::int64_t channels) {
 std::int64_t usual_channels(const Study& study) {
   std::map<std::int64_t, std::int64_t> counts = {{3, 0}};
   for (std::int64_t index = 0; index < study.size(); ++index) {
-    const ImageFacts& facts = study.images->facts(index);
+    const ImageFacts& facts = study[index].facts();
     const std::int64_t colours = colour_channels(facts);
     ++counts[colours == 1 || colours == 3 ? 3 : facts.channels];
   }
   return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
       ->first;
-}
-
-std::vector<Finding> all_findings(const Study& study, const std::vector<std::int64_t>& scored,
-                                  std::int64_t channels) {
-  std::vector<Finding> findings = study.catalog.findings;
-  for (const std::vector<Finding>& more :
-       {channel_faults(study, channels), feature_leaks(study), rare_classes(study, scored)}) {
-    findings.insert(findings.end(), more.begin(), more.end());
-  }
-  return findings;
 }
 
 }  // namespace fovea::classify

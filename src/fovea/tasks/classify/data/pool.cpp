@@ -3,20 +3,31 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "fovea/base/error.h"
 #include "fovea/tasks/classify/labels/catalog_sources.h"
 #include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/data/study/listing/case_tables.h"
 
 namespace fovea::classify {
 namespace {
 
-std::size_t pool_label_column(const Table& table, const PoolOptions& options) {
+std::size_t pool_label_column(const Table& table, const PoolOptions& options,
+                              const CatalogOptions& images,
+                              const std::vector<std::size_t>& features) {
   if (!options.label_column.empty()) {
     return table.column(options.label_column);
   }
-  if (const auto column = table.find_first_column({"hashimoto_thyroiditis", "label", "class"})) {
+  std::vector<std::string> usual = images.label_columns;
+  usual.insert(usual.end(), {"label", "class"});
+  if (const auto column = table.find_first_column(usual)) {
     return *column;
+  }
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    if (table.columns.size() == features.size() + 1 && std::ranges::count(features, column) == 0) {
+      return column;
+    }
   }
   throw InputError("{}:{}: cannot tell which column holds the class; name it with --pool-label",
                    table.path.string(), table.header_line);
@@ -31,7 +42,7 @@ void declare_options(OptionSet& options, PoolOptions& pool) {
               "drawn from the rows of its class");
   options.add("pool-label", pool.label_column, "The pool's column of classes")
       .placeholder("COLUMN")
-      .default_is("hashimoto_thyroiditis, label or class");
+      .default_is("headed as the images' labels, label or class; else the one that is no feature");
   options
       .add("pool-whole-rows", pool.whole_rows,
            "How often one whole row is drawn, and not each column from a row of its own")
@@ -39,56 +50,67 @@ void declare_options(OptionSet& options, PoolOptions& pool) {
   options.add("pool-dropout", pool.dropout, "How often a drawn value is dropped").range(0, 0.99);
 }
 
-const std::vector<std::string>& serology_columns() {
-  static const std::vector<std::string> columns = {"Tg", "Anti-TG", "Anti-TPO", "T3", "T4", "TSH"};
-  return columns;
+Indices Pool::all() const {
+  Indices indices(rows.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
 }
 
-Catalog read_pool(const PoolOptions& options, const std::vector<std::string>& features,
-                  const std::vector<std::string>& classes) {
+Pool read_pool(const PoolOptions& options, const LabelScheme& scheme,
+               const std::vector<std::string>& classes) {
+  if (scheme.multi_label) {
+    throw InputError("--pool draws rows by class, so it needs one label per image");
+  }
+  const std::vector<std::string>& features = scheme.columns.feature_columns;
   const Table table = read_table(options.table, features);
-  const std::size_t label = pool_label_column(table, options);
   std::vector<std::size_t> columns(features.size());
   std::ranges::transform(features, columns.begin(),
                          [&](const std::string& name) { return table.column(name); });
+  const std::size_t label = pool_label_column(table, options, scheme.columns, columns);
   const FeatureCells cells(table, columns);
+  const std::string name = options.table.string();
 
-  Catalog pool;
+  Pool pool{.findings = table_findings(table)};
   for (const TableRow& row : table.rows) {
     try {
-      pool.records.push_back({.name = options.table.string(),
-                              .origin = table.where(row),
-                              .labels = {label_text(row.cells[label])},
-                              .features = cells(row)});
+      pool.rows.push_back(
+          {.name = name,
+           .origin = table.where(row),
+           .detail = Record{.labels = {label_text(row.cells[label])}, .features = cells(row)},
+           .group = row.line});
     } catch (const InputError& fault) {
-      pool.findings.push_back(
-          {FindingKind::bad_label, Severity::error, fault.what(), {options.table.string()}});
+      pool.findings.push_back({FindingKind::bad_label, Severity::error, fault.what(), {name}});
     }
   }
-  match_labels(pool, classes);
-  for (const std::string& name : classes) {
-    if (std::ranges::count(pool.records, std::vector{name}, &Record::labels) == 0) {
-      pool.findings.push_back(
-          {FindingKind::bad_label,
-           Severity::error,
-           fmt::format("{}: has no row of the class '{}'", options.table.string(), name),
-           {options.table.string()}});
+  append(pool.findings, match_labels(pool.rows, classes, {}));
+  for (const Case& row : pool.rows) {
+    if (row.fault) {
+      pool.findings.push_back(*row.fault);
+    }
+  }
+  std::erase_if(pool.rows, [](const Case& row) { return row.fault.has_value(); });
+  for (const std::string& wanted : classes) {
+    if (std::ranges::count(pool.rows, wanted, &Case::label) == 0) {
+      pool.findings.push_back({FindingKind::bad_label,
+                               Severity::error,
+                               fmt::format("{}: has no row of the class '{}'", name, wanted),
+                               {name}});
     }
   }
   return pool;
 }
 
-PoolSampler::PoolSampler(const Catalog& pool, const std::vector<std::string>& classes,
-                         const TableEncoder& encoder, PoolOptions options)
+PoolSampler::PoolSampler(const Pool& pool, std::int64_t classes, const TableEncoder& encoder,
+                         PoolOptions options)
     : options_(std::move(options)) {
   for (const FeatureColumn& column : encoder.columns) {
     column_widths_.push_back(column.inputs());
   }
-  for (const std::string& name : classes) {
+  for (std::int64_t label = 0; label < classes; ++label) {
     std::vector<at::Tensor> rows;
-    for (const Record& record : pool.records) {
-      if (record.labels.front() == name) {
-        rows.push_back(encoder.encode(record));
+    for (const Case& row : pool.rows) {
+      if (row.classes.front() == label) {
+        rows.push_back(encoder.encode(row));
       }
     }
     rows_.push_back(at::stack(rows));

@@ -20,19 +20,26 @@ struct PoolOptions {
 
 void declare_options(OptionSet& options, PoolOptions& pool);
 
-/// The features of HTNet's serology table, in their order.
-const std::vector<std::string>& serology_columns();
+/// Rows of features with a class but no image.
+struct Pool {
+  /// Each is a group of its own.
+  Cases rows;
+  /// Faulty rows, and classes without rows.
+  Findings findings;
 
-/// Rows of features with a class but no image. Faulty rows, and classes without rows, are findings.
-Catalog read_pool(const PoolOptions& options, const std::vector<std::string>& features,
-                  const std::vector<std::string>& classes);
+  Indices all() const;
+};
+
+/// `scheme` is that of the images' labels.
+Pool read_pool(const PoolOptions& options, const LabelScheme& scheme,
+               const std::vector<std::string>& classes);
 
 /// Makes up table inputs for a training image from the pool's rows of its class (Zhang et al.,
 /// 2022).
 class PoolSampler {
  public:
-  PoolSampler(const Catalog& pool, const std::vector<std::string>& classes,
-              const TableEncoder& encoder, PoolOptions options);
+  PoolSampler(const Pool& pool, std::int64_t classes, const TableEncoder& encoder,
+              PoolOptions options);
 
   /// float32 [inputs]. The result depends on the label, so any but a training draw is refused.
   at::Tensor sample(std::int64_t label, const Draw& draw) const;

@@ -10,12 +10,6 @@
 namespace fovea::classify {
 namespace {
 
-/// Pixels [height, width, channels], and the value among them that is white.
-struct ScaledPixels {
-  at::Tensor pixels;
-  double white = 1;
-};
-
 /// Grey stays one channel until the end, which saves two thirds of the work.
 std::int64_t working_channels(const Image& image, const Preprocessing& steps) {
   const bool grey = colour_channels(image) == 1;
@@ -23,26 +17,11 @@ std::int64_t working_channels(const Image& image, const Preprocessing& steps) {
 }
 
 ScaledPixels scaled_pixels(const Image& image, const Preprocessing& steps) {
-  const std::int64_t channels = working_channels(image, steps);
+  const at::Tensor pixels = with_channels(image, working_channels(image, steps));
   if (steps.reads_hounsfield()) {
-    return {with_channels(image, channels).to(at::kFloat)};
+    return {pixels.to(at::kFloat)};
   }
-  const bool unscaled = image.full_scale == 0;
-  if ((image.dicom && steps.window == "header") || (unscaled && steps.value_range.empty())) {
-    return {display_values(image, channels)};
-  }
-  ScaledPixels scaled{with_channels(image, channels), image.full_scale};
-  if (unscaled) {
-    const double low = steps.value_range[0];
-    scaled = {(scaled.pixels - low) / (steps.value_range[1] - low)};
-  } else if (scaled.pixels.scalar_type() != at::kByte) {
-    // Resampling in integers would round away signals that are a few counts deep.
-    scaled.pixels = scaled.pixels.to(at::kFloat);
-  }
-  if (image.dicom && image.dicom->inverted) {
-    scaled.pixels = scaled.white - scaled.pixels.to(at::kFloat);
-  }
-  return scaled;
+  return scale_pixels(image, pixels, steps.value_range, steps.window == "header");
 }
 
 /// Centred on a square that is filled with the top-left value.
@@ -102,17 +81,6 @@ at::Tensor augmented_square(const ScaledPixels& scaled, const Preprocessing& ste
   return ct_augmentation(scaled.pixels, steps.size, draw);
 }
 
-at::Tensor fixed_windows(const at::Tensor& hounsfield, const std::vector<Window>& windows,
-                         bool inverted) {
-  std::vector<at::Tensor> channels;
-  channels.reserve(windows.size());
-  for (const Window& window : windows) {
-    channels.push_back(apply_window(hounsfield, window.center, window.width));
-  }
-  const at::Tensor joined = at::cat(channels, 2);
-  return inverted ? 1 - joined : joined;
-}
-
 }  // namespace
 
 at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random* random) {
@@ -123,17 +91,17 @@ at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random*
   at::Tensor square = random != nullptr ? augmented_square(scaled, steps, *random)
                                         : plain_square(scaled.pixels, steps);
   if (steps.window == "fixed") {
-    square = fixed_windows(square, steps.windows, image.dicom && image.dicom->inverted);
+    square = apply_windows(square, steps.windows, image.dicom);
   }
   // ATen's copy starts a new loop for each pixel, which takes longer than the resizing.
   square = square.size(2) == 1 && steps.channels == 3
                ? with_channels({.pixels = square.unsqueeze(0)}, 3)
                : square.expand({-1, -1, steps.channels}).contiguous();
-  if (!steps.per_image) {
-    return to_network_input(square, scaled.white, steps.mean, steps.deviation);
-  }
-  const at::Tensor input = to_network_input(square, scaled.white);
-  return (input - input.mean()) / (input.std(/*unbiased=*/false) + 1e-6);
+  return to_network_input(
+      square, scaled.white,
+      {.statistics = steps.per_image ? Statistics::per_image : Statistics::stored,
+       .mean = steps.mean,
+       .standard_deviation = steps.standard_deviation});
 }
 
 Warp input_to_image(const Preprocessing& steps, std::int64_t height, std::int64_t width) {

@@ -7,17 +7,12 @@
 #include <vector>
 
 #include "fovea/base/random.h"
+#include "fovea/data/transform/intensity.h"
 #include "fovea/data/transform/transforms.h"
 #include "fovea/data/transform/warp.h"
 #include "fovea/io/image/image.h"
 
 namespace fovea::classify {
-
-/// In Hounsfield units.
-struct Window {
-  double center = 0;
-  double width = 1;
-};
 
 /// How an image becomes a network's input. The strings are values of the options of these names.
 struct Preprocessing {
@@ -29,16 +24,19 @@ struct Preprocessing {
   std::string augment = "light";
   bool mirror = true;
   std::string window = "header";
-  /// For `window` "fixed".
+  /// For `window` "fixed", in Hounsfield units.
   std::vector<Window> windows;
   /// What counts as 0 and as 1 in images that state no full scale. Empty: each one's extremes.
   std::vector<double> value_range;
-  /// Standardises each image by itself, in place of `mean` and `deviation`.
+  /// Standardises each image by itself, in place of `mean` and `standard_deviation`.
   bool per_image = false;
   std::vector<double> mean = {0};
-  std::vector<double> deviation = {1};
+  std::vector<double> standard_deviation = {1};
+  std::string frames = "all";
 
   bool reads_hounsfield() const { return window == "fixed" || window == "learned"; }
+  /// How many of an image's frames count, from the first.
+  std::int64_t used_frames(std::int64_t stored) const { return frames == "all" ? stored : 1; }
 };
 
 /// The first frame as float32 [channels, size, size]. With `random` it is augmented.

@@ -14,7 +14,7 @@ namespace fovea::classify {
 class RatioSampler {
  public:
   /// `ratios`: "CLASS=RATIO", or "none=RATIO" for the rows without a positive label. A row comes
-  /// up under each ratio that covers it, and once if none does. `targets` are as encode_labels()
+  /// up under each ratio that covers it, and once if none does. `targets` are as targets_of()
   /// gives them. With `groups`, one per row, each draw is first thinned to one row per group.
   RatioSampler(const std::vector<std::string>& ratios, const std::vector<std::string>& classes,
                const at::Tensor& targets, const std::vector<std::int64_t>& groups = {});

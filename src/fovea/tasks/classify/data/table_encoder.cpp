@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "fovea/base/error.h"
@@ -15,31 +16,62 @@ namespace {
 
 constexpr std::size_t kMaxTextValues = 1000;
 
-void fit_scaling(FeatureColumn& column, const std::vector<std::string>& cells) {
-  std::vector<double> numbers(cells.size());
-  std::ranges::transform(cells, numbers.begin(),
-                         [](const std::string& cell) { return parse_real(cell).value_or(0); });
+void fit_scaling(FeatureColumn& column, const Cases& cases, const Indices& training,
+                 std::size_t feature) {
+  std::vector<double> numbers;
+  for (const std::int64_t index : training) {
+    const std::vector<std::string>& cells = record_of(cases[index]).features;
+    if (!cells.empty() && !cells[feature].empty()) {
+      numbers.push_back(parse_real(cells[feature]).value_or(0));
+    }
+  }
   if (numbers.empty()) {
     return;
   }
   const at::Tensor values = at::tensor(numbers, at::kDouble);
   column.mean = values.mean().item<double>();
-  // The deviation of a constant column is rounding noise, and not always 0.
+  // The standard deviation of a constant column is rounding noise, and not always 0.
   if (!values.min().equal(values.max())) {
-    column.deviation = values.std(/*unbiased=*/false).item<double>();
+    column.standard_deviation = values.std(/*unbiased=*/false).item<double>();
   }
 }
 
-void fit_text_values(FeatureColumn& column, const std::vector<std::string>& cells) {
-  std::set<std::string> values;
-  for (const std::string& cell : cells) {
-    values.insert(folded_text(cell));
+/// The groups that have each text of a feature.
+std::map<std::string, std::set<std::int64_t>> groups_by_text(const Cases& cases,
+                                                             const Indices& training,
+                                                             std::size_t feature) {
+  std::map<std::string, std::set<std::int64_t>> groups;
+  for (const std::int64_t index : training) {
+    const std::vector<std::string>& cells = record_of(cases[index]).features;
+    if (!cells.empty() && !cells[feature].empty()) {
+      groups[folded_text(cells[feature])].insert(cases[index].group);
+    }
   }
-  if (values.size() > kMaxTextValues) {
+  return groups;
+}
+
+void fit_text_values(FeatureColumn& column,
+                     const std::map<std::string, std::set<std::int64_t>>& texts,
+                     std::int64_t fewest_groups, Findings& findings) {
+  for (const auto& [text, groups] : texts) {
+    if (std::ssize(groups) >= fewest_groups) {
+      column.values.push_back(text);
+    }
+  }
+  if (column.values.size() > kMaxTextValues) {
     throw InputError("--feature-column: '{}' has {} different texts, and the limit is {}",
-                     column.name, values.size(), kMaxTextValues);
+                     column.name, column.values.size(), kMaxTextValues);
   }
-  column.values.assign(values.begin(), values.end());
+  if (column.values.size() < texts.size()) {
+    findings.push_back(
+        {FindingKind::left_out,
+         Severity::warning,
+         fmt::format(
+             "the column '{}': {} of its {} texts occur in fewer than {} training groups, and "
+             "count as missing, so that the model file tells of nobody",
+             column.name, texts.size() - column.values.size(), texts.size(), fewest_groups),
+         {}});
+  }
 }
 
 }  // namespace
@@ -58,7 +90,8 @@ std::vector<std::string> TableEncoder::names() const {
   return result;
 }
 
-at::Tensor TableEncoder::encode(const Record& record) const {
+at::Tensor TableEncoder::encode(const Case& listed) const {
+  const Record& record = record_of(listed);
   at::Tensor encoded = at::zeros({inputs()});
   float* input = encoded.mutable_data_ptr<float>();
   for (std::size_t index = 0; index < std::min(columns.size(), record.features.size()); ++index) {
@@ -66,10 +99,10 @@ at::Tensor TableEncoder::encode(const Record& record) const {
     const std::string& cell = record.features[index];
     if (!cell.empty() && column.numeric) {
       const std::optional<double> number = parse_real(cell);
-      *input = static_cast<float>((number.value_or(NAN) - column.mean) / column.deviation);
+      *input = static_cast<float>((number.value_or(NAN) - column.mean) / column.standard_deviation);
       if (!std::isfinite(*input)) {
         throw InputError("{}: found '{}' in the column '{}'; expected a number of ordinary size",
-                         record.origin, cell, column.name);
+                         origin_of(listed), cell, column.name);
       }
     } else if (!cell.empty()) {
       const auto found = std::ranges::find(column.values, folded_text(cell));
@@ -82,46 +115,51 @@ at::Tensor TableEncoder::encode(const Record& record) const {
   return encoded;
 }
 
-bool is_numeric_feature(const std::vector<Record>& records, std::size_t feature) {
-  return std::ranges::all_of(records, [&](const Record& record) {
-    return record.features.empty() || record.features[feature].empty() ||
-           parse_real(record.features[feature]).has_value();
+bool is_numeric_feature(const Cases& cases, std::size_t feature) {
+  return std::ranges::all_of(cases, [&](const Case& listed) {
+    const std::vector<std::string>& cells = record_of(listed).features;
+    return cells.empty() || cells[feature].empty() || parse_real(cells[feature]).has_value();
   });
 }
 
-TableEncoder fit_table_encoder(const std::vector<std::string>& names,
-                               const std::vector<Record>& records,
-                               const std::vector<std::int64_t>& training, bool scale) {
+TableEncoder fit_table_encoder(const std::vector<std::string>& names, const Cases& cases,
+                               const Indices& training, const EncoderOptions& options,
+                               Findings& findings) {
   TableEncoder encoder;
   for (std::size_t feature = 0; feature < names.size(); ++feature) {
-    std::vector<std::string> cells;
-    for (const std::int64_t index : training) {
-      const std::vector<std::string>& features = records[index].features;
-      if (!features.empty() && !features[feature].empty()) {
-        cells.push_back(features[feature]);
-      }
-    }
-    FeatureColumn column{.name = names[feature], .numeric = is_numeric_feature(records, feature)};
+    FeatureColumn column{.name = names[feature], .numeric = is_numeric_feature(cases, feature)};
     if (!column.numeric) {
-      fit_text_values(column, cells);
-    } else if (scale) {
-      fit_scaling(column, cells);
+      fit_text_values(column, groups_by_text(cases, training, feature), options.text_groups,
+                      findings);
+    } else if (!options.raw_features) {
+      fit_scaling(column, cases, training, feature);
     }
     encoder.columns.push_back(std::move(column));
   }
   return encoder;
 }
 
-std::vector<Finding> encoding_faults(const TableEncoder& encoder,
-                                     const std::vector<Record>& records) {
-  std::vector<Finding> findings;
-  for (const Record& record : records) {
+void forget_rare_text(TableEncoder& encoder, const Cases& cases, const Indices& training,
+                      const EncoderOptions& options) {
+  for (std::size_t feature = 0; feature < encoder.columns.size(); ++feature) {
+    auto groups = groups_by_text(cases, training, feature);
+    std::ranges::replace_if(
+        encoder.columns[feature].values,
+        [&](const std::string& text) { return std::ssize(groups[text]) < options.text_groups; },
+        "");
+  }
+}
+
+Findings encoding_faults(const TableEncoder& encoder, const Cases& cases, const Indices& indices) {
+  Findings findings;
+  for (const std::int64_t index : indices) {
     try {
-      if (!record.features.empty()) {
-        encoder.encode(record);
+      if (!record_of(cases[index]).features.empty()) {
+        encoder.encode(cases[index]);
       }
     } catch (const InputError& fault) {
-      findings.push_back({FindingKind::bad_label, Severity::error, fault.what(), {record.name}});
+      findings.push_back(
+          {FindingKind::bad_label, Severity::error, fault.what(), {cases[index].name}});
     }
   }
   return findings;

@@ -10,13 +10,13 @@
 
 namespace fovea::classify {
 
-/// A column of numbers is one input, (value - mean) / deviation. A column of text has an input for
-/// each value seen in training. A missing or new value gives zeros.
+/// A column of numbers is one input, a z-score. A column of text has an input for each value that
+/// was common in training. A missing or other value gives zeros.
 struct FeatureColumn {
   std::string name;
   bool numeric = true;
   double mean = 0;
-  double deviation = 1;
+  double standard_deviation = 1;
   /// Sorted, as folded_text() gives them.
   std::vector<std::string> values;
 
@@ -29,21 +29,29 @@ struct TableEncoder {
 
   std::int64_t inputs() const;
   std::vector<std::string> names() const;
-  /// float32 [inputs()]; zeros for a record without features. Text where training had numbers is
+  /// float32 [inputs()]; zeros for a case without features. Text where training had numbers is
   /// an InputError.
-  at::Tensor encode(const Record& record) const;
+  at::Tensor encode(const Case& listed) const;
 };
 
 /// Whether every cell of this feature is a number or missing.
-bool is_numeric_feature(const std::vector<Record>& records, std::size_t feature);
+bool is_numeric_feature(const Cases& cases, std::size_t feature);
 
-/// Learns from the `training` records alone. Without `scale`, numbers pass as they are.
-TableEncoder fit_table_encoder(const std::vector<std::string>& names,
-                               const std::vector<Record>& records,
-                               const std::vector<std::int64_t>& training, bool scale);
+/// Each field is explained by its option's help.
+struct EncoderOptions {
+  bool raw_features = false;
+  std::int64_t text_groups = 5;
+};
 
-/// A `bad_label` error for each record that `encoder` refuses.
-std::vector<Finding> encoding_faults(const TableEncoder& encoder,
-                                     const std::vector<Record>& records);
+/// Learns from the `training` cases alone. `findings` hears of the text that is too rare to keep.
+TableEncoder fit_table_encoder(const std::vector<std::string>& names, const Cases& cases,
+                               const Indices& training, const EncoderOptions& options,
+                               Findings& findings);
+/// Empties each text that is too rare among `training`. Its input stays, and is always zero.
+void forget_rare_text(TableEncoder& encoder, const Cases& cases, const Indices& training,
+                      const EncoderOptions& options);
+
+/// A `bad_label` error for each of those cases that `encoder` refuses.
+Findings encoding_faults(const TableEncoder& encoder, const Cases& cases, const Indices& indices);
 
 }  // namespace fovea::classify

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
 #include "fovea/io/file_resolver.h"
-#include "fovea/io/folder.h"
 #include "fovea/tasks/classify/labels/catalog_sources.h"
 
 namespace fovea::classify {
@@ -19,32 +17,32 @@ void declare_label_options(OptionSet& options, CatalogOptions& catalog) {
       .add("label-column", catalog.label_columns,
            "The column of classes; repeat it for 0/1 columns of several labels")
       .placeholder("COLUMN")
-      .default_is("found by its header");
+      .default_is("found by its header")
+      .common();
   options.add("separator", catalog.separator, "What divides several labels in one cell");
-  options
-      .add("group-column", catalog.group_column,
-           "The column of patients, whose images stay on one side of a split")
-      .placeholder("COLUMN")
-      .default_is("a column headed patient or subject, else the DICOM patient");
   options.add("classes", catalog.classes, "The class names in their order, with commas between")
       .comma_separated()
       .default_is("the sorted names in the training data");
-  options
-      .add("exclude", catalog.exclude,
-           "Leave out the rows with this value; folders have the columns class and image")
-      .placeholder("COLUMN=VALUE");
+}
+
+void declare_root_option(OptionSet& options, CatalogOptions& catalog) {
+  options.add("root", catalog.root, "Where a table's image paths start")
+      .default_is("the table's folder");
+}
+
+void declare_weight_option(OptionSet& options, CatalogOptions& catalog) {
+  options.add("weight-column", catalog.weight_column, "The column of each sample's loss weight")
+      .placeholder("COLUMN");
 }
 
 void declare_options(OptionSet& options, CatalogOptions& catalog) {
   declare_label_options(options, catalog);
-  options.add("root", catalog.root, "Where the table's image paths start")
-      .default_is("the table's folder");
+  declare_root_option(options, catalog);
   options
       .add("feature-column", catalog.feature_columns,
            "A column of numbers or text that the model reads beside the image; repeat for more")
       .placeholder("COLUMN");
-  options.add("weight-column", catalog.weight_column, "The column of each sample's loss weight")
-      .placeholder("COLUMN");
+  declare_weight_option(options, catalog);
 }
 
 const std::vector<std::string>& head_ct_labels() {
@@ -56,60 +54,62 @@ const std::vector<std::string>& head_ct_labels() {
 Catalog read_catalog(const Path& data, const CatalogOptions& options,
                      const CatalogOptions& remembered) {
   if (std::filesystem::is_directory(data)) {
-    CatalogOptions chosen = options;
-    if (chosen.exclude.empty() && remembered.image_column.empty()) {
-      chosen.exclude = remembered.exclude;
-    }
-    return folder_catalog(data, chosen);
+    return folder_catalog(data, options);
   }
-  const Table table = read_label_table(
+  const auto table = std::make_shared<const Table>(read_label_table(
       data,
-      options.image_column.empty() && !remembered.image_column.empty() ? remembered : options);
-  const CatalogOptions chosen = with_remembered(table, options, remembered);
-  return table_catalog(table, find_layout(table, chosen), chosen);
+      options.image_column.empty() && !remembered.image_column.empty() ? remembered : options));
+  const CatalogOptions chosen = with_remembered(*table, options, remembered);
+  return table_catalog(table, find_layout(*table, chosen), chosen);
 }
 
 Catalog read_unlabelled_table(const Path& table, const CatalogOptions& options,
                               const CatalogOptions& remembered) {
-  const Table content = read_label_table(table, remembered);
+  const auto content = std::make_shared<const Table>(read_label_table(table, remembered));
   const CatalogOptions chosen = with_remembered(
-      content, options,
+      *content, options,
       {.image_column = remembered.image_column, .feature_columns = remembered.feature_columns});
-  Layout layout = find_layout(content, chosen, false);
+  LabelLayout layout = find_layout(*content, chosen, false);
   // A sample submission lists its images in long rows, with a made-up probability.
   layout.labels.clear();
   return table_catalog(content, layout, chosen);
 }
 
-void locate_images(Catalog& catalog, const Path& table, Severity missing) {
-  const Path& root = catalog.columns.root;
+void hold_out(Catalog& validation, const LabelScheme& scheme, const Path& source) {
+  if (validation.scheme.multi_label != scheme.multi_label) {
+    throw InputError("{}: has {} per image, unlike the training data", source.string(),
+                     scheme.multi_label ? "one label" : "several labels");
+  }
+  const std::vector<std::string>& own = validation.scheme.declared_labels;
+  for (Case& listed : validation.listing.cases) {
+    auto& record = listed.as<Record>();
+    record.is_held_out = true;
+    std::ranges::copy_if(scheme.declared_labels, std::back_inserter(record.unknown_labels),
+                         [&](const std::string& label) {
+                           return !own.empty() && std::ranges::count(own, label) == 0;
+                         });
+  }
+}
+
+void locate_images(Cases& cases, const Path& table, const Path& root) {
   if (!root.empty() && !std::filesystem::is_directory(root)) {
     throw InputError("--root: {} is not a folder", root.string());
   }
   FileResolver files(!root.empty() ? root : table.has_parent_path() ? table.parent_path() : ".");
-  for (Record& record : catalog.records) {
-    if (!record.file.empty()) {
+  for (Case& listed : cases) {
+    if (listed.fault || !listed.images.empty()) {
       continue;
     }
-    const ResolvedFile found = files.resolve(record.name);
-    record.file = found.path;
-    if (found.path.empty()) {
-      catalog.findings.push_back({FindingKind::missing,
-                                  missing,
-                                  fmt::format("{}: {}", record.origin, found.problem),
-                                  {record.name}});
+    const ResolvedFile found = files.resolve(listed.name);
+    if (!found.path.empty()) {
+      listed.images[kMainImage].path = found.path;
+    } else {
+      listed.fault = Finding{FindingKind::missing,
+                             Severity::error,
+                             fmt::format("{}: {}", listed.origin, found.problem),
+                             {listed.name}};
     }
   }
-  std::erase_if(catalog.records, [](const Record& record) { return record.file.empty(); });
-}
-
-std::string image_key(const std::string& name) {
-  std::string key = without_image_suffix(lowercase(name.substr(name.find_last_of("/\\") + 1)));
-  key = label_text(key);
-  if (!key.empty() && key.find_first_not_of("0123456789") == std::string::npos) {
-    key.erase(0, std::min(key.find_first_not_of('0'), key.size() - 1));
-  }
-  return key;
 }
 
 }  // namespace fovea::classify

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "fovea/tasks/classify/labels/layout.h"
+#include <memory>
+
+#include "fovea/tasks/classify/labels/label_layout.h"
 
 namespace fovea::classify {
 
 /// A folder per class, or train/, val/ and test/ folders of those.
 Catalog folder_catalog(const Path& folder, const CatalogOptions& options);
 
-Catalog table_catalog(const Table& table, const Layout& layout, const CatalogOptions& options);
+Catalog table_catalog(const std::shared_ptr<const Table>& table, const LabelLayout& layout,
+                      const CatalogOptions& options);
 
 /// Reads feature columns as Record::features holds them.
 class FeatureCells {

@@ -1,13 +1,16 @@
 #include "fovea/tasks/classify/labels/classes.h"
 
 #include <ATen/ATen.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/text.h"
 #include "fovea/io/table/table.h"
 
@@ -78,29 +81,120 @@ LabelMatch match_label(const std::string& label, const std::vector<std::string>&
 
 struct OddLabel {
   LabelMatch match;
+  /// Of the class that it matches.
+  std::int64_t index = -1;
   std::vector<std::string> origins;
   std::vector<std::string> files;
 };
 
-Finding odd_label_finding(const std::string& label, const OddLabel& odd,
-                          const std::vector<std::string>& classes) {
-  Finding finding{FindingKind::bad_label, Severity::error, "", odd.files};
-  if (odd.match.name.empty()) {
-    finding.message =
-        fmt::format("is not one of {}{}", join_first(classes, 20), suggestion(label, classes));
-  } else {
-    finding.severity = Severity::warning;
-    finding.message = fmt::format(
-        "is read as '{}', which differs only in case or spaces; --classes with both keeps them "
-        "apart",
-        odd.match.name);
-  }
-  finding.message = fmt::format("{}: label '{}' {}", odd.origins.front(), label, finding.message);
+Finding loose_label_finding(const std::string& label, const OddLabel& odd) {
+  std::string message = fmt::format(
+      "{}: label '{}' is read as '{}', which differs only in case or spaces; --classes with both "
+      "keeps them apart",
+      odd.origins.front(), label, odd.match.name);
   if (odd.origins.size() > 1) {
-    finding.message +=
+    message +=
         fmt::format(" (also at {})", join_first({odd.origins.begin() + 1, odd.origins.end()}, 20));
   }
-  return finding;
+  return {FindingKind::bad_label, Severity::warning, message, odd.files};
+}
+
+/// Matches each different label once.
+class LabelMatcher {
+ public:
+  LabelMatcher(const std::vector<std::string>& classes, const LabelScheme& scheme)
+      : classes_(classes) {
+    std::set<std::int64_t> declared;
+    for (const std::string& label : scheme.declared_labels) {
+      declared.insert(look_up(label).index);
+    }
+    for (std::int64_t index = 0; index < std::ssize(classes) && !declared.empty(); ++index) {
+      if (!declared.contains(index)) {
+        undeclared_.push_back(index);
+      }
+    }
+  }
+
+  void match(Case& listed) {
+    auto& record = listed.as<Record>();
+    listed.classes.clear();
+    for (std::string& label : record.labels) {
+      OddLabel& odd = look_up(label);
+      if (odd.index < 0) {
+        listed.fault =
+            Finding{FindingKind::bad_label,
+                    Severity::error,
+                    fmt::format("{}: label '{}' is not one of {}{}", origin_of(listed), label,
+                                join_first(classes_, 20), suggestion(label, classes_)),
+                    {listed.name}};
+        return;
+      }
+      if (odd.match.loosely) {
+        odd.origins.push_back(origin_of(listed));
+        odd.files.push_back(listed.name);
+      }
+      label = odd.match.name;
+      listed.classes.push_back(odd.index);
+    }
+    match_unknown(record);
+    listed.label = label_in_words(record);
+    listed.label_checksum =
+        checksum(fmt::format("{}\n{}\n{}", fmt::join(record.unknown_classes, ","),
+                             join(record.features, "\t"), record.weight));
+  }
+
+  Findings findings() const {
+    Findings findings;
+    for (const auto& [label, odd] : seen_) {
+      if (!odd.origins.empty()) {
+        findings.push_back(loose_label_finding(label, odd));
+      }
+    }
+    return findings;
+  }
+
+ private:
+  OddLabel& look_up(const std::string& label) {
+    const auto [entry, is_new] = seen_.try_emplace(label);
+    OddLabel& odd = entry->second;
+    if (is_new) {
+      odd.match = match_label(label, classes_);
+      if (!odd.match.name.empty()) {
+        odd.index = std::ranges::find(classes_, odd.match.name) - classes_.begin();
+      }
+    }
+    return odd;
+  }
+
+  void match_unknown(Record& record) {
+    record.unknown_classes = undeclared_;
+    for (std::string& label : record.unknown_labels) {
+      const OddLabel& odd = look_up(label);
+      label = odd.match.name;
+      if (odd.index >= 0) {
+        record.unknown_classes.push_back(odd.index);
+      }
+    }
+    if (record.all_unknown) {
+      record.unknown_classes.resize(classes_.size());
+      std::iota(record.unknown_classes.begin(), record.unknown_classes.end(), 0);
+    }
+  }
+
+  const std::vector<std::string>& classes_;
+  std::map<std::string, OddLabel> seen_;
+  /// The classes for which the table has no column or rows.
+  std::vector<std::int64_t> undeclared_;
+};
+
+/// `row` holds zeros.
+void fill_label_row(const Case& listed, float* row) {
+  for (const std::int64_t index : record_of(listed).unknown_classes) {
+    row[index] = -1;
+  }
+  for (const std::int64_t index : listed.classes) {
+    row[index] = 1;
+  }
 }
 
 }  // namespace
@@ -114,97 +208,74 @@ std::vector<std::string> sorted_names(std::vector<std::string> names) {
   return names;
 }
 
-std::vector<std::string> class_list(const Catalog& catalog, const std::vector<std::string>& given) {
+const std::vector<std::string>& given_classes(const std::vector<std::string>& given) {
   if (sorted_names(given).size() != given.size() || std::ranges::count(given, "") > 0) {
     throw InputError("--classes: '{}' has an empty or repeated name", join(given, ","));
   }
-  if (!given.empty()) {
-    return given;
+  return given;
+}
+
+std::vector<std::string> class_list(const Cases& cases, const LabelScheme& scheme) {
+  if (!scheme.columns.classes.empty()) {
+    return given_classes(scheme.columns.classes);
   }
-  if (!catalog.declared_labels.empty()) {
-    return catalog.declared_labels;
+  if (!scheme.declared_labels.empty()) {
+    return scheme.declared_labels;
   }
   std::map<std::string, std::int64_t> counts;
-  for (const Record& record : catalog.records) {
-    if (record.subset.value_or(Subset::train) == Subset::train) {
-      for (const std::string& label : record.labels) {
+  for (const Case& listed : cases) {
+    if (!listed.fault && !record_of(listed).is_held_out) {
+      for (const std::string& label : record_of(listed).labels) {
         ++counts[label];
       }
     }
   }
   if (counts.size() > kMaxClasses) {
     throw InputError("the labels have {} different names, and the limit is {}; is '{}' the column?",
-                     counts.size(), kMaxClasses, join(catalog.columns.label_columns, ", "));
+                     counts.size(), kMaxClasses, join(scheme.columns.label_columns, ", "));
   }
   return usual_spellings(counts);
 }
 
-void match_labels(Catalog& catalog, const std::vector<std::string>& classes) {
-  std::map<std::string, OddLabel> seen;
-  const auto look_up = [&](const std::string& label) -> OddLabel& {
-    const auto [entry, is_new] = seen.try_emplace(label);
-    if (is_new) {
-      entry->second.match = match_label(label, classes);
-    }
-    return entry->second;
-  };
-  for (Record& record : catalog.records) {
-    for (std::string& label : record.labels) {
-      OddLabel& odd = look_up(label);
-      if (odd.match.loosely) {
-        odd.origins.push_back(record.origin);
-        odd.files.push_back(record.name);
-      }
-      label = odd.match.name;
-    }
-    for (std::string& label : record.unknown_labels) {
-      label = look_up(label).match.name;
-    }
-  }
-  for (std::string& label : catalog.declared_labels) {
-    label = look_up(label).match.name;
-  }
-  std::erase_if(catalog.records,
-                [](const Record& record) { return std::ranges::count(record.labels, "") > 0; });
-  for (const auto& [label, odd] : seen) {
-    if (!odd.origins.empty()) {
-      catalog.findings.push_back(odd_label_finding(label, odd, classes));
-    }
-  }
+bool are_head_ct_labels(const std::vector<std::string>& classes) {
+  return std::ranges::is_permutation(classes, head_ct_labels());
 }
 
-at::Tensor encode_labels(const Catalog& catalog, const std::vector<std::string>& classes) {
-  std::map<std::string, std::int64_t> indices;
-  for (const std::string& name : classes) {
-    indices.emplace(name, indices.size());
-  }
-  if (!catalog.multi_label) {
-    std::vector<std::int64_t> targets;
-    targets.reserve(catalog.records.size());
-    for (const Record& record : catalog.records) {
-      targets.push_back(indices.at(record.labels.front()));
+std::string label_in_words(const Record& record) {
+  return record.labels.empty() ? "none" : join(sorted_names(record.labels), "+");
+}
+
+Findings match_labels(Cases& cases, const std::vector<std::string>& classes,
+                      const LabelScheme& scheme) {
+  LabelMatcher matcher(classes, scheme);
+  for (Case& listed : cases) {
+    if (!listed.fault) {
+      matcher.match(listed);
     }
+  }
+  return matcher.findings();
+}
+
+at::Tensor target_of(const Case& listed, std::int64_t classes, bool multi_label) {
+  if (!multi_label) {
+    return at::scalar_tensor(listed.classes.front(), at::kLong);
+  }
+  at::Tensor target = at::zeros({classes});
+  fill_label_row(listed, target.mutable_data_ptr<float>());
+  return target;
+}
+
+at::Tensor targets_of(const Study& study, const Indices& indices, bool multi_label) {
+  if (!multi_label) {
+    std::vector<std::int64_t> targets(indices.size());
+    std::ranges::transform(indices, targets.begin(),
+                           [&](std::int64_t index) { return study[index].classes.front(); });
     return at::tensor(targets, at::kLong);
   }
-
-  at::Tensor targets = at::zeros({std::ssize(catalog.records), std::ssize(classes)});
-  for (const auto& [name, index] : indices) {
-    const std::vector<std::string>& declared = catalog.declared_labels;
-    if (!declared.empty() && std::ranges::count(declared, name) == 0) {
-      targets.select(1, index).fill_(-1);
-    }
-  }
-  auto target = targets.accessor<float, 2>();
-  for (std::int64_t row = 0; row < target.size(0); ++row) {
-    const Record& record = catalog.records[row];
-    for (const std::string& name : record.all_unknown ? classes : record.unknown_labels) {
-      if (indices.contains(name)) {
-        target[row][indices[name]] = -1;
-      }
-    }
-    for (const std::string& name : record.labels) {
-      target[row][indices.at(name)] = 1;
-    }
+  const std::int64_t classes = std::ssize(study.classes);
+  at::Tensor targets = at::zeros({std::ssize(indices), classes});
+  for (std::int64_t row = 0; row < std::ssize(indices); ++row) {
+    fill_label_row(study[indices[row]], targets.mutable_data_ptr<float>() + row * classes);
   }
   return targets;
 }
@@ -237,9 +308,10 @@ std::vector<double> class_values(const std::vector<std::string>& classes,
 
 std::vector<double> class_weights(const std::vector<std::string>& classes, bool multi_label,
                                   const std::vector<std::string>& entries) {
+  const bool head_ct = multi_label && are_head_ct_labels(classes);
   std::vector<double> weights(classes.size());
   std::ranges::transform(classes, weights.begin(), [&](const std::string& name) {
-    return multi_label && name == "any" ? 2.0 : 1.0;
+    return head_ct && name == "any" ? 2.0 : 1.0;
   });
   return class_values(classes, entries, weights, "--class-weight");
 }

@@ -5,12 +5,10 @@
 #include <unordered_set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
 #include "fovea/base/text.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/tasks/classify/labels/catalog_sources.h"
 #include "fovea/tasks/classify/labels/classes.h"
-#include "fovea/tasks/classify/labels/exclusions.h"
 
 namespace fovea::classify {
 namespace {
@@ -40,34 +38,52 @@ bool holds_measurements(const Table& table, std::size_t column) {
   return numbers.size() > words.size() && (fractions || numbers.size() > kMostGrades);
 }
 
-/// Turns rows into records, and keeps what must be known across rows.
+/// Turns rows into cases, and keeps what must be known across rows.
 class RowReader {
  public:
-  RowReader(const Table& table, const Layout& layout, Catalog& catalog)
-      : table_(table), layout_(layout), catalog_(catalog), features_(table, layout.features) {}
+  RowReader(std::shared_ptr<const Table> table, const LabelLayout& layout, Catalog& catalog)
+      : shared_table_(std::move(table)),
+        table_(*shared_table_),
+        layout_(layout),
+        catalog_(catalog),
+        features_(table_, layout.features) {}
 
-  /// Throws InputError for a row that cannot be used.
-  void add(const TableRow& row) {
-    if (layout_.form == LabelForm::long_rows) {
-      add_long_row(row);
-      return;
-    }
+  void add(std::size_t index) {
+    const TableRow& row = table_.rows[index];
     if (layout_.form == LabelForm::wide &&
         !rows_seen_.insert(join(row.cells, std::string(1, '\0'))).second) {
       return;
     }
-    Record record = unlabelled_record(row, row.cells[layout_.image]);
-    read_labels(row, record);
-    catalog_.records.push_back(std::move(record));
+    Case& listed = case_of(row);
+    listed.rows.push_back({shared_table_, index});
+    auto& record = listed.as<Record>();
+    try {
+      if (listed.rows.size() == 1) {
+        read_cells(row, record);
+      }
+      if (layout_.form == LabelForm::long_rows) {
+        read_long_row(row, record);
+      } else {
+        read_labels(row, record);
+      }
+    } catch (const InputError& fault) {
+      if (!listed.fault) {
+        listed.fault =
+            Finding{FindingKind::bad_label, Severity::error, fault.what(), {listed.name}};
+      }
+    }
   }
 
   void finish() {
     if (layout_.form == LabelForm::wide) {
       for (const std::size_t column : layout_.labels) {
-        catalog_.declared_labels.push_back(output_name(table_.columns[column]));
+        catalog_.scheme.declared_labels.push_back(output_name(table_.columns[column]));
       }
-    } else if (layout_.form == LabelForm::long_rows) {
+    } else if (layout_.form == LabelForm::long_rows && !layout_.labels.empty()) {
       finish_long_rows();
+    }
+    for (Case& listed : catalog_.listing.cases) {
+      listed.label = label_in_words(record_of(listed));
     }
   }
 
@@ -76,14 +92,25 @@ class RowReader {
     return std::ranges::count(head_ct_labels(), lowercase(label)) > 0 ? lowercase(label) : label;
   }
 
-  Record unlabelled_record(const TableRow& row, const std::string& name) const {
-    Record record{.name = name, .origin = table_.where(row), .features = features_(row)};
-    if (name.empty()) {
-      throw InputError("{}: the column '{}' is empty; expected an image's name", record.origin,
-                       table_.columns[layout_.image]);
+  /// A new one, unless an earlier long row was about the same image.
+  Case& case_of(const TableRow& row) {
+    Cases& cases = catalog_.listing.cases;
+    std::string name = row.cells[layout_.image];
+    if (layout_.form == LabelForm::long_rows) {
+      name = split_long_id(name, catalog_.scheme.columns.classes).first;
+      if (const auto [known, is_new] = case_numbers_.try_emplace(name, cases.size()); !is_new) {
+        return cases[known->second];
+      }
     }
-    if (layout_.group && !is_missing(row.cells[*layout_.group])) {
-      record.group = folded_text(label_text(row.cells[*layout_.group]));
+    return cases.emplace_back(
+        Case{.name = std::move(name), .origin = table_.where(row), .detail = Record()});
+  }
+
+  void read_cells(const TableRow& row, Record& record) const {
+    record.features = features_(row);
+    if (row.cells[layout_.image].empty()) {
+      throw InputError("{}: the column '{}' is empty; expected an image's name", table_.where(row),
+                       table_.columns[layout_.image]);
     }
     if (layout_.series) {
       record.series = row.cells[*layout_.series];
@@ -94,12 +121,11 @@ class RowReader {
     if (layout_.weight) {
       const double weight = table_.number(row, *layout_.weight).value_or(-1);
       if (weight < 0 || weight > 1e30) {
-        throw InputError("{}: the weight '{}' is not a number from 0 to 1e30", record.origin,
+        throw InputError("{}: the weight '{}' is not a number from 0 to 1e30", table_.where(row),
                          row.cells[*layout_.weight]);
       }
       record.weight = static_cast<float>(weight);
     }
-    return record;
   }
 
   /// Empty where the value is unknown, for which tables have -1 too.
@@ -118,11 +144,12 @@ class RowReader {
         }
       } else if (layout_.form == LabelForm::separated) {
         read_separated(cell, record);
-      } else if (is_missing(cell) && std::ranges::count(catalog_.columns.classes, cell) == 0) {
+      } else if (is_missing(cell) &&
+                 std::ranges::count(catalog_.scheme.columns.classes, cell) == 0) {
         throw InputError(
             "{0}: found '{1}' in the column '{2}'; expected a label. --exclude {3} leaves such "
             "rows out",
-            record.origin, cell, table_.columns[column],
+            table_.where(row), cell, table_.columns[column],
             shell_quoted(table_.columns[column] + "=NA"));
       } else {
         record.labels = {label_text(cell)};
@@ -131,7 +158,7 @@ class RowReader {
   }
 
   void read_separated(std::string_view cell, Record& record) const {
-    const std::string& separator = catalog_.columns.separator;
+    const std::string& separator = catalog_.scheme.columns.separator;
     record.all_unknown = !cell.empty() && is_missing(cell);
     while (!record.all_unknown && !cell.empty()) {
       const std::size_t end = std::min(cell.find(separator), cell.size());
@@ -143,24 +170,20 @@ class RowReader {
   }
 
   // Until finish(), a long table's `unknown_labels` hold those that are known to be 0.
-  void add_long_row(const TableRow& row) {
+  void read_long_row(const TableRow& row, Record& record) {
     const std::string& id = row.cells[layout_.image];
-    const auto [image, written] = split_long_id(id, catalog_.columns.classes);
+    const auto [image, written] = split_long_id(id, catalog_.scheme.columns.classes);
     if (written.empty() || image == "ID") {
       throw InputError("{}: '{}' is not ID_<image>_<label>", table_.where(row), id);
     }
     const std::string label = output_name(written);
     const std::optional<bool> value =
         layout_.labels.empty() ? false : flag(row, layout_.labels.front());
-    if (!record_numbers_.contains(image)) {
-      catalog_.records.push_back(unlabelled_record(row, image));
-      record_numbers_[image] = catalog_.records.size() - 1;
-    }
     long_labels_.insert(label);
     if (!value) {
       return;
     }
-    Record& record = catalog_.records[record_numbers_[image]];
+
     if (std::ranges::count(*value ? record.unknown_labels : record.labels, label) > 0) {
       throw InputError("{}: '{}' is {:d} here, but {:d} on an earlier line", table_.where(row), id,
                        *value, !*value);
@@ -179,7 +202,8 @@ class RowReader {
       labels.push_back(label);
     }
     std::int64_t incomplete = 0;
-    for (Record& record : catalog_.records) {
+    for (Case& listed : catalog_.listing.cases) {
+      auto& record = listed.as<Record>();
       std::vector<std::string> unknown = labels;
       std::erase_if(unknown, [&](const std::string& label) {
         return std::ranges::count(record.labels, label) +
@@ -190,23 +214,28 @@ class RowReader {
       record.unknown_labels = std::move(unknown);
     }
     if (incomplete > 0) {
-      log_warning(fmt::format("{}: {} images lack a value for some of {}, which counts as unknown",
-                              table_.path.string(), incomplete, join_first(labels, 12)));
+      catalog_.listing.findings.push_back(
+          {FindingKind::bad_label,
+           Severity::warning,
+           fmt::format("{}: {} images lack a value for some of {}, which counts as unknown",
+                       table_.path.string(), incomplete, join_first(labels, 12)),
+           {}});
     }
-    catalog_.declared_labels = std::move(labels);
+    catalog_.scheme.declared_labels = std::move(labels);
   }
 
+  std::shared_ptr<const Table> shared_table_;
   const Table& table_;
-  const Layout& layout_;
+  const LabelLayout& layout_;
   Catalog& catalog_;
   FeatureCells features_;
   std::unordered_set<std::string> rows_seen_;
-  std::unordered_map<std::string, std::size_t> record_numbers_;
+  std::unordered_map<std::string, std::size_t> case_numbers_;
   std::set<std::string> long_labels_;
 };
 
 CatalogOptions with_found_columns(CatalogOptions options, const Table& table,
-                                  const Layout& layout) {
+                                  const LabelLayout& layout) {
   if (layout.form != LabelForm::long_rows) {
     options.image_column = table.columns[layout.image];
     options.label_columns.clear();
@@ -214,7 +243,7 @@ CatalogOptions with_found_columns(CatalogOptions options, const Table& table,
       options.label_columns.push_back(table.columns[column]);
     }
   }
-  options.group_column = layout.group ? table.columns[*layout.group] : "";
+
   return options;
 }
 
@@ -240,31 +269,27 @@ std::vector<std::string> FeatureCells::operator()(const TableRow& row) const {
   return cells;
 }
 
-Catalog table_catalog(const Table& table, const Layout& layout, const CatalogOptions& options) {
-  Catalog catalog{.multi_label = layout.form != LabelForm::none && layout.form != LabelForm::single,
-                  .columns = with_found_columns(options, table, layout)};
-  std::vector<Exclusion> exclusions = parse_exclusions(options.exclude);
-  std::vector<bool> excluded(table.rows.size());
-  for (Exclusion& exclusion : exclusions) {
-    const std::size_t column = table.column(exclusion.column);
-    for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      excluded[row] = exclusion.takes(table.rows[row].cells[column]) || excluded[row];
+Catalog table_catalog(const std::shared_ptr<const Table>& table, const LabelLayout& layout,
+                      const CatalogOptions& options) {
+  Catalog catalog{
+      .scheme = {.multi_label = layout.form != LabelForm::none && layout.form != LabelForm::single,
+                 .columns = with_found_columns(options, *table, layout)}};
+  Listing& listing = catalog.listing;
+  for (const std::size_t column : layout.labels) {
+    listing.label_columns.push_back(table->columns[column]);
+  }
+  listing.used_columns = listing.label_columns;
+  for (const std::size_t column : layout.features) {
+    listing.used_columns.push_back(table->columns[column]);
+  }
+  for (const auto& column : {std::optional(layout.image), layout.weight, layout.position}) {
+    if (column) {
+      listing.used_columns.push_back(table->columns[*column]);
     }
   }
-  log_exclusions(exclusions, table.path);
-
   RowReader reader(table, layout, catalog);
-  for (std::size_t row = 0; row < table.rows.size(); ++row) {
-    try {
-      if (!excluded[row]) {
-        reader.add(table.rows[row]);
-      }
-    } catch (const InputError& fault) {
-      catalog.findings.push_back({FindingKind::bad_label,
-                                  Severity::error,
-                                  fault.what(),
-                                  {table.rows[row].cells[layout.image]}});
-    }
+  for (std::size_t row = 0; row < table->rows.size(); ++row) {
+    reader.add(row);
   }
   reader.finish();
   return catalog;

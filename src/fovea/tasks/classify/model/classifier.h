@@ -5,18 +5,18 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "fovea/io/image/image.h"
-#include "fovea/tasks/classify/labels/catalog.h"
-#include "fovea/workflow/requests.h"
+#include "fovea/data/study/study.h"
+#include "fovea/tasks/classify/model/model_spec.h"
+#include "fovea/workflow/job.h"
+#include "fovea/workflow/model.h"
 
 namespace fovea::classify {
 
-class Network;
-struct ModelSpec;
+inline constexpr std::int64_t kPredictionBatch = 32;
+/// The field of a prediction that holds the first model's Outputs::features.
+inline constexpr const char* kFeatures = "features";
 
 /// A trained model, in evaluation mode on its device.
 struct Classifier {
@@ -26,54 +26,57 @@ struct Classifier {
 
 Classifier load_classifier(const ModelFile& file, at::Device device = at::kCPU);
 
-/// The images that `predict` was given, in order: files, folders of them, and tables that list
-/// them. Each is decoded once; unreadable ones are an InputError that lists them all, or are left
-/// out with `skip_unreadable`.
-struct Inputs {
-  std::vector<Record> records;
-  /// Each record's DICOM header, where it has one.
-  std::vector<std::optional<DicomInfo>> headers;
-};
-
-/// `remembered` is as for read_catalog().
-Inputs find_inputs(const PredictRequest& request, const CatalogOptions& columns = {},
-                   const CatalogOptions& remembered = {});
-
 struct RunSettings {
   Machine machine;
   /// View 0 is the plain image. The others are augmented as in training, keyed by `seed`, the
   /// view and the file's name.
   int views = 1;
   std::int64_t seed = 0;
-  std::int64_t batch_size = 32;
-  bool accept_truncated = false;
-  /// Where set, it gives a record's image in place of its file.
-  std::function<Image(std::int64_t record)> decoded;
+  std::int64_t batch_size = kPredictionBatch;
 };
 
-/// One model's outputs for a run of records, as float32 on the CPU.
+void declare_views_option(OptionSet& options, int& views);
+
+/// One model's outputs for one image, as means over its frames, on the CPU.
 struct Outputs {
-  /// [records, views, classes].
-  at::Tensor logits;
-  /// [records, views, features]: what the last linear layer reads.
+  /// float64 [views, classes].
+  at::Tensor probabilities;
+  /// float32 [views, features]: what the last linear layer reads.
   at::Tensor features;
 };
 
-/// Refuses models that differ in their classes or their feature columns.
-std::vector<Classifier> load_ensemble(const ModelRequest& request);
-
-/// Decodes each file once, and calls `consume` batch by batch, in order, with the index of the
-/// batch's first record and the outputs of each model.
+/// Decodes each image once, and calls `consume` with each model's outputs, in order.
 void run_classifiers(
-    const std::vector<Classifier>& models, const std::vector<Record>& records,
+    const std::vector<Classifier>& models, const Study& study, const Indices& indices,
     const RunSettings& settings,
-    const std::function<void(std::int64_t first, const std::vector<Outputs>&)>& consume);
+    const std::function<void(std::int64_t index, const std::vector<Outputs>&)>& consume);
 
-/// run_classifiers() for the logits alone: [models, records, views, classes].
-at::Tensor all_logits(const std::vector<Classifier>& models, const std::vector<Record>& records,
-                      const RunSettings& settings);
+/// What speaks against giving those cases to the model.
+Findings input_findings(const ModelSpec& spec, const Study& study, const Indices& indices);
 
-/// The mean over models and views of the probabilities: float64 [records, classes].
-at::Tensor mean_probabilities(const at::Tensor& logits, bool multi_label);
+/// For a fusion model, sets `inputs` to "image and table" or "image-only".
+void note_table_inputs(Json& result, const ModelSpec& spec, const Case& first);
+
+/// Gives the mean probabilities over models and views.
+class ClassifierEnsemble : public Model {
+ public:
+  /// Refuses models that differ in their classes or their feature columns.
+  ClassifierEnsemble(const std::vector<ModelFile>& files, const RunSettings& settings);
+
+  Findings check(const Study& study, const Indices& indices) const override;
+  void predict(const Study& study, const Indices& indices, Purpose purpose,
+               const PredictionSink& sink) const override;
+
+  /// The same weights, seen through other views.
+  ClassifierEnsemble with_views(int views, std::int64_t seed) const;
+
+  const std::vector<Classifier>& members() const { return members_; }
+  const ModelSpec& spec() const { return *members_.front().spec; }
+  const RunSettings& settings() const { return settings_; }
+
+ private:
+  std::vector<Classifier> members_;
+  RunSettings settings_;
+};
 
 }  // namespace fovea::classify

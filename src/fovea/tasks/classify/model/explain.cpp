@@ -9,6 +9,7 @@
 #include "fovea/base/progress.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
+#include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/train/parallel/sharing.h"
 
@@ -27,10 +28,11 @@ std::string unused_picture_name(const Path& file, const std::string& label,
 }
 
 /// `logit_of` reads the outputs of the network's head.
-at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& image,
-                         const Record& record, Evidence evidence,
+at::Tensor heat_of_logit(const Classifier& model, const Image& image, const at::Tensor& table,
+                         Evidence evidence,
                          const std::function<at::Tensor(const Fields&)>& logit_of) {
-  const Preprocessing& steps = spec.images;
+  Network& network = *model.network;
+  const Preprocessing& steps = model.spec->images;
   const at::Device device = network.parameters().front().device();
   at::Tensor map;
   {
@@ -39,8 +41,8 @@ at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& i
   }
   const at::AutoGradMode with_grad(true);
   map = map.detach().requires_grad_();
-  const Fields table = {{"table", spec.table.encode(record).unsqueeze(0).to(device)}};
-  const at::Tensor logit = logit_of(network.head(map, table));
+
+  const at::Tensor logit = logit_of(network.head(map, {{"table", table.unsqueeze(0).to(device)}}));
   const at::Tensor gradient = torch::autograd::grad({logit}, {map}).front();
   const at::Tensor votes = (gradient.mean({2, 3}, true) * map.detach()).sum(1)[0].cpu();
   const at::Tensor coarse = (evidence == Evidence::positive ? votes : votes - votes.mean()).relu();
@@ -56,15 +58,19 @@ at::Tensor heat_of_logit(Network& network, const ModelSpec& spec, const Image& i
 
 }  // namespace
 
-at::Tensor grad_cam(Network& network, const ModelSpec& spec, const Image& image,
-                    const Record& record, std::int64_t label, Evidence evidence) {
-  return heat_of_logit(network, spec, image, record, evidence,
+Image explained_frame(const Image& image, const ModelSpec& spec) {
+  return frame_of(image, spec.images.used_frames(image.frames()) / 2);
+}
+
+at::Tensor grad_cam(const Classifier& model, const Image& image, const Case& listed,
+                    std::int64_t label, Evidence evidence) {
+  return heat_of_logit(model, image, model.spec->table.encode(listed), evidence,
                        [&](const Fields& outputs) { return outputs["logits"][0][label]; });
 }
 
 at::Tensor grad_cam_of_features(const Classifier& model, const Image& image,
                                 const at::Tensor& gradient) {
-  return heat_of_logit(*model.network, *model.spec, image, {}, Evidence::above_average,
+  return heat_of_logit(model, image, at::zeros({0}), Evidence::above_average,
                        [&](const Fields& outputs) { return outputs["features"][0].dot(gradient); });
 }
 
@@ -82,27 +88,24 @@ at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
 }
 
 void write_explanations(const Path& folder, const std::vector<Classifier>& models,
-                        const std::vector<Record>& records, const at::Tensor& labels,
-                        const ImageReadOptions& reading) {
-  Progress progress("explaining", std::ssize(records));
+                        const Study& study, const std::vector<std::int64_t>& labels) {
+  Progress progress("explaining", study.size());
   std::set<std::string> taken;
-  const auto label_of = [&](std::int64_t index) { return labels[index].item<std::int64_t>(); };
+
   const auto draw = [&](std::int64_t index) -> Parcel {
-    const Image image = read_image(records[index].file, reading);
+    const Image image = explained_frame(study.image(index), *models.front().spec);
     at::Tensor heat = at::zeros({image.height(), image.width()});
     for (const Classifier& model : models) {
-      heat += scaled_to_one(
-          grad_cam(*model.network, *model.spec, image, records[index], label_of(index)));
+      heat += scaled_to_one(grad_cam(model, image, study[index], labels[index]));
     }
     return {{{"picture", heat_overlay(image, scaled_to_one(heat))}}};
   };
-  share_out(std::ssize(records), Audience::first, draw,
-            [&](std::int64_t index, const Parcel& drawn) {
-              const std::string& name = models.front().spec->classes[label_of(index)];
-              write_png(folder / unused_picture_name(records[index].file, name, taken),
-                        drawn.tensors["picture"]);
-              progress.advance();
-            });
+  share_out(study.size(), Audience::first, draw, [&](std::int64_t index, const Parcel& drawn) {
+    const std::string& name = models.front().spec->classes[labels[index]];
+    write_png(folder / unused_picture_name(study[index].file(), name, taken),
+              drawn.tensors["picture"]);
+    progress.advance();
+  });
 }
 
 }  // namespace fovea::classify

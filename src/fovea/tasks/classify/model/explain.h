@@ -16,11 +16,13 @@ enum class Evidence : std::uint8_t {
   above_average,
 };
 
+/// The frame that stands for an image in pictures: the middle one of those that the model reads.
+Image explained_frame(const Image& image, const ModelSpec& spec);
+
 /// Grad-CAM (Selvaraju et al., 2017) of one class's logit on the backbone's last map, laid on the
 /// image's own pixels: float32 [height, width], not negative, and 0 where the model saw nothing.
-at::Tensor grad_cam(Network& network, const ModelSpec& spec, const Image& image,
-                    const Record& record, std::int64_t label,
-                    Evidence evidence = Evidence::positive);
+at::Tensor grad_cam(const Classifier& model, const Image& image, const Case& listed,
+                    std::int64_t label, Evidence evidence = Evidence::positive);
 /// The evidence above average for a logit that another network makes of the features, given its
 /// gradient [F].
 at::Tensor grad_cam_of_features(const Classifier& model, const Image& image,
@@ -30,10 +32,9 @@ at::Tensor scaled_to_one(const at::Tensor& heat);
 /// Clear where `heat` is 0, then red, then yellow at 1. Gives uint8 [height, width, 3].
 at::Tensor heat_overlay(const Image& image, const at::Tensor& heat);
 
-/// Writes `<stem>-gradcam-<class>.png` into `folder` for each record and its class in `labels`:
+/// Writes `<stem>-gradcam-<class>.png` into `folder` for each case and its class in `labels`:
 /// the image at its own size, under the mean map of the models.
 void write_explanations(const Path& folder, const std::vector<Classifier>& models,
-                        const std::vector<Record>& records, const at::Tensor& labels,
-                        const ImageReadOptions& reading);
+                        const Study& study, const std::vector<std::int64_t>& labels);
 
 }  // namespace fovea::classify

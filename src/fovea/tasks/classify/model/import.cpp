@@ -6,7 +6,6 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/base/text.h"
-#include "fovea/tasks/classify/data/pool.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/train/run/weights.h"
 
@@ -71,7 +70,7 @@ ModelOptions imported_model(ModelOptions model, const WeightParts& parts) {
 std::vector<std::string> imported_classes(const ImportRequest& request,
                                           const ImportOptions& options, const WeightParts& parts) {
   const std::int64_t count = parts.head.at("weight").size(0);
-  std::vector<std::string> classes = class_list({}, options.classes);
+  std::vector<std::string> classes = given_classes(options.classes);
   if (classes.empty() && !parts.windows.empty() && count == std::ssize(head_ct_labels())) {
     return head_ct_labels();
   }
@@ -88,8 +87,10 @@ std::vector<std::string> imported_classes(const ImportRequest& request,
 /// How the inputs were scaled is not in the weights, so they pass as they are.
 TableEncoder imported_table(const ImportOptions& options, const WeightParts& parts) {
   const bool serology = options.feature_columns.empty() && !parts.table.empty();
+  // The table branch is HTNet's own, and these are its inputs.
+  const std::vector<std::string> published = {"Tg", "Anti-TG", "Anti-TPO", "T3", "T4", "TSH"};
   TableEncoder table;
-  for (const std::string& name : serology ? serology_columns() : options.feature_columns) {
+  for (const std::string& name : serology ? published : options.feature_columns) {
     table.columns.push_back({.name = name});
   }
   return table;
@@ -108,7 +109,7 @@ void declare_options(OptionSet& options, ImportOptions& given) {
       .add("feature-column", given.feature_columns,
            "A fusion model's table inputs in their order, which are fed unscaled")
       .placeholder("COLUMN")
-      .default_is("the six serology columns");
+      .default_is("HTNet's Tg, Anti-TG, Anti-TPO, T3, T4 and TSH");
   declare_input_options(options, given.model);
 }
 
@@ -121,8 +122,10 @@ ModelFile import_classifier(const ImportRequest& request, const ImportOptions& o
   model.model = request.model;
   std::vector<std::string> classes = imported_classes(request, options, parts);
   const bool multi_label = options.multi_label || !parts.windows.empty() || classes.size() == 1;
-  const ModelSpec spec = make_spec(imported_model(model, parts), std::move(classes), multi_label,
-                                   imported_table(options, parts));
+  ModelSpec spec = make_spec(imported_model(model, parts), std::move(classes), multi_label,
+                             imported_table(options, parts));
+
+  name_positive_class(spec.scoring, spec.classes, multi_label);
 
   Network network(spec.architecture);
   StateDict weights;
@@ -138,7 +141,7 @@ ModelFile import_classifier(const ImportRequest& request, const ImportOptions& o
       "weights do not say how images were prepared; this model takes --image-size {} --fit {} "
       "--window {} --mean {} --std {}",
       images.size, images.fit, images.window, fmt::join(images.mean, ","),
-      fmt::join(images.deviation, ",")));
+      fmt::join(images.standard_deviation, ",")));
   return {.info = to_model_info(spec), .weights = copy_to_cpu(state_of(network))};
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fovea/tasks/classify/model/model_options.h"
-#include "fovea/workflow/requests.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::classify {
 

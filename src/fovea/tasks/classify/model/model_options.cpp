@@ -29,25 +29,26 @@ std::vector<Window> parse_windows(const std::vector<std::string>& levels) {
   return windows;
 }
 
-void set_normalisation(Preprocessing& images, const ModelOptions& model) {
+void set_normalization(Preprocessing& images, const ModelOptions& model) {
   images.per_image = model.normalize == "image";
   if (model.normalize == "imagenet") {
     const nn::BackboneFacts& facts = nn::backbone_facts(model.model);
     images.mean.assign(facts.mean.begin(), facts.mean.end());
-    images.deviation.assign(facts.standard_deviation.begin(), facts.standard_deviation.end());
+    images.standard_deviation.assign(facts.standard_deviation.begin(),
+                                     facts.standard_deviation.end());
   } else if (model.normalize == "ultrasound") {
     images.mean = {0.168, 0.174, 0.182};
-    images.deviation = {0.159, 0.160, 0.162};
+    images.standard_deviation = {0.159, 0.160, 0.162};
   }
-  if (model.mean.empty() != model.deviation.empty()) {
+  if (model.mean.empty() != model.standard_deviation.empty()) {
     throw InputError("--mean and --std go together");
   }
   if (!model.mean.empty()) {
     images.per_image = false;
     images.mean = model.mean;
-    images.deviation = model.deviation;
+    images.standard_deviation = model.standard_deviation;
   }
-  for (const std::size_t count : {images.mean.size(), images.deviation.size()}) {
+  for (const std::size_t count : {images.mean.size(), images.standard_deviation.size()}) {
     if (count != 1 && count != static_cast<std::size_t>(images.channels)) {
       throw InputError("--normalize, --mean and --std: found {} values for {} channels", count,
                        images.channels);
@@ -61,7 +62,8 @@ void declare_input_options(OptionSet& options, ModelOptions& model) {
   options.heading("Images");
   options.add("image-size", model.image_size, "The side of the network's square input")
       .range(8, kMaxInputSide)
-      .default_is("suits the images and the device");
+      .default_is("suits the images and the device")
+      .common();
   options
       .add("fit", model.fit,
            "How an image becomes square: stretch it, crop the middle 7/8 of its shorter side, or "
@@ -76,7 +78,7 @@ void declare_input_options(OptionSet& options, ModelOptions& model) {
   options.add("window-levels", model.window_levels, "Fixed or learned windows, in Hounsfield units")
       .placeholder("CENTRE/WIDTH")
       .comma_separated()
-      .default_is("40/80,80/200, then 600/2800 if fixed or 40/400 if learned");
+      .default_is("brain, blood and bone for head CT; lung, soft tissue and bone for other CT");
   options
       .add("value-range", model.value_range,
            "The values that count as 0 and 1 in float and signed images")
@@ -84,19 +86,26 @@ void declare_input_options(OptionSet& options, ModelOptions& model) {
       .default_is("the extremes of the training images");
   options
       .add("normalize", model.normalize,
-           "Whose mean and deviation standardise the input: the training data's, each image's "
+           "Whose mean and standard deviation scale the input: the training data's, each image's "
            "own, ImageNet's, or those of HTNet's ultrasound")
       .choices({"data", "image", "imagenet", "ultrasound", "none"})
       .default_is("data; imagenet for ImageNet weights");
   options.add("mean", model.mean, "In place of --normalize: a mean, or one per channel");
-  options.add("std", model.deviation, "The deviation that goes with --mean").range(1e-12, 1e12);
+  options.add("std", model.standard_deviation, "The standard deviation that goes with --mean")
+      .range(1e-12, 1e12);
+  options
+      .add("frames", model.frames,
+           "Of a clip or a stack: draw a frame for each step and average all in prediction, or "
+           "take the first")
+      .choices({"all", "first"});
 }
 
 void declare_options(OptionSet& options, ModelOptions& model) {
   options.heading("Network");
   options.add("model", model.model, "The backbone")
       .choices(nn::backbone_names())
-      .default_is("resnet18");
+      .default_is("resnet18")
+      .common();
   options.add("small-stem", model.small_stem,
               "Start with a 3x3 convolution and no pooling: finer on tiny images, and slower");
   options
@@ -119,7 +128,8 @@ void declare_options(OptionSet& options, ModelOptions& model) {
            "light: a crop and a mirror; reference: the published list for ultrasound, or for CT "
            "with fixed or learned windows")
       .choices({"none", "light", "reference"});
-  options.add("no-mirror", model.no_mirror, "Never mirror, as where left and right matter");
+  options.add("no-mirror", model.no_mirror, "Never mirror, as where left and right matter")
+      .default_is("on if the class names say left and right");
 }
 
 void choose_like(ModelOptions& model, const ModelSpec& earlier) {
@@ -146,7 +156,7 @@ void choose_like(ModelOptions& model, const ModelSpec& earlier) {
   choose(model.window_levels, levels);
   if (model.normalize.empty() && model.mean.empty() && !images.per_image) {
     model.mean = images.mean;
-    model.deviation = images.deviation;
+    model.standard_deviation = images.standard_deviation;
   } else if (model.mean.empty()) {
     choose(model.normalize, "image");
   }
@@ -196,9 +206,10 @@ ModelSpec make_spec(const ModelOptions& model, std::vector<std::string> classes,
                             .mirror = !model.no_mirror,
                             .window = model.window,
                             .windows = learned ? std::vector<Window>() : windows,
-                            .value_range = model.value_range},
+                            .value_range = model.value_range,
+                            .frames = model.frames},
                  .table = std::move(table)};
-  set_normalisation(spec.images, model);
+  set_normalization(spec.images, model);
   return spec;
 }
 

@@ -29,7 +29,8 @@ struct ModelOptions {
   std::vector<double> value_range;
   std::string normalize;
   std::vector<double> mean;
-  std::vector<double> deviation;
+  std::vector<double> standard_deviation;
+  std::string frames = "all";
 };
 
 /// All but `--model` and what only training has: the options of `import`.
@@ -41,7 +42,8 @@ void choose_like(ModelOptions& model, const ModelSpec& earlier);
 /// Chooses what follows from `model`, `window` and `head`, which must be set.
 void choose_the_rest(ModelOptions& model);
 
-/// Needs every choice made. For `--normalize data`, the mean is left at 0 and the deviation at 1.
+/// Needs every choice made. For `--normalize data`, the mean is left at 0 and the standard
+/// deviation at 1.
 ModelSpec make_spec(const ModelOptions& model, std::vector<std::string> classes, bool multi_label,
                     TableEncoder table);
 

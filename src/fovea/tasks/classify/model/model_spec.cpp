@@ -3,16 +3,9 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/tasks/classify/upgrade.h"
 
 namespace fovea::classify {
-namespace {
-
-// Each struct's keys are listed once, in a visit() that serves for writing and for reading.
-
-void visit(Window& window, const auto& field) {
-  field("center", window.center);
-  field("width", window.width);
-}
 
 void visit(Architecture& architecture, const auto& field) {
   field("name", architecture.backbone);
@@ -30,7 +23,7 @@ void visit(FeatureColumn& column, const auto& field) {
   field("name", column.name);
   field("numeric", column.numeric);
   field("mean", column.mean);
-  field("std", column.deviation);
+  field("std", column.standard_deviation);
   field("values", column.values);
 }
 
@@ -45,53 +38,23 @@ void visit(ModelSpec& spec, const auto& field) {
   field("value_range", spec.images.value_range);
   field("per_image", spec.images.per_image);
   field("mean", spec.images.mean);
-  field("std", spec.images.deviation);
+  field("std", spec.images.standard_deviation);
   field("features", spec.table.columns);
   field("image_column", spec.columns.image_column);
   field("label_columns", spec.columns.label_columns);
   field("separator", spec.columns.separator);
-  field("group_column", spec.columns.group_column);
+
   field("weight_column", spec.columns.weight_column);
-  field("exclude", spec.columns.exclude);
-  field("positive", spec.scoring.positive);
-  field("threshold", spec.scoring.threshold);
-  field("class_weights", spec.scoring.class_weights);
+
+  visit(spec.scoring, field);
   field("focal_gamma", spec.focus.gamma);
   field("focal_alpha", spec.focus.alpha);
+  field("frames", spec.images.frames, kMayBeAbsent);
+
+  field("pool", spec.learnt_from_pool, kMayBeAbsent);
 }
 
-template <typename Field>
-constexpr bool kIsStructList =
-    std::is_same_v<Field, std::vector<Window>> || std::is_same_v<Field, std::vector<FeatureColumn>>;
-
-template <typename Struct>
-Json stored(Struct value) {
-  Json object = Json::object();
-  visit(value, [&]<typename Field>(const char* key, const Field& field) {
-    if constexpr (kIsStructList<Field>) {
-      object[key] = Json::array();
-      for (const auto& element : field) {
-        object[key].push_back(stored(element));
-      }
-    } else {
-      object[key] = field;
-    }
-  });
-  return object;
-}
-
-template <typename Struct>
-void restore(Struct& value, const Json& object) {
-  visit(value, [&]<typename Field>(const char* key, Field& field) {
-    if constexpr (kIsStructList<Field>) {
-      for (const Json& element : object.at(key)) {
-        restore(field.emplace_back(), element);
-      }
-    } else {
-      object.at(key).get_to(field);
-    }
-  });
-}
+namespace {
 
 bool is_consistent(const ModelSpec& spec) {
   const Preprocessing& images = spec.images;
@@ -103,10 +66,11 @@ bool is_consistent(const ModelSpec& spec) {
   const bool known =
       (images.fit == "stretch" || images.fit == "crop" || images.fit == "pad") &&
       (images.reads_hounsfield() || images.window == "header" || images.window == "none") &&
+      (images.frames == "all" || images.frames == "first") &&
       (network.head == "average" || network.head == "max");
   return known && !spec.classes.empty() && images.size >= 1 && images.size <= kMaxInputSide &&
          images.channels >= 1 && images.channels <= 1024 && network.head_run >= 1 &&
-         fits_channels(images.mean) && fits_channels(images.deviation) &&
+         fits_channels(images.mean) && fits_channels(images.standard_deviation) &&
          (images.value_range.empty() || images.value_range.size() == 2) &&
          learned != network.learned_windows.empty() &&
          images.windows.empty() == (images.window != "fixed") &&
@@ -119,9 +83,9 @@ bool is_consistent(const ModelSpec& spec) {
 
 ModelInfo to_model_info(const ModelSpec& spec) {
   return {.task = "classify",
-          .architecture = stored(spec.architecture),
+          .architecture = fields_to_json(spec.architecture),
           .classes = spec.classes,
-          .preprocessing = stored(spec)};
+          .preprocessing = fields_to_json(spec)};
 }
 
 ModelSpec to_model_spec(const ModelInfo& info, const Path& source) {
@@ -129,11 +93,10 @@ ModelSpec to_model_spec(const ModelInfo& info, const Path& source) {
     throw InputError("{}: is a {} model; expected a classify model", source.string(), info.task);
   }
   ModelSpec spec{.classes = info.classes};
-  try {
-    restore(spec.architecture, info.architecture);
-    restore(spec, info.preprocessing);
-  } catch (const Json::exception& fault) {
-    throw InputError("{}: the model's metadata are damaged ({})", source.string(), fault.what());
+  read_metadata(spec.architecture, info.architecture, source);
+  read_metadata(spec, info.preprocessing, source);
+  if (is_format_1(info)) {
+    upgrade_format_1_spec(spec, source);
   }
   spec.architecture.classes = std::ssize(spec.classes);
   spec.columns.feature_columns = spec.table.names();

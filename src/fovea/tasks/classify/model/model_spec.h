@@ -3,11 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "fovea/base/error.h"
+#include "fovea/base/json_fields.h"
 #include "fovea/nn/ops/losses.h"
 #include "fovea/tasks/classify/data/table_encoder.h"
 #include "fovea/tasks/classify/labels/catalog.h"
 #include "fovea/tasks/classify/model/network.h"
-#include "fovea/tasks/classify/scores/score_report.h"
+#include "fovea/tasks/classify/scores/rules.h"
 #include "fovea/weights/model_file.h"
 
 namespace fovea::classify {
@@ -24,6 +26,8 @@ struct ModelSpec {
   CatalogOptions columns;
   ScoreOptions scoring;
   nn::Focus focus;
+  /// Such a fusion model has often seen missing values, and so may go without its columns.
+  bool learnt_from_pool = false;
 
   ScoreRules rules() const { return score_rules(scoring, classes, architecture.multi_label); }
 };
@@ -31,5 +35,15 @@ struct ModelSpec {
 ModelInfo to_model_info(const ModelSpec& spec);
 /// Metadata of another task, or that make no sense, are an InputError that starts with `source`.
 ModelSpec to_model_spec(const ModelInfo& info, const Path& source);
+
+/// Fills `value` through its visit(), and throws InputError where `json` does not fit.
+template <typename Value>
+void read_metadata(Value& value, const Json& json, const Path& source) {
+  try {
+    fields_from_json(value, json);
+  } catch (const Json::exception& fault) {
+    throw InputError("{}: the model's metadata are damaged ({})", source.string(), fault.what());
+  }
+}
 
 }  // namespace fovea::classify

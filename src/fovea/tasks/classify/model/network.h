@@ -48,6 +48,7 @@ class Network : public torch::nn::Module {
 
   /// What the backbone sees of Hounsfield units [N, 1, H, W], before the instance norm.
   at::Tensor learned_windows(const at::Tensor& hounsfield) const;
+  const Architecture& architecture() const { return architecture_; }
   nn::Backbone& backbone() { return *backbone_; }
   /// "features." or nothing, and the name of the last layer.
   std::string backbone_prefix() const;

@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 namespace fovea::classify {
 namespace {
@@ -29,113 +31,142 @@ double mean_of_defined(const std::vector<ClassScore>& scores, double ClassScore:
   return ratio_or_undefined(sum, count);
 }
 
+double count_of_rows(const std::vector<std::int32_t>& rows, std::span<const double> counts) {
+  double sum = 0;
+  for (const std::int32_t row : rows) {
+    sum += counts[row];
+  }
+  return sum;
+}
+
+/// 0, 1 or negative for unknown: float64 [N].
+at::Tensor truth_of_class(const Scored& scored, std::int64_t index) {
+  return (scored.multi_label() ? scored.targets.select(1, index) : scored.targets.eq(index))
+      .to(at::kDouble);
+}
+
 }  // namespace
 
-at::Tensor probabilities_of(const at::Tensor& logits, bool multi_label) {
-  const at::Tensor wide = logits.to(at::kCPU, at::kDouble);
-  return multi_label ? wide.sigmoid() : wide.softmax(-1);
+at::Tensor Scored::truth_by_class() const {
+  return multi_label() ? targets : at::one_hot(targets, probabilities.size(1));
 }
 
-Scorer::Scorer(const Scored& scored, ScoreRules rules)
-    : rules_(std::move(rules)), multi_label_(scored.multi_label()) {
-  const at::Tensor probabilities = scored.probabilities.to(at::kDouble).contiguous();
-  const at::Tensor targets = scored.targets.to(at::kDouble).contiguous();
-  const auto count = static_cast<std::size_t>(probabilities.size(0));
-  const auto classes = static_cast<std::size_t>(probabilities.size(1));
-  rules_.weights.resize(classes, 1);
-  ranked_.resize(classes);
-  rows_.reserve(count);
+RankedScores::RankedScores(const Scored& scored, ScoreRules rules)
+    : rules_(std::move(rules)), rows_(scored.targets.size(0)) {
+  const Scored wide{scored.probabilities.to(at::kDouble), scored.targets};
+  rules_.weights.resize(rules_.classes.size(), 1);
   // A network that has diverged gives NaN, which can be neither sorted nor scored.
-  if (probabilities.isnan().any().item<bool>()) {
+  if (wide.probabilities.isnan().any().item<bool>()) {
     return;
   }
-
-  const double* target = targets.const_data_ptr<double>();
-  for (std::size_t row = 0; row < count; ++row) {
-    const std::span values(probabilities.const_data_ptr<double>() + row * classes, classes);
-    if (multi_label_) {
-      add_multi_label_row(values, {target + row * classes, classes});
-    } else {
-      add_single_label_row(values, static_cast<std::int64_t>(target[row]));
-    }
+  const at::Tensor calls = decide(wide.probabilities, rules_);
+  for (std::int64_t index = 0; index < std::ssize(rules_.classes); ++index) {
+    add_class(index, wide, calls);
   }
-  for (std::vector<Ranked>& ranked : ranked_) {
-    std::ranges::sort(ranked, {}, &Ranked::probability);
+  if (!rules_.multi_label) {
+    add_ranks(wide);
   }
 }
 
-void Scorer::add_single_label_row(std::span<const double> probabilities, std::int64_t target) {
-  const double own = probabilities[target];
-  std::int64_t rank = 0;
-  for (std::int64_t other = 0; other < std::ssize(probabilities); ++other) {
-    const double probability = probabilities[other];
-    rank += probability > own || (probability == own && other < target) ? 1 : 0;
-    ranked_[other].push_back(
-        {probability, static_cast<std::int32_t>(rows_.size()), other == target});
-  }
-  rows_.push_back({.labels = 1,
-                   .correct = rank == 0 ? 1.0 : 0.0,
-                   .loss = clipped_log_loss(own),
-                   .loss_weight = 1,
-                   .rank = rank});
-}
-
-void Scorer::add_multi_label_row(std::span<const double> probabilities,
-                                 std::span<const double> targets) {
-  RowSums sums;
-  for (std::size_t label = 0; label < probabilities.size(); ++label) {
-    if (targets[label] < 0) {
+void RankedScores::add_class(std::int64_t index, const Scored& scored, const at::Tensor& calls) {
+  const at::Tensor truths = truth_of_class(scored, index);
+  const auto truth = truths.accessor<double, 1>();
+  const auto probabilities = scored.probabilities.accessor<double, 2>();
+  const auto called = calls.accessor<bool, 2>();
+  const double weight = rules_.multi_label ? rules_.weights[index] : 1;
+  ClassRows& own = classes_.emplace_back();
+  double lowest_positive = INFINITY;
+  for (std::int32_t row = 0; row < truth.size(0); ++row) {
+    if (truth[row] < 0) {
+      own.unknown.push_back(row);
       continue;
     }
-    const double probability = probabilities[label];
-    const bool positive = targets[label] > 0.5;
-    sums.labels += 1;
-    sums.correct += (probability >= rules_.threshold) == positive ? 1 : 0;
-    sums.loss += rules_.weights[label] * clipped_log_loss(positive ? probability : 1 - probability);
-    sums.loss_weight += rules_.weights[label];
-    ranked_[label].push_back({probability, static_cast<std::int32_t>(rows_.size()), positive});
+    const double probability = probabilities[row][index];
+    const bool positive = truth[row] > 0.5;
+    const bool is_right = called[row][index] == positive;
+    if (!is_right) {
+      (positive ? own.missed : own.false_calls).push_back(row);
+    }
+    lowest_positive = positive ? std::min(lowest_positive, probability) : lowest_positive;
+    if (positive || rules_.multi_label) {
+      RowSums& sums = rows_[row];
+      sums.labels += 1;
+      sums.correct += is_right ? 1 : 0;
+      sums.loss += weight * clipped_log_loss(positive ? probability : 1 - probability);
+      sums.loss_weight += weight;
+    }
   }
-  rows_.push_back(sums);
+
+  std::vector<std::pair<double, std::int32_t>> contested;
+  for (std::int32_t row = 0; row < truth.size(0); ++row) {
+    if (truth[row] >= 0 && probabilities[row][index] >= lowest_positive) {
+      contested.emplace_back(probabilities[row][index], row);
+    }
+  }
+  std::ranges::sort(contested, std::greater<>());
+  own.ranked.reserve(contested.size());
+  for (std::size_t at = 0; at < contested.size(); ++at) {
+    const auto [probability, row] = contested[at];
+    own.ranked.push_back({row, truth[row] > 0.5,
+                          at + 1 == contested.size() || contested[at + 1].first != probability});
+  }
 }
 
-ClassScore Scorer::class_score(std::size_t index, std::span<const double> counts) const {
-  const std::vector<Ranked>& ranked = ranked_[index];
+void RankedScores::add_ranks(const Scored& scored) {
+  const auto probabilities = scored.probabilities.accessor<double, 2>();
+  const auto targets = scored.targets.accessor<std::int64_t, 1>();
+  for (std::int64_t row = 0; row < targets.size(0); ++row) {
+    const double own = probabilities[row][targets[row]];
+    for (std::int64_t other = 0; other < probabilities.size(1); ++other) {
+      const double probability = probabilities[row][other];
+      rows_[row].rank += probability > own || (probability == own && other < targets[row]) ? 1 : 0;
+    }
+  }
+}
+
+ClassScore RankedScores::class_score(std::size_t index, std::span<const double> counts,
+                                     double total) const {
+  if (classes_.empty()) {
+    return {};
+  }
+  const ClassRows& own = classes_[index];
   double positives = 0;
-  double negatives = 0;
-  double ordered_pairs = 0;
-  double true_positives = 0;
-  double true_negatives = 0;
-  for (std::size_t next = 0; next < ranked.size();) {
-    const double probability = ranked[next].probability;
-    double tied_positives = 0;
-    double tied_negatives = 0;
-    for (; next < ranked.size() && ranked[next].probability == probability; ++next) {
-      (ranked[next].positive ? tied_positives : tied_negatives) += counts[ranked[next].row];
-    }
-    ordered_pairs += tied_positives * (negatives + tied_negatives / 2);
-    positives += tied_positives;
-    negatives += tied_negatives;
-    if (probability >= rules_.threshold) {
-      true_positives += tied_positives;
-    } else {
-      true_negatives += tied_negatives;
+  double negatives_above = 0;
+  double wrong_pairs = 0;
+  std::array<double, 2> tied{};
+  for (const Ranked& entry : own.ranked) {
+    tied[entry.positive ? 1 : 0] += counts[entry.row];
+    if (entry.ends_tie) {
+      wrong_pairs += tied[1] * (negatives_above + tied[0] / 2);
+      positives += tied[1];
+      negatives_above += tied[0];
+      tied = {};
     }
   }
-  return {.positives = positives,
-          .auc = ratio_or_undefined(ordered_pairs, positives * negatives),
-          .sensitivity = ratio_or_undefined(true_positives, positives),
-          .specificity = ratio_or_undefined(true_negatives, negatives)};
+  const double negatives = total - positives - count_of_rows(own.unknown, counts);
+  return {
+      .positives = positives,
+      .auc = ratio_or_undefined(positives * negatives - wrong_pairs, positives * negatives),
+      .sensitivity = ratio_or_undefined(positives - count_of_rows(own.missed, counts), positives),
+      .specificity =
+          ratio_or_undefined(negatives - count_of_rows(own.false_calls, counts), negatives)};
 }
 
-void Scorer::add_class_metrics(Metrics& metrics, std::span<const double> counts) const {
-  std::vector<ClassScore> scores;
-  if (!multi_label_ && ranked_.size() == 2) {
-    scores.push_back(class_score(rules_.positive.value_or(1), counts));
-  } else {
-    scores.reserve(ranked_.size());
-    for (std::size_t index = 0; index < ranked_.size(); ++index) {
-      scores.push_back(class_score(index, counts));
-    }
+std::vector<ClassScore> RankedScores::class_scores() const {
+  const std::vector<double> once(rows_.size(), 1);
+  std::vector<ClassScore> scores(rules_.classes.size());
+  for (std::size_t index = 0; index < scores.size(); ++index) {
+    scores[index] = class_score(index, once, static_cast<double>(once.size()));
+  }
+  return scores;
+}
+
+void RankedScores::add_class_metrics(Metrics& metrics, std::span<const double> counts) const {
+  const double total = std::reduce(counts.begin(), counts.end());
+  std::vector<ClassScore> scores(rules_.is_binary() ? 1 : rules_.classes.size());
+  for (std::size_t index = 0; index < scores.size(); ++index) {
+    scores[index] =
+        class_score(rules_.is_binary() ? rules_.positive.value_or(1) : index, counts, total);
   }
   metrics.set("auc", mean_of_defined(scores, &ClassScore::auc));
   if (rules_.positive && scores.size() > 1) {
@@ -145,9 +176,9 @@ void Scorer::add_class_metrics(Metrics& metrics, std::span<const double> counts)
   metrics.set("specificity", mean_of_defined(scores, &ClassScore::specificity));
 }
 
-Metrics Scorer::metrics(std::span<const double> counts) const {
+Metrics RankedScores::metrics(std::span<const double> counts) const {
   RowSums total;
-  std::vector<double> at_rank(ranked_.size());
+  std::vector<double> at_rank(rules_.classes.size());
   for (std::size_t row = 0; row < rows_.size(); ++row) {
     total.labels += counts[row] * rows_[row].labels;
     total.correct += counts[row] * rows_[row].correct;
@@ -155,14 +186,11 @@ Metrics Scorer::metrics(std::span<const double> counts) const {
     total.loss_weight += counts[row] * rows_[row].loss_weight;
     at_rank[rows_[row].rank] += counts[row];
   }
-
   Metrics metrics;
   metrics.set("accuracy", ratio_or_undefined(100 * total.correct, total.labels));
-  for (const std::int64_t k : rules_.top_k) {
-    if (!multi_label_ && k > 1 && k < std::ssize(at_rank)) {
-      const double within = std::accumulate(at_rank.begin(), at_rank.begin() + k, 0.0);
-      metrics.set(fmt::format("top{}_accuracy", k), ratio_or_undefined(100 * within, total.labels));
-    }
+  for (const std::int64_t k : rules_.reported_top_k()) {
+    const double within = std::accumulate(at_rank.begin(), at_rank.begin() + k, 0.0);
+    metrics.set(fmt::format("top{}_accuracy", k), ratio_or_undefined(100 * within, total.labels));
   }
   add_class_metrics(metrics, counts);
   metrics.set("log_loss", ratio_or_undefined(total.loss, total.loss_weight));
@@ -170,7 +198,20 @@ Metrics Scorer::metrics(std::span<const double> counts) const {
 }
 
 Metrics classification_metrics(const Scored& scored, const ScoreRules& rules) {
-  return Scorer(scored, rules).metrics(std::vector<double>(scored.targets.size(0), 1));
+  return RankedScores(scored, rules).metrics(std::vector<double>(scored.targets.size(0), 1));
+}
+
+std::vector<std::vector<std::int64_t>> confusion_counts(const Scored& scored,
+                                                        const ScoreRules& rules) {
+  const std::int64_t classes = scored.probabilities.size(1);
+  std::vector<std::vector<std::int64_t>> counts(classes, std::vector<std::int64_t>(classes));
+  const at::Tensor pairs =
+      at::stack({scored.targets, leading_classes(scored.probabilities, rules)}, 1);
+  const auto pair = pairs.accessor<std::int64_t, 2>();
+  for (std::int64_t row = 0; row < pair.size(0); ++row) {
+    ++counts[pair[row][0]][pair[row][1]];
+  }
+  return counts;
 }
 
 }  // namespace fovea::classify

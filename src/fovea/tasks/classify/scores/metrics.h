@@ -3,11 +3,10 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "fovea/tasks/classify/scores/rules.h"
 #include "fovea/train/metrics.h"
 
 namespace fovea::classify {
@@ -20,23 +19,9 @@ struct Scored {
   at::Tensor targets;
 
   bool multi_label() const { return targets.dim() == 2; }
+  /// [N, C] of 0, 1 and negative for unknown.
+  at::Tensor truth_by_class() const;
 };
-
-struct ScoreRules {
-  std::vector<std::string> classes;
-  /// The weights of a multi-label log loss; empty for all 1.
-  std::vector<double> weights;
-  /// The class that sensitivity and specificity describe. Unset: the second of two, and otherwise
-  /// the mean over classes.
-  std::optional<std::int64_t> positive;
-  /// A probability at or above it is a positive call.
-  double threshold = 0.5;
-  /// Only those below the class count are reported.
-  std::vector<std::int64_t> top_k = {2, 5};
-};
-
-/// Softmax, or a sigmoid per label, in float64 so that confident scores do not tie.
-at::Tensor probabilities_of(const at::Tensor& logits, bool multi_label);
 
 /// One class against the rest. A figure is NaN when the side that it needs is empty.
 struct ClassScore {
@@ -46,21 +31,31 @@ struct ClassScore {
   double specificity = kUndefined;
 };
 
-/// Sorts once, and then scores any resample of the rows in linear time.
-class Scorer {
+/// Sorts and decides once. A resample then costs a pass over the rows, and for each class one over
+/// the rows that are not below all of its positives.
+class RankedScores {
  public:
-  Scorer(const Scored& scored, ScoreRules rules);
+  RankedScores(const Scored& scored, ScoreRules rules);
 
   /// `accuracy`, `top<k>_accuracy`, `auc`, `sensitivity`, `specificity` and `log_loss`, with row i
   /// taken counts[i] times. A mean over classes leaves out those that are undefined.
   Metrics metrics(std::span<const double> counts) const;
-  ClassScore class_score(std::size_t index, std::span<const double> counts) const;
+  /// With each row once.
+  std::vector<ClassScore> class_scores() const;
 
  private:
   struct Ranked {
-    double probability;
     std::int32_t row;
     bool positive;
+    /// Whether the next one has a lower probability.
+    bool ends_tie;
+  };
+  struct ClassRows {
+    /// By falling probability, down to the last that ties with a positive.
+    std::vector<Ranked> ranked;
+    std::vector<std::int32_t> missed;
+    std::vector<std::int32_t> false_calls;
+    std::vector<std::int32_t> unknown;
   };
   /// One row's share of the metrics that are plain ratios of sums.
   struct RowSums {
@@ -72,18 +67,22 @@ class Scorer {
     std::int64_t rank = 0;
   };
 
-  void add_single_label_row(std::span<const double> probabilities, std::int64_t target);
-  void add_multi_label_row(std::span<const double> probabilities, std::span<const double> targets);
+  void add_class(std::int64_t index, const Scored& scored, const at::Tensor& calls);
+  void add_ranks(const Scored& scored);
+  ClassScore class_score(std::size_t index, std::span<const double> counts, double total) const;
   void add_class_metrics(Metrics& metrics, std::span<const double> counts) const;
 
   ScoreRules rules_;
-  bool multi_label_;
   std::vector<RowSums> rows_;
-  /// For each class, the rows with a known target by rising probability.
-  std::vector<std::vector<Ranked>> ranked_;
+  /// Empty if some probability is NaN.
+  std::vector<ClassRows> classes_;
 };
 
-/// Scorer::metrics() with each row once.
+/// RankedScores::metrics() with each row once.
 Metrics classification_metrics(const Scored& scored, const ScoreRules& rules);
+
+/// For one class per sample: a row for each true class, and a column for each called one.
+std::vector<std::vector<std::int64_t>> confusion_counts(const Scored& scored,
+                                                        const ScoreRules& rules);
 
 }  // namespace fovea::classify

@@ -8,11 +8,21 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/labels/classes.h"
-#include "fovea/tasks/classify/labels/layout.h"
+#include "fovea/tasks/classify/labels/label_layout.h"
+#include "fovea/tasks/classify/scores/class_scorer.h"
+#include "fovea/data/study/listing/case_tables.h"
 
 namespace fovea::classify {
 namespace {
+
+struct PredictionTable {
+  std::vector<std::string> images;
+  std::vector<std::string> classes;
+  /// float64 [images, classes].
+  at::Tensor probabilities;
+};
 
 class ProbabilityCollector {
  public:
@@ -109,7 +119,7 @@ void complete_single_column(PredictionTable& table, const std::vector<std::strin
                             const std::string& positive) {
   const std::string& header = table.classes.front();
   const std::string& name = std::ranges::count(known, header) > 0 ? header
-                            : positive.empty()                    ? known.back()
+                            : positive.empty()                    ? known[usual_positive(known)]
                                                                   : positive;
   const at::Tensor& given = table.probabilities;
   table.probabilities = class_index(known, name, "--positive") == 1
@@ -118,11 +128,11 @@ void complete_single_column(PredictionTable& table, const std::vector<std::strin
   table.classes = known;
 }
 
-}  // namespace
-
 PredictionTable read_predictions(const Path& path, const std::vector<std::string>& known,
-                                 bool multi_label, const std::string& positive) {
+                                 bool multi_label, const std::string& positive,
+                                 Findings& findings) {
   const Table table = read_table(path, {"image", "prediction", "ID", "Label"});
+  append(findings, table_findings(table));
   ProbabilityCollector collector(table);
   if (table.columns.size() == 2 && table.find_column("ID") && table.find_column("Label")) {
     const std::size_t id = table.column("ID");
@@ -139,7 +149,7 @@ PredictionTable read_predictions(const Path& path, const std::vector<std::string
     collect_wide_rows(collector, table, known, multi_label);
   }
   PredictionTable result = collector.finish();
-  result.multi_label = multi_label;
+
   if (!multi_label && result.classes.size() == 1 && known.size() == 2) {
     complete_single_column(result, known, positive);
   }
@@ -149,6 +159,76 @@ PredictionTable read_predictions(const Path& path, const std::vector<std::string
                      join_first(table.columns, 20));
   }
   return result;
+}
+
+at::Tensor columns_in_order(const PredictionTable& predicted,
+                            const std::vector<std::string>& classes, const Path& source) {
+  std::vector<std::int64_t> columns;
+  for (const std::string& name : classes) {
+    const auto found = std::ranges::find(predicted.classes, name);
+    if (found == predicted.classes.end()) {
+      throw InputError("{}: has no probabilities of '{}', only of {}", source.string(), name,
+                       join_first(predicted.classes, 20));
+    }
+    columns.push_back(found - predicted.classes.begin());
+  }
+  return predicted.probabilities.index_select(1, at::tensor(columns));
+}
+
+/// The columns' order means nothing, unless the truth has only positions such as 0 and 1.
+void take_classes_of_columns(Study& truth, const std::vector<std::string>& columns) {
+  const bool are_positions =
+      std::ranges::find_first_of(truth.classes, columns) == truth.classes.end();
+  // Sorting would put "Yes" before "no", which the truth's own list knows better.
+  if (std::ranges::is_permutation(truth.classes, columns)) {
+    return;
+  }
+  truth.classes = are_positions ? columns : sorted_names(columns);
+  append(truth.findings, match_labels(truth.cases, truth.classes, scheme_of(truth)));
+}
+
+class PredictionTableFile : public PredictionFiles {
+ public:
+  explicit PredictionTableFile(PredictionTable table) : table_(std::move(table)) {}
+
+  std::vector<Entry> entries() const override {
+    std::vector<Entry> all(table_.images.size());
+    std::ranges::transform(table_.images, all.begin(),
+                           [](const std::string& name) { return Entry{name}; });
+    return all;
+  }
+
+  Fields read(std::size_t entry, std::int64_t /*index*/) const override {
+    return {{kProbabilities, table_.probabilities[static_cast<std::int64_t>(entry)]}};
+  }
+
+ private:
+  PredictionTable table_;
+};
+
+}  // namespace
+
+std::unique_ptr<PredictionFiles> open_prediction_table(const Path& path, Study& truth,
+                                                       const std::string& positive) {
+  const LabelScheme& scheme = scheme_of(truth);
+  PredictionTable table =
+      read_predictions(path, truth.classes, scheme.multi_label, positive, truth.findings);
+  if (!scheme.multi_label && scheme.columns.classes.empty()) {
+    take_classes_of_columns(truth, table.classes);
+  }
+  table.probabilities = columns_in_order(table, truth.classes, path);
+  table.classes = truth.classes;
+  const at::Tensor gaps = (table.probabilities.sum(1) - 1).abs();
+  if (!scheme.multi_label && gaps.max().item<double>() > 0.02) {
+    const std::string& image = table.images[gaps.argmax().item<std::int64_t>()];
+    truth.findings.push_back(
+        {FindingKind::unsuited,
+         Severity::warning,
+         fmt::format("{}: the probabilities of '{}' do not add up to 1 over {}", path.string(),
+                     image, join_first(truth.classes, 20)),
+         {image}});
+  }
+  return std::make_unique<PredictionTableFile>(std::move(table));
 }
 
 }  // namespace fovea::classify

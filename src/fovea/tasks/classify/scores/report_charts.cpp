@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "fovea/tasks/classify/scores/report_material.h"
-#include "fovea/tasks/classify/scores/score_report.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::classify {
@@ -24,12 +23,6 @@ Calls known_calls(const at::Tensor& probabilities, const at::Tensor& truths) {
   const at::Tensor known = truths.ge(0).logical_and(probabilities.isfinite());
   return {values_of(probabilities.masked_select(known)),
           values_of(truths.masked_select(known).gt(0.5))};
-}
-
-/// [N, C] of 0, 1 and negative for unknown.
-at::Tensor truth_by_class(const Scored& scored) {
-  return scored.multi_label() ? scored.targets
-                              : at::one_hot(scored.targets, scored.probabilities.size(1));
 }
 
 /// Empty unless there are calls of both kinds. Tied calls make one slanted stretch.
@@ -107,13 +100,12 @@ CountChart label_confusions(const Scored& scored, const ScoreRules& rules,
       .x_label = "label present  |  label absent",
       .columns = {"found", "missed", "false", "clear"},
       .columns_per_share = 2};
+  const at::Tensor called = decide(scored.probabilities, rules).to(at::kDouble);
   for (const std::int64_t label : labels) {
-    const Calls calls =
-        known_calls(scored.probabilities.select(1, label), scored.targets.select(1, label));
+    const Calls calls = known_calls(called.select(1, label), scored.targets.select(1, label));
     std::vector<std::int64_t>& counts = chart.counts.emplace_back(4);
     for (std::size_t row = 0; row < calls.truths.size(); ++row) {
-      ++counts[(calls.truths[row] > 0 ? 0 : 2) +
-               (calls.probabilities[row] >= rules.threshold ? 0 : 1)];
+      ++counts[(calls.truths[row] > 0 ? 0 : 2) + (calls.probabilities[row] > 0 ? 0 : 1)];
     }
     chart.rows.push_back(rules.classes[label]);
   }
@@ -135,11 +127,11 @@ std::vector<std::int64_t> charted_classes(const at::Tensor& truths) {
 }  // namespace
 
 Section prediction_section(const Scored& scored, const ScoreRules& rules) {
-  const at::Tensor truths = truth_by_class(scored);
+  const at::Tensor truths = scored.truth_by_class();
   const auto calls_of = [&](std::int64_t index) {
     return known_calls(scored.probabilities.select(1, index), truths.select(1, index));
   };
-  const bool is_binary = !scored.multi_label() && rules.classes.size() == 2;
+  const bool is_binary = rules.is_binary();
   const std::vector<std::int64_t> classes =
       is_binary ? std::vector{rules.positive.value_or(1)} : charted_classes(truths);
   std::vector<ChartLine> curves;
@@ -171,7 +163,7 @@ Section prediction_section(const Scored& scored, const ScoreRules& rules) {
   }
   section.count_charts = {scored.multi_label()
                               ? label_confusions(scored, rules, classes)
-                              : confusion_chart(rules.classes, confusion_counts(scored))};
+                              : confusion_chart(rules.classes, confusion_counts(scored, rules))};
   return section;
 }
 

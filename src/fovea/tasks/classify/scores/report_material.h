@@ -2,18 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "fovea/io/image/image.h"
 #include "fovea/report/material.h"
+#include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/tasks/classify/scores/metrics.h"
 
 namespace fovea::classify {
-
-class Network;
-struct ModelSpec;
-struct Study;
 
 /// ROC, calibration and the confusion matrix.
 Section prediction_section(const Scored& scored, const ScoreRules& rules);
@@ -35,13 +33,12 @@ std::vector<Mistake> worst_mistakes(const Scored& scored, const ScoreRules& rule
 std::vector<Panel> heat_panels(const Image& image, const at::Tensor& heat,
                                const std::string& label);
 
-/// worst_mistakes() with their pictures. `scored` has a row for each of the study's `indices`.
-std::vector<Mistake> explained_mistakes(Network& network, const ModelSpec& spec, const Study& study,
-                                        const std::vector<std::int64_t>& indices,
-                                        const Scored& scored);
+/// The case's name, or only its end where a table gave an absolute path.
+std::string shown_name(const Case& listed);
 
-/// Adds prediction_section(), and the worst of `mistakes`, which may come from several models.
-void add_report_sections(Material& material, const Scored& scored, const ScoreRules& rules,
-                         std::vector<Mistake> mistakes);
+/// Adds prediction_section() and the worst mistakes. `explain` gives a mistake its title and its
+/// pictures; it is passed the index of the case.
+void add_report_sections(Material& material, const ClassScorer& scorer,
+                         const std::function<void(Mistake&, std::int64_t index)>& explain);
 
 }  // namespace fovea::classify

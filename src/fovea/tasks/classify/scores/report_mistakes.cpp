@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "fovea/tasks/classify/data/study.h"
+#include "fovea/tasks/classify/labels/catalog.h"
 #include "fovea/tasks/classify/model/explain.h"
-#include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/tasks/classify/scores/report_material.h"
 #include "fovea/workflow/report_panels.h"
 
@@ -15,14 +14,14 @@ constexpr std::int64_t kShownMistakes = 8;
 constexpr std::int64_t kMistakePictureSide = 224;
 
 /// [N, C]: for each wrong call, the probability that did not go to the truth; otherwise -1.
-at::Tensor errors_of_wrong_calls(const Scored& scored, double threshold) {
+at::Tensor errors_of_wrong_calls(const Scored& scored, const ScoreRules& rules) {
   const at::Tensor& probabilities = scored.probabilities;
   if (scored.multi_label()) {
     const at::Tensor wrong =
-        scored.targets.ge(0).logical_and(probabilities.ge(threshold).ne(scored.targets.gt(0.5)));
+        scored.targets.ge(0).logical_and(decide(probabilities, rules).ne(scored.targets.gt(0.5)));
     return at::where(wrong, (probabilities - scored.targets).abs(), -1);
   }
-  const at::Tensor called = probabilities.argmax(1, true);
+  const at::Tensor called = leading_classes(probabilities, rules).unsqueeze(1);
   const at::Tensor truth = scored.targets.unsqueeze(1);
   return at::full_like(probabilities, -1)
       .scatter_(1, called, at::where(called.ne(truth), 1 - probabilities.gather(1, truth), -1));
@@ -32,8 +31,10 @@ std::string mistake_note(const Scored& scored, const ScoreRules& rules, const Mi
   const std::string& name = rules.classes[mistake.label];
   const auto probability = scored.probabilities[mistake.row][mistake.label].item<double>();
   if (scored.multi_label()) {
-    return fmt::format("{} is {} (p\u00A0=\u00A0{:.2f})", name,
-                       probability < rules.threshold ? "missed" : "a false call", probability);
+    return fmt::format(
+        "{} is {} (p\u00A0=\u00A0{:.2f})", name,
+        scored.targets[mistake.row][mistake.label].item<double>() > 0.5 ? "missed" : "a false call",
+        probability);
   }
   return fmt::format("{}, called {} (p\u00A0=\u00A0{:.2f})",
                      rules.classes[scored.targets[mistake.row].item<std::int64_t>()], name,
@@ -43,8 +44,7 @@ std::string mistake_note(const Scored& scored, const ScoreRules& rules, const Mi
 }  // namespace
 
 std::vector<Mistake> worst_mistakes(const Scored& scored, const ScoreRules& rules) {
-  const auto [errors, labels] =
-      errors_of_wrong_calls(scored, rules.threshold).nan_to_num(-1).max(1);
+  const auto [errors, labels] = errors_of_wrong_calls(scored, rules).nan_to_num(-1).max(1);
   const at::Tensor order = errors.argsort(/*stable=*/true, 0, /*descending=*/true);
   std::vector<Mistake> mistakes;
   for (std::int64_t rank = 0; rank < std::min(order.size(0), kShownMistakes); ++rank) {
@@ -67,37 +67,24 @@ std::vector<Panel> heat_panels(const Image& image, const at::Tensor& heat,
                     heat_overlay(image, scaled_to_one(heat)) / 255, kMistakePictureSide)};
 }
 
-std::vector<Mistake> explained_mistakes(Network& network, const ModelSpec& spec, const Study& study,
-                                        const std::vector<std::int64_t>& indices,
-                                        const Scored& scored) {
-  std::vector<Mistake> mistakes = worst_mistakes(scored, spec.rules());
-  for (Mistake& mistake : mistakes) {
-    const Record& record = study.record(indices[mistake.row]);
-    const Image image = study.images->whole(indices[mistake.row]);
-    mistake.card.title = record.name;
-    const Evidence evidence = scored.multi_label() ? Evidence::above_average : Evidence::positive;
-    mistake.card.panels =
-        heat_panels(image, grad_cam(network, spec, image, record, mistake.label, evidence),
-                    spec.classes[mistake.label]);
-  }
-  return mistakes;
+std::string shown_name(const Case& listed) {
+  const Path path = without_validation_mark(listed.name);
+  return path.is_absolute() ? path.filename().string() : listed.name;
 }
 
-void add_report_sections(Material& material, const Scored& scored, const ScoreRules& rules,
-                         std::vector<Mistake> mistakes) {
-  material.sections.push_back(prediction_section(scored, rules));
-  std::ranges::stable_sort(mistakes, std::greater<>(), &Mistake::error);
-  Section& section = material.sections.emplace_back(Section{.title = "Worst mistakes"});
-  for (std::int64_t rank = 0; rank < std::min(std::ssize(mistakes), kShownMistakes); ++rank) {
-    section.cards.push_back(std::move(mistakes[rank].card));
+void add_report_sections(Material& material, const ClassScorer& scorer,
+                         const std::function<void(Mistake&, std::int64_t index)>& explain) {
+  material.sections.push_back(prediction_section(scorer.scored(), scorer.rules()));
+  Section section{.title = "Worst mistakes"};
+  for (Mistake& mistake : worst_mistakes(scorer.scored(), scorer.rules())) {
+    explain(mistake, scorer.indices()[mistake.row]);
+    section.cards.push_back(std::move(mistake.card));
   }
-  if (!section.cards.empty()) {
-    section.note =
-        "The most confident first. The heat map (Grad-CAM) shows what spoke for the named class: "
-        "red some, yellow most.";
-  } else if (worst_mistakes(scored, rules).empty()) {
-    section.note = "The model made no mistake on the scored samples.";
-  }
+  section.note = section.cards.empty() ? "The model made no mistake on the scored samples."
+                                       : "The most confident first. The heat map (Grad-CAM) shows "
+                                         "what spoke for the named class: "
+                                         "red some, yellow most.";
+  material.sections.push_back(std::move(section));
 }
 
 }  // namespace fovea::classify

@@ -8,7 +8,9 @@
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/text.h"
 #include "fovea/io/dicom/dicom_writer.h"
-#include "fovea/tasks/classify/feature_file.h"
+#include "fovea/tasks/classify/data/reader.h"
+#include "fovea/tasks/classify/features/feature_writer.h"
+#include "fovea/tasks/classify/model/classifier.h"
 #include "fovea/tasks/classify/model/model_options.h"
 #include "fovea/tasks/series/example/phantom.h"
 #include "fovea/train/run/weights.h"
@@ -51,14 +53,13 @@ epochs = 10
 )";
 
 // The images of `name`, and their labels as NAME.csv and NAME-wide.csv.
-classify::Inputs write_cohort(const Path& folder, const std::string& name, std::int64_t patients,
-                              Key key) {
+Cases write_cohort(const Path& folder, const std::string& name, std::int64_t patients, Key key) {
   const std::vector<std::string>& labels = classify::head_ct_labels();
   std::vector<std::string> header = {"image", "patient", "series", "position"};
   header.insert(header.end(), labels.begin(), labels.end());
   CsvWriter wide(folder / (name + "-wide.csv"), header);
   CsvWriter long_form(folder / (name + ".csv"), {"ID", "Label"});
-  classify::Inputs inputs;
+  Cases slices;
   for (std::int64_t number = 0; number < patients; ++number) {
     const Phantom phantom = draw_phantom(number, key.with(number));
     const std::string patient = fmt::format("{}-{:04}", name, number + 1);
@@ -79,17 +80,18 @@ classify::Inputs write_cohort(const Path& folder, const std::string& name, std::
         long_form.write_row({image + "_" + labels[label], cells.back()});
       }
       wide.write_row(cells);
-      inputs.records.push_back({.name = image, .file = file});
-      inputs.headers.push_back(read_image(file).dicom);
+      slices.push_back({.name = image,
+                        .images = {{kMainImage, {.path = file}}},
+                        .patient = patient,
+                        .detail = classify::Record()});
     }
   }
   wide.commit();
   long_form.commit();
-  return inputs;
+  return slices;
 }
 
-void write_untrained_features(const Path& folder, const classify::Inputs& inputs,
-                              std::int64_t seed) {
+void write_untrained_features(const Path& folder, const Cases& slices, std::int64_t seed) {
   classify::ModelOptions options;
   options.model = "resnet18";
   options.window = "learned";
@@ -101,22 +103,26 @@ void write_untrained_features(const Path& folder, const classify::Inputs& inputs
   at::manual_seed(Key(seed).with("slice model").bits());
   const ModelFile model{.info = classify::to_model_info(spec),
                         .weights = state_of(classify::Network(spec.architecture))};
-  classify::write_feature_file(
-      folder / "untrained-features.h5", model, inputs,
-      {.machine = set_up_machine({.device = "cpu"}), .views = 2, .seed = seed});
+  const Study study = study_in_memory(std::make_shared<classify::LabelledImageReader>(), slices);
+  const auto writer =
+      classify::feature_writer(folder / "untrained-features.h5", study, model, seed);
+  classify::ClassifierEnsemble(
+      {model}, {.machine = set_up_machine({.device = "cpu"}), .views = 2, .seed = seed})
+      .predict(study, study.all(), Purpose::prediction,
+               [&](std::int64_t index, const Fields& predicted) { writer->add(index, predicted); });
+  writer->commit();
 }
 
 }  // namespace
 
 Json write_head_ct_example(const Path& folder, std::int64_t patients, std::int64_t seed) {
-  const classify::Inputs training =
-      write_cohort(folder, "train", patients, Key(seed).with("train"));
+  const Cases training = write_cohort(folder, "train", patients, Key(seed).with("train"));
   write_cohort(folder, "test", (patients + 3) / 4, Key(seed).with("test"));
   write_untrained_features(folder, training, seed);
   write_file(folder / "slices.toml", kSliceRecipe);
   write_file(folder / "series.toml", kSeriesRecipe);
   write_file(folder / "recipe.toml", kQuickSeriesRecipe);
-  return {{"samples", training.records.size()},
+  return {{"samples", training.size()},
           {"recipe", (folder / "recipe.toml").string()},
           {"next", fmt::format("fovea train classify --config {} --out {}",
                                shell_quoted((folder / "slices.toml").string()),

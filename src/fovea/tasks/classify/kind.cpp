@@ -1,0 +1,229 @@
+#include "fovea/tasks/classify/kind.h"
+
+#include <ATen/ATen.h>
+
+#include "fovea/base/error.h"
+#include "fovea/base/text.h"
+#include "fovea/tasks/classify/defaults.h"
+#include "fovea/tasks/classify/example.h"
+#include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/model/explain.h"
+#include "fovea/tasks/classify/model/import.h"
+#include "fovea/tasks/classify/prediction.h"
+#include "fovea/tasks/classify/scores/prediction_reader.h"
+#include "fovea/tasks/classify/scores/prediction_writer.h"
+#include "fovea/tasks/classify/scores/report_material.h"
+#include "fovea/tasks/classify/training.h"
+#include "fovea/tasks/classify/upgrade.h"
+#include "fovea/tasks/classify/workload.h"
+
+namespace fovea::classify {
+namespace {
+
+/// Each field is explained by its option's help.
+struct EvalOptions {
+  CatalogOptions columns;
+  ScoreOptions scoring;
+};
+
+/// Also says whether a fusion model had its columns.
+class ModelScorer : public ClassScorer {
+ public:
+  ModelScorer(const Study& study, ModelSpec spec)
+      : ClassScorer(study, spec.rules(), spec.focus), spec_(std::move(spec)) {}
+
+  void describe(Json& result, const Resampling& resampling, Findings& findings) const override {
+    ClassScorer::describe(result, resampling, findings);
+    note_table_inputs(result, spec_, study()[indices().front()]);
+  }
+
+ private:
+  ModelSpec spec_;
+};
+
+ModelSpec first_spec(const Job& job) {
+  return to_model_spec(job.models.front().info, job.models.front().path);
+}
+
+const ClassifierEnsemble& as_ensemble(const Model& model) {
+  return dynamic_cast<const ClassifierEnsemble&>(model);
+}
+
+class ClassifyKind : public TaskKind {
+ public:
+  void declare(Command command, OptionSet& options) override {
+    switch (command) {
+      case Command::train:
+        return declare_options(options, training_);
+      case Command::eval:
+        declare_options(options, eval_.columns);
+        declare_options(options, eval_.scoring);
+        return declare_views_option(options, predict_.views);
+      case Command::predict:
+        return declare_options(options, predict_);
+      case Command::score:
+        declare_label_options(options, eval_.columns);
+        declare_root_option(options, eval_.columns);
+        declare_weight_option(options, eval_.columns);
+        return declare_options(options, eval_.scoring);
+      case Command::import_weights:
+        return declare_options(options, import_);
+      case Command::example:
+        options
+            .add("kind", example_,
+                 "lesions: a folder per class; thyroid: a table with serology, in two stages")
+            .choices({"lesions", "thyroid"});
+    }
+  }
+
+  std::vector<TaskDefault> defaults() const override { return settings_defaults(); }
+
+  std::shared_ptr<Reader> reader(const Job& job) override {
+    if (job.command == Command::train) {
+      if (is_format_1_run_) {
+        keep_format_1_reading(training_);
+      }
+      start_ = inspect_start(job);
+      return training_reader(job, training_, start_);
+    }
+    if (job.command == Command::score) {
+      return std::make_shared<LabelledImageReader>(
+          ReaderSettings{.columns = eval_.columns, .holds_nothing_out = true});
+    }
+    const ModelSpec spec = first_spec(job);
+    if (job.command == Command::predict) {
+      check_predict_options(job, predict_, spec);
+    }
+    return model_reader(job.command == Command::eval ? eval_columns(job) : predict_.columns, spec);
+  }
+
+  void plan(const Job& job, const Fit& fit, const Plan& plan) override {
+    if (is_format_1_run_) {
+      keep_format_1_scoring(training_, fit.study);
+    }
+    plan_training(job, fit, plan, training_, start_);
+  }
+
+  std::unique_ptr<Task> make_task(const Job& /*job*/, const Fit& fit,
+                                  const TrainSettings& /*settings*/) override {
+    return std::make_unique<ClassifyTask>(fit.study, plan_fit(fit, training_, start_));
+  }
+
+  void load_start(const Job& job, Task& task) override {
+    load_starting_weights(job, start_, dynamic_cast<ClassifyTask&>(task).network());
+  }
+
+  void load_pretrained(const Job& /*job*/, Task& task) override {
+    load_pretrained_backbone(dynamic_cast<ClassifyTask&>(task).network());
+  }
+
+  std::unique_ptr<Model> load(const Job& job) override {
+    return std::make_unique<ClassifierEnsemble>(
+        job.models, RunSettings{.machine = job.machine,
+                                .views = predict_.views,
+                                .seed = job.seed,
+                                .batch_size = job.batch_size.value_or(kPredictionBatch)});
+  }
+
+  std::unique_ptr<Scorer> scorer(const Job& job, const Study& study) override {
+    if (job.models.empty()) {
+      const ScoreOptions& scoring =
+          job.command == Command::train ? training_.scoring : eval_.scoring;
+      return std::make_unique<ClassScorer>(
+          study, score_rules(scoring, study.classes, scheme_of(study).multi_label));
+    }
+    ModelSpec spec = first_spec(job);
+    if (job.command == Command::train) {
+      spec.scoring = training_.scoring;
+    } else {
+      if (job.reads_like_its_run) {
+        spec.scoring.top_k = training_.scoring.top_k;
+      }
+      spec.scoring = with_model_defaults(eval_.scoring, *job.options, spec.scoring);
+    }
+    return std::make_unique<ModelScorer>(study, std::move(spec));
+  }
+
+  std::unique_ptr<PredictionWriter> writer(const Job& job, const Study& study, const Model& model,
+                                           const Destination& destination) override {
+    return prediction_writer(job, study, as_ensemble(model), destination, predict_);
+  }
+
+  std::unique_ptr<PredictionFiles> open_predictions(const Job& /*job*/, const Path& path,
+                                                    Study& truth) override {
+    return open_prediction_table(path, truth, eval_.scoring.positive);
+  }
+
+  Json predict(const Job& job, const Prediction& prediction) override {
+    return predict_classes(job, prediction, as_ensemble(prediction.model), predict_);
+  }
+
+  void illustrate(const Job& /*job*/, const Illustration& run, Material& material) override {
+    if (run.scorer == nullptr) {
+      return;
+    }
+    add_report_sections(
+        material, dynamic_cast<const ClassScorer&>(*run.scorer),
+        [&](Mistake& mistake, std::int64_t index) {
+          const Classifier& model = as_ensemble(run.model_of(index)).members().front();
+          const Image image = explained_frame(run.study.image(index), *model.spec);
+          const Evidence evidence =
+              model.spec->architecture.multi_label ? Evidence::above_average : Evidence::positive;
+          mistake.card.title = shown_name(run.study[index]);
+          mistake.card.panels =
+              heat_panels(image, grad_cam(model, image, run.study[index], mistake.label, evidence),
+                          model.spec->classes[mistake.label]);
+        });
+  }
+
+  ModelFile import_weights(const Job& /*job*/, const ImportRequest& request) override {
+    return import_classifier(request, import_);
+  }
+
+  Json example(const Path& folder, std::int64_t seed) override {
+    return example_ == "thyroid" ? write_thyroid_example(folder, seed)
+                                 : write_lesion_example(folder, seed);
+  }
+
+  void upgrade_format_1_options() override { is_format_1_run_ = true; }
+
+  std::map<std::string, std::uint64_t> format_1_sources(const Job& /*job*/,
+                                                        const Fit& fit) const override {
+    return format_1_checksums(fit);
+  }
+
+ private:
+  CatalogOptions eval_columns(const Job& job) const {
+    if (!job.reads_like_its_run) {
+      return eval_.columns;
+    }
+    CatalogOptions columns = training_.columns;
+    if (job.options->given(eval_.columns.root)) {
+      columns.root = eval_.columns.root;
+    }
+    columns.features_optional = true;
+    return columns;
+  }
+
+  TrainingOptions training_;
+  StartingPoint start_;
+  bool is_format_1_run_ = false;
+  /// Of `eval` and `score`.
+  EvalOptions eval_;
+  PredictOptions predict_;
+  ImportOptions import_;
+  std::string example_ = "lesions";
+};
+
+}  // namespace
+
+TaskEntry task_entry() {
+  return {.name = "classify",
+          .summary = "Classes or several labels of an image, with or without table columns",
+          .data_help = "a folder per class, or a table (.csv, .xlsx) of images and labels",
+          .make_kind = [] { return std::make_unique<ClassifyKind>(); },
+          .workloads = {resnet18_workload()},
+          .run_files = {kOutOfFoldName}};
+}
+
+}  // namespace fovea::classify

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "fovea/tasks/classify/scores/rules.h"
+#include "fovea/workflow/task_kind.h"
+
+namespace fovea::classify {
+
+inline constexpr const char* kOutOfFoldName = "oof.csv";
+
+void declare_format_option(OptionSet& options, std::string& format);
+
+/// `predict` writes `--out`, and cross-validation oof.csv; for other purposes it is null.
+/// `format` "wide": `image`, `prediction`, then a column per class. Several labels that are called
+/// are joined by '|'.
+/// `format` "long": `ID` (`<image's stem>_<class>`) and `Label`, sorted by ID.
+std::unique_ptr<PredictionWriter> table_writer(const Study& study, const Destination& destination,
+                                               const ScoreRules& rules, const std::string& format);
+
+/// Throws InputError if `--out` is a folder.
+void require_file_name(const Path& out);
+
+}  // namespace fovea::classify
