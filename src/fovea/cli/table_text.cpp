@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kTerminalWidth = 100;
 constexpr std::size_t kMostTerminalRows = 12;
-constexpr std::size_t kWidestTerminalCell = 44;
+constexpr std::size_t kWidestTerminalCell = 52;
 constexpr std::string_view kColumnGap = "  ";
 
 using TextRows = std::vector<std::vector<std::string>>;
@@ -112,7 +112,7 @@ std::string table_text(const TextTable& table, TableSize size) {
   if (widths.size() < columns) {
     missing.push_back(counted(static_cast<std::int64_t>(columns - widths.size()), "more column"));
   }
-  if (has_short_cells) {
+  if (has_short_cells && missing.empty()) {
     missing.emplace_back("the whole texts");
   }
   return printable(table.title) + '\n' + aligned_rows(rows, widths, is_right, kColumnGap) +

@@ -171,14 +171,17 @@ std::vector<LineChart> in_reading_order(const std::vector<LineChart>& charts,
   };
   std::vector<LineChart> kept;
   for (const LineChart& chart : charts) {
+    if (chart.lines.empty()) {
+      continue;
+    }
     const auto is_repeated_by = [&](const LineChart& other) {
-      return declaration_of(declared, other.name).is_shown &&
-             std::ranges::equal(chart.lines, other.lines, {}, &ChartLine::y, &ChartLine::y);
+      return declaration_of(declared, other.name).is_shown && !other.lines.empty() &&
+             other.lines.front().y == chart.lines.front().y;
     };
     const bool is_score = chart.name == goal || declaration_of(declared, chart.name).is_shown;
     const bool is_idle = std::ranges::all_of(chart.lines, is_all_zero) ||
                          std::ranges::any_of(charts, is_repeated_by);
-    if (!chart.lines.empty() && (is_score || chart.name == "loss" || !is_idle)) {
+    if (is_score || chart.name == "loss" || !is_idle) {
       kept.push_back(chart);
     }
   }

@@ -52,7 +52,7 @@ section > .note { margin-top: 3px; color: var(--soft); font-size: 14px; }
   flex: 1 1 calc(var(--sides) * 150px); min-width: min-content; max-width: 391px;
   padding: 13px 16px;
 }
-.sides { display: flex; gap: 14px; }
+.sides { display: flex; flex-wrap: wrap; gap: 14px; }
 .side { flex: 1 1 0; min-width: min-content; }
 .score h3 { font-size: 13.5px; }
 .score p { color: var(--soft); font-size: 13px; }

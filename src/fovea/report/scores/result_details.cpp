@@ -25,6 +25,7 @@ std::string label_of_key(const std::string& key) {
   static const std::map<std::string, std::string> labels = {
       {"chosen", "Model chosen"},
       {"confusion", "Confusion, with a row for each true class"},
+      {"dicom", "DICOM"},
       {"oof", "Out-of-fold predictions"},
       {"out", "Written to"},
       {"peak_gflops", "Peak rate, GFLOP/s"},
