@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
@@ -12,7 +14,8 @@ namespace {
 
 constexpr std::size_t kTerminalWidth = 100;
 constexpr std::size_t kMostTerminalRows = 12;
-constexpr std::size_t kWidestTerminalCell = 52;
+/// Long cells are shortened to the first of these widths at which every column fits.
+constexpr std::array<std::size_t, 3> kCellWidths = {80, 44, 22};
 constexpr std::string_view kColumnGap = "  ";
 
 using TextRows = std::vector<std::vector<std::string>>;
@@ -23,9 +26,9 @@ std::size_t display_width(const std::string& text) {
   return text.size() - padding;
 }
 
-/// Keeps the end, where paths and the names of tensors differ.
-std::string shortened_cell(const std::string& text) {
-  if (display_width(text) <= kWidestTerminalCell) {
+/// Keeps more of the end, where paths and the names of tensors differ.
+std::string shortened_cell(const std::string& text, std::size_t width) {
+  if (display_width(text) <= width) {
     return text;
   }
   const auto character_at = [&](std::size_t at) {
@@ -34,8 +37,9 @@ std::string shortened_cell(const std::string& text) {
     }
     return at;
   };
-  constexpr std::size_t kHalf = (kWidestTerminalCell / 2) - 1;
-  return text.substr(0, character_at(kHalf)) + "…" + text.substr(character_at(text.size() - kHalf));
+  const std::size_t start = width / 4;
+  return text.substr(0, character_at(start)) + "…" +
+         text.substr(character_at(text.size() - (width - start - 1)));
 }
 
 std::vector<std::size_t> column_widths(const TextRows& rows) {
@@ -61,6 +65,29 @@ std::size_t columns_that_fit(const std::vector<std::size_t>& widths) {
   return widths.size();
 }
 
+TextRows with_cells_shortened(TextRows rows) {
+  for (const std::size_t width : kCellWidths) {
+    for (std::vector<std::string>& row : rows) {
+      for (std::string& cell : row) {
+        cell = shortened_cell(cell, width);
+      }
+    }
+    const std::vector<std::size_t> widths = column_widths(rows);
+    if (std::reduce(widths.begin(), widths.end()) + (widths.size() * kColumnGap.size()) <=
+        kTerminalWidth) {
+      break;
+    }
+  }
+  return rows;
+}
+
+TextRows printable_rows(TextRows rows) {
+  for (std::vector<std::string>& row : rows) {
+    std::ranges::transform(row, row.begin(), printable);
+  }
+  return rows;
+}
+
 std::string aligned_rows(const TextRows& rows, const std::vector<std::size_t>& widths,
                          const std::vector<bool>& is_right, std::string_view indent) {
   std::string text;
@@ -83,17 +110,11 @@ std::string table_text(const TextTable& table, TableSize size) {
   const std::size_t shown =
       cuts ? std::min(table.rows.size(), kMostTerminalRows) : table.rows.size();
   const bool has_head = !table.columns.empty();
-  TextRows rows(has_head ? 1 : 0, table.columns);
-  rows.insert(rows.end(), table.rows.begin(),
-              table.rows.begin() + static_cast<std::ptrdiff_t>(shown));
-  bool has_short_cells = false;
-  for (std::vector<std::string>& row : rows) {
-    for (std::string& cell : row) {
-      const std::string whole = printable(cell);
-      cell = cuts ? shortened_cell(whole) : whole;
-      has_short_cells = has_short_cells || cell != whole;
-    }
-  }
+  TextRows whole(has_head ? 1 : 0, table.columns);
+  whole.insert(whole.end(), table.rows.begin(),
+               table.rows.begin() + static_cast<std::ptrdiff_t>(shown));
+  whole = printable_rows(std::move(whole));
+  const TextRows rows = cuts ? with_cells_shortened(whole) : whole;
 
   std::vector<std::size_t> widths = column_widths(rows);
   const std::size_t columns = widths.size();
@@ -112,7 +133,7 @@ std::string table_text(const TextTable& table, TableSize size) {
   if (widths.size() < columns) {
     missing.push_back(counted(static_cast<std::int64_t>(columns - widths.size()), "more column"));
   }
-  if (has_short_cells && missing.empty()) {
+  if (rows != whole && missing.empty()) {
     missing.emplace_back("the whole texts");
   }
   return printable(table.title) + '\n' + aligned_rows(rows, widths, is_right, kColumnGap) +
@@ -120,10 +141,7 @@ std::string table_text(const TextTable& table, TableSize size) {
 }
 
 std::string labelled_lines(const TextRows& rows) {
-  TextRows shown = rows;
-  for (std::vector<std::string>& row : shown) {
-    std::ranges::transform(row, row.begin(), printable);
-  }
+  const TextRows shown = printable_rows(rows);
   const std::vector<std::size_t> widths = column_widths(shown);
   return aligned_rows(shown, widths, std::vector<bool>(widths.size()), "");
 }
