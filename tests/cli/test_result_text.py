@@ -56,6 +56,7 @@ Left out           2 trained on, 1 unreadable
 Resumed from step  6
 Findings           2 warnings
 Run                TOP/run
+Model              TOP/run/best.safetensors
 """
     )
 
@@ -95,5 +96,17 @@ Validation data (optimistic): 4 samples
 
 
 def test_a_run_without_validation_says_so(printed):
-    text = printed(made_result(samples=0, metrics={}, test=scores(79.5, 400, 100)))
+    test = made_result(**scores(79.5, 400, 100))
+    text = printed({"samples": 0, "metrics": {}, "steps": 6, "test": test})
     assert text.startswith("There are no validation scores") and "Test data: 400" in text
+    assert "Surface distance" in text and "Loss" not in text
+
+
+def test_check_gives_many_equal_errors_one_line(tmp_path):
+    data = write_classes(tmp_path / "data")
+    for number in range(30):
+        (data / f"dark/bad-{number}.png").write_bytes(b"no picture")
+    lines = run("check", "classify", data, status=2).stdout.splitlines()
+    (error,) = [line for line in lines if line.startswith("error")]
+    assert "30 like this" in error and "Most likely" in error
+    assert lines[-1].split() == ["Findings", "30", "errors"]

@@ -40,7 +40,7 @@ def folder(request, tmp_path):
     table = {"title": "Worst", "columns": ["file"], "rows": [[f"{FAR}/scans/secret-2.png"]]}
     card = {"title": f"{FAR}/scans/secret-3.png", "note": "", "panels": []}
     sections = [section("Tables", tables=[table]), section("Pictures", cards=[card])]
-    material = {"format": 1, "scores": [], "sections": sections}
+    material = {"format": 1, "sections": sections}
     (folder / "report/material.json").write_text(json.dumps(material))
     return folder
 

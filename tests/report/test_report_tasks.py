@@ -244,13 +244,11 @@ def test_an_enlargement_is_the_saved_result_beside_its_truth(trained):
         panels = {panel["caption"]: pixels_of(panel)[..., 0] for panel in card["panels"]}
         assert np.array_equal(panels["truth"], Image.open(one.data / card["title"]))
         assert any(np.array_equal(panels["ours"], saved) for saved in results)
-    psnr = material_of(one.run)["scores"][0]
-    assert psnr["interval"][0] < one.summary["metrics"]["psnr"] < psnr["interval"][1]
+    assert "Bicubic PSNR" in " ".join(plot_texts(one.run / "plots/psnr.svg"))
 
 
 def test_boxes_account_for_every_object(trained):
     one = trained("detect")
-    assert material_of(one.run)["scores"][0]["value"] == one.summary["metrics"]["map"]
     section = section_of(one.run, "Detections")
     pens = {entry["label"]: entry["pen"] for entry in section["legend"]}
     assert len(section["cards"]) == one.summary["samples"] > 1

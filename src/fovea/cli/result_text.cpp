@@ -4,6 +4,7 @@
 
 #include "fovea/base/text.h"
 #include "fovea/cli/table_text.h"
+#include "fovea/data/study/findings.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/format_1.h"
 #include "fovea/report/scores/result_details.h"
@@ -50,10 +51,8 @@ std::string summary_text(const Json& result, FindingsShown findings) {
   std::vector<std::string> blocks;
   if (findings == FindingsShown::listed) {
     std::string& lines = blocks.emplace_back();
-    for (const Json& finding : result.at("findings")) {
-      lines += printable(finding.value("severity", "") + " (" + finding.value("kind", "") +
-                         "): " + finding.value("message", "")) +
-               '\n';
+    for (const std::string& line : summarize_findings(findings_from_json(result.at("findings")))) {
+      lines += printable(line) + '\n';
     }
   }
 

@@ -36,6 +36,10 @@ constexpr std::array<Format1Metric, 14> kFormat1Metrics = {
      {"relative_l2", "Relative L2 error", "", -1},
      {"spread", "Spread", "", 0}}};
 
+bool is_format_1_result(const Json& result) {
+  return holds_metrics(result) && !result["metrics"].empty() && !result.contains("metric_info");
+}
+
 /// `names` are the metrics that the run has.
 Json format_1_metric_info(const std::vector<std::string>& names, const std::string& goal) {
   Json info = Json::object();
@@ -97,7 +101,7 @@ void add_scores_of_material(Json& result, const Path& path) {
 }  // namespace
 
 Json upgraded_format_1_result(Json result, const std::string& goal) {
-  if (!holds_metrics(result) || result.contains("metric_info")) {
+  if (!is_format_1_result(result)) {
     return result;
   }
   const Json stored = result["metrics"];
@@ -119,7 +123,7 @@ Json upgraded_format_1_result(Json result, const std::string& goal) {
   metrics.update(stored);
   result["metrics"] = metrics;
   result["metric_info"] = info;
-  if (result.contains("steps") && !stored.empty()) {
+  if (result.contains("steps")) {
     result["scored"] = result.contains("folds") ? "out-of-fold" : "val";
     // The model was always that of the best validation.
     result["optimistic"] = true;
@@ -129,7 +133,7 @@ Json upgraded_format_1_result(Json result, const std::string& goal) {
 
 Json upgraded_format_1_run_result(const Json& stored, const RunRecord& run) {
   Json result = upgraded_format_1_result(stored, run.goal);
-  if (!stored.contains("metric_info") && holds_metrics(stored) && !stored["metrics"].empty()) {
+  if (is_format_1_result(stored)) {
     add_scores_of_material(result, material_path(run.folder));
     if (const std::string choice = format_1_choice(run.folder / "log.txt");
         !choice.empty() && !run.has_folds()) {

@@ -48,20 +48,6 @@ void from_json(const nlohmann::json& json, ChartLine& line) {
   }
 }
 
-void to_json(nlohmann::json& json, const MetricScore& score) {
-  json = {{"name", score.name},
-          {"value", score.value},
-          {"interval", score.interval},
-          {"note", score.note}};
-}
-
-void from_json(const nlohmann::json& json, MetricScore& score) {
-  json.at("name").get_to(score.name);
-  json.at("note").get_to(score.note);
-  score.value = stored_number(json.at("value"));
-  score.interval = stored_numbers(json.at("interval"));
-}
-
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChartMark, x, label)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineChart, name, title, x_label, y_label, lines, marks, note,
                                    is_unit_square)
@@ -77,7 +63,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LegendEntry, pen, label)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextTable, title, columns, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Section, title, note, charts, count_charts, tables, legend,
                                    cards)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Material, scores, sections)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Material, sections)
 
 void write_material(const Path& run, const Material& material) {
   nlohmann::json json = material;

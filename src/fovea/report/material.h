@@ -78,17 +78,7 @@ struct Section {
   std::vector<Card> cards;
 };
 
-struct MetricScore {
-  std::string name;
-  double value = 0;
-  /// The ends of its 95 % interval, or empty.
-  std::vector<double> interval;
-  std::string note;
-};
-
 struct Material {
-  /// Each adds to the result's metrics, or replaces the one of its name.
-  std::vector<MetricScore> scores;
   std::vector<Section> sections;
 };
 

@@ -114,10 +114,10 @@ void take_result(RunRecord& run, const Json& stored) {
   score_sets(result);
   result_details(result, declared);
   run.result = std::move(result);
-  run.declared = declared;
   run.findings = run.result.value("findings", run.findings);
   if (holds_metrics(run.result) && !run.result["metrics"].empty()) {
     run.goal = run.result["metrics"].begin().key();
+    run.declared = declared;
   }
 }
 

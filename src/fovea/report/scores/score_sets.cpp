@@ -126,11 +126,14 @@ std::vector<ScoreSet> score_sets(const Json& result) {
   std::vector<ScoreSet> sets = {main};
   add_inner_sets(sets, result, main, declared);
   if (const Json test = result.value("test", Json()); holds_metrics(test)) {
+    // A run without validation data has declarations only here.
+    const DeclaredMetrics own =
+        test.contains("metric_info") ? declared_metrics(test["metric_info"]) : declared;
     const ScoreSet tested =
-        score_set(test, declared,
+        score_set(test, own,
                   {.key = "test", .title = title_of_scored("test"), .cautions = cautions_of(test)});
     sets.push_back(tested);
-    add_inner_sets(sets, test, tested, declared);
+    add_inner_sets(sets, test, tested, own);
   }
   std::erase_if(sets, [](const ScoreSet& set) { return set.scores.empty(); });
   return sets;
