@@ -85,7 +85,7 @@ class OutOfFoldWriter : public PredictionWriter {
       : job_(std::move(job)),
         study_(study),
         emulator_(emulator),
-        path_(run / "oof.h5"),
+        path_(run / kOutOfFoldFile),
         file_(path_, shape_of_samples(study, emulator)) {}
 
   void add(std::int64_t index, const Fields& predicted) override {

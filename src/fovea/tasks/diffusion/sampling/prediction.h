@@ -11,7 +11,8 @@ namespace fovea::diffusion {
 /// beside it, from which the same command carries on.
 Json write_samples(const Job& job, const Prediction& prediction, const Options& options);
 
-/// Writes `oof.h5` into the run folder.
+inline constexpr const char* kOutOfFoldFile = "oof.h5";
+/// Writes that file into the run folder.
 std::unique_ptr<PredictionWriter> out_of_fold_writer(const Job& job, const Study& study,
                                                      const Emulator& emulator, const Path& run);
 
