@@ -80,7 +80,7 @@ DicomInfo read_dicom_info(const DicomDataSet& data, const FrameSettings& setting
   DicomInfo info{
       .modality = dicom_code(data, kModalityTag),
       .body_part = dicom_code(data, kBodyPartTag),
-      .patient = patient.empty() ? "" : checksum_text(checksum(patient, checksum(patient))),
+      .patient = patient_hash(data.text(kPatientIdTag)),
       .series = dicom_code(data, kSeriesUidTag),
       .position = slice_position(data, settings)};
   const auto center = first_number(settings.numbers(0, kWindowGroupTag, kWindowCenterTag));
