@@ -6,7 +6,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/cli/commands.h"
-#include "fovea/data/study/image_audit.h"
+#include "fovea/data/study/audit/image_facts.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/io/image/npy.h"
