@@ -109,28 +109,30 @@ std::vector<ProbeWay> probe_ways() {
     rows["y"][4] = std::numeric_limits<float>::quiet_NaN();
     task.training = table_dataset(rows);
   };
-  return {{"plain", [](auto&, auto&, auto&, auto&) {}},
-          {"reference kernels",
-           [](auto&, auto&, auto& machine, auto&) { machine.kernels = "reference"; }},
-          {"pieces", [](auto&, auto& settings, auto&, auto&) { settings.accumulate = 3; }},
-          {"frozen stem", [](auto&, auto& settings, auto&, auto&) { settings.freeze = {"stem*"}; }},
-          {"own statistics",
-           [](auto&, auto& settings, auto&, auto&) { settings.sync_batch_norm = false; }},
-          {"skipped steps", spoil_a_sample},
-          {"decided on the device", spoil_a_sample},
-          {"ready-made batches",
-           [](auto& task, auto& settings, auto&, auto&) {
-             task.training = batch_dataset({BranchingTask::rows(7), BranchingTask::rows(2)});
-             settings.batch_size = 1;
-           }},
-          {"hooks over the whole batch", [](auto&, auto&, auto&, auto& hooks) {
-             hooks.change_batch = [](Batch& batch, Position) {
-               batch.fields.set("x", batch["x"] + batch["x"].roll(1, 0));
-             };
-             hooks.change_sample_weights = [](const at::Tensor& weights, Position) {
-               return weights.cumsum(0) / weights.sum();
-             };
-           }}};
+  return {
+      {"plain", [](auto&, auto&, auto&, auto&) {}},
+      {"reference kernels",
+       [](auto&, auto&, auto& machine, auto&) { machine.kernels = "reference"; }},
+      {"micro-batches", [](auto&, auto& settings, auto&, auto&) { settings.accumulate = 3; }},
+      {"the last epoch", [](auto&, auto& settings, auto&, auto&) { settings.average_best = 0; }},
+      {"frozen stem", [](auto&, auto& settings, auto&, auto&) { settings.freeze = {"stem*"}; }},
+      {"own statistics",
+       [](auto&, auto& settings, auto&, auto&) { settings.sync_batch_norm = false; }},
+      {"skipped steps", spoil_a_sample},
+      {"decided on the device", spoil_a_sample},
+      {"ready-made batches",
+       [](auto& task, auto& settings, auto&, auto&) {
+         task.training = batch_dataset({BranchingTask::rows(7), BranchingTask::rows(2)});
+         settings.batch_size = 1;
+       }},
+      {"hooks over the whole batch", [](auto&, auto&, auto&, auto& hooks) {
+         hooks.change_batch = [](Batch& batch, Position) {
+           batch.fields.set("x", batch["x"] + batch["x"].roll(1, 0));
+         };
+         hooks.change_sample_weights = [](const at::Tensor& weights, Position) {
+           return weights.cumsum(0) / weights.sum();
+         };
+       }}};
 }
 
 }  // namespace

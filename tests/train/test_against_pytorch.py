@@ -12,6 +12,8 @@ from torch import nn, optim
 from torch.optim import lr_scheduler as schedules
 
 EPOCHS, STEPS_PER_EPOCH, BATCH, LR = 10, 10, 4, 0.01
+# Slow enough for the warm-up to show after 100 steps.
+EMA = 0.97
 
 
 class UncorrectedAdam(optim.Optimizer):
@@ -51,6 +53,7 @@ CASES = {
         lambda net: UncorrectedAdam(net.parameters()),
     ),
     "sgd": ({"optimizer": "sgd"}, sgd),
+    "cold_ema": ({"optimizer": "sgd", "ema-warmup": False}, sgd),
     "plain_sgd": ({"optimizer": "sgd", "momentum": 0}, lambda net: optim.SGD(net.parameters(), LR)),
     "nesterov": (
         {"optimizer": "sgd", "nesterov": True, "weight-decay": 0.01},
@@ -108,6 +111,7 @@ def train_in_pytorch(net, rows, settings, make_optimizer, schedule=(None, None),
     optimizer = make_optimizer(net)
     scheduler = schedule[0] and schedule[0](optimizer)
     ema = copy.deepcopy(net.state_dict())
+    steps = 0
     for epoch in range(EPOCHS):
         for x, y, weight in zip(*(column.split(BATCH) for column in rows.values()), strict=True):
             net.zero_grad()
@@ -115,7 +119,11 @@ def train_in_pytorch(net, rows, settings, make_optimizer, schedule=(None, None),
             if "clip-norm" in settings:
                 nn.utils.clip_grad_norm_(net.parameters(), settings["clip-norm"])
             optimizer.step()
-            ema = {name: 0.9 * ema[name] + 0.1 * value for name, value in net.state_dict().items()}
+            decay = (
+                min(EMA, (1 + steps) / (10 + steps)) if settings.get("ema-warmup", True) else EMA
+            )
+            ema = {name: value.lerp(ema[name], decay) for name, value in net.state_dict().items()}
+            steps += 1
             if schedule[1] == "step":
                 scheduler.step()
         if schedule[1] == "epoch":
@@ -140,7 +148,7 @@ def runs(tmp_path_factory):
     for name, case in CASES.items():
         halfway = folder / f"{name}.pth"
         expected[name] = train_in_pytorch(copy.deepcopy(start), rows, *case, halfway=halfway)
-        configs[name] = base | {"ema": 0.9} | case[0]
+        configs[name] = base | {"ema": EMA} | case[0]
         if name in CARRIED:
             configs[f"{name}_carried"] = configs[name] | {"carry-on": halfway.name}
     for name, settings in configs.items():

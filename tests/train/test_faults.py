@@ -1,5 +1,6 @@
 """Faults provoked for real: each gets a clear message, and the last good state stays usable."""
 
+import json
 import resource
 import shutil
 import signal
@@ -21,7 +22,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def runs(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    for epochs in (2, 3):
+    for epochs in (1, 2, 3):
         run("train", *quick_training(data), *LENGTH, epochs, "--out", folder / str(epochs))
     return folder
 
@@ -39,19 +40,34 @@ def test_a_finished_run_says_so_and_can_be_made_longer(runs, short):
     assert_same_run(runs / "3", short)
 
 
-@pytest.mark.parametrize("damage", ["torn", "flipped"])
-def test_a_damaged_checkpoint_is_named_and_passed_over(runs, short, damage):
-    newest = max((short / "checkpoints").iterdir())
-    content = bytearray(newest.read_bytes())
+def damage_checkpoint(folder, damage):
+    [checkpoint] = (folder / "checkpoints").iterdir()
+    content = bytearray(checkpoint.read_bytes())
     if damage == "torn":
         del content[len(content) // 2 :]
     else:
         content[len(content) // 2] ^= 1
-    newest.write_bytes(content)
-    done = run("resume", short, "--epochs", 3)
+    checkpoint.write_bytes(content)
+    return checkpoint
+
+
+@pytest.mark.parametrize("damage", ["torn", "flipped"])
+def test_a_damaged_checkpoint_is_named_and_passed_over(runs, short, damage):
+    newest = damage_checkpoint(short, damage)
+    # The one before it, which a run has until it finishes.
+    shutil.copytree(runs / "1/checkpoints", short / "checkpoints", dirs_exist_ok=True)
+    done = run("resume", short, "--epochs", 3, "--json")
     assert f"{newest}: the checkpoint is damaged" in done.stderr
-    assert "Resumed from step 2" in " ".join(done.stdout.split())
+    assert json.loads(done.stdout)["resumed_from"] == 2
     assert_same_run(runs / "3", short)
+
+
+def test_a_finished_run_whose_checkpoint_is_damaged_loses_nothing(runs, short):
+    damage_checkpoint(short, "flipped")
+    message = refusal("resume", short, "--epochs", 3)
+    assert f"{short}/checkpoints: every checkpoint is damaged" in message and "--init" in message
+    assert_same_run(runs / "2", short)
+    assert "already finished" in run("resume", short).stderr
 
 
 def test_a_write_that_fails_leaves_the_last_good_state(runs, short):

@@ -63,15 +63,15 @@ Batch toy_batch(const Fields& fields) {
 
 }  // namespace
 
-TEST(Trainer, UnevenPiecesGiveTheGradientOfTheWholeBatch) {
+TEST(Trainer, UnevenMicroBatchesGiveTheGradientOfTheWholeBatch) {
   TrainSettings settings{.epochs = 3, .batch_size = 10, .optimizer = {.name = "sgd", .lr = 0.1}};
   CountedToyTask whole;
   const StateDict expected = weights_after_training(whole, settings);
-  for (const int pieces : {3, 4, 50}) {
-    settings.accumulate = pieces;
+  for (const int micro_batches : {3, 4, 50}) {
+    settings.accumulate = micro_batches;
     CountedToyTask cut;
     EXPECT_LT(largest_weight_difference(expected, weights_after_training(cut, settings)), 1e-5)
-        << pieces;
+        << micro_batches;
   }
 }
 
@@ -184,13 +184,11 @@ TEST(Trainer, TheLossScaleHalvesOnOverflowAndDoublesWhenCalm) {
 }
 
 TEST(Trainer, AStopAtEveryStepChangesNoBit) {
-  const TrainSettings settings{.steps = 15,
-                               .batch_size = 4,
-                               .accumulate = 2,
-                               .ema = 0.7,
-                               .choose_with = "live",
-                               .average_best = 2};
-  for (const at::ScalarType precision : {at::kFloat, at::kHalf}) {
+  TrainSettings settings{.steps = 15, .batch_size = 4, .accumulate = 2, .ema = 0.7};
+  for (const auto& [precision, choose_with, average_best] :
+       {std::tuple(at::kFloat, "ema", 0), {at::kFloat, "live", 2}, {at::kHalf, "live", 2}}) {
+    settings.choose_with = choose_with;
+    settings.average_best = average_best;
     const ScratchFolder scratch;
     int stops = 0;
     for (const std::string name : {"unbroken", "stopped"}) {
@@ -213,6 +211,9 @@ TEST(Trainer, AStopAtEveryStepChangesNoBit) {
     EXPECT_EQ(stops, 15);
     for (const char* file : {"best.safetensors", "last.safetensors", "ema.safetensors",
                              "average.safetensors", "history.csv", "steps.csv"}) {
+      if (average_best == 0 && std::string_view(file).starts_with("average")) {
+        continue;
+      }
       EXPECT_TRUE(read_file(scratch / "unbroken" / file) == read_file(scratch / "stopped" / file))
           << file;
     }
@@ -257,7 +258,9 @@ TEST(Trainer, TheAverageWinsUnlessItIsStrictlyWorse) {
                                  .optimizer = {.lr = 0.1},
                                  .average_best = 2,
                                  .keep_every = 2};
-    EXPECT_EQ(Trainer(task, settings, {}, &folder).fit().chosen_epoch, chosen);
+    const FitResult result = Trainer(task, settings, {}, &folder).fit();
+    EXPECT_EQ(result.chosen_epoch, chosen);
+    EXPECT_EQ(result.chosen, chosen == 0 ? "the average of epochs 2, 4" : "epoch 2");
 
     const StateDict average = read_model(scratch / "average.safetensors").weights;
     const auto weight_at = [&](const char* name) {

@@ -231,7 +231,10 @@ void TrainingLoop::choose_model(RunWriter& writer, FitResult& result) {
   const StateDict chosen = takes_best ? choose_best(writer, result) : choose_last(result);
   task_.network().eval();
   result.optimistic = takes_best || settings.patience;
-  log_info("chose " + result.chosen);
+  // An average has had its line, and reports take the last word of this one for an epoch.
+  if (result.chosen_epoch > 0) {
+    log_info("chose " + result.chosen);
+  }
 
   writer.queue_history(state_.history);
   writer.queue_model(kLastModelName, live_weights_);
