@@ -1,6 +1,8 @@
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
-#include "fovea/tasks/detect/prediction.h"
+#include "fovea/tasks/detect/data/reader.h"
+#include "fovea/tasks/detect/model/detection_model.h"
+#include "fovea/tasks/detect/options.h"
 
 namespace fovea::predict {
 namespace {
@@ -18,27 +20,27 @@ Box to_box(const detect::Detection& detection, const detect::ClassNames& classes
 
 struct Detector::State {
   /// Its files have given up their weights to `ensemble`.
-  ModelRequest request;
+  Job job;
   detect::Ensemble ensemble;
 };
 
 Detector::Detector(const std::filesystem::path& model, const LoadOptions& options)
     : state_(with_public_errors([&] {
         State state{open_models(model, options, detect::kTaskName)};
-        state.ensemble = detect::load_ensemble(state.request.models, state.request.machine.device);
-        for (ModelFile& file : state.request.models) {
+        state.ensemble = detect::load_ensemble(state.job.models, state.job.machine.device);
+        for (ModelFile& file : state.job.models) {
           file.weights.clear();
         }
         return std::make_shared<State>(std::move(state));
       })) {}
 
 const std::vector<std::string>& Detector::classes() const {
-  return state_->request.models.front().info.classes;
+  return state_->job.models.front().info.classes;
 }
 
 std::vector<Box> Detector::predict(const Pixels& image, const DetectOptions& options) const {
-  const ModelRequest& request = state_->request;
-  return run_on(request.machine, [&] {
+  const Job& job = state_->job;
+  return run_on(job.machine, [&] {
     detect::Options own;
     OptionSet declared;
     declare_options(declared, own, Command::predict);
@@ -48,17 +50,20 @@ std::vector<Box> Detector::predict(const Pixels& image, const DetectOptions& opt
     give(declared, "tile-size", options.tile_size);
     give(declared, "overlap", options.overlap);
 
-    const Image decoded = to_image(image);
-    const detect::Scene scene{.id = Path(image.name).stem().string(),
-                              .image = image.name,
-                              .extent = {image.width, image.height}};
-    const detect::ViewDataset views({scene}, shared_settings(request.models, own, declared),
-                                    {.decoded = [&](std::size_t) { return Image(decoded); }});
-    const auto found = detect_in_views(state_->ensemble, views, request, own.decoding);
+    const detect::DetectionModel model(state_->ensemble, shared_spec(job.models, own, &declared),
+                                       own.decoding, job);
+    const Case scene = to_case(image);
+    require_usable(*scene.images.at(kMainImage).held, model.spec().preprocessing.format);
+    const Study study = study_in_memory(std::make_shared<detect::SceneReader>(), {scene});
+    require_no_errors(model.check(study, {0}));
     std::vector<Box> boxes;
-    for (const detect::Detection& detection : found.front()) {
-      boxes.push_back(to_box(detection, classes()));
-    }
+    model.predict(study, {0}, Purpose::prediction, [&](std::int64_t, const Fields& predicted) {
+      for (const detect::Detection& detection : detect::detections_in(predicted["boxes"])) {
+        if (detection.score > static_cast<float>(display_threshold(own, declared))) {
+          boxes.push_back(to_box(detection, classes()));
+        }
+      }
+    });
     return boxes;
   });
 }

@@ -116,6 +116,7 @@ struct Box {
 };
 
 struct DetectOptions {
+  /// Unset: the boxes that `fovea predict` draws and counts.
   std::optional<double> threshold;
   std::optional<double> nms_iou;
   std::optional<int> max_boxes;

@@ -11,7 +11,7 @@
 namespace fovea::detect {
 namespace {
 
-Point moved_point(Point point, const Affine& map) { return moved({point}, map)[0]; }
+Point moved_point(Point point, const Warp& map) { return moved({point}, map)[0]; }
 
 TEST(DetectAugmentation, TheWindowMapFollowsTheFormula) {
   const Augmentation choice{.window = 0.9, .center = Point{200, 90}, .mirror_x = true, .turn = 0.5};
@@ -30,7 +30,7 @@ TEST(DetectAugmentation, PixelsAndPointsMoveTogether) {
   const at::Tensor columns = at::arange(120.F).expand({90, 120});
   const at::Tensor coordinates = at::stack({columns, rows, at::ones_like(rows)}, 2);
   for (int seed = 0; seed < 40; ++seed) {
-    const Affine map =
+    const Warp map =
         window_map(draw_augmentation("reference", {120, 90}, Key(seed)), {120, 90}, 64);
     const at::Tensor seen = warp_to_input(coordinates, map, 64)[29][36];
     const Point back = moved_point({seen[0].item<double>(), seen[1].item<double>()}, map);
@@ -105,20 +105,23 @@ TEST(DetectAugmentation, EveryDroppedBoxHasItsReason) {
   EXPECT_EQ(fate_of(upright(20, 20, 40, 20), {.skip_difficult = true}, kFragmentFlag), "difficult");
 }
 
+at::Tensor as_shown(const Picture& picture) {
+  return to_eight_bit_scale(picture.pixels, picture.range);
+}
+
 TEST(DetectPicture, DeepValuesAndBandsAreMappedOrRefused) {
   const Image four{.pixels = at::tensor({-30.F, -10.F, 10.F, 99.F}).view({1, 1, 1, 4})};
   EXPECT_TRUE(refuses([&] { picture_of(four, {}); }, "--bands"));
   EXPECT_TRUE(refuses([&] { picture_of(four, {.bands = {5}}); }, "number 5"));
   EXPECT_TRUE(refuses([&] { picture_of(four, {.bands = {1}}); }, "--range"));
-  const at::Tensor shown = eight_bit_scale(picture_of(four, {{4, 2, 1}, {-30, 10}}));
+  const at::Tensor shown = as_shown(picture_of(four, {{4, 2, 1}, {-30, 10}}));
   EXPECT_TRUE(shown.flatten().allclose(at::tensor({255.F, 127.5F, 0.F})));
 
   const Image grey{at::tensor({1000, 1001}).to(at::kUInt16).view({1, 1, 2, 1}), 4095};
-  EXPECT_TRUE(eight_bit_scale(picture_of(grey, {}))
-                  .flatten()
-                  .allclose(at::tensor({1000.F, 1001.F}) * 255 / 4095));
+  EXPECT_TRUE(
+      as_shown(picture_of(grey, {})).flatten().allclose(at::tensor({1000.F, 1001.F}) * 255 / 4095));
   const Image clear{at::tensor({7, 0}, at::kByte).view({1, 1, 1, 2}), 255, true};
-  EXPECT_EQ(eight_bit_scale(picture_of(clear, {.range = {4095}})).item<int>(), 7);
+  EXPECT_EQ(as_shown(picture_of(clear, {.range = {4095}})).item<int>(), 7);
 }
 
 }  // namespace

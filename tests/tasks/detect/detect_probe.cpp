@@ -4,8 +4,9 @@
 
 #include <cstdio>
 
+#include "fovea/data/study/read_study.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/tasks/detect/data/audit.h"
+#include "fovea/tasks/detect/data/reader.h"
 #include "fovea/tasks/detect/task.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/weights/safetensors.h"
@@ -54,7 +55,7 @@ StateDict probe_step(const Safetensors& given) {
   const auto network =
       std::make_shared<Network>(Architecture{.head_norm = has_head_norm(weights)}, 2);
   load_strict(*network, weights, "weights");
-  DetectionTask task({.ensemble = {network}});
+  DetectionTask task({.network = network});
   const Batch batch = probe_batch(given.tensors.at("images"), given.tensors.at("boxes"), 2);
 
   StateDict shown(batch.fields.begin(), batch.fields.end());
@@ -72,14 +73,13 @@ StateDict probe_step(const Safetensors& given) {
   return shown;
 }
 
-/// The first 12 training samples of `data`, at `size` and under `augment`.
+/// The training samples of `data`, at `size` and under `augment`.
 StateDict probe_samples(const Safetensors& given) {
-  const DataOptions options{.data = given.metadata.at("data")};
-  Layout layout = find_layout(options.data);
-  layout.scenes.resize(12);
-  const SceneSet set = read_scenes(layout, options, {}, {});
+  const Study study =
+      read_study(std::make_shared<SceneReader>(), {.data = {.data = given.metadata.at("data")}});
   const ViewDataset data(
-      set.scenes, {.classes = set.classes, .preprocessing = {std::stoi(given.metadata.at("size"))}},
+      study, study.all(),
+      {.classes = study.classes, .preprocessing = {std::stoi(given.metadata.at("size"))}},
       {.augment = given.metadata.at("augment")});
   std::vector<Fields> samples;
   samples.reserve(data.size());

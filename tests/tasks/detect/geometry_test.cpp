@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fovea/base/random.h"
 #include "fovea/tasks/detect/geometry/spatial_index.h"
 #include "fovea/tasks/detect/geometry/suppression.h"
 #include "fovea/tasks/detect/scores/average_precision.h"
@@ -121,8 +122,19 @@ TEST(DetectSuppression, PiecesAtATileEdgeYieldToTheWholeObject) {
 
 Quad slot(int number) { return upright(100 * number, 0, 20, 10); }
 
+std::vector<ClassVerdicts> judged_images(const std::vector<Detections>& found,
+                                         const std::vector<Objects>& truth, std::size_t classes,
+                                         const ScoringSettings& settings = {}) {
+  std::vector<ClassVerdicts> judged(classes);
+  for (std::uint32_t image = 0; image < found.size(); ++image) {
+    judge_image(judged, image, found[image], truth[image], settings);
+  }
+  sort_verdicts(judged);
+  return judged;
+}
+
 double ap_of(const Detections& found, const Objects& truth, const ScoringSettings& settings = {}) {
-  return score_classes({found}, {truth}, 1, settings)[0].ap;
+  return mean_ap(judged_images({found}, {truth}, 1, settings), std::array{1.0}, settings);
 }
 
 TEST(DetectAp, CheckValues) {
@@ -159,12 +171,39 @@ TEST(DetectAp, ARepeatIsFalseEvenIfItsSecondChoiceIsFree) {
 }
 
 TEST(DetectAp, AClassWithoutObjectsIsUndefinedAndLeftOutOfTheMean) {
-  const auto scores =
-      score_classes({{{slot(0), 0, 1}, {slot(1), 1, 1}}}, {{{slot(0), 0}, {slot(2), 2}}}, 3, {});
-  EXPECT_TRUE(std::isnan(scores[1].ap));
-  EXPECT_EQ(scores[2].ap, 0);
-  EXPECT_NEAR(mean_ap(scores), 50, 1e-9);
-  EXPECT_TRUE(std::isnan(mean_ap({scores[1]})));
+  const auto judged =
+      judged_images({{{slot(0), 0, 1}, {slot(1), 1, 1}}}, {{{slot(0), 0}, {slot(2), 2}}}, 3);
+  const std::array once = {1.0};
+  EXPECT_TRUE(std::isnan(average_precision(judged[1], once, {})));
+  EXPECT_EQ(average_precision(judged[2], once, {}), 0);
+  EXPECT_NEAR(mean_ap(judged, once, {}), 50, 1e-9);
+  EXPECT_TRUE(std::isnan(mean_ap({judged[1]}, once, {})));
+}
+
+TEST(DetectAp, CountsStandForRepeatedImages) {
+  Random random(Key(5));
+  const auto any_slot = [&] { return slot(static_cast<int>(random.integer(0, 3))); };
+  for (int trial = 0; trial < 40; ++trial) {
+    const ScoringSettings settings{.ap = trial % 2 == 0 ? "voc07" : "area"};
+    std::vector<Detections> found;
+    std::vector<Objects> truth;
+    std::vector<double> counts;
+    std::vector<Detections> found_again;
+    std::vector<Objects> truth_again;
+    for (int image = 0; image < 12; ++image) {
+      found.push_back(
+          {{any_slot(), 0, random.uniform(0, 1)}, {any_slot(), image % 2, random.uniform(0, 1)}});
+      truth.push_back({{any_slot(), 0}, {any_slot(), 1}});
+      const std::int64_t count = random.integer(0, 3);
+      counts.push_back(static_cast<double>(count));
+      found_again.insert(found_again.end(), count, found.back());
+      truth_again.insert(truth_again.end(), count, truth.back());
+    }
+    EXPECT_NEAR(mean_ap(judged_images(found, truth, 2), counts, settings),
+                mean_ap(judged_images(found_again, truth_again, 2),
+                        std::vector<double>(found_again.size(), 1), settings),
+                1e-9);
+  }
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "fovea/tasks/detect/augmentation.h"
 #include "fovea/tasks/detect/model/loss.h"
-#include "fovea/tasks/detect/model/model.h"
+#include "fovea/tasks/detect/model/model_spec.h"
 #include "support/helpers.h"
 #include "tasks/detect/boxes.h"
 
@@ -48,7 +48,7 @@ TEST(DetectTargets, DecodingReturnsTheBoxAtEveryAngle) {
     DroppedBoxes dropped;
     const Fields targets =
         encode_targets(place_objects({{box, 1}}, {128, 128}, {}, 128, {}, dropped), 2, 32);
-    const std::vector<Peak> peaks = find_peaks(targets["hm"], 0.1, 500);
+    const std::vector<Peak> peaks = find_peaks(targets["hm"], 0.1);
     ASSERT_EQ(peaks.size(), 1);
     ASSERT_EQ(peaks[0].label, 1);
     ASSERT_EQ(peaks[0].cell, targets["ind"].item<std::int64_t>());
@@ -76,10 +76,9 @@ TEST(DetectTargets, DecodingKeepsAParallelogram) {
 TEST(DetectTargets, PeaksAreCappedAndStrictlyAboveTheThreshold) {
   const at::Tensor heat =
       at::tensor({0.5F, 0.F, 0.7F, 0.F, 0.F, 0.6F, 0.25F, 0.F, 0.F}).view({1, 3, 3});
-  EXPECT_EQ(find_peaks(heat, 0.1, 500).size(), 3);
-  EXPECT_EQ(find_peaks(heat, 0.25, 500).size(), 2);
-  ASSERT_EQ(find_peaks(heat, 0.1, 1).size(), 1);
-  EXPECT_EQ(find_peaks(heat, 0.1, 1)[0].cell, 2);
+  EXPECT_EQ(find_peaks(heat, 0.1).size(), 3);
+  EXPECT_EQ(find_peaks(heat, 0.25).size(), 2);
+  EXPECT_EQ(find_peaks(heat, 0.1)[0].cell, 2);
 }
 
 TEST(DetectTargets, SlotsGrowPast500) {
@@ -148,13 +147,13 @@ TEST(DetectNetwork, HeatBiasStartsLowAndHeadNormMovesTheLastLayer) {
 }
 
 TEST(DetectModel, SettingsSurviveAndOtherStridesAreRefused) {
-  const ModelSettings settings{{"resnet34", true},
-                               {"a", "b"},
-                               {320, "stretch", {{3, 2, 1}, {-5, 9}}, {512, 64, {0.5, 1}}, 512}};
+  const ModelSpec settings{{"resnet34", true},
+                           {"a", "b"},
+                           {320, "stretch", {{3, 2, 1}, {-5, 9}}, {512, 64, {0.5, 1}}, 512}};
   ModelInfo info = to_model_info(settings);
-  EXPECT_EQ(to_model_info(model_settings(info, "m")), info);
+  EXPECT_EQ(to_model_info(model_spec(info, "m")), info);
   info.architecture["stride"] = 8;
-  EXPECT_TRUE(refuses([&] { model_settings(info, "m"); }, "the stride is 8"));
+  EXPECT_TRUE(refuses([&] { model_spec(info, "m"); }, "the stride is 8"));
   EXPECT_TRUE(
       refuses([] { require_valid(Preprocessing{.image_size = 610}); }, "multiple of the stride"));
 }

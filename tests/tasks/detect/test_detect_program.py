@@ -1,11 +1,14 @@
 """`fovea ... detect` and `fovea tile`, from users' files to results."""
 
+import copy
 import csv
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
+import pydicom
 import pytest
 import shapely
 import tifffile
@@ -127,6 +130,98 @@ def test_an_imported_checkpoint_predicts_as_pytorch_does(tmp_path, reference_wei
     assert "reg.0.bias" in refusal("import", "detect", broken, "--out", tmp_path / "no")
 
 
+def imported(tmp_path, network, *options):
+    source, model = save_checkpoint(network, tmp_path / "start.pth"), tmp_path / "m.safetensors"
+    result("import", "detect", source, *options, "--out", model)
+    return model
+
+
+def test_result_files_keep_every_box_and_a_limit_that_cuts_is_reported(tmp_path, reference_weights):
+    network = copy.deepcopy(reference_weights)
+    with torch.no_grad():
+        network.hm[2].weight.div_(8)
+        network.hm[2].bias.fill_(-1.7)
+        network.wh[2].weight.zero_()
+        network.wh[2].bias.mul_(0.2)
+    model = imported(tmp_path, network, "--image-size", 384)
+    write_scene(tmp_path / "data", "a", noise(384, 384, 3), ["8 8 40 12 38 28 6 24 ship 0"])
+    predict = ("predict", model, tmp_path / "data" / "images", "--out")
+    outcome = result(*predict, tmp_path / "all")
+    scores = [score for _, score, _ in read_results(tmp_path / "all" / "Task1_ship.txt")]
+    assert len(scores) == outcome["boxes_written"] > 500
+    assert outcome["detections"]["ship"] == sum(score > 0.18 for score in scores) < len(scores)
+    assert result("eval", model, tmp_path / "data")["classes"]["ship"]["detections"] == len(scores)
+    assert "--max-boxes" not in str(outcome["findings"])
+
+    for command in ((*predict, tmp_path / "few"), ("eval", model, tmp_path / "data")):
+        assert "--max-boxes cut" in str(result(*command, "--max-boxes", 9)["findings"])
+    assert len(read_results(tmp_path / "few" / "Task1_ship.txt")) <= 9
+
+
+def test_a_scene_far_larger_than_the_training_images_is_tiled(tmp_path):
+    data, run = small_set(tmp_path / "data" / "train"), tmp_path / "run"
+    write_scene(data, "large", noise(48, 140, 3, seed=8), [])
+    write_scene(
+        tmp_path / "data" / "val", "v", noise(64, 150, 3, seed=9), ["8 8 40 8 40 28 8 28 ship"]
+    )
+    low = ("--threshold", 0.01)
+    trained = result("train", "detect", data.parent, *QUICK, *low, "--out", run)
+    assert metadata(trained["model"])["preprocessing"]["trained_side"] == 64
+    assert "5 images as 7 tiles" in (run / "log.txt").read_text()
+
+    def boxes(name, *options):
+        result("predict", run, data.parent / "val/images", *low, *options, "--out", tmp_path / name)
+        return (tmp_path / name / "Task1_ship.txt").read_text()
+
+    assert boxes("default") == boxes("tiled", "--tile-size", 64) != boxes("whole", "--tile-size", 0)
+    assert boxes("again") == (run / "results" / "Task1_ship.txt").read_text()
+    assert result("eval", run, "--subset", "val")["classes"] == trained["classes"]
+
+
+def test_classes_that_name_sides_turn_mirroring_off(tmp_path):
+    for classes, mirrors in ((("left-eye", "right-eye"), False), (("cell<5", "cell>5"), True)):
+        data, run = small_set(tmp_path / f"data{mirrors}", classes), tmp_path / f"run{mirrors}"
+        trained = result("train", "detect", data, *QUICK, "--val-fraction", 0.5, "--out", run)
+        assert tomllib.loads((run / "config.toml").read_text())["mirror"] is mirrors
+        scored = result("score", "detect", run / "results", data, "--split", run / "split.csv")
+        assert scored["classes"] == trained["classes"] and len(list(run.glob("results/*"))) == 2
+
+
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_monochrome1_is_tiled_and_seen_as_a_viewer_shows_it(tmp_path, reference_weights, depth):
+    white, data = 255 if depth == np.uint8 else 1000, tmp_path / "data"
+    shown = np.random.default_rng(0).integers(0, white + 1, (40, 64)).astype(depth)
+    shown[0, :2] = 0, white
+    data.mkdir()
+    scan = pydicom.Dataset()
+    scan.SOPClassUID, scan.SOPInstanceUID = pydicom.uid.SecondaryCaptureImageStorage, "1.2.3"
+    scan.set_pixel_data(white - shown, "MONOCHROME1", 8 * shown.itemsize)
+    scan.save_as(data / "a.dcm", enforce_file_format=True)
+    (data / "a.txt").write_text("8 8 40 12 38 28 6 24 ship")
+    result("tile", data, "--tile-size", 64, "--out", tmp_path / "tiles")
+    tile = tmp_path / "tiles" / "images" / "a__1__0___0.png"
+    assert np.array_equal(np.array(Image.open(tile)), np.pad(shown, ((0, 24), (0, 0))))
+
+    sizes = ("--image-size", 64, "--tile-size", 64, "--range", white)
+    model = imported(tmp_path, reference_weights, *sizes)
+    result("predict", model, data / "a.dcm", tile, "--threshold", 0.02, "--out", tmp_path / "out")
+    found = read_results(tmp_path / "out" / "Task1_ship.txt")
+    of_scan, of_tile = ([s for name, s, _ in found if name == own] for own in ("a", tile.stem))
+    assert of_scan == pytest.approx(of_tile, abs=1e-4) and len(of_scan) > 2
+
+
+def test_tiles_keep_the_patients_and_the_identity_of_their_scenes(tmp_path):
+    data, run = small_set(tmp_path / "data", count=6), tmp_path / "run"
+    (data / "patients.csv").write_text(
+        "image,who\n" + "".join(f"s{i}.png,p{i // 2}\n" for i in range(6))
+    )
+    result("tile", data, "--tile-size", 48, "--group-column", "who", "--out", tmp_path / "tiles")
+    trained = result("train", "detect", tmp_path / "tiles", *QUICK, "--out", run)
+    assert (trained["samples"], trained["groups"]) == (4, 1)
+    evaluated = result("eval", run, data)
+    assert (evaluated["samples"], evaluated["left_out"]["trained_on"]) == (2, 4)
+
+
 def test_a_new_class_count_resets_only_the_last_heat_layer(tmp_path, reference_weights):
     data = small_set(tmp_path / "data", ("ship", "buoy"))
     source = save_checkpoint(reference_weights, tmp_path / "start.pth")
@@ -144,6 +239,7 @@ def test_a_new_class_count_resets_only_the_last_heat_layer(tmp_path, reference_w
     assert changed == ["hm.2.weight", "hm.2.bias"]
     assert outcome["dropped_boxes"]["small"] in (4, 6)
     assert outcome["steps"] == 1
+    assert "no box is left" in refusal(*train, "--min-extent", 99, "--out", tmp_path / "none")
 
     # By itself, this data set would put the ship first, and so swap the two heat maps.
     start = ("--init", tmp_path / "run", "--val-fraction", 0)
@@ -210,12 +306,12 @@ def test_deep_bands_go_from_scenes_through_tiles_into_the_model(tmp_path):
     assert sorted(subset for _, subset in sides) == ["train", "train", "val"]
 
 
-def official_ap(found, truth, area):
+def official_ap(found, truth, area, least_iou=0.5):
     """The development kit's procedure, written plainly on shapely."""
     taken, hits, misses = set(), [], []
     for name, _, box in sorted(found, key=lambda row: -row[1]):
         overlaps = [iou(box, other) for other, _ in truth[name]]
-        best = int(np.argmax(overlaps)) if max(overlaps, default=0) > 0.5 else None
+        best = int(np.argmax(overlaps)) if max(overlaps, default=0) > least_iou else None
         ignored = best is not None and truth[name][best][1]
         hits.append(best is not None and not ignored and (name, best) not in taken)
         misses.append(not ignored and not hits[-1])
@@ -256,6 +352,13 @@ def test_score_follows_the_official_procedure(tmp_path):
         assert scored["metrics"]["map"] == pytest.approx(expected, abs=1e-9)
         assert (scored["samples"], scored["classes"]["plane"]["ap"]) == (12, None)
 
+    # The baseline puts one box, with the median of each side, in every image.
+    bounds = np.sort([box.bounds for own in truth.values() for box, _ in own], axis=0)
+    guess = shapely.box(*bounds[len(bounds) // 2])
+    loose = result(*score, "--match-iou", 0.05)["baseline"]["metrics"]["map"]
+    in_order = [(name, 1, guess) for name in sorted(truth, key=lambda name: int(name[1:]))]
+    assert loose == pytest.approx(official_ap(in_order, truth, False, 0.05)) and loose > 0
+
     results.write_text("P0 0.5 1 2 3\nP0 high 1 2 3 4 5 6 7 8\n")
     message = refusal(*score)
     assert "Task1_ship.txt:1: found 5" in message and "Task1_ship.txt:2: the score" in message
@@ -280,18 +383,20 @@ def test_the_example_is_learnt_and_every_way_of_scoring_agrees(tmp_path):
     example, run = tmp_path / "example", tmp_path / "run"
     result("example", "detect", example)
     short = ("--image-size", 64, "--steps", 60, "--batch-size", 4, "--validate-every", 99)
-    data = ("--config", example / "recipe.toml", "--val", example / "data" / "val")
+    data = ("--config", example / "recipe.toml")
     trained = result("train", "detect", *data, *short, "--out", run)
     assert trained["metrics"]["map"] > 20
-    assert result("eval", run, "--subset", "val")["metrics"] == pytest.approx(trained["metrics"])
+    assert result("eval", run, "--subset", "val")["metrics"] == trained["metrics"]
     scored = result("score", "detect", run / "results", example / "data")
     assert scored["classes"] == trained["classes"]
 
     scene = example / "scene"
     evaluated = result("eval", run, scene)
     assert evaluated["samples"] == 1 and evaluated["metrics"]["map"] > 20
-    result("predict", run, scene / "images", "--threshold", 0.1, "--out", tmp_path / "found")
-    assert result("score", "detect", tmp_path / "found", scene)["classes"] == evaluated["classes"]
+    result("predict", run, scene / "images", "--out", tmp_path / "found")
+    scored = result("score", "detect", tmp_path / "found", scene)
+    for key in ("metrics", "intervals", "baseline", "classes"):
+        assert scored[key] == evaluated[key]
     found = [box for _, _, box in read_results(tmp_path / "found" / "Task1_ship.txt")]
     assert max(iou(a, b) for i, a in enumerate(found) for b in found[:i]) < 0.11
 

@@ -1,5 +1,6 @@
 #include "fovea/tasks/detect/geometry/tiling.h"
 
+#include "fovea/tasks/detect/data/reader.h"
 #include "fovea/tasks/detect/defaults.h"
 #include "fovea/tasks/detect/scores/result_files.h"
 #include "support/helpers.h"
@@ -7,16 +8,6 @@
 
 namespace fovea::detect {
 namespace {
-
-using Origins = std::vector<std::int64_t>;
-
-TEST(DetectTiling, OriginCheckValues) {
-  EXPECT_EQ(tile_origins(2751, 600, 100), (Origins{0, 500, 1000, 1500, 2000, 2151}));
-  EXPECT_EQ(tile_origins(1100, 600, 100), (Origins{0, 500}));
-  EXPECT_EQ(tile_origins(601, 600, 100), (Origins{0, 1}));
-  EXPECT_EQ(tile_origins(600, 600, 100), Origins{0});
-  EXPECT_EQ(tile_origins(17, 600, 100), Origins{0});
-}
 
 TEST(DetectTiling, SettingsThatCannotWorkAreRefused) {
   EXPECT_TRUE(refuses([] { require_valid(Tiling{100, 100}); }, "overlap"));
@@ -31,6 +22,13 @@ TEST(DetectTiling, OnlyImagesLargerThanATileAreCut) {
   EXPECT_EQ(views_of("P1", {5000, 5000}, {}).size(), 1);
   EXPECT_EQ(views_of("P1", {600, 400}, {600, 100, {0.5}})[0].scale, 0.5);
   EXPECT_EQ(views_of("P1__0.5__0___0", {600, 600}, {600, 100, {0.5}})[0].scale, 1);
+}
+
+TEST(DetectTiling, AModelOfWholeImagesTilesScenesOfOverTwiceTheirSize) {
+  EXPECT_EQ(tiling_for({.trained_side = 300}, {600, 20}).size, 0);
+  EXPECT_EQ(tiling_for({.trained_side = 300}, {20, 601}), (Tiling{300, 100}));
+  EXPECT_EQ(tiling_for({}, {3001, 3001}), (Tiling{1500, 500}));
+  EXPECT_EQ(tiling_for({.trained_side = 300, .tiles_large_scenes = false}, {9000, 9000}).size, 0);
 }
 
 TEST(DetectTiling, NamesAreReadFromTheRight) {
@@ -99,13 +97,17 @@ TEST(DetectTiling, TrianglesAndHexagonsGetAnEnclosingRectangle) {
 }
 
 TEST(DetectTiling, AnotherToolsTilingIsReadFromItsNames) {
-  Scenes scenes;
+  Study study(std::make_shared<SceneReader>(), 0);
+  const auto add = [&](const std::string& id) {
+    study.cases.push_back(
+        {.images = {{kMainImage, {.path = id + ".png", .facts = {.height = 600, .width = 600}}}}});
+  };
   for (const Tile& tile : tiles_of({2751, 1130}, {600, 100, {0.5, 1}})) {
-    scenes.push_back({.id = tile_name("P0000", tile), .extent = {600, 600}});
+    add(tile_name("P0000", tile));
   }
-  EXPECT_EQ(tiling_in_names(scenes, "auto"), (Tiling{600, 100, {0.5, 1}}));
-  scenes.push_back({.id = "P0001", .extent = {600, 600}});
-  EXPECT_FALSE(tiling_in_names(scenes, "auto"));
+  EXPECT_EQ(tiling_in_names({study, study.all()}, "auto"), (Tiling{600, 100, {0.5, 1}}));
+  add("P0001");
+  EXPECT_FALSE(tiling_in_names({study, study.all()}, "auto"));
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ Json tile_command(Invocation& call) {
   options.heading("Data");
   detect::declare_options(options, request.labels);
   declare_reading_options(options, request.data);
+  declare_case_options(options, request.data);
   options.heading("Machine");
   options.add("threads", machine.threads, "Tiles to write at a time")
       .range(1, 4096)

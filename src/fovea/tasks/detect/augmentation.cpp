@@ -53,14 +53,14 @@ Rectangle in_cells(Quad corners) {
 
 }  // namespace
 
-Augmentation draw_augmentation(const std::string& kind, Extent image, Key key) {
+Augmentation draw_augmentation(const std::string& kind, Extent image, Key key, bool may_mirror) {
   Augmentation augmentation;
   if (kind == "none") {
     return augmentation;
   }
   Random random(key.with("augmentation"));
-  augmentation.mirror_x = random.chance(0.5);
-  augmentation.mirror_y = random.chance(0.5);
+  augmentation.mirror_x = random.chance(0.5) && may_mirror;
+  augmentation.mirror_y = random.chance(0.5) && may_mirror;
   if (kind == "reference") {
     draw_window(augmentation, image, random);
     draw_colours(augmentation, random);
@@ -68,28 +68,29 @@ Augmentation draw_augmentation(const std::string& kind, Extent image, Key key) {
   return augmentation;
 }
 
-Affine window_map(const Augmentation& augmentation, Extent image, int side) {
+Warp window_map(const Augmentation& augmentation, Extent image, int side) {
   const Bounds all = pixel_centers(image);
-  const Affine mirror = Affine::zoom(augmentation.mirror_x ? -1 : 1, augmentation.mirror_y ? -1 : 1,
-                                     {all.right / 2, all.bottom / 2});
+  const Warp mirror = Warp::zoom(augmentation.mirror_x ? -1 : 1, augmentation.mirror_y ? -1 : 1)
+                          .about({all.right / 2, all.bottom / 2});
   const ImagePoint center = augmentation.center
                                 ? mirror({augmentation.center->x, augmentation.center->y})
                                 : ImagePoint{(all.right + 1) / 2, (all.bottom + 1) / 2};
   const double half_input = std::floor(side / 2.0);
-  const auto longer = static_cast<double>(std::max(image.width, image.height));
+  const auto longer = static_cast<double>(image.longer_side());
   const double zoom = half_input / std::ceil(longer * augmentation.window / 2);
   const double cosine = zoom * std::cos(augmentation.turn);
   const double sine = zoom * std::sin(augmentation.turn);
-  return mirror.then(Affine::shift(-center.x, -center.y))
-      .then({cosine, sine, half_input, -sine, cosine, half_input});
+  const Warp turn{.matrix = {{{cosine, sine, 0}, {-sine, cosine, 0}, {0, 0, 1}}},
+                  .offset = {half_input, half_input, 0}};
+  return mirror.then(Warp::shift(-center.x, -center.y)).then(turn);
 }
 
-Affine stretch_map(Extent image, int side) {
-  return Affine::zoom(side / static_cast<double>(image.width),
-                      side / static_cast<double>(image.height));
+Warp stretch_map(Extent image, int side) {
+  return Warp::zoom(side / static_cast<double>(image.width),
+                    side / static_cast<double>(image.height));
 }
 
-Quad moved(const Quad& corners, const Affine& map) {
+Quad moved(const Quad& corners, const Warp& map) {
   Quad result = corners;
   for (Point& corner : result) {
     const ImagePoint point = map({corner.x, corner.y});
@@ -98,10 +99,10 @@ Quad moved(const Quad& corners, const Affine& map) {
   return result;
 }
 
-at::Tensor warp_to_input(const at::Tensor& pixels, const Affine& map, int side) {
-  // warp_affine() counts from the first pixel's corner, not from its centre.
-  const Affine motion = Affine::shift(-0.5, -0.5).then(map).then(Affine::shift(0.5, 0.5));
-  return warp_affine(pixels, motion, side, side, Sampling::bilinear);
+at::Tensor warp_to_input(const at::Tensor& pixels, const Warp& map, int side) {
+  // warp_image() counts from the first pixel's corner, not from its centre.
+  const Warp motion = Warp::shift(-0.5, -0.5).then(map).then(Warp::shift(0.5, 0.5));
+  return warp_image(pixels, motion, {side, side});
 }
 
 at::Tensor network_input(const at::Tensor& pixels, const Augmentation& augmentation) {
@@ -116,8 +117,8 @@ at::Tensor network_input(const at::Tensor& pixels, const Augmentation& augmentat
   return input.div_(255).sub_(0.5).permute({2, 0, 1});
 }
 
-std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Affine& map,
-                                   int side, const BoxRules& rules, DroppedBoxes& dropped) {
+std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Warp& map, int side,
+                                   const BoxRules& rules, DroppedBoxes& dropped) {
   const Bounds frame = pixel_centers({side, side});
   std::vector<CellBox> boxes;
   for (const Object& object : objects) {

@@ -10,6 +10,7 @@
 
 #include "fovea/base/random.h"
 #include "fovea/data/transform/transforms.h"
+#include "fovea/data/transform/warp.h"
 #include "fovea/tasks/detect/geometry/tiling.h"
 #include "fovea/tasks/detect/model/targets.h"
 
@@ -31,17 +32,18 @@ struct Augmentation {
   std::array<std::int64_t, 3> channels = {0, 1, 2};
 };
 
-/// `kind` is "none", "light" or "reference".
-Augmentation draw_augmentation(const std::string& kind, Extent image, Key key);
+/// `kind` is "none", "light" or "reference". Without `may_mirror`, the other choices stay the same.
+Augmentation draw_augmentation(const std::string& kind, Extent image, Key key,
+                               bool may_mirror = true);
 
 /// Carries the window onto an input of `side` pixels, keeping its shape.
-Affine window_map(const Augmentation& augmentation, Extent image, int side);
+Warp window_map(const Augmentation& augmentation, Extent image, int side);
 /// Stretches the whole image over the input, as the reference does to predict.
-Affine stretch_map(Extent image, int side);
-Quad moved(const Quad& corners, const Affine& map);
+Warp stretch_map(Extent image, int side);
+Quad moved(const Quad& corners, const Warp& map);
 
 /// `pixels` [height, width, 1 or 3] under window_map(), black around the image.
-at::Tensor warp_to_input(const at::Tensor& pixels, const Affine& map, int side);
+at::Tensor warp_to_input(const at::Tensor& pixels, const Warp& map, int side);
 /// Grey or RGB [side, side, 1 or 3] in 0..255, as float32 BGR [3, side, side] in -0.5..0.5.
 at::Tensor network_input(const at::Tensor& pixels, const Augmentation& augmentation = {});
 
@@ -68,7 +70,7 @@ struct DroppedBoxes {
 
 /// The objects that `rules` keep, in the output cells of an input of `side` pixels. The others are
 /// added to `dropped`.
-std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Affine& map,
-                                   int side, const BoxRules& rules, DroppedBoxes& dropped);
+std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Warp& map, int side,
+                                   const BoxRules& rules, DroppedBoxes& dropped);
 
 }  // namespace fovea::detect

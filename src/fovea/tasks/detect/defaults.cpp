@@ -1,11 +1,14 @@
 #include "fovea/tasks/detect/defaults.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/weights/pytorch/weights.h"
+#include "fovea/data/study/audit/labels.h"
+#include "fovea/data/study/fitted_range.h"
+#include "fovea/tasks/detect/data/annotation.h"
 
 namespace fovea::detect {
 namespace {
@@ -14,45 +17,53 @@ namespace {
 constexpr std::int64_t kLongestWholeSide = 2048;
 constexpr int kUsualTileSize = 600;
 constexpr std::int64_t kLargestDefaultInput = 608;
+// In input pixels: two cells of the heat map.
+constexpr std::int64_t kLeastShrunkObject = 8;
 
-std::int64_t longer_side(const Scene& scene) {
-  return std::max(scene.extent.width, scene.extent.height);
-}
-
-std::int64_t median_longer_side(const Scenes& scenes) {
-  std::vector<std::int64_t> sides(scenes.size());
-  std::ranges::transform(scenes, sides.begin(), longer_side);
+std::vector<std::int64_t> sorted_longer_sides(const Fit& fit) {
+  std::vector<std::int64_t> sides;
+  for (const std::int64_t index : fit.training) {
+    sides.push_back(extent_of(fit.study[index]).longer_side());
+  }
   std::ranges::sort(sides);
-  return sides[sides.size() / 2];
+  return sides;
 }
 
-void take_class_order(SceneSet& data, const ClassNames& order) {
-  if (!std::ranges::is_permutation(data.classes, order, {}, class_key, class_key)) {
-    return;
+std::int64_t median_side(const std::vector<std::int64_t>& sorted) {
+  return sorted[sorted.size() / 2];
+}
+
+/// The side of the tiles that scenes need; 0 if they can be taken whole.
+int needed_tile_size(const Fit& fit, int input_side) {
+  const std::int64_t scene_side = median_side(sorted_longer_sides(fit));
+  if (scene_side > kLongestWholeSide) {
+    return kUsualTileSize;
   }
-  std::vector<int> new_label(order.size());
-  ClassNames classes(order.size());
-  for (std::size_t old = 0; old < order.size(); ++old) {
-    const auto place = std::ranges::find(order, class_key(data.classes[old]), class_key);
-    new_label[old] = static_cast<int>(place - order.begin());
-    classes[new_label[old]] = data.classes[old];
-  }
-  data.classes = classes;
-  for (Scene& scene : data.scenes) {
-    for (Object& object : scene.objects) {
-      object.label = new_label[object.label];
+  std::vector<std::int64_t> lengths;
+  for (const std::int64_t index : fit.training) {
+    for (const Object& object : objects_of(fit.study[index])) {
+      const Bounds box = bounds_of(object.corners);
+      lengths.push_back(std::llround(std::max(box.width(), box.height())));
     }
   }
+  std::ranges::sort(lengths);
+  // A smaller input than the default may shrink scenes further only while their objects show.
+  if (lengths.empty() || scene_side * kLargestDefaultInput <= kLongestWholeSide * input_side ||
+      median_side(lengths) * input_side >= kLeastShrunkObject * scene_side) {
+    return 0;
+  }
+  // The overlap is a third of a small tile, and should hold an object.
+  return std::max(input_side, static_cast<int>(3 * median_side(lengths)));
 }
 
-void suggest_tiling(const Scenes& training, std::optional<Tiling> known, Options& options,
+void suggest_tiling(const Fit& fit, std::optional<Tiling> known, Options& options,
                     const OptionSet& set) {
   Tiling& tiling = options.preprocessing.tiling;
   if (!known && !set.given(tiling.size)) {
-    known = tiling_in_names(training, set.given(tiling.scales) ? "size" : options.tile_names);
+    known = tiling_in_names(fit, set.given(tiling.scales) ? "size" : options.tile_names);
   }
-  const bool is_large = median_longer_side(training) > kLongestWholeSide;
-  set.suggest(tiling.size, known ? known->size : is_large ? kUsualTileSize : 0);
+  set.suggest(tiling.size,
+              known ? known->size : needed_tile_size(fit, options.preprocessing.image_size));
   const bool as_known = known && known->size == tiling.size;
   set.suggest(tiling.overlap, as_known ? known->overlap : usual_overlap(tiling.size));
   set.suggest(tiling.scales, as_known ? known->scales : Tiling().scales);
@@ -61,69 +72,70 @@ void suggest_tiling(const Scenes& training, std::optional<Tiling> known, Options
   }
 }
 
-}  // namespace
-
-void suggest_from_start(const InitOptions& init, SceneSet& data, Options& options,
-                        const OptionSet& set) {
-  Architecture& architecture = options.architecture;
-  // A resumed run has all of these from its config.toml, and no longer needs the file.
-  const bool all_given = set.given(architecture.backbone) && set.given(architecture.head_norm) &&
-                         set.given(options.labels.classes);
-  if (init.file.empty() || all_given) {
-    return;
-  }
-  if (std::filesystem::is_directory(init.file) || is_model_file(init.file)) {
-    const ModelInfo info = read_model_info(init.file);
-    if (info.task == kTaskName) {
-      const ModelSettings start = model_settings(info, init.file);
-      set.suggest(architecture.backbone, start.architecture.backbone);
-      set.suggest(architecture.head_norm, start.architecture.head_norm);
-      if (!set.given(options.labels.classes)) {
-        take_class_order(data, start.classes);
-      }
-    }
-    return;
-  }
-  StateDict weights = read_weights(init.file).weights;
-  put_prefix(weights, "base_network.", StateDict(weights));
-  set.suggest(architecture.backbone, backbone_of(weights).value_or(architecture.backbone));
-  set.suggest(architecture.head_norm, has_head_norm(weights));
+void suggest_sizes(const Fit& fit, Preprocessing& steps, const OptionSet& set) {
+  const std::vector<std::int64_t> sides = sorted_longer_sides(fit);
+  const std::int64_t usual = steps.tiling.size > 0 ? steps.tiling.size : median_side(sides);
+  set.suggest(steps.image_size, static_cast<int>(std::clamp<std::int64_t>(
+                                    (usual + 31) / 32 * 32, 64, kLargestDefaultInput)));
+  // A few large scenes among small images are tiled, unless the user wants all of them whole.
+  const std::int64_t longest_whole =
+      set.given(steps.tiling.size)
+          ? sides.back()
+          : *std::prev(std::ranges::upper_bound(sides, kLargeSceneFactor * median_side(sides)));
+  set.suggest(steps.trained_side, steps.tiling.size > 0 ? usual : longest_whole);
 }
 
-void suggest_from_data(const Scenes& training, const std::optional<Tiling>& recorded,
-                       const std::vector<double>& deep_range, Options& options,
+std::vector<double> training_range(const Fit& fit) {
+  std::vector<ImageFacts> facts;
+  for (const std::int64_t index : fit.training) {
+    facts.push_back(fit.study[index].facts());
+  }
+  return fit_range(facts, RangeScope::deep, RangeRule::from_zero);
+}
+
+}  // namespace
+
+void suggest_from_start(const ModelFile& start, Options& options, const OptionSet& set) {
+  Architecture found = options.architecture;
+  if (start.info.task == kTaskName) {
+    found = model_spec(start.info, start.path).architecture;
+    options.labels.preferred_order = start.info.classes;
+  } else if (start.info.task.empty()) {
+    StateDict weights = start.weights;
+    put_prefix(weights, "base_network.", start.weights);
+    found = {backbone_of(weights).value_or(found.backbone), has_head_norm(weights)};
+  }
+  set.suggest(options.architecture.backbone, found.backbone);
+  set.suggest(options.architecture.head_norm, found.head_norm);
+}
+
+void suggest_from_data(const Fit& fit, const std::optional<TileRecord>& record, Options& options,
                        const OptionSet& set) {
   Preprocessing& steps = options.preprocessing;
-  suggest_tiling(training, recorded, options, set);
-  const std::int64_t side =
-      steps.tiling.size > 0 ? steps.tiling.size : median_longer_side(training);
-  set.suggest(steps.image_size, static_cast<int>(std::clamp<std::int64_t>((side + 31) / 32 * 32, 64,
-                                                                          kLargestDefaultInput)));
-  steps.trained_side =
-      steps.tiling.size > 0 ? side : longer_side(std::ranges::max(training, {}, longer_side));
-  if (!deep_range.empty()) {
-    const double black = std::min(deep_range[0], 0.0);
-    set.suggest(steps.format.range,
-                std::vector{black, deep_range[1] > black ? deep_range[1] : black + 1});
-  }
+  options.labels.classes = fit.study.classes;
+  suggest_tiling(fit, record ? std::optional(record->tiling) : std::nullopt, options, set);
+  suggest_sizes(fit, steps, set);
+  set.suggest(steps.format.range,
+              record && !record->range.empty() ? record->range : training_range(fit));
   require_valid(steps);
 
   const bool as_published = options.augment == "reference";
+  set.suggest(options.mirror, !names_left_and_right(fit.study.classes));
   set.suggest(options.rules.clamp_to_image, as_published);
   set.suggest(options.rules.min_extent, as_published ? 10 : 0);
   set.suggest(options.rules.min_cells, as_published ? 3 : 0);
 }
 
-std::optional<Tiling> tiling_in_names(const Scenes& scenes, const std::string& tile_names) {
+std::optional<Tiling> tiling_in_names(const Fit& fit, const std::string& tile_names) {
   std::vector<TileName> names;
   std::int64_t size = 0;
-  for (const Scene& scene : scenes) {
-    const std::optional<TileName> name = parse_tile_name(scene.id);
-    if (!name || longer_side(scene) > kMaxTileSize) {
+  for (const std::int64_t index : fit.training) {
+    const std::optional<TileName> name = parse_tile_name(scene_id(fit.study[index]));
+    size = std::max(size, extent_of(fit.study[index]).longer_side());
+    if (!name || size > kMaxTileSize) {
       return std::nullopt;
     }
     names.push_back(*name);
-    size = std::max(size, longer_side(scene));
   }
   std::set<double> scales;
   // Tiles that moved back to an edge start anywhere, so the commonest second origin is the step.

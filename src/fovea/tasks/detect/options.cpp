@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kAsInTheModel = "as the model was trained";
 
 void declare_network_options(OptionSet& set, Architecture& architecture) {
-  set.add("model", architecture.backbone, "The backbone").choices(nn::backbone_names());
+  set.add("model", architecture.backbone, "The backbone").choices(nn::backbone_names()).common();
   set.add("head-norm", architecture.head_norm,
           "Put a BatchNorm in each head, which steadies small batches");
 }
@@ -27,6 +27,7 @@ void declare_pixel_options(OptionSet& set, PixelFormat& format) {
 void declare_input_options(OptionSet& set, Preprocessing& steps, const std::string& default_text) {
   set.add("image-size", steps.image_size, "Side of the network's square input; a multiple of 4")
       .range(kMinImageSize, kMaxImageSize)
+      .common()
       .default_is(default_text);
   declare_pixel_options(set, steps.format);
   declare_tiling_options(set, steps.tiling, default_text);
@@ -44,6 +45,8 @@ void declare_box_rules(OptionSet& set, Options& options) {
   set.add("augment", options.augment,
           "light: both mirrors; reference: also shifts, zooms, turns and colour changes")
       .choices({"none", "light", "reference"});
+  set.add("mirror", options.mirror, "Let the augmentation mirror images")
+      .default_is("on, unless class names say left and right");
   set.add("skip-difficult", rules.skip_difficult,
           "Do not train on difficult objects, nor on the fragments that tiling leaves");
   set.add("clamp-boxes", rules.clamp_to_image,
@@ -68,10 +71,16 @@ void declare_nms_option(OptionSet& set, DecodeSettings& decoding) {
       .range(0, 1);
 }
 
-void declare_decoding_options(OptionSet& set, DecodeSettings& decoding) {
-  set.add("threshold", decoding.threshold, "Keep boxes that score above this").range(0, 1);
+void declare_decoding_options(OptionSet& set, DecodeSettings& decoding, Command command) {
+  set.add("threshold", decoding.threshold, "Keep boxes that score above this")
+      .range(0, 1)
+      .default_is(command == Command::predict
+                      ? fmt::format("{} in result files, and {} in drawings and counts",
+                                    kScoringThreshold, kDisplayThreshold)
+                      : fmt::format("{}", kScoringThreshold));
   set.add("max-boxes", decoding.max_boxes, "The most boxes to take from one image or tile")
-      .range(1, 1e6);
+      .range(1, 1e6)
+      .default_is("all");
   declare_nms_option(set, decoding);
 }
 
@@ -99,23 +108,26 @@ void declare_classes(OptionSet& set, LabelSettings& labels, const std::string& d
       .default_is(default_text);
 }
 
-void declare_box_frame(OptionSet& set, LabelSettings& labels) {
+void declare_box_placement(OptionSet& set, LabelSettings& labels) {
   set.add("box-frame", labels.box_frame,
           "Whether boxes were drawn on the image turned upright by its EXIF tag, or as stored")
       .choices({"upright", "stored"});
+  set.add("trust-boxes", labels.trust_boxes,
+          "Take boxes as they are, although they seem to be made for images of another size");
 }
 
 }  // namespace
 
 void declare_options(OptionSet& set, LabelSettings& labels) {
   declare_classes(set, labels, "those of the data");
-  declare_box_frame(set, labels);
+  declare_box_placement(set, labels);
 }
 
 void declare_tiling_options(OptionSet& set, Tiling& tiling, const std::string& default_text) {
   for (Option* option :
        {&set.add("tile-size", tiling.size, "Side of a tile in pixels; 0 takes images whole")
-             .range(0, kMaxTileSize),
+             .range(0, kMaxTileSize)
+             .common(),
         &set.add("overlap", tiling.overlap, "Pixels that neighbouring tiles share")
              .range(0, kMaxTileSize),
         &set.add("scales", tiling.scales, "Factors by which a scene is rescaled before tiling")
@@ -132,30 +144,31 @@ void declare_options(OptionSet& set, Options& options, Command command) {
     case Command::train:
       declare_network_options(set, options.architecture);
       declare_input_options(set, options.preprocessing, "suits the images");
+      set.add("whole-size", options.preprocessing.trained_side,
+              "The longer side of the images that are taken whole; one of over twice that is cut "
+              "into tiles of this size")
+          .range(0, kMaxImageSide)
+          .default_is("suits the images");
       declare_tile_names(set, options);
       declare_options(set, options.labels);
       declare_box_rules(set, options);
-      declare_decoding_options(set, options.decoding);
+      declare_decoding_options(set, options.decoding, command);
       declare_scoring_options(set, options.scoring);
-      break;
-    case Command::check:
-      declare_options(set, options.labels);
-      declare_pixel_options(set, options.preprocessing.format);
       break;
     case Command::eval:
       declare_input_options(set, options.preprocessing, kAsInTheModel);
       declare_resize_option(set, options.preprocessing, kAsInTheModel);
-      declare_box_frame(set, options.labels);
-      declare_decoding_options(set, options.decoding);
+      declare_box_placement(set, options.labels);
+      declare_decoding_options(set, options.decoding, command);
       declare_scoring_options(set, options.scoring);
       break;
     case Command::predict:
-      options.decoding.threshold = kPredictionThreshold;
       declare_input_options(set, options.preprocessing, kAsInTheModel);
       declare_resize_option(set, options.preprocessing, kAsInTheModel);
-      declare_decoding_options(set, options.decoding);
+      declare_decoding_options(set, options.decoding, command);
       set.add("draw", options.draw, "A folder for copies of the images with their boxes drawn")
-          .placeholder("DIR");
+          .placeholder("DIR")
+          .common();
       set.add("merge", options.merge, "The inputs are tiles: report the scenes that they name");
       declare_tile_names(set, options);
       break;
@@ -177,10 +190,6 @@ void declare_options(OptionSet& set, Options& options, Command command) {
   }
 }
 
-int usual_overlap(int tile_size) {
-  return tile_size == 0 ? Tiling().overlap : std::min(Tiling().overlap, tile_size / 3);
-}
-
 Preprocessing overridden(Preprocessing stored, const Options& options, const OptionSet& set) {
   const Preprocessing& given = options.preprocessing;
   const auto take = [&]<typename Field>(Field& field, const Field& users) {
@@ -191,6 +200,10 @@ Preprocessing overridden(Preprocessing stored, const Options& options, const Opt
   if (set.given(given.tiling.size) && given.tiling.size != stored.tiling.size) {
     stored.tiling.size = given.tiling.size;
     stored.tiling.overlap = usual_overlap(given.tiling.size);
+  }
+  stored.tiles_large_scenes = !set.given(given.tiling.size);
+  if (set.given(given.tiling.overlap)) {
+    stored.large_scene_overlap = given.tiling.overlap;
   }
   take(stored.tiling.overlap, given.tiling.overlap);
   take(stored.tiling.scales, given.tiling.scales);
@@ -206,17 +219,23 @@ Preprocessing overridden(Preprocessing stored, const Options& options, const Opt
   return stored;
 }
 
-ModelSettings shared_settings(const std::vector<ModelFile>& models, const Options& options,
-                              const OptionSet& set) {
-  const auto settings_of = [&](const ModelFile& model) {
-    ModelSettings settings = model_settings(model.info, model.path);
-    settings.preprocessing = overridden(settings.preprocessing, options, set);
-    return settings;
+double display_threshold(const Options& options, const OptionSet& set) {
+  return set.given(options.decoding.threshold) ? options.decoding.threshold : kDisplayThreshold;
+}
+
+ModelSpec shared_spec(const std::vector<ModelFile>& models, const Options& options,
+                      const OptionSet* set) {
+  const auto spec_of = [&](const ModelFile& model) {
+    ModelSpec spec = model_spec(model.info, model.path);
+    if (set != nullptr) {
+      spec.preprocessing = overridden(spec.preprocessing, options, *set);
+    }
+    return spec;
   };
-  ModelSettings first = settings_of(models.front());
+  ModelSpec first = spec_of(models.front());
   const Json wanted = to_model_info(first).preprocessing;
   for (const ModelFile& model : models) {
-    const Json own = to_model_info(settings_of(model)).preprocessing;
+    const Json own = to_model_info(spec_of(model)).preprocessing;
     for (const auto& [key, value] : own.items()) {
       if (key != "trained_side" && value != wanted.at(key)) {
         throw InputError("{}: its {} is {}, but that of {} is {}; set one for all with its option",

@@ -3,11 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "fovea/base/options/options.h"
 #include "fovea/tasks/detect/augmentation.h"
 #include "fovea/tasks/detect/data/labels.h"
 #include "fovea/tasks/detect/model/ensemble.h"
 #include "fovea/tasks/detect/scores/average_precision.h"
-#include "fovea/workflow/task_commands.h"
+#include "fovea/workflow/job.h"
 
 namespace fovea::detect {
 
@@ -17,6 +18,7 @@ struct Options {
   Preprocessing preprocessing;
   LabelSettings labels;
   std::string augment = "light";
+  bool mirror = true;
   BoxRules rules;
   DecodeSettings decoding;
   ScoringSettings scoring;
@@ -31,13 +33,13 @@ void declare_options(OptionSet& set, Options& options, Command command);
 void declare_options(OptionSet& set, LabelSettings& labels);
 void declare_tiling_options(OptionSet& set, Tiling& tiling, const std::string& default_text = "");
 
-/// Keeps the overlap to a third of a small tile.
-int usual_overlap(int tile_size);
-
 /// `stored`, with whatever the user gave in its place.
 Preprocessing overridden(Preprocessing stored, const Options& options, const OptionSet& set);
-/// The first model's settings, overridden. The models must agree on how an image reaches them.
-ModelSettings shared_settings(const std::vector<ModelFile>& models, const Options& options,
-                              const OptionSet& set);
+/// The first model's, overridden by what `set` was given, if there is one. The models must agree on
+/// how an image reaches them.
+ModelSpec shared_spec(const std::vector<ModelFile>& models, const Options& options,
+                      const OptionSet* set);
+/// The score above which boxes are drawn, counted and handed to a program.
+double display_threshold(const Options& options, const OptionSet& set);
 
 }  // namespace fovea::detect

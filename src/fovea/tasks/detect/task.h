@@ -13,22 +13,20 @@
 namespace fovea::detect {
 
 struct TaskParts {
-  ModelSettings model;
-  /// Only one member when training.
-  Ensemble ensemble;
-  /// Either may be null: the first when scoring, the second without validation.
+  ModelSpec spec;
+  std::shared_ptr<Network> network;
   std::shared_ptr<const Dataset> training;
+  /// Null without validation.
   std::shared_ptr<const ViewDataset> validation;
   DecodeSettings decoding;
   ScoringSettings scoring;
-  std::map<std::string, std::uint64_t> fingerprint;
 };
 
 class DetectionTask : public Task {
  public:
   explicit DetectionTask(TaskParts parts) : parts_(std::move(parts)) {}
 
-  torch::nn::Module& network() override { return *parts_.ensemble.front(); }
+  torch::nn::Module& network() override { return *parts_.network; }
   const Dataset& training_data() const override { return *parts_.training; }
   const Dataset* validation_data() const override { return parts_.validation.get(); }
 
@@ -42,19 +40,10 @@ class DetectionTask : public Task {
   Metrics score(const Fields& rows) const override;
   Goal goal() const override { return {"map", true}; }
 
-  ModelInfo model_info() const override { return to_model_info(parts_.model); }
-  std::map<std::string, std::uint64_t> fingerprint() const override { return parts_.fingerprint; }
-
-  /// What the rows of an evaluation hold for each validation scene.
-  std::vector<Detections> detections(const Fields& rows) const;
-  std::vector<ClassScore> class_scores(const Fields& rows) const;
+  ModelInfo model_info() const override { return to_model_info(parts_.spec); }
 
  private:
   TaskParts parts_;
 };
-
-/// `classes` in a result: each one's `ap`, `recall`, `objects` and `detections`.
-Json to_json(const std::vector<ClassScore>& scores, const ClassNames& classes);
-std::vector<Objects> objects_of(const Scenes& scenes);
 
 }  // namespace fovea::detect

@@ -1,12 +1,18 @@
 #include "fovea/tasks/detect/tile_writer.h"
 
+#include <ATen/ATen.h>
+
 #include <algorithm>
 #include <map>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/progress.h"
 #include "fovea/data/batch/parallel.h"
-#include "fovea/tasks/detect/data/audit.h"
+#include "fovea/data/study/fitted_range.h"
+#include "fovea/data/study/read_study.h"
+#include "fovea/tasks/detect/data/reader.h"
+#include "fovea/tasks/detect/scores/predictions.h"
 
 namespace fovea::detect {
 namespace {
@@ -20,13 +26,6 @@ struct TileCounts {
   std::int64_t only_fragments = 0;
 };
 
-Finding unreadable_scene(const Scene& scene, const std::string& message, const DataOptions& data) {
-  return {FindingKind::unreadable,
-          data.skip_unreadable ? Severity::warning : Severity::error,
-          message,
-          {scene.image.string()}};
-}
-
 /// Tiles among the scenes would be taken for scenes the next time.
 void require_outside(const Path& out, const Path& data) {
   const Path way = std::filesystem::weakly_canonical(absolute_path(out))
@@ -37,33 +36,21 @@ void require_outside(const Path& out, const Path& data) {
   }
 }
 
-/// Headers and labels only, so that no scene is decoded twice.
-SceneSet read_scenes_to_tile(const TileRequest& request) {
-  const Layout layout = find_layout(request.data.data);
-  SceneSet set{.scenes = layout.scenes};
-  remove_incomplete(set.scenes, request.data.skip_unreadable, set.findings);
-  for (Scene& scene : set.scenes) {
-    try {
-      const ImageShape shape = read_image_shape(scene.image);
-      scene.extent = {shape.width, shape.height};
-      scene.orientation = shape.orientation;
-    } catch (const InputError& fault) {
-      set.findings.push_back(unreadable_scene(scene, fault.what(), request.data));
-    }
+/// For TileRecord::range.
+std::vector<double> inversion_range(const Study& study) {
+  std::vector<ImageFacts> all;
+  bool is_needed = false;
+  for (const Case& scene : study.cases) {
+    const ImageFacts& facts = all.emplace_back(scene.facts());
+    is_needed = is_needed || (facts.type != at::kByte && range_for(facts.dicom, 0, 1).inverted);
   }
-  remove_unreadable(set.scenes);
-  set.classes = read_labels(set.scenes, layout.classes, request.labels, set.findings);
-  accept_findings(set.findings);
-  return set;
+  return is_needed ? fit_range(all, RangeScope::deep, RangeRule::from_zero) : std::vector<double>();
 }
 
-Image read_scene_image(const Scene& scene, const DataOptions& data) {
-  Image image = read_image(scene.image, {data.accept_truncated});
-  if (image.frames() != 1) {
-    throw InputError("{}: it has {} frames, expected one", scene.image.string(), image.frames());
-  }
-  if (image.dicom && image.dicom->inverted) {
-    throw InputError("{}: it is MONOCHROME1, which a tile cannot record", scene.image.string());
+/// A tile has no header to say MONOCHROME1, so its values are as a viewer shows them.
+Image with_black_low(Image image, const std::vector<double>& given) {
+  if (const auto range = stated_range(image, given, RangeScope::deep); range && range->inverted) {
+    image.pixels = with_white_high(image.pixels, *range).to(image.pixels.scalar_type());
   }
   return image;
 }
@@ -94,12 +81,27 @@ std::int64_t count_only_fragments(Objects objects, const std::vector<Tile>& tile
   return std::count(kept.begin(), kept.end(), false);
 }
 
-void write_scene_tiles(const Scene& scene, const TileRequest& request, const ClassNames& classes,
-                       bool labelled, TileCounts& counts) {
-  const Image image = read_scene_image(scene, request.data);
-  const Path folder = scene.subset ? request.out / subset_name(*scene.subset) : request.out;
-  const std::vector<Tile> tiles = tiles_of(scene.extent, request.tiling);
-  const std::vector<Objects> objects = cut_objects(scene.objects, tiles);
+Path subset_folder(const Case& scene) { return scene.subset ? subset_name(*scene.subset) : ""; }
+
+/// A group's first scene names it. Its content tells it from other scenes with that id.
+std::vector<TileSource> tile_sources(const Study& study) {
+  std::map<std::int64_t, std::string> wholes;
+  std::vector<TileSource> sources;
+  for (const Case& scene : study.cases) {
+    const std::uint64_t content = scene.content.value_or(0);
+    wholes.emplace(scene.group, fmt::format("{} ({})", scene_id(scene), checksum_text(content)));
+    sources.push_back(
+        {(subset_folder(scene) / scene_id(scene)).generic_string(), content, wholes[scene.group]});
+  }
+  return sources;
+}
+
+void write_scene_tiles(const Case& scene, const Image& image, const TileRequest& request,
+                       const ClassNames& classes, TileCounts& counts) {
+  const Path folder = request.out / subset_folder(scene);
+  const bool labelled = scene.as<Annotation>().is_labelled;
+  const std::vector<Tile> tiles = tiles_of(extent_of(scene), request.tiling);
+  const std::vector<Objects> objects = cut_objects(objects_of(scene), tiles);
   const auto is_skipped = [&](std::size_t i) {
     return request.skip_empty && labelled && objects[i].empty();
   };
@@ -107,14 +109,14 @@ void write_scene_tiles(const Scene& scene, const TileRequest& request, const Cla
     if (is_skipped(i)) {
       return;
     }
-    const std::string name = tile_name(scene.id, tiles[i]);
+    const std::string name = tile_name(scene_id(scene), tiles[i]);
     write_tile_image(folder / "images", name, image, tiles[i]);
     if (labelled) {
       write_file(folder / "labelTxt" / (name + ".txt"), dota_label_text(objects[i], classes));
     }
   });
   ++counts.scenes;
-  counts.only_fragments += count_only_fragments(scene.objects, tiles);
+  counts.only_fragments += count_only_fragments(objects_of(scene), tiles);
   for (std::size_t i = 0; i < tiles.size(); ++i) {
     counts.tiles += is_skipped(i) ? 0 : 1;
     counts.empty_tiles += objects[i].empty() ? 1 : 0;
@@ -131,35 +133,32 @@ Json write_tiles(const TileRequest& request) {
   }
   require_valid(request.tiling);
   require_outside(request.out, request.data.data);
-  const SceneSet set = read_scenes_to_tile(request);
-  std::map<std::optional<Subset>, Scenes> by_subset;
-  for (const Scene& scene : set.scenes) {
-    by_subset[scene.subset].push_back(scene);
+  const auto reader = std::make_shared<SceneReader>(
+      ReadingSettings{.labels = request.labels, .needs_labels = false});
+  const Study study = read_study(reader, {.data = request.data, .subset = "all"});
+  require_no_errors(study.findings);
+  std::map<std::optional<Subset>, Indices> by_subset;
+  for (const std::int64_t index : study.all()) {
+    by_subset[study[index].subset].push_back(index);
   }
   for (const auto& entry : by_subset) {
-    require_distinct_ids(entry.second);
+    require_distinct_ids(study, entry.second);
   }
 
+  const TileRecord record{request.tiling, study.classes, inversion_range(study),
+                          tile_sources(study)};
   TileCounts counts;
-  std::vector<Finding> failures;
-  Progress progress("tiling", std::ssize(set.scenes));
-  for (const auto& [subset, scenes] : by_subset) {
-    const bool labelled = has_labels(scenes, subset);
-    for (const Scene& scene : scenes) {
-      try {
-        write_scene_tiles(scene, request, set.classes, labelled, counts);
-      } catch (const InputError& fault) {
-        failures.push_back(unreadable_scene(scene, fault.what(), request.data));
-      }
-      progress.advance();
-    }
+  Progress progress("tiling", study.size());
+  for (const std::int64_t index : study.all()) {
+    write_scene_tiles(study[index], with_black_low(study.image(index), record.range), request,
+                      study.classes, counts);
+    progress.advance();
   }
-  accept_findings(failures);
-  write_tile_record(request.out, request.tiling, set.classes);
+  write_tile_record(request.out, record);
   return {{"scenes", counts.scenes},           {"tiles", counts.tiles},
           {"empty_tiles", counts.empty_tiles}, {"boxes", counts.boxes},
           {"fragments", counts.fragments},     {"objects_never_whole", counts.only_fragments},
-          {"out", request.out.string()}};
+          {"out", request.out.string()},       {"findings", to_json(study.findings)}};
 }
 
 }  // namespace fovea::detect

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "fovea/base/json.h"
+#include "fovea/data/study/data_options.h"
 #include "fovea/tasks/detect/data/labels.h"
-#include "fovea/workflow/requests.h"
 
 namespace fovea::detect {
 
 struct TileRequest {
-  /// Only `data` and the reading options are set.
+  /// It says nothing of a split.
   DataOptions data;
   /// Does not exist yet, or is an empty folder.
   Path out;
@@ -16,7 +17,7 @@ struct TileRequest {
 };
 
 /// `fovea tile`: writes the tiles of every scene in DOTA's layout, in a folder per subset if the
-/// data have subsets. One scene is in memory at a time.
+/// data have subsets. A thread holds one scene at a time.
 Json write_tiles(const TileRequest& request);
 
 }  // namespace fovea::detect

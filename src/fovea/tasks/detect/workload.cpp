@@ -30,9 +30,9 @@ std::unique_ptr<Task> make_workload_task() {
   Random random(Key(0).with("workload"));
   std::vector<Fields> samples(kWorkloadImages);
   std::ranges::generate(samples, [&] { return made_up_sample(random); });
-  TaskParts parts{.model = {.classes = {"object"}},
+  TaskParts parts{.spec = {.classes = {"object"}},
                   .training = table_dataset(collate_targets(samples))};
-  parts.ensemble = {std::make_shared<Network>(parts.model.architecture, 1)};
+  parts.network = std::make_shared<Network>(parts.spec.architecture, 1);
   return std::make_unique<DetectionTask>(parts);
 }
 

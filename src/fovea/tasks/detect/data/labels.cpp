@@ -8,8 +8,10 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/text.h"
+#include "fovea/data/batch/parallel.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/image/image.h"
+#include "fovea/tasks/detect/data/size_check.h"
 
 namespace fovea::detect {
 namespace {
@@ -20,7 +22,7 @@ constexpr double kLeastBoxArea = 1e-6;
 /// Adds the findings about one label file.
 struct LabelNotes {
   const Path& file;
-  std::vector<Finding>& findings;
+  Findings& findings;
 
   void add(Severity severity, const std::string& message) const {
     findings.push_back({FindingKind::bad_label, severity, message, {file.string()}});
@@ -30,27 +32,20 @@ struct LabelNotes {
   }
 };
 
-void read_extent(Scene& scene) {
-  if (scene.image.empty()) {
-    throw InputError("{}: placing its boxes needs the image, which is missing",
-                     scene.labels.string());
-  }
-  const ImageShape shape = read_image_shape(scene.image);
-  scene.extent = {shape.width, shape.height};
-  scene.orientation = shape.orientation;
-}
-
-BoxFile read_label_file(Scene& scene, const LabelSettings& settings) {
-  if (scene.labels.empty()) {
+BoxFile read_label_file(const Case& scene, const LabelSettings& settings) {
+  const auto& annotation = scene.as<Annotation>();
+  if (annotation.file.empty()) {
     return {};
   }
   try {
     BoxFile file =
-        lowercase(scene.labels.extension().string()) == ".xml"
-            ? read_box_xml(scene.labels)
-            : read_box_text(scene.labels, scene.yolo_names ? *scene.yolo_names : ClassNames());
-    if ((file.relative || settings.box_frame == "stored") && scene.extent.width == 0) {
-      read_extent(scene);
+        lowercase(annotation.file.extension().string()) == ".xml"
+            ? read_box_xml(annotation.file)
+            : read_box_text(annotation.file,
+                            annotation.yolo_names ? *annotation.yolo_names : ClassNames());
+    if ((file.relative || settings.box_frame == "stored") && extent_of(scene).width == 0) {
+      throw InputError("{}: placing its boxes needs the image, which is missing or unreadable",
+                       annotation.file.string());
     }
     return file;
   } catch (const InputError& fault) {
@@ -92,34 +87,36 @@ ClassNames decide_classes(const std::vector<BoxFile>& files, const ClassNames& d
   return in_usual_order(distinct_classes(spellings));
 }
 
-/// The size of the image as its labels see it.
-Extent labelled_extent(const Scene& scene, const LabelSettings& settings) {
-  const bool on_its_side = settings.box_frame == "stored" && scene.orientation >= 5;
-  return on_its_side ? Extent{scene.extent.height, scene.extent.width} : scene.extent;
+ClassNames in_preferred_order(ClassNames classes, const ClassNames& order) {
+  if (std::ranges::is_permutation(classes, order, {}, class_key, class_key)) {
+    std::ranges::sort(classes, {}, [&](const std::string& name) {
+      return std::ranges::find(order, class_key(name), class_key);
+    });
+  }
+  return classes;
 }
 
-Quad upright_corners(const BoxLabel& box, bool relative, const Scene& scene,
-                     const LabelSettings& settings) {
-  const Extent unit = relative ? labelled_extent(scene, settings) : Extent{1, 1};
-  const int orientation = settings.box_frame == "stored" ? scene.orientation : 1;
+/// An image as its labels see it.
+struct LabelFrame {
+  Extent upright;
+  /// What turns the labels' view into the upright one.
+  int orientation = 1;
+
+  Extent labelled() const {
+    return orientation >= 5 ? Extent{upright.height, upright.width} : upright;
+  }
+};
+
+Quad upright_corners(const BoxLabel& box, bool relative, const LabelFrame& frame) {
+  const Extent unit = relative ? frame.labelled() : Extent{1, 1};
   Quad corners = quad_from(box.corners);
   for (Point& corner : corners) {
     const ImagePoint point = upright_point(
         {corner.x * static_cast<double>(unit.width), corner.y * static_cast<double>(unit.height)},
-        orientation, scene.extent.height, scene.extent.width);
+        frame.orientation, frame.upright.height, frame.upright.width);
     corner = {point.x, point.y};
   }
   return corners;
-}
-
-void check_stated_size(const BoxFile& file, Extent actual, const LabelNotes& notes) {
-  if (file.width > 0 && actual.width > 0 &&
-      (file.width != actual.width || file.height != actual.height)) {
-    notes.add(
-        Severity::warning,
-        fmt::format("{}: it labels an image of {} x {}, but the image has {} x {}",
-                    notes.file.string(), file.width, file.height, actual.width, actual.height));
-  }
 }
 
 /// Empty for a box that is dropped.
@@ -173,36 +170,62 @@ class ClassFinder {
   std::map<std::string, int> labels_;
 };
 
+/// "2 plane + 1 ship": what duplicates must agree on.
+std::string object_counts_text(const Objects& objects, const ClassNames& classes) {
+  std::map<int, std::int64_t> counts;
+  for (const Object& object : objects) {
+    ++counts[object.label];
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [label, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, classes[label]));
+  }
+  return parts.empty() ? "no objects" : join(parts, " + ");
+}
+
 }  // namespace
 
-ClassNames read_labels(Scenes& scenes, const ClassNames& declared, const LabelSettings& settings,
-                       std::vector<Finding>& findings) {
-  std::vector<BoxFile> files;
-  files.reserve(scenes.size());
-  for (Scene& scene : scenes) {
-    files.push_back(read_label_file(scene, settings));
-  }
-  ClassNames classes = settings.classes.empty() ? decide_classes(files, declared)
-                                                : resolve_classes(settings.classes);
-  ClassFinder finder(classes, declared);
-  for (std::size_t i = 0; i < scenes.size(); ++i) {
-    Scene& scene = scenes[i];
-    const LabelNotes notes{scene.labels, findings};
+void read_annotations(Study& study, const ClassNames& declared, const LabelSettings& settings) {
+  std::vector<BoxFile> files(study.cases.size());
+  for_each_index(study.size(),
+                 [&](std::int64_t i) { files[i] = read_label_file(study[i], settings); });
+  study.classes = settings.classes.empty() ? in_preferred_order(decide_classes(files, declared),
+                                                                settings.preferred_order)
+                                           : resolve_classes(settings.classes);
+  ClassFinder finder(study.classes, declared);
+  SizeCheck sizes(settings.trust_boxes);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    Case& scene = study.cases[i];
+    auto& [path, yolo_names, is_labelled, objects] = scene.as<Annotation>();
+    // In YOLO data sets an image without a label file has no objects.
+    if (path.empty() && is_labelled && !yolo_names) {
+      scene.fault = {
+          FindingKind::missing,
+          Severity::error,
+          scene.place() + ": it has no label file; an image without objects needs an empty one",
+          {scene.place()}};
+    }
+    const LabelNotes notes{path, study.findings};
     for (const std::string& fault : files[i].faults) {
       notes.add(Severity::error, fault);
     }
-    check_stated_size(files[i], labelled_extent(scene, settings), notes);
+    const LabelFrame frame{extent_of(scene),
+                           settings.box_frame == "stored" ? scene.facts().orientation : 1};
     for (const BoxLabel& box : files[i].boxes) {
       const std::optional<int> label = finder.find(box, notes);
       const std::optional<Quad> corners = usable_corners(
-          upright_corners(box, files[i].relative, scene, settings), scene.extent, box.line, notes);
+          upright_corners(box, files[i].relative, frame), frame.upright, box.line, notes);
       if (label && corners) {
-        scene.objects.push_back({*corners, *label, box.flag});
+        objects.push_back({*corners, *label, box.flag});
+        scene.classes.push_back(*label);
       }
     }
-    scene.checksum = checksum(dota_label_text(scene.objects, classes), scene.checksum);
+    sizes.add(scene, {files[i].width, files[i].height}, frame.labelled());
+    scene.label = object_counts_text(objects, study.classes);
+    scene.label_checksum = checksum(dota_label_text(objects, study.classes));
   }
-  return classes;
+  append(study.findings, sizes.findings());
 }
 
 std::string dota_label_text(const Objects& objects, const ClassNames& classes) {

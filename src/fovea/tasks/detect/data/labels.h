@@ -1,10 +1,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "fovea/data/study/findings.h"
-#include "fovea/tasks/detect/data/scene.h"
+#include "fovea/data/study/study.h"
+#include "fovea/tasks/detect/data/annotation.h"
 
 namespace fovea::detect {
 
@@ -13,12 +12,15 @@ struct LabelSettings {
   ClassNames classes;
   /// "upright" or "stored": which view of an image with an EXIF orientation the boxes refer to.
   std::string box_frame = "upright";
+  /// Labels that seem to be made for another image size are then only a warning.
+  bool trust_boxes = false;
+  /// Without `classes`, the order to take if the data have just these: a starting model's.
+  ClassNames preferred_order;
 };
 
-/// Fills each scene's objects from its label file, and gives the classes that their labels count.
-/// Scenes need their extent for YOLO labels; it is read from the image if it is not yet set.
-ClassNames read_labels(Scenes& scenes, const ClassNames& declared, const LabelSettings& settings,
-                       std::vector<Finding>& findings);
+/// Fills each case's objects from its label file, and sets the classes that their labels count.
+/// `declared` are those that the data set names.
+void read_annotations(Study& study, const ClassNames& declared, const LabelSettings& settings);
 
 /// A label file in DOTA's format.
 std::string dota_label_text(const Objects& objects, const ClassNames& classes);

@@ -6,6 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/table/text_file.h"
 
@@ -27,31 +28,17 @@ bool is_label_file(const Path& path, bool beside_images) {
   return (suffix == ".txt" || suffix == ".xml") && !is_note && !is_list && !stem.ends_with(".aux");
 }
 
-std::string key_below(const Path& folder, const Path& file) {
-  return file.lexically_relative(folder).replace_extension().generic_string();
-}
-
 std::optional<Subset> subset_of_key(const std::string& key) {
   const std::size_t slash = key.find('/');
   return slash == std::string::npos ? std::nullopt : parse_subset(key.substr(0, slash));
 }
 
-/// Label files by their path below `folders.labels`, without the suffix.
-std::map<std::string, Path> label_files(const FolderPair& folders) {
-  std::map<std::string, Path> files;
-  if (folders.labels.empty()) {
-    return files;
-  }
-  for (const Path& file : list_files(folders.labels, Depth::recursive)) {
-    if (!is_label_file(file, folders.labels == folders.images)) {
-      continue;
-    }
-    const auto [other, is_new] = files.emplace(key_below(folders.labels, file), file);
-    if (!is_new) {
-      throw InputError("{} and {} label the same image, expected one file", other->second.string(),
-                       file.string());
-    }
-  }
+std::vector<Path> label_files(const FolderPair& folders) {
+  std::vector<Path> files =
+      folders.labels.empty() ? std::vector<Path>() : list_files(folders.labels, Depth::recursive);
+  std::erase_if(files, [&](const Path& file) {
+    return !is_label_file(file, folders.labels == folders.images);
+  });
   return files;
 }
 
@@ -62,10 +49,10 @@ void pair_by_stem(Scenes& scenes, std::map<std::string, Path>& unpaired) {
     keys_by_stem.emplace(file.stem().string(), key);
   }
   std::multiset<std::string> ids;
-  for (const Scene& scene : scenes) {
+  for (const SceneFiles& scene : scenes) {
     ids.insert(scene.id);
   }
-  for (Scene& scene : scenes) {
+  for (SceneFiles& scene : scenes) {
     if (scene.labels.empty() && ids.count(scene.id) == 1 && keys_by_stem.count(scene.id) == 1) {
       scene.labels = unpaired.extract(keys_by_stem.find(scene.id)->second).mapped();
     }
@@ -116,18 +103,26 @@ FolderPair folders_for_images(const Path& images) {
   return {images, images};
 }
 
-Scenes pair_files(const FolderPair& folders) {
-  const std::map<std::string, Path> labels = label_files(folders);
-  std::map<std::string, Path> unpaired = labels;
+Scenes pair_scenes(const FolderPair& folders) {
+  const std::vector<Path> images =
+      folders.images.empty() ? std::vector<Path>() : list_images(folders.images);
+  std::vector<std::string> names;
+  names.reserve(images.size());
+  for (const Path& image : images) {
+    names.push_back(image.lexically_relative(folders.images).generic_string());
+  }
+  const Pairing pairing = pair_files(names, folders.labels, label_files(folders));
+  require_no_errors(pairing.findings);
   Scenes scenes;
-  for (const Path& image :
-       folders.images.empty() ? std::vector<Path>() : list_images(folders.images)) {
-    const std::string key = key_below(folders.images, image);
-    scenes.push_back({.id = image.stem().string(),
-                      .image = image,
-                      .labels = labels.contains(key) ? labels.at(key) : Path(),
-                      .subset = subset_of_key(key)});
-    unpaired.erase(key);
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    scenes.push_back({.id = images[i].stem().string(),
+                      .image = images[i],
+                      .labels = pairing.partners[i],
+                      .subset = subset_of_key(names[i])});
+  }
+  std::map<std::string, Path> unpaired;
+  for (const Path& file : pairing.left_over) {
+    unpaired.emplace(file.lexically_relative(folders.labels).generic_string(), file);
   }
   pair_by_stem(scenes, unpaired);
   for (const auto& [key, file] : unpaired) {
@@ -141,8 +136,8 @@ Scenes pair_files(const FolderPair& folders) {
   return scenes;
 }
 
-Scene scene_for_image(const Path& image) {
-  Scene scene{.id = image.stem().string(), .image = image};
+SceneFiles scene_for_image(const Path& image) {
+  SceneFiles scene{.id = image.stem().string(), .image = image};
   if (std::filesystem::is_directory(image.parent_path())) {
     const Path labels = folders_for_images(image.parent_path()).labels / (scene.id + ".txt");
     scene.labels = std::filesystem::exists(labels) ? labels : Path();
@@ -170,9 +165,9 @@ std::vector<ListEntry> read_list(const Path& list) {
 }
 
 Scenes listed_scenes(const Scenes& all, const Path& list) {
-  std::multimap<std::string, const Scene*> by_id;
-  std::multimap<std::string, const Scene*> by_number;
-  for (const Scene& scene : all) {
+  std::multimap<std::string, const SceneFiles*> by_id;
+  std::multimap<std::string, const SceneFiles*> by_number;
+  for (const SceneFiles& scene : all) {
     by_id.emplace(scene.id, &scene);
     by_number.emplace(without_leading_zeros(scene.id), &scene);
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/detect/data/scene.h"
+#include "fovea/tasks/detect/data/scene_files.h"
 
 namespace fovea::detect {
 
@@ -24,9 +24,9 @@ FolderPair folders_for_images(const Path& images);
 
 /// Every image with its label file, and every label file without an image. Subfolders such as
 /// `images/train` give the subset.
-Scenes pair_files(const FolderPair& folders);
+Scenes pair_scenes(const FolderPair& folders);
 /// One image, which need not exist, with the label file where its layout keeps it.
-Scene scene_for_image(const Path& image);
+SceneFiles scene_for_image(const Path& image);
 
 /// The id that a text stands for: its last component, without an image's suffix.
 std::string image_id(const std::string& text);

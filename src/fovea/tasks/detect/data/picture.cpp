@@ -100,10 +100,14 @@ void require_valid(const PixelFormat& format) {
   }
 }
 
-void require_usable(const Image& image, const PixelFormat& format) {
-  if (image.frames() != 1) {
-    throw InputError("it has {} frames, expected one", image.frames());
+void require_one_frame(std::int64_t frames) {
+  if (frames != 1) {
+    throw InputError("it has {} frames, expected one", frames);
   }
+}
+
+void require_usable(const Image& image, const PixelFormat& format) {
+  require_one_frame(image.frames());
   const std::int64_t channels = colour_channels(image);
   if (format.bands.empty() && channels != 1 && channels != 3) {
     throw InputError("it has {} channels, expected 1 or 3; choose some with --bands", channels);
@@ -116,36 +120,23 @@ void require_usable(const Image& image, const PixelFormat& format) {
 
 Picture picture_of(const Image& image, const PixelFormat& format) {
   require_usable(image, format);
-  Picture picture{.pixels = chosen_bands(image, format.bands), .white = image.full_scale};
-  if (image.pixels.scalar_type() != at::kByte && !format.range.empty()) {
-    picture.black = format.range.size() == 2 ? format.range[0] : 0;
-    picture.white = format.range.back();
-  }
-  if (picture.white == picture.black) {
+  const std::optional<ValueRange> range = stated_range(image, format.range, RangeScope::deep);
+  if (!range) {
     throw InputError("it does not say which value is white; give --range");
   }
-  if (image.dicom && image.dicom->inverted) {
-    std::swap(picture.black, picture.white);
-  }
-  return picture;
+  return {chosen_bands(image, format.bands), *range};
 }
 
-at::Tensor eight_bit_scale(const Picture& picture) {
-  if (picture.pixels.scalar_type() == at::kByte && picture.black == 0 && picture.white == 255) {
-    return picture.pixels.contiguous();
-  }
-  const at::Tensor above_black = picture.pixels.to(at::kFloat) - picture.black;
-  return above_black.mul_(255 / (picture.white - picture.black)).clamp_(0, 255).contiguous();
-}
-
-at::Tensor tile_pixels(const at::Tensor& scene, const Tile& tile) {
+at::Tensor tile_pixels(const at::Tensor& scene, const Tile& tile, double fill) {
   if (tile.size == 0) {
     return scene;
   }
   const Extent scaled = scaled_extent({scene.size(1), scene.size(0)}, tile.scale);
   const std::int64_t height = std::min<std::int64_t>(tile.size, scaled.height - tile.top);
   const std::int64_t width = std::min<std::int64_t>(tile.size, scaled.width - tile.left);
-  at::Tensor pixels = scene.new_zeros({tile.size, tile.size, scene.size(2)});
+  at::Tensor pixels =
+      scene.new_full({tile.size, tile.size, scene.size(2)},
+                     scene.scalar_type() == at::kUInt16 ? std::clamp(fill, 0.0, 65535.0) : fill);
   const at::Tensor filled = pixels.narrow(0, 0, height).narrow(1, 0, width);
   if (tile.scale == 1) {
     filled.copy_(scene.narrow(0, tile.top, height).narrow(1, tile.left, width));

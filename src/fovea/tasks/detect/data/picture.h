@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "fovea/data/transform/intensity.h"
 #include "fovea/io/image/image.h"
 #include "fovea/tasks/detect/geometry/tiling.h"
 
@@ -25,20 +26,18 @@ void require_valid(const PixelFormat& format);
 struct Picture {
   /// [height, width, 1 or 3], in the image's own type, with any strides.
   at::Tensor pixels;
-  double black = 0;
-  double white = 255;
+  ValueRange range{0, 255};
 };
 
-/// Throws InputError, without a path, unless the image has one frame and the channels needed.
+/// Throws InputError, without a path, unless the image has one frame.
+void require_one_frame(std::int64_t frames);
+/// Also unless it has the channels needed.
 void require_usable(const Image& image, const PixelFormat& format);
 /// Also throws if neither the image nor `format` says which value is white.
 Picture picture_of(const Image& image, const PixelFormat& format);
 
-/// The same pixels in 0..255: uint8 as they are, and anything deeper as float32.
-at::Tensor eight_bit_scale(const Picture& picture);
-
-/// One tile of a scene [height, width, channels], in the scene's type, with zeros beyond its right
+/// One tile of a scene [height, width, channels], in the scene's type, with `fill` beyond its right
 /// and lower edge. Rescaling is OpenCV's bicubic, and touches only the pixels under the tile.
-at::Tensor tile_pixels(const at::Tensor& scene, const Tile& tile);
+at::Tensor tile_pixels(const at::Tensor& scene, const Tile& tile, double fill = 0);
 
 }  // namespace fovea::detect

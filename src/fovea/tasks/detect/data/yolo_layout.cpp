@@ -39,7 +39,7 @@ Path locate_source(const Path& yaml, const std::string& root, const std::string&
 
 Scenes source_scenes(const Path& source) {
   if (std::filesystem::is_directory(source)) {
-    return pair_files(folders_inside(source).value_or(folders_for_images(source)));
+    return pair_scenes(folders_inside(source).value_or(folders_for_images(source)));
   }
   Scenes scenes;
   for (const auto& [text, origin] : read_list(source)) {
@@ -113,7 +113,7 @@ Scenes yolo_scenes(const Path& yaml, const YoloDescription& description) {
         throw InputError("{}: `{}` names '{}', which does not exist", yaml.string(), sources->first,
                          written);
       }
-      for (Scene& scene : source.empty() ? Scenes() : source_scenes(source)) {
+      for (SceneFiles& scene : source.empty() ? Scenes() : source_scenes(source)) {
         scene.subset = subset;
         scenes.push_back(std::move(scene));
       }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "fovea/io/boxes/yolo_yaml.h"
-#include "fovea/tasks/detect/data/scene.h"
+#include "fovea/tasks/detect/data/scene_files.h"
 
 namespace fovea::detect {
 

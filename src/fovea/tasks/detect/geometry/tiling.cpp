@@ -6,6 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/infer/windows.h"
 
 namespace fovea::detect {
 namespace {
@@ -27,8 +28,9 @@ void require_valid(const Tiling& tiling) {
   if (tiling.size == 0) {
     return;
   }
-  if (tiling.size < 32 || tiling.size > kMaxTileSize) {
-    throw InputError("the tile size is {}, expected 32 to {}", tiling.size, kMaxTileSize);
+  if (tiling.size < kMinTileSize || tiling.size > kMaxTileSize) {
+    throw InputError("the tile size is {}, expected {} to {}", tiling.size, kMinTileSize,
+                     kMaxTileSize);
   }
   if (tiling.overlap < 0 || tiling.overlap >= tiling.size) {
     throw InputError("the overlap is {}, expected less than the tile size {}; set --overlap",
@@ -42,15 +44,8 @@ void require_valid(const Tiling& tiling) {
   }
 }
 
-Json to_json(const Tiling& tiling) {
-  return {{"size", tiling.size}, {"overlap", tiling.overlap}, {"scales", tiling.scales}};
-}
-
-Tiling tiling_from_json(const Json& json) {
-  Tiling tiling{json.at("size").get<int>(), json.at("overlap").get<int>(),
-                json.at("scales").get<std::vector<double>>()};
-  require_valid(tiling);
-  return tiling;
+int usual_overlap(int tile_size) {
+  return tile_size == 0 ? Tiling().overlap : std::min(Tiling().overlap, tile_size / 3);
 }
 
 Point origin_of(const Tile& tile) {
@@ -64,21 +59,12 @@ Extent scaled_extent(Extent scene, double scale) {
   return {scaled(scene.width), scaled(scene.height)};
 }
 
-std::vector<std::int64_t> tile_origins(std::int64_t side, int size, int overlap) {
-  std::vector<std::int64_t> origins;
-  for (std::int64_t origin = 0; origin + size < side; origin += size - overlap) {
-    origins.push_back(origin);
-  }
-  origins.push_back(std::max<std::int64_t>(side - size, 0));
-  return origins;
-}
-
 std::vector<Tile> tiles_of(Extent scene, const Tiling& tiling) {
   std::vector<Tile> tiles;
   for (const double scale : tiling.scales) {
     const Extent scaled = scaled_extent(scene, scale);
-    const auto tops = tile_origins(scaled.height, tiling.size, tiling.overlap);
-    const auto lefts = tile_origins(scaled.width, tiling.size, tiling.overlap);
+    const auto tops = infer::window_origins(scaled.height, tiling.size, tiling.overlap);
+    const auto lefts = infer::window_origins(scaled.width, tiling.size, tiling.overlap);
     if (tiles.size() + tops.size() * lefts.size() > kMaxTilesOfScene) {
       throw InputError(
           "a scene of {} x {} would give more than {} tiles; lower --overlap or --scales",
@@ -94,7 +80,7 @@ std::vector<Tile> tiles_of(Extent scene, const Tiling& tiling) {
 }
 
 std::vector<Tile> views_of(const std::string& id, Extent scene, const Tiling& tiling) {
-  const bool fits = std::max(scene.width, scene.height) <= tiling.size;
+  const bool fits = scene.longer_side() <= tiling.size;
   const bool has_full_scale = std::ranges::count(tiling.scales, 1.0) > 0;
   if (tiling.size == 0 || (fits && (has_full_scale || parse_tile_name(id)))) {
     return {Tile{.size = tiling.size}};

@@ -1,18 +1,20 @@
 // Where tiles lie, what they are called, and what they keep of an object. No pixels here.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json_fields.h"
 #include "fovea/tasks/detect/geometry/objects.h"
 
 namespace fovea::detect {
 
 inline constexpr double kMinTileScale = 0.01;
 inline constexpr double kMaxTileScale = 16;
+inline constexpr int kMinTileSize = 32;
 inline constexpr int kMaxTileSize = 16384;
 inline constexpr std::size_t kMaxTilesOfScene = 1'000'000;
 
@@ -27,12 +29,20 @@ struct Tiling {
 
 /// Throws InputError for an overlap that leaves no step, or a scale that is repeated or absurd.
 void require_valid(const Tiling& tiling);
-Json to_json(const Tiling& tiling);
-Tiling tiling_from_json(const Json& json);
+/// Keeps the overlap to a third of a small tile.
+int usual_overlap(int tile_size);
+
+void visit(Tiling& tiling, const auto& field) {
+  field("size", tiling.size);
+  field("overlap", tiling.overlap);
+  field("scales", tiling.scales);
+}
 
 struct Extent {
   std::int64_t width = 0;
   std::int64_t height = 0;
+
+  std::int64_t longer_side() const { return std::max(width, height); }
 };
 
 Extent scaled_extent(Extent scene, double scale);
@@ -46,8 +56,7 @@ struct Tile {
   int size = 0;
 };
 
-/// Origins along one side. The last tile moves back to end at the edge.
-std::vector<std::int64_t> tile_origins(std::int64_t side, int size, int overlap);
+/// The last tile of a row or column moves back to end at the edge.
 std::vector<Tile> tiles_of(Extent scene, const Tiling& tiling);
 /// What a network looks at, one after another, to cover the image `id`. An image that fits in one
 /// tile is not rescaled if it is a tile itself, or if 1 is among the scales.

@@ -15,6 +15,8 @@
 namespace fovea::detect {
 namespace {
 
+constexpr std::int64_t kBoxColumns = 10;
+
 Fields mean_of_members(const std::vector<Fields>& each) {
   return each.size() == 1 ? each.front() : mean_fields(each);
 }
@@ -37,18 +39,39 @@ bool has_sane_corners(const Quad& corners) {
 
 }  // namespace
 
+at::Tensor box_rows(const Detections& detections) {
+  std::vector<double> values;
+  for (const auto& [corners, label, score] : detections) {
+    values.insert(values.end(), {static_cast<double>(label), score});
+    for (const Point& corner : corners) {
+      values.insert(values.end(), {corner.x, corner.y});
+    }
+  }
+  return at::tensor(values, at::kDouble).view({std::ssize(detections), kBoxColumns});
+}
+
+Detections detections_in(const at::Tensor& rows) {
+  const at::Tensor table = rows.contiguous();
+  Detections detections;
+  detections.reserve(table.size(0));
+  for (std::int64_t i = 0; i < table.size(0); ++i) {
+    const std::span row(table.const_data_ptr<double>() + i * kBoxColumns, kBoxColumns);
+    detections.push_back({quad_from(row.subspan(2)), static_cast<int>(row[0]), row[1]});
+  }
+  return detections;
+}
+
 Ensemble load_ensemble(const std::vector<ModelFile>& models, at::Device device) {
   Ensemble ensemble;
   ensemble.reserve(models.size());
   for (const ModelFile& model : models) {
-    const ModelSettings settings = model_settings(model.info, model.path);
-    if (settings.classes != models.front().info.classes) {
+    const ModelSpec spec = model_spec(model.info, model.path);
+    if (spec.classes != models.front().info.classes) {
       throw InputError("{}: its classes are {}, but those of {} are {}", model.path.string(),
-                       join(settings.classes, ", "), models.front().path.string(),
+                       join(spec.classes, ", "), models.front().path.string(),
                        join(models.front().info.classes, ", "));
     }
-    const auto network =
-        std::make_shared<Network>(settings.architecture, std::ssize(settings.classes));
+    const auto network = std::make_shared<Network>(spec.architecture, std::ssize(spec.classes));
     load_strict(*network, model.weights, model.path.string());
     network->to(device);
     network->eval();
@@ -75,13 +98,19 @@ Fields Pass::boxes_at(const at::Tensor& cells) const {
   return mean_of_members(each);
 }
 
-std::vector<Detections> Pass::decode(const DecodeSettings& settings) const {
+Fields Pass::decode(const DecodeSettings& settings) const {
   const at::Tensor scores = as_cpu_floats(heat_).sigmoid();
   const std::int64_t side = scores.size(2);
   std::vector<std::pair<std::int64_t, Peak>> peaks;
   std::vector<std::int64_t> cells;
+  std::vector<std::int64_t> over_limit;
   for (std::int64_t image = 0; image < scores.size(0); ++image) {
-    for (const Peak& peak : find_peaks(scores[image], settings.threshold, settings.max_boxes)) {
+    std::vector<Peak> own = find_peaks(scores[image], settings.threshold);
+    const std::int64_t kept =
+        std::min(std::ssize(own), settings.max_boxes.value_or(std::ssize(own)));
+    over_limit.push_back(std::ssize(own) - kept);
+    own.resize(kept);
+    for (const Peak& peak : own) {
       peaks.emplace_back(image, peak);
       cells.push_back(image * side * side + peak.cell);
     }
@@ -100,7 +129,17 @@ std::vector<Detections> Pass::decode(const DecodeSettings& settings) const {
       found[image].push_back({corners, peak.label, peak.score});
     }
   }
-  return found;
+  Detections all;
+  std::vector<std::int64_t> counts;
+  for (const Detections& own : found) {
+    // An affine map changes no IoU, so suppressing in input pixels is the same as in the scene's.
+    const Detections kept = suppress_overlaps(own, settings.nms_iou);
+    all.insert(all.end(), kept.begin(), kept.end());
+    counts.push_back(std::ssize(kept));
+  }
+  return {{"boxes", box_rows(all)},
+          {"counts", at::tensor(counts)},
+          {"over_limit", at::tensor(over_limit)}};
 }
 
 }  // namespace fovea::detect

@@ -131,7 +131,7 @@ Fields collate_targets(const std::vector<Fields>& samples) {
   return stack_fields(padded);
 }
 
-std::vector<Peak> find_peaks(const at::Tensor& heat, double threshold, std::int64_t limit) {
+std::vector<Peak> find_peaks(const at::Tensor& heat, double threshold) {
   const at::Tensor maps = heat.contiguous();
   const std::int64_t side = maps.size(2);
   const auto lowest = static_cast<float>(threshold);
@@ -145,7 +145,6 @@ std::vector<Peak> find_peaks(const at::Tensor& heat, double threshold, std::int6
     }
   }
   std::ranges::stable_sort(peaks, std::greater<>(), &Peak::score);
-  peaks.resize(std::min(peaks.size(), static_cast<std::size_t>(limit)));
   return peaks;
 }
 

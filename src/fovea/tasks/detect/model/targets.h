@@ -45,9 +45,9 @@ struct Peak {
   float score = 0;
 };
 
-/// The highest `limit` cells above `threshold` that equal their 3x3 maximum, by falling score.
+/// The cells above `threshold` that equal their 3x3 maximum, by falling score.
 /// `heat`: one image's probabilities, [classes, side, side], on the CPU.
-std::vector<Peak> find_peaks(const at::Tensor& heat, double threshold, std::int64_t limit);
+std::vector<Peak> find_peaks(const at::Tensor& heat, double threshold);
 
 /// A parallelogram in input pixels, from what the heads give at a peak. `offset` has two values,
 /// and `rotated` is a probability.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "fovea/tasks/detect/geometry/spatial_index.h"
 #include "fovea/train/metrics.h"
@@ -14,9 +15,9 @@ bool counts_as_object(const Object& object, const ScoringSettings& settings) {
   return settings.count_difficult || !object.difficult();
 }
 
-double count_of_objects(const ClassVerdicts& judged, const std::vector<double>& counts) {
+double count_of_objects(const ClassVerdicts& judged, std::span<const double> counts) {
   double objects = 0;
-  for (const std::size_t image : judged.object_images) {
+  for (const std::uint32_t image : judged.object_images) {
     objects += counts[image];
   }
   return objects;
@@ -75,39 +76,41 @@ Matching match_image(Detections found, const Objects& truth, const ScoringSettin
   return matching;
 }
 
-std::vector<ClassVerdicts> judge_classes(const std::vector<Detections>& found,
-                                         const std::vector<Objects>& truth, std::size_t classes,
-                                         const ScoringSettings& settings) {
-  std::vector<ClassVerdicts> judged(classes);
-  for (std::size_t image = 0; image < truth.size(); ++image) {
-    const Matching matching = match_image(found[image], truth[image], settings);
-    for (const auto& [detection, correct] : matching.detections) {
-      judged[detection.label].verdicts.push_back({detection.score, correct, image});
-    }
-    for (const Object& object : truth[image]) {
-      if (counts_as_object(object, settings)) {
-        judged[object.label].object_images.push_back(image);
-      }
+void judge_image(std::vector<ClassVerdicts>& judged, std::uint32_t image, const Detections& found,
+                 const Objects& truth, const ScoringSettings& settings) {
+  const Matching matching = match_image(found, truth, settings);
+  for (const auto& [detection, correct] : matching.detections) {
+    judged[detection.label].verdicts.push_back({detection.score, image, correct});
+  }
+  for (const Detection& detection : found) {
+    ++judged[detection.label].detections;
+  }
+  for (const Object& object : truth) {
+    if (counts_as_object(object, settings)) {
+      judged[object.label].object_images.push_back(image);
     }
   }
+}
+
+void sort_verdicts(std::vector<ClassVerdicts>& judged) {
   for (ClassVerdicts& one : judged) {
     std::ranges::stable_sort(one.verdicts, std::greater<>(), &Verdict::score);
   }
-  return judged;
 }
 
 std::vector<CurvePoint> precision_envelope(const ClassVerdicts& judged,
-                                           const std::vector<double>& counts) {
+                                           std::span<const double> counts) {
   const double objects = count_of_objects(judged, counts);
   std::vector<CurvePoint> curve;
-  curve.reserve(judged.verdicts.size());
+  curve.reserve(judged.object_images.size());
   double hits = 0;
   double taken = 0;
   for (const Verdict& verdict : judged.verdicts) {
-    if (const double count = counts[verdict.image]; count > 0) {
-      hits += verdict.correct ? count : 0;
-      taken += count;
-      curve.push_back({hits / objects, hits / taken});
+    taken += counts[verdict.image];
+    // Not asking whether the image was drawn saves a branch that no processor can foresee.
+    if (verdict.correct) {
+      hits += counts[verdict.image];
+      curve.push_back({hits / objects, taken > 0 ? hits / taken : 0});
     }
   }
   for (std::size_t i = curve.size(); i > 1; --i) {
@@ -116,7 +119,7 @@ std::vector<CurvePoint> precision_envelope(const ClassVerdicts& judged,
   return curve;
 }
 
-double average_precision(const ClassVerdicts& judged, const std::vector<double>& counts,
+double average_precision(const ClassVerdicts& judged, std::span<const double> counts,
                          const ScoringSettings& settings) {
   if (count_of_objects(judged, counts) == 0) {
     return kUndefined;
@@ -125,38 +128,19 @@ double average_precision(const ClassVerdicts& judged, const std::vector<double>&
   return 100 * (settings.ap == "area" ? area_ap(curve) : eleven_point_ap(curve));
 }
 
-std::vector<ClassScore> score_classes(const std::vector<Detections>& found,
-                                      const std::vector<Objects>& truth, std::size_t classes,
-                                      const ScoringSettings& settings) {
-  const std::vector<double> once(truth.size(), 1);
-  std::vector<ClassScore> scores;
-  for (const ClassVerdicts& judged : judge_classes(found, truth, classes, settings)) {
-    const auto hits =
-        static_cast<double>(std::ranges::count(judged.verdicts, true, &Verdict::correct));
-    const std::int64_t objects = std::ssize(judged.object_images);
-    scores.push_back(
-        {.ap = average_precision(judged, once, settings),
-         .recall = objects > 0 ? 100 * (hits / static_cast<double>(objects)) : kUndefined,
-         .objects = objects});
-  }
-  for (const Detections& detections : found) {
-    for (const Detection& detection : detections) {
-      ++scores[detection.label].detections;
+double mean_ap(const std::vector<ClassVerdicts>& judged, std::span<const double> counts,
+               const ScoringSettings& settings) {
+  std::vector<double> defined;
+  for (const ClassVerdicts& one : judged) {
+    if (const double ap = average_precision(one, counts, settings); !std::isnan(ap)) {
+      defined.push_back(ap);
     }
   }
-  return scores;
-}
-
-double mean_ap(const std::vector<ClassScore>& scores) {
-  double sum = 0;
-  int defined = 0;
-  for (const ClassScore& score : scores) {
-    if (!std::isnan(score.ap)) {
-      sum += score.ap;
-      ++defined;
-    }
-  }
-  return defined == 0 ? kUndefined : sum / defined;
+  // So that the order of the classes does not change the rounding.
+  std::ranges::sort(defined);
+  return defined.empty() ? kUndefined
+                         : std::accumulate(defined.begin(), defined.end(), 0.0) /
+                               static_cast<double>(defined.size());
 }
 
 }  // namespace fovea::detect

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,15 +18,6 @@ struct ScoringSettings {
   bool count_difficult = false;
 };
 
-struct ClassScore {
-  /// Both in percent, and NaN for a class without objects.
-  double ap = 0;
-  double recall = 0;
-  /// Not counting difficult ones.
-  std::int64_t objects = 0;
-  std::int64_t detections = 0;
-};
-
 /// One image's detections held against its objects.
 struct Matching {
   /// By falling score, each with whether it is right; without those that hit a difficult object.
@@ -39,39 +31,40 @@ Matching match_image(Detections found, const Objects& truth, const ScoringSettin
 /// A detection that counts, as a true or a false positive.
 struct Verdict {
   double score = 0;
+  std::uint32_t image = 0;
   bool correct = false;
-  std::size_t image = 0;
 };
 
 struct ClassVerdicts {
   /// By falling score.
   std::vector<Verdict> verdicts;
   /// The image of each object that counts.
-  std::vector<std::size_t> object_images;
+  std::vector<std::uint32_t> object_images;
+  /// With those that count neither way.
+  std::int64_t detections = 0;
 };
 
-std::vector<ClassVerdicts> judge_classes(const std::vector<Detections>& found,
-                                         const std::vector<Objects>& truth, std::size_t classes,
-                                         const ScoringSettings& settings);
+/// Adds one image to each class's verdicts, which are then not yet sorted.
+void judge_image(std::vector<ClassVerdicts>& judged, std::uint32_t image, const Detections& found,
+                 const Objects& truth, const ScoringSettings& settings);
+/// Equal scores stay in the order in which they were added.
+void sort_verdicts(std::vector<ClassVerdicts>& judged);
 
 struct CurvePoint {
   double recall = 0;
   double precision = 0;
 };
 
-/// Each point has the best precision at its recall or beyond. Image i is taken `counts[i]` times.
+/// A point for each right detection, with the best precision at its recall or beyond. Image i is
+/// taken `counts[i]` times.
 std::vector<CurvePoint> precision_envelope(const ClassVerdicts& judged,
-                                           const std::vector<double>& counts);
+                                           std::span<const double> counts);
 /// In percent, and NaN without objects.
-double average_precision(const ClassVerdicts& judged, const std::vector<double>& counts,
+double average_precision(const ClassVerdicts& judged, std::span<const double> counts,
                          const ScoringSettings& settings);
 
-/// One entry per class. `found` and `truth` have one entry per image.
-std::vector<ClassScore> score_classes(const std::vector<Detections>& found,
-                                      const std::vector<Objects>& truth, std::size_t classes,
-                                      const ScoringSettings& settings);
-
 /// The mean over the classes that have objects; NaN if none has.
-double mean_ap(const std::vector<ClassScore>& scores);
+double mean_ap(const std::vector<ClassVerdicts>& judged, std::span<const double> counts,
+               const ScoringSettings& settings);
 
 }  // namespace fovea::detect

@@ -95,7 +95,9 @@ class Canvas {
 
 at::Tensor draw_detections(const Picture& picture, const Detections& detections,
                            const ClassNames& classes) {
-  at::Tensor pixels = eight_bit_scale(picture).to(at::kByte).expand({-1, -1, 3}).contiguous();
+  at::Tensor pixels = to_eight_bit_scale(picture.pixels, picture.range)
+                          .expand({-1, -1, 3})
+                          .to(at::kByte, false, true, at::MemoryFormat::Contiguous);
   const std::int64_t dot = std::max(pixels.size(0), pixels.size(1)) < 400 ? 1 : 2;
   const bool has_room =
       std::ssize(detections) <= 4 + pixels.size(0) * pixels.size(1) / kPixelsPerCaption;

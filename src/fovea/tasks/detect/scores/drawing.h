@@ -8,7 +8,6 @@ namespace fovea::detect {
 
 /// The picture as uint8 RGB [height, width, 3], with each box outlined in its class's colour.
 /// Class and score are written beside the boxes, unless there are so many that this hides them.
-/// It may draw on the picture's own pixels, to spare a large scene a copy.
 at::Tensor draw_detections(const Picture& picture, const Detections& detections,
                            const ClassNames& classes);
 

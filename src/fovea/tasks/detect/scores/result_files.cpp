@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/text.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/folder.h"
@@ -22,6 +22,11 @@ constexpr std::size_t kResultFaultsShown = 100;
 
 std::string result_file_stem(const std::string& name) {
   return safe_file_name(std::string(kResultPrefix) + name);
+}
+
+/// For a class whose plain stem another class has too, as "cell<5" and "cell>5" do.
+std::string distinct_file_stem(const std::string& name) {
+  return result_file_stem(fmt::format("{}-{}", name, checksum_text(checksum(class_key(name)))));
 }
 
 bool is_result_file(const Path& path) {
@@ -44,9 +49,11 @@ std::vector<Path> find_result_files(const Path& path) {
 
 int label_of_result_file(const Path& file, ClassNames& classes) {
   const std::string stem = file.stem().string();
-  for (int label = 0; label < std::ssize(classes); ++label) {
-    if (class_key(result_file_stem(classes[label])) == class_key(stem)) {
-      return label;
+  for (const auto stem_of : {distinct_file_stem, result_file_stem}) {
+    for (int label = 0; label < std::ssize(classes); ++label) {
+      if (class_key(stem_of(classes[label])) == class_key(stem)) {
+        return label;
+      }
     }
   }
   classes.push_back(stem.substr(kResultPrefix.size()));
@@ -70,29 +77,27 @@ void add_result_line(const std::vector<std::string>& words, int label, Results& 
 
 }  // namespace
 
-Results results_of(const Scenes& scenes, const std::vector<Detections>& found) {
-  Results results;
-  for (std::size_t i = 0; i < scenes.size(); ++i) {
-    Detections& all = results[result_id(scenes[i].id)];
-    all.insert(all.end(), found[i].begin(), found[i].end());
-  }
-  return results;
-}
-
 void write_results(const Path& folder, const Results& results, const ClassNames& classes) {
   std::vector<std::string> texts(classes.size());
   for (const auto& [id, detections] : results) {
     for (const Detection& detection : detections) {
       std::string& text = texts[detection.label];
-      text += fmt::format("{} {:.12f}", id, detection.score);
+      text += fmt::format("{} {}", id, static_cast<float>(detection.score));
       for (const Point& corner : detection.corners) {
         text += fmt::format(" {:.1f} {:.1f}", corner.x, corner.y);
       }
       text += '\n';
     }
   }
+  std::multiset<std::string> stems;
+  for (const std::string& name : classes) {
+    stems.insert(class_key(result_file_stem(name)));
+  }
   for (std::size_t label = 0; label < classes.size(); ++label) {
-    write_file(folder / (result_file_stem(classes[label]) + ".txt"), texts[label]);
+    const std::string plain = result_file_stem(classes[label]);
+    const std::string stem =
+        stems.count(class_key(plain)) > 1 ? distinct_file_stem(classes[label]) : plain;
+    write_file(folder / (stem + ".txt"), texts[label]);
   }
 }
 
@@ -101,7 +106,7 @@ std::string result_id(std::string stem) {
   return join(split_words(stem), " ");
 }
 
-Results read_results(const Path& path, ClassNames& classes) {
+Results read_results(const Path& path, ClassNames& classes, Findings& findings) {
   Results results;
   std::vector<std::string> faults;
   std::map<int, Path> file_of_label;
@@ -133,15 +138,18 @@ Results read_results(const Path& path, ClassNames& classes) {
   }
   for (int label = 0; label < std::ssize(classes); ++label) {
     if (!file_of_label.contains(label)) {
-      log_warning(fmt::format("{}: there is no {}.txt, so that class has no detections",
-                              path.string(), result_file_stem(classes[label])));
+      findings.push_back({FindingKind::missing,
+                          Severity::warning,
+                          fmt::format("{}: there is no {}.txt, so that class has no detections",
+                                      path.string(), result_file_stem(classes[label])),
+                          {path.string()}});
     }
   }
   return results;
 }
 
 Results merge_tile_results(const Results& results, const std::string& tile_names, double nms_iou,
-                           const std::map<std::string, std::size_t>& keep) {
+                           const std::set<std::string>& keep) {
   Results merged;
   std::set<std::string> tiled_scenes;
   for (const auto& [id, detections] : results) {

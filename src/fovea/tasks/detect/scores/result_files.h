@@ -2,11 +2,14 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/tasks/detect/data/scene.h"
+#include "fovea/data/study/findings.h"
+#include "fovea/tasks/detect/data/classes.h"
+#include "fovea/tasks/detect/geometry/objects.h"
 
 namespace fovea::detect {
 
@@ -16,19 +19,17 @@ using Results = std::map<std::string, Detections>;
 /// A file's stem as it reads back from a result file: each run of blanks is one space.
 std::string result_id(std::string stem);
 
-/// `found` has one entry per scene.
-Results results_of(const Scenes& scenes, const std::vector<Detections>& found);
-
-/// One file per class, also where it is empty.
+/// One file per class, also where it is empty. Scores keep every digit of a float32, and so their
+/// order and their ties.
 void write_results(const Path& folder, const Results& results, const ClassNames& classes);
 
 /// Reads a folder of result files, or one of them. A class that is not yet in `classes` is added.
 /// Throws one InputError with every malformed line.
-Results read_results(const Path& path, ClassNames& classes);
+Results read_results(const Path& path, ClassNames& classes, Findings& findings);
 
 /// Moves the detections of each id that names a tile, and that `keep` does not hold, to the tile's
 /// scene, and suppresses overlaps there. `tile_names` is as for scale_of().
 Results merge_tile_results(const Results& results, const std::string& tile_names, double nms_iou,
-                           const std::map<std::string, std::size_t>& keep = {});
+                           const std::set<std::string>& keep = {});
 
 }  // namespace fovea::detect

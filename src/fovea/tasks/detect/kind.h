@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fovea/workflow/task_commands.h"
+#include "fovea/workflow/task_kind.h"
 
 namespace fovea::detect {
 

@@ -23,11 +23,23 @@ struct Preprocessing {
   std::string resize = "fit";
   PixelFormat format;
   Tiling tiling;
-  /// The longest side among the images or tiles of training; 0 if it is not known.
+  /// The longer side of the images or tiles of training, at most; 0 if it is not known.
   std::int64_t trained_side = 0;
+
+  // A model file holds neither of these.
+  /// Whether, without a tiling, a scene of over twice `trained_side` is cut into tiles of that.
+  bool tiles_large_scenes = true;
+  /// Their overlap. Unset: a third.
+  std::optional<int> large_scene_overlap;
 };
 
-struct ModelSettings {
+/// An image that is more than this many times as long as those of training is a large scene.
+inline constexpr std::int64_t kLargeSceneFactor = 2;
+
+/// How a scene of this size is cut.
+Tiling tiling_for(const Preprocessing& steps, Extent scene);
+
+struct ModelSpec {
   Architecture architecture;
   ClassNames classes;
   Preprocessing preprocessing;
@@ -35,9 +47,9 @@ struct ModelSettings {
 
 void require_valid(const Preprocessing& preprocessing);
 
-ModelInfo to_model_info(const ModelSettings& settings);
+ModelInfo to_model_info(const ModelSpec& spec);
 /// `path` is only for errors.
-ModelSettings model_settings(const ModelInfo& info, const Path& path);
+ModelSpec model_spec(const ModelInfo& info, const Path& path);
 
 /// The backbone that the names and shapes of a detector's tensors show, among the ResNets.
 std::optional<std::string> backbone_of(const StateDict& weights);

@@ -1,4 +1,4 @@
-#include "fovea/tasks/detect/scores/report_material.h"
+#include "fovea/tasks/detect/scores/illustration.h"
 
 #include <ATen/ATen.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "fovea/score/bootstrap.h"
+#include "fovea/tasks/detect/data/annotation.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::detect {
@@ -17,20 +17,20 @@ constexpr std::int64_t kScenePictureSide = 512;
 /// Of a larger scene only a part is shown, or its objects would be too small to see.
 constexpr std::int64_t kLargestShownSide = 1024;
 constexpr std::size_t kMostOutlines = 1000;
-constexpr int kMapResamples = 500;
 constexpr Pen kFoundPen{0x3ddc97};
 constexpr Pen kFalsePen{0xff6b5e};
 constexpr Pen kMissedPen{0xffd84d, true};
 
-Section precision_section(const std::vector<ClassVerdicts>& judged, const TaskParts& parts) {
-  const std::vector<double> once(parts.validation->scenes().size(), 1);
+Section precision_section(const BoxScorer& scorer, const ClassNames& classes) {
+  const std::vector<ClassVerdicts>& judged = scorer.judged();
+  const std::vector<double> once(scorer.rows().size(), 1);
   std::vector<ChartLine> lines;
   for (std::size_t label = 0; label < judged.size(); ++label) {
-    const double ap = average_precision(judged[label], once, parts.scoring);
+    const double ap = average_precision(judged[label], once, scorer.settings());
     if (std::isnan(ap)) {
       continue;
     }
-    ChartLine line{.label = fmt::format("{} (AP {:.1f})", parts.model.classes[label], ap)};
+    ChartLine line{.label = fmt::format("{} (AP {:.1f})", classes[label], ap)};
     for (const auto& [recall, precision] : precision_envelope(judged[label], once)) {
       // A precision holds from the recall before it on.
       line.x.insert(line.x.end(), {line.x.empty() ? 0 : line.x.back(), recall});
@@ -44,7 +44,7 @@ Section precision_section(const std::vector<ClassVerdicts>& judged, const TaskPa
       .title = "Precision and recall",
       .note = fmt::format("The best precision at each recall or beyond. A detection is right if "
                           "its IoU with an object is above {:g}.",
-                          parts.scoring.match_iou),
+                          scorer.settings().match_iou),
       .charts = spread_over_charts({.name = "precision_recall",
                                     .title = "Precision against recall",
                                     .x_label = "recall",
@@ -95,20 +95,23 @@ struct MarkedBox {
 };
 
 struct MarkedScene {
-  const Scene* scene = nullptr;
+  std::int64_t index = 0;
   std::vector<MarkedBox> boxes;
   std::int64_t found = 0;
   std::int64_t false_alarms = 0;
   std::int64_t missed = 0;
 };
 
-MarkedScene mark_scene(const Scene& scene, Detections detections, double threshold,
-                       const TaskParts& parts) {
-  const ClassNames& classes = parts.model.classes;
+MarkedScene mark_scene(const Study& study, const BoxScorer& scorer, const BoxScorer::Row& row,
+                       double threshold) {
+  const ClassNames& classes = study.classes;
+  Detections detections = row.found;
+
   const auto name_of = [&](int label) { return classes.size() > 1 ? classes[label] + " " : ""; };
   std::erase_if(detections, [&](const Detection& one) { return one.score < threshold; });
-  const Matching matching = match_image(detections, scene.objects, parts.scoring);
-  MarkedScene marked{&scene};
+  const Matching matching =
+      match_image(detections, objects_of(study[row.index]), scorer.settings());
+  MarkedScene marked{row.index};
   for (const auto& [detection, correct] : matching.detections) {
     ++(correct ? marked.found : marked.false_alarms);
     marked.boxes.push_back({detection.corners, correct ? kFoundPen : kFalsePen,
@@ -121,9 +124,8 @@ MarkedScene mark_scene(const Scene& scene, Detections detections, double thresho
   return marked;
 }
 
-Card scene_card(const MarkedScene& marked, const PixelFormat& format,
-                const ImageReadOptions& reading) {
-  Picture picture = picture_of(read_image(marked.scene->image, reading), format);
+Card scene_card(const Study& study, const MarkedScene& marked, const PixelFormat& format) {
+  Picture picture = picture_of(study.image(marked.index), format);
   const std::int64_t height = std::min(picture.pixels.size(0), kLargestShownSide);
   const std::int64_t width = std::min(picture.pixels.size(1), kLargestShownSide);
   const bool is_part = height < picture.pixels.size(0) || width < picture.pixels.size(1);
@@ -138,7 +140,7 @@ Card scene_card(const MarkedScene& marked, const PixelFormat& format,
 
   Panel panel = picture_panel(
       is_part ? fmt::format("{} × {} pixels from ({}, {})", width, height, left, top) : "",
-      eight_bit_scale(picture) / 255, kScenePictureSide);
+      to_unit_scale(picture.pixels, picture.range), kScenePictureSide);
   const double zoom = static_cast<double>(panel.width) / static_cast<double>(width);
   const Point origin{static_cast<double>(left), static_cast<double>(top)};
   const Bounds window{origin.x, origin.y, origin.x + static_cast<double>(width),
@@ -152,17 +154,17 @@ Card scene_card(const MarkedScene& marked, const PixelFormat& format,
       }
     }
   }
-  return {marked.scene->name,
+  return {study[marked.index].name,
           fmt::format("{} found, {} missed, {} false", marked.found, marked.missed,
                       marked.false_alarms),
           {panel}};
 }
 
-Section boxes_section(const TaskParts& parts, const std::vector<Detections>& found,
-                      double threshold, const ImageReadOptions& reading) {
+Section boxes_section(const Study& study, const BoxScorer& scorer, double threshold,
+                      const PixelFormat& format) {
   std::vector<MarkedScene> scenes;
-  for (std::size_t index = 0; index < found.size(); ++index) {
-    scenes.push_back(mark_scene(parts.validation->scenes()[index], found[index], threshold, parts));
+  for (const BoxScorer::Row& row : scorer.rows()) {
+    scenes.push_back(mark_scene(study, scorer, row, threshold));
   }
   const auto margin = [](const MarkedScene& one) {
     return one.found - one.missed - one.false_alarms;
@@ -175,40 +177,24 @@ Section boxes_section(const TaskParts& parts, const std::vector<Detections>& fou
                           threshold),
       .legend = {{kFoundPen, "found"}, {kMissedPen, "missed"}, {kFalsePen, "false"}}};
   for (const std::int64_t rank : spread_indices(std::ssize(scenes), kShownScenes)) {
-    section.cards.push_back(scene_card(scenes[rank], parts.model.preprocessing.format, reading));
+    section.cards.push_back(scene_card(study, scenes[rank], format));
   }
   return section;
 }
 
 }  // namespace
 
-void add_report_material(Material& material, const TaskParts& parts,
-                         const std::vector<Detections>& found, const ImageReadOptions& reading,
-                         std::int64_t seed) {
-  const Scenes& scenes = parts.validation->scenes();
-  const std::vector<ClassVerdicts> judged =
-      judge_classes(found, objects_of(scenes), parts.model.classes.size(), parts.scoring);
-  const Statistic map = [&](const std::vector<double>& counts) {
-    std::vector<ClassScore> scores(judged.size());
-    for (std::size_t label = 0; label < judged.size(); ++label) {
-      scores[label].ap = average_precision(judged[label], counts, parts.scoring);
-    }
-    return mean_ap(scores);
-  };
-  std::vector<std::int64_t> groups(scenes.size());
-  std::ranges::transform(scenes, groups.begin(), &Scene::group);
-  material.scores.push_back({"map", map(std::vector<double>(scenes.size(), 1)),
-                             bootstrap_interval(groups, kMapResamples, seed, map)});
-
-  const auto [precision, recall, f1, best] = threshold_curves(judged);
-  Section& curves = material.sections.emplace_back(precision_section(judged, parts));
+void illustrate_scores(Material& material, const Study& study, const BoxScorer& scorer,
+                       const PixelFormat& format) {
+  const auto [precision, recall, f1, best] = threshold_curves(scorer.judged());
+  Section& curves = material.sections.emplace_back(precision_section(scorer, study.classes));
   curves.charts.push_back({.name = "threshold",
                            .title = "Choosing a threshold",
                            .x_label = "lowest score that is kept",
                            .lines = {thinned(precision), thinned(recall), thinned(f1)},
                            .marks = {{best, fmt::format("best F1 at {:.3f}", best)}},
                            .is_unit_square = true});
-  material.sections.push_back(boxes_section(parts, found, best, reading));
+  material.sections.push_back(boxes_section(study, scorer, best, format));
 }
 
 }  // namespace fovea::detect

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,13 +8,12 @@
 #include "fovea/base/files/files.h"
 #include "fovea/data/study/split/split.h"
 #include "fovea/tasks/detect/data/classes.h"
-#include "fovea/tasks/detect/geometry/tiling.h"
 
 namespace fovea::detect {
 
-/// One image, large or small, with its labels. It may be a tile that was cut earlier.
-struct Scene {
-  /// The file's stem, which result files name it by.
+/// The files of one image, large or small. It may be a tile that was cut earlier.
+struct SceneFiles {
+  /// The file's stem, which lists and result files name it by.
   std::string id;
   /// Unique in its data set: the path below DATA. It is what split.csv lists.
   std::string name;
@@ -28,16 +26,8 @@ struct Scene {
   std::optional<Subset> subset;
   /// The classes that a YOLO index counts; null in other layouts.
   std::shared_ptr<const ClassNames> yolo_names;
-
-  /// These are filled when the files are read.
-  Extent extent;
-  int orientation = 1;
-  Objects objects;
-  std::uint64_t checksum = 0;
-  /// Shared with its twins and with the other tiles of its source.
-  std::int64_t group = 0;
 };
 
-using Scenes = std::vector<Scene>;
+using Scenes = std::vector<SceneFiles>;
 
 }  // namespace fovea::detect

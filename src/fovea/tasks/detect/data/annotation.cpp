@@ -1,0 +1,19 @@
+#include "fovea/tasks/detect/data/annotation.h"
+
+namespace fovea::detect {
+
+Path scene_file(const Case& scene) {
+  return scene.file().empty() && scene.detail.has_value() ? scene.as<Annotation>().file
+                                                          : scene.file();
+}
+
+std::string scene_id(const Case& scene) { return scene_file(scene).stem().string(); }
+
+Extent extent_of(const Case& scene) { return {scene.facts().width, scene.facts().height}; }
+
+const Objects& objects_of(const Case& scene) {
+  static const Objects none;
+  return scene.detail.has_value() ? scene.as<Annotation>().objects : none;
+}
+
+}  // namespace fovea::detect

@@ -1,0 +1,110 @@
+#include "fovea/tasks/detect/model/model_spec.h"
+
+#include <map>
+
+#include "fovea/base/error.h"
+#include "fovea/tasks/detect/model/targets.h"
+
+namespace fovea::detect {
+namespace {
+
+constexpr const char* kArchitectureName = "bbavectors";
+
+// The side that the reference's published weights were trained on is not recorded.
+constexpr std::int64_t kUsualLongestSide = 1500;
+
+}  // namespace
+
+void visit(Architecture& architecture, const auto& field) {
+  std::string name = kArchitectureName;
+  field("name", name);
+  if (name != kArchitectureName) {
+    throw InputError("the network is '{}', expected {}", name, kArchitectureName);
+  }
+  field("trunk", architecture.backbone);
+  field("head_norm", architecture.head_norm);
+  int stride = kStride;
+  field("stride", stride);
+  if (stride != kStride) {
+    throw InputError("the stride is {}, but this network always has {}", stride, kStride);
+  }
+}
+
+void visit(Preprocessing& steps, const auto& field) {
+  field("image_size", steps.image_size);
+  field("resize", steps.resize);
+  std::string input = "BGR, value / white - 0.5";
+  field("input", input, kMayBeAbsent);
+  field("bands", steps.format.bands);
+  field("range", steps.format.range);
+  field("tiling", steps.tiling);
+  field("trained_side", steps.trained_side);
+}
+
+Tiling tiling_for(const Preprocessing& steps, Extent scene) {
+  const auto size = static_cast<int>(
+      std::clamp<std::int64_t>(steps.trained_side > 0 ? steps.trained_side : kUsualLongestSide,
+                               kMinTileSize, kMaxImageSide));
+  if (steps.tiling.size > 0 || !steps.tiles_large_scenes ||
+      scene.longer_side() <= kLargeSceneFactor * size) {
+    return steps.tiling;
+  }
+  Tiling tiling{.size = std::min(size, kMaxTileSize)};
+  tiling.overlap = steps.large_scene_overlap.value_or(tiling.size / 3);
+  require_valid(tiling);
+  return tiling;
+}
+
+void require_valid(const Preprocessing& preprocessing) {
+  const int side = preprocessing.image_size;
+  if (side % kStride != 0 || side < kMinImageSize || side > kMaxImageSize) {
+    throw InputError("the image size is {}, expected a multiple of the stride {} from {} to {}",
+                     side, kStride, kMinImageSize, kMaxImageSize);
+  }
+  if (preprocessing.resize != "fit" && preprocessing.resize != "stretch") {
+    throw InputError("the resizing is '{}', expected fit or stretch", preprocessing.resize);
+  }
+  require_valid(preprocessing.format);
+  require_valid(preprocessing.tiling);
+}
+
+ModelInfo to_model_info(const ModelSpec& spec) {
+  return {.task = kTaskName,
+          .architecture = fields_to_json(spec.architecture),
+          .classes = spec.classes,
+          .preprocessing = fields_to_json(spec.preprocessing)};
+}
+
+ModelSpec model_spec(const ModelInfo& info, const Path& path) {
+  try {
+    ModelSpec spec{.classes = info.classes};
+    fields_from_json(spec.architecture, info.architecture);
+    fields_from_json(spec.preprocessing, info.preprocessing);
+    require_valid(spec.preprocessing);
+    if (spec.classes.empty()) {
+      throw InputError("it names no classes");
+    }
+    return spec;
+  } catch (const std::exception& fault) {
+    throw InputError("{}: not a usable detector: {}", path.string(), fault.what());
+  }
+}
+
+std::optional<std::string> backbone_of(const StateDict& weights) {
+  int blocks = 0;
+  while (weights.contains(fmt::format("base_network.layer3.{}.conv1.weight", blocks))) {
+    ++blocks;
+  }
+  const bool has_bottlenecks = weights.contains("base_network.layer3.0.conv3.weight");
+  const std::map<std::pair<int, bool>, std::string> backbones = {{{2, false}, "resnet18"},
+                                                                 {{6, false}, "resnet34"},
+                                                                 {{6, true}, "resnet50"},
+                                                                 {{23, true}, "resnet101"},
+                                                                 {{36, true}, "resnet152"}};
+  const auto found = backbones.find({blocks, has_bottlenecks});
+  return found == backbones.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool has_head_norm(const StateDict& weights) { return weights.contains("hm.1.running_mean"); }
+
+}  // namespace fovea::detect

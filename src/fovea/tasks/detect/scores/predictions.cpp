@@ -1,0 +1,248 @@
+#include "fovea/tasks/detect/scores/predictions.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "fovea/base/error.h"
+#include "fovea/base/progress.h"
+#include "fovea/base/text.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/tasks/detect/data/pairing.h"
+#include "fovea/tasks/detect/model/detection_model.h"
+#include "fovea/tasks/detect/scores/drawing.h"
+#include "fovea/tasks/detect/scores/result_files.h"
+
+namespace fovea::detect {
+namespace {
+
+/// By the cases' indices.
+using FoundBoxes = std::map<std::int64_t, Detections>;
+
+Path drawing_path(const Path& folder, const Case& scene) {
+  return folder / (scene_id(scene) + ".png");
+}
+
+/// Drawings have the names of their images, so they must never land among them.
+void require_free_drawing_paths(const Study& study, const Path& folder, bool overwrite) {
+  namespace fs = std::filesystem;
+  if (!fs::exists(folder)) {
+    return;
+  }
+  if (!fs::is_directory(folder)) {
+    throw InputError("--draw {}: this is a file, expected a folder", folder.string());
+  }
+  for (const Case& scene : study.cases) {
+    if (fs::equivalent(folder, fs::canonical(scene.file()).parent_path()) ||
+        fs::equivalent(folder, absolute_path(scene.file()).parent_path())) {
+      throw InputError("--draw {}: the images are in this folder; choose another", folder.string());
+    }
+    if (!overwrite && fs::exists(drawing_path(folder, scene))) {
+      throw InputError("{} exists; choose another folder for --draw, or pass --overwrite",
+                       drawing_path(folder, scene).string());
+    }
+  }
+}
+
+/// Cases that share an id, as a run's may, go by their whole names.
+Results results_of(const Study& study, const FoundBoxes& found) {
+  std::map<std::string, std::int64_t> uses;
+  for (const auto& entry : found) {
+    ++uses[result_id(scene_id(study[entry.first]))];
+  }
+  Results results;
+  for (const auto& [index, detections] : found) {
+    const std::string id = result_id(scene_id(study[index]));
+    results[uses[id] > 1 ? result_id(study[index].name) : id] = detections;
+  }
+  return results;
+}
+
+class RunResultWriter : public PredictionWriter {
+ public:
+  RunResultWriter(const Study& study, const Path& run, const std::string& key)
+      : study_(study), folder_(run / key), key_(key) {}
+
+  void add(std::int64_t index, const Fields& predicted) override {
+    found_[index] = detections_in(predicted["boxes"]);
+  }
+
+  Json commit() override {
+    write_results(folder_, results_of(study_, found_), study_.classes);
+    return {{key_, folder_.string()}};
+  }
+
+ private:
+  const Study& study_;
+  Path folder_;
+  std::string key_;
+  FoundBoxes found_;
+};
+
+class PredictedBoxWriter : public PredictionWriter {
+ public:
+  PredictedBoxWriter(const Study& study, ModelSpec spec, const Options& options,
+                     double display_threshold, Path out, bool overwrite)
+      : study_(study),
+        spec_(std::move(spec)),
+        options_(options),
+        display_threshold_(static_cast<float>(display_threshold)),
+        out_(std::move(out)) {
+    require_distinct_ids(study, study.all());
+    if (!options.draw.empty()) {
+      require_free_drawing_paths(study, options.draw, overwrite);
+    }
+    for (const std::int64_t index : study.all()) {
+      found_[index] = {};
+    }
+    // A name that cannot be merged is refused before the work, and not after it.
+    as_reported();
+  }
+
+  void add(std::int64_t index, const Fields& predicted) override {
+    found_[index] = detections_in(predicted["boxes"]);
+    limit_.add(study_[index], predicted);
+  }
+
+  Json commit() override {
+    const Results results = as_reported();
+    write_results(out_, results, spec_.classes);
+    if (!options_.draw.empty()) {
+      write_drawings();
+    }
+    std::vector<std::int64_t> counts(spec_.classes.size());
+    std::int64_t written = 0;
+    for (const auto& [id, detections] : results) {
+      written += std::ssize(detections);
+      for (const Detection& detection : shown(detections)) {
+        ++counts[detection.label];
+      }
+    }
+    Json by_class = Json::object();
+    for (std::size_t label = 0; label < counts.size(); ++label) {
+      by_class[spec_.classes[label]] = counts[label];
+    }
+    return {{"detections", by_class},
+            {"boxes_written", written},
+            {"findings", to_json(limit_.findings())}};
+  }
+
+ private:
+  Results as_reported() const {
+    const Results results = results_of(study_, found_);
+    return options_.merge
+               ? merge_tile_results(results, options_.tile_names, options_.decoding.nms_iou)
+               : results;
+  }
+
+  Detections shown(Detections detections) const {
+    std::erase_if(detections,
+                  [&](const Detection& one) { return one.score <= display_threshold_; });
+    return detections;
+  }
+
+  void write_drawings() const {
+    Progress progress("drawing", study_.size());
+    for_each_index(study_.size(), [&](std::int64_t index) {
+      const Picture picture = picture_of(study_.image(index), spec_.preprocessing.format);
+      write_png(drawing_path(options_.draw, study_[index]),
+                draw_detections(picture, shown(found_.at(index)), spec_.classes));
+      progress.advance();
+    });
+  }
+
+  const Study& study_;
+  ModelSpec spec_;
+  const Options& options_;
+  /// As scores are float32.
+  float display_threshold_;
+  Path out_;
+  FoundBoxes found_;
+  BoxLimitTally limit_;
+};
+
+class ResultFiles : public PredictionFiles {
+ public:
+  ResultFiles(const Path& path, Study& truth, const Options& options)
+      : ignores_strays_(options.ignore_unlisted) {
+    std::set<std::string> ids;
+    std::multimap<std::string, std::string> names;
+    for (const Case& scene : truth.cases) {
+      names.emplace(*ids.insert(result_id(scene_id(scene))).first, scene.name);
+    }
+    Results by_name;
+    for (const auto& [id, detections] :
+         merge_tile_results(read_results(path, truth.classes, truth.findings), options.tile_names,
+                            options.decoding.nms_iou, ids)) {
+      // Some tools write the file's whole name.
+      const std::string known =
+          ids.contains(id) || id.find('/') != std::string::npos ? id : image_id(id);
+      if (names.count(known) > 1) {
+        throw InputError(
+            "{}: images are known by their file's stem, and '{}' fits both {} and {}; rename one",
+            path.string(), id, names.lower_bound(known)->second,
+            std::next(names.lower_bound(known))->second);
+      }
+      Detections& all = by_name[names.contains(known) ? names.find(known)->second : id];
+      all.insert(all.end(), detections.begin(), detections.end());
+    }
+    for (const auto& [name, detections] : by_name) {
+      entries_.push_back({name});
+      boxes_.push_back(box_rows(detections));
+    }
+  }
+
+  std::vector<Entry> entries() const override { return entries_; }
+  Fields read(std::size_t entry, std::int64_t /*index*/) const override {
+    return {{"boxes", boxes_[entry]}};
+  }
+  std::optional<Fields> of_unlisted_case() const override {
+    return Fields{{"boxes", box_rows({})}};
+  }
+  std::string advice_on_strays() const override {
+    return ignores_strays_ ? "" : "--ignore-unlisted passes over them";
+  }
+
+ private:
+  bool ignores_strays_;
+  std::vector<Entry> entries_;
+  std::vector<at::Tensor> boxes_;
+};
+
+}  // namespace
+
+void require_distinct_ids(const Study& study, const Indices& indices) {
+  std::map<std::string, std::int64_t> by_id;
+  std::vector<std::string> clashes;
+  for (const std::int64_t index : indices) {
+    if (const auto [other, is_new] = by_id.emplace(result_id(scene_id(study[index])), index);
+        !is_new) {
+      clashes.push_back(
+          fmt::format("{} and {}", study[other->second].place(), study[index].place()));
+    }
+  }
+  if (!clashes.empty()) {
+    throw InputError("images are known by their file's stem, which these share: {}",
+                     join_first(clashes, 20));
+  }
+}
+
+std::unique_ptr<PredictionWriter> prediction_writer(const Study& study, const ModelSpec& spec,
+                                                    const Options& options,
+                                                    double display_threshold, const Path& out,
+                                                    bool overwrite) {
+  return std::make_unique<PredictedBoxWriter>(study, spec, options, display_threshold, out,
+                                              overwrite);
+}
+
+std::unique_ptr<PredictionWriter> run_writer(const Study& study, const Path& run,
+                                             const std::string& key) {
+  return std::make_unique<RunResultWriter>(study, run, key);
+}
+
+std::unique_ptr<PredictionFiles> open_result_files(const Path& path, Study& truth,
+                                                   const Options& options) {
+  return std::make_unique<ResultFiles>(path, truth, options);
+}
+
+}  // namespace fovea::detect
