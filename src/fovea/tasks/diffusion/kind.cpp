@@ -146,8 +146,8 @@ TaskEntry task_entry() {
           .data_help = "a folder of HDF5 events, or one file with a leading sample axis",
           .make_kind = [] { return std::make_unique<DiffusionKind>(); },
           .workloads = {unet_workload()},
-          .resumes_predictions = true,
-          .run_files = {kOutOfFoldFile}};
+          .run_files = {kOutOfFoldFile},
+          .resumes_predictions = true};
 }
 
 }  // namespace fovea::diffusion

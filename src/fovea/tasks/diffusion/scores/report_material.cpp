@@ -7,7 +7,6 @@
 #include <map>
 
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/tasks/diffusion/sampling/emulator.h"
 #include "fovea/tasks/diffusion/scores/field_scorer.h"
