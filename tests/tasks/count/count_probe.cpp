@@ -95,16 +95,19 @@ class SpotDataset : public Dataset {
   Indices indices_;
 };
 
+nn::Conv2d convolution(std::int64_t in, std::int64_t out) {
+  return nn::Conv2d(nn::Conv2dOptions{.in = in, .out = out, .padding = 1, .bias = false});
+}
+
 class Network : public torch::nn::Module {
  public:
   explicit Network(const ModelSpec& spec)
-      : features_(
-            register_module("features", nn::Conv2d(nn::Conv2dOptions{1, spec.width, 3, 1, 1}))),
-        density_(register_module("density", nn::Conv2d(nn::Conv2dOptions{spec.width, 1, 1}))) {}
+      : features_(register_module("features", convolution(1, spec.width))),
+        density_(register_module("density", convolution(spec.width, 1))) {}
 
   Fields forward(const Batch& batch) {
     const at::Tensor density = density_(features_(batch["image"]).relu());
-    return {{"count", density.sum({1, 2, 3}) / kSide}};
+    return {{"count", density.sum({1, 2, 3})}};
   }
 
  private:
@@ -239,14 +242,14 @@ class CountKind : public TaskKind {
     }
   }
   std::vector<TaskDefault> defaults() const override {
-    return {{"lr", "0.02"}, {"batch-size", "8"}};
+    return {{"lr", "0.01"}, {"batch-size", "8"}};
   }
 
   std::shared_ptr<Reader> reader(const Job& /*job*/) override {
     return std::make_shared<SpotReader>();
   }
   void plan(const Job& /*job*/, const Fit& fit, const Plan& plan) override {
-    plan.suggest_epochs(std::max<std::int64_t>(5, 2000 / std::ssize(fit.training)));
+    plan.suggest_epochs(std::max<std::int64_t>(5, 800 / std::ssize(fit.training)));
   }
   std::unique_ptr<Task> make_task(const Job& /*job*/, const Fit& fit,
                                   const TrainSettings& /*settings*/) override {
