@@ -68,6 +68,9 @@ def test_a_finished_run_whose_checkpoint_is_damaged_loses_nothing(runs, short):
     assert f"{short}/checkpoints: every checkpoint is damaged" in message and "--init" in message
     assert_same_run(runs / "2", short)
     assert "already finished" in run("resume", short).stderr
+    shutil.rmtree(short / "checkpoints")
+    assert "there is no checkpoint" in refusal("resume", short, "--epochs", 3)
+    assert_same_run(runs / "2", short)
 
 
 def test_a_write_that_fails_leaves_the_last_good_state(runs, short):

@@ -139,14 +139,14 @@ CheckpointSearch search_checkpoints(const Path& folder) {
     }
     search.damaged.push_back(path);
   }
-  // A run's first checkpoint has only the start before it. Any other run has work to lose, and so
-  // has a finished one, which keeps only one.
+  // A run's first checkpoint has only the start before it. Any other run has work to lose.
   const bool has_finished = std::filesystem::exists(folder.parent_path() / kLastModelName);
-  if (!search.whole && search.damaged.size() > (has_finished ? 0 : 1)) {
+  if (!search.whole && (has_finished || search.damaged.size() > 1)) {
     throw InputError(
-        "{}: every checkpoint is damaged. best.safetensors is untouched, and --init can start a "
-        "new run from it; or delete this folder to train again from the first step",
-        folder.string());
+        "{}: {}, so the run cannot carry on. best.safetensors is untouched, and --init can start a "
+        "new run from it",
+        folder.string(),
+        search.damaged.empty() ? "there is no checkpoint" : "every checkpoint is damaged");
   }
   return search;
 }

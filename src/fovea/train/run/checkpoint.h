@@ -30,7 +30,7 @@ struct CheckpointSearch {
   std::optional<Path> whole;
   std::vector<Path> damaged;
 };
-/// Changes nothing. Throws InputError if all are damaged, and starting again would lose work.
+/// Changes nothing. Throws InputError if none is whole, and starting again would lose work.
 CheckpointSearch search_checkpoints(const Path& folder);
 
 /// Reads the whole one, and names and sets aside those that are damaged. Empty when the run has to
