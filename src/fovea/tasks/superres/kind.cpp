@@ -211,10 +211,10 @@ TaskEntry task_entry() {
                          .batch_size = kEdsrWorkloadBatch,
                          .make_task = make_edsr_workload}},
           .builtin_models = {kBicubicName},
-          .run_files = {"results/*_x?_SR.*", "results/*_x?_LR.*", "results/*_x?_HR.*",
-                        "residuals/*_x?.*", "residuals/ranges.csv", "branches/*_x?_branch?.*",
-                        "branches/ranges.csv", "oof/*.png", "oof/*.tif", "oof/*.tiff",
-                        std::string("oof/") + kNoteFile}};
+          .run_files = {"results/*_x*_SR.*", "results/*_x*_LR.*", "results/*_x*_HR.*",
+                        "residuals/*_x*.png", "residuals/*_x*.tif", "residuals/ranges.csv",
+                        "branches/*_x*_branch*.*", "branches/ranges.csv", "oof/*.png", "oof/*.tif",
+                        "oof/*.tiff", std::string("oof/") + kNoteFile}};
 }
 
 }  // namespace fovea::superres
