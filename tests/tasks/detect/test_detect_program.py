@@ -181,10 +181,10 @@ def test_a_scene_far_larger_than_the_training_images_is_tiled(tmp_path):
 def test_classes_that_name_sides_turn_mirroring_off(tmp_path):
     for classes, mirrors in ((("left-eye", "right-eye"), False), (("cell<5", "cell>5"), True)):
         data, run = small_set(tmp_path / f"data{mirrors}", classes), tmp_path / f"run{mirrors}"
-        trained = result("train", "detect", data, *QUICK, "--val-fraction", 0.5, "--out", run)
+        trained = result("train", "detect", data, *QUICK, "--folds", 2, "--out", run)
         assert tomllib.loads((run / "config.toml").read_text())["mirror"] is mirrors
-        scored = result("score", "detect", run / "results", data, "--split", run / "split.csv")
-        assert scored["classes"] == trained["classes"] and len(list(run.glob("results/*"))) == 2
+        scored = result("score", "detect", run / "oof", data)
+        assert scored["classes"] == trained["classes"] and len(list(run.glob("oof/*"))) == 2
 
 
 @pytest.mark.parametrize("depth", [np.uint8, np.uint16])
@@ -224,11 +224,13 @@ def test_tiles_keep_the_patients_and_the_identity_of_their_scenes(tmp_path):
 
 def test_a_new_class_count_resets_only_the_last_heat_layer(tmp_path, reference_weights):
     data = small_set(tmp_path / "data", ("ship", "buoy"))
+    for labels in data.glob("labelTxt/*"):
+        labels.write_text(labels.read_text() + "50 30 60 30 60 40 50 40 ship 0\n")
     source = save_checkpoint(reference_weights, tmp_path / "start.pth")
     start = ("--init", source, "--classes", "buoy,ship", "--lr", 1e-12)
     train = ("train", "detect", data, *start, *QUICK)
     assert "hm.2.weight" in refusal(*train, "--out", tmp_path / "strict")
-    outcome = result(*train, "--init-partial", "--min-extent", 25, "--out", tmp_path / "run")
+    outcome = result(*train, "--init-partial", "--min-extent", 15, "--out", tmp_path / "run")
 
     weights = load_file(outcome["model"])
     changed = [
@@ -237,7 +239,7 @@ def test_a_new_class_count_resets_only_the_last_heat_layer(tmp_path, reference_w
         if weights[name].shape != start.shape or not torch.allclose(weights[name], start)
     ]
     assert changed == ["hm.2.weight", "hm.2.bias"]
-    assert outcome["dropped_boxes"]["small"] in (4, 6)
+    assert outcome["dropped_boxes"]["small"] == 3
     assert outcome["steps"] == 1
     assert "no box is left" in refusal(*train, "--min-extent", 99, "--out", tmp_path / "none")
 
@@ -356,7 +358,7 @@ def test_score_follows_the_official_procedure(tmp_path):
     bounds = np.sort([box.bounds for own in truth.values() for box, _ in own], axis=0)
     guess = shapely.box(*bounds[len(bounds) // 2])
     loose = result(*score, "--match-iou", 0.05)["baseline"]["metrics"]["map"]
-    in_order = [(name, 1, guess) for name in sorted(truth, key=lambda name: int(name[1:]))]
+    in_order = [(name, 1, guess) for name in sorted(truth)]
     assert loose == pytest.approx(official_ap(in_order, truth, False, 0.05)) and loose > 0
 
     results.write_text("P0 0.5 1 2 3\nP0 high 1 2 3 4 5 6 7 8\n")
@@ -410,6 +412,7 @@ def test_the_example_is_learnt_and_every_way_of_scoring_agrees(tmp_path):
 def test_the_recipes_run(tmp_path, recipe):
     smaller = ("--model", "resnet18", "--image-size", 64, "--pretrained=false")
     smaller += ("--steps", 3, "--batch-size", 2, "--val-fraction", 0, "--keep-every", 9)
+    smaller += ("--min-cells", 0)
     config = ("--config", ROOT / "recipes" / f"{recipe}.toml")
     data = small_set(tmp_path / "data")
     outcome = result("train", "detect", data, *config, *smaller, "--out", tmp_path / "run")
@@ -422,8 +425,8 @@ def test_the_recipes_run(tmp_path, recipe):
 def test_check_finds_the_ssdd_test_images_that_are_also_in_training():
     ssdd = real_data("obb/ssdd")
     findings = result("check", "detect", ssdd / "train", "--val", ssdd / "test")["findings"]
-    leaks = [Path(file) for f in findings if f["kind"] == "split_leak" for file in f["files"]]
-    leaked = {int(file.stem) for file in leaks if file.parts[-3] == "test"}
+    leaks = [file for f in findings if f["kind"] == "split_leak" for file in f["files"]]
+    leaked = {int(Path(name).stem) for name in leaks if name.startswith("val:")}
     assert leaked >= {1, 11, 229, 389, 501, 631, 639, 641, 739, 1121}
     assert len(leaked) < 20
 
