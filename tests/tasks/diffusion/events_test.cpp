@@ -138,7 +138,7 @@ TEST(Events, ADuplicateHasBothFieldsAlikeEvenIfTurned) {
   write_datasets(folder / "event9_1.h5", {{"IC", condition_of(plain, 1)[0].rot90()},
                                           {"chSpec", target_of(plain, 1)[0].rot90()}});
   const Study turned = study_of_events(folder.path());
-  EXPECT_EQ(kinds_found_in(turned), std::set{FindingKind::duplicate});
+  EXPECT_EQ(kinds_found_in(turned), std::set{FindingKind::near_duplicate});
   EXPECT_EQ(turned[6].group, turned[1].group);
 
   write_pair(folder / "event9_0.h5", 1, 0);
