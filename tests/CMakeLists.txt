@@ -4,7 +4,6 @@ add_subdirectory(fuzz)
 
 # One program for all layers, as each program pays for loading LibTorch.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
-list(FILTER sources EXCLUDE REGEX "${unported}") # PORTING
 add_executable(fovea_tests ${sources})
 target_include_directories(fovea_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fovea_tests PRIVATE fovea_cli fovea_fuzz_targets GTest::gtest_main)
@@ -13,18 +12,8 @@ fovea_join_sources(fovea_tests 3)
 # Tests run briefly, so compiling them quickly is worth more than optimising them.
 target_compile_options(fovea_tests PRIVATE -O1)
 
-# PORTING begin
-file(GLOB_RECURSE own CONFIGURE_DEPENDS tasks/*_test.cpp support/*.cpp)
-list(FILTER own EXCLUDE REGEX "${unported}")
-add_executable(task_tests ${own})
-target_include_directories(task_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(task_tests PRIVATE fovea_cli GTest::gtest_main)
-fovea_use_libtorch(task_tests)
-fovea_join_sources(task_tests 8)
-# PORTING end
 # Each *_probe.cpp is a small program that shows library results to a Python oracle.
 file(GLOB_RECURSE probes CONFIGURE_DEPENDS *_probe.cpp)
-list(FILTER probes EXCLUDE REGEX "${unported}") # PORTING
 foreach(source ${probes})
   get_filename_component(probe ${source} NAME_WE)
   add_executable(${probe} ${source})

@@ -37,9 +37,7 @@ const std::vector<CommandEntry>& all_commands() {
       {"export", "MODEL --out X.pth", "Writes a model's weights as a PyTorch state dict",
        export_command},
       {"average", "MODEL... --out FILE", "Averages the weights of models", average_command},
-#ifdef PORTED_detect
       {"tile", "DATA --out DIR", "Cuts large labelled images into tiles", tile_command},
-#endif
       {"report", "RUN...", "Writes a run's report, or compares several runs", report_command},
       {"bench", "[WORKLOAD]", "Times the trainer's step on synthetic tensors", bench_command},
       {"example", "TASK DIR", "Writes a small synthetic data set, with a recipe", example_command},

@@ -2,50 +2,20 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#ifdef PORTED_classify
 #include "fovea/tasks/classify/kind.h"
-#endif
-#ifdef PORTED_detect
 #include "fovea/tasks/detect/kind.h"
-#endif
-#ifdef PORTED_diffusion
 #include "fovea/tasks/diffusion/kind.h"
-#endif
-#ifdef PORTED_series
 #include "fovea/tasks/series/kind.h"
-#endif
-#ifdef PORTED_superres
 #include "fovea/tasks/superres/kind.h"
-#endif
 
 namespace fovea {
 
 namespace {
 
 std::vector<TaskEntry>& task_list() {
-  static std::vector<TaskEntry> tasks = {
-#ifdef PORTED_classify
-classify::task_entry(),
-#endif
- 
-#ifdef PORTED_series
-series::task_entry(),
-#endif
-
-                                               
-#ifdef PORTED_superres
-superres::task_entry(),
-#endif
- 
-#ifdef PORTED_detect
-detect::task_entry(),
-#endif
-
-                                               
-#ifdef PORTED_diffusion
-diffusion::task_entry(),
-#endif
-};
+  static std::vector<TaskEntry> tasks = {classify::task_entry(), series::task_entry(),
+                                         superres::task_entry(), detect::task_entry(),
+                                         diffusion::task_entry()};
   return tasks;
 }
 
