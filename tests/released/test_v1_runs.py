@@ -25,9 +25,12 @@ def restored(name, project):
     return Path("runs", name)
 
 
-def assert_scores(found, expected, without=()):
+def assert_scores(task, found, expected, without=()):
     assert found["samples"] == expected["samples"]
     metrics = {name: x for name, x in expected["metrics"].items() if name not in without}
+    if task in ("detect", "superres"):
+        # The release's manual promises their losses only in history.csv.
+        metrics = {name: x for name, x in metrics.items() if not name.startswith("loss")}
     assert {name: found["metrics"][name] for name in metrics} == pytest.approx(
         metrics, rel=5e-3, abs=1e-3
     )
@@ -75,7 +78,7 @@ def test_a_finished_run_scores_and_reports_as_released(name, project, expected):
     scored = result("eval", model_of(name), "--subset", "val", *flags)
     # A new score names the disease as the positive class, where the release took the second.
     swapped = ["sensitivity", "specificity"] if "lesions" in RUNS[name].train else []
-    assert_scores(scored, expected[name]["val"], without=swapped)
+    assert_scores(RUNS[name].task, scored, expected[name]["val"], without=swapped)
 
     run("report", folder)
     assert "<svg" in (folder / "report.html").read_text()
@@ -105,7 +108,7 @@ def test_a_run_goes_on_with_its_split_and_decisions_as_released(name, project, e
     for part, columns in expected[name]["histories"].items():
         for column, values in columns.items():
             assert histories[part][column] == pytest.approx(values, rel=5e-3, abs=1e-3), column
-    assert_scores(resumed, expected[name]["resumed"])
+    assert_scores(RUNS[name].task, resumed, expected[name]["resumed"])
 
 
 def test_the_runs_tell_the_best_epoch_from_the_last(expected):
@@ -130,7 +133,8 @@ def test_an_unfinished_run_gets_a_report(name, project):
 def test_a_new_run_starts_from_a_released_model(name, project):
     restore(V1, project, f"runs/{name}/best.safetensors", *["features"] * ("series" in name))
     model = f"runs/{name}/best.safetensors"
-    run("train", *RUNS[name].train.split(), "--init", model, "--steps", 1, "--out", "new")
+    flags = ["--init", model, "--steps", 1, "--no-groups", "--out", "new"]
+    run("train", *RUNS[name].train.split(), *flags)
     start, end = load_file(model), load_file("new/last.safetensors")
     assert start.keys() == end.keys()
     # One step of Adam moves no weight by more than the learning rate.
