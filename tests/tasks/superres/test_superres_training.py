@@ -175,8 +175,9 @@ def test_several_scales_have_their_own_scores_and_curves(tmp_path, photos):
     assert [float(row["lr"]) for row in history] == [1e-4, 1e-4, 5e-5]
     assert trained["metrics"]["psnr"] == max(float(row["val_psnr_x2"]) for row in history)
     assert len({history[0][f"val_bicubic_psnr_x{scale}"] for scale in (2, 3, 4)}) == 3
-    chart = ElementTree.parse(tmp_path / "run/plots/psnr.svg")
-    assert {"x2", "x3", "x4", "x4 bicubic"} <= {text.text for text in chart.iterfind("{*}text")}
+    for name, scale in [("psnr", 2), ("psnr_x3", 3), ("psnr_x4", 4)]:
+        chart = ElementTree.parse(tmp_path / f"run/plots/{name}.svg")
+        assert f"Bicubic PSNR at x{scale}" in {text.text for text in chart.iterfind("{*}text")}
 
 
 def test_a_step_with_a_huge_loss_is_skipped_and_stops_the_run_if_it_persists(tmp_path, photos):
@@ -202,7 +203,12 @@ def test_check_and_train_name_bad_pairs_and_tiny_images(tmp_path, photos):
     errors = {
         (one["kind"], one["files"][0].split("/")[-1]) for one in found if one["severity"] == "error"
     }
-    assert errors == {("missing", "4.png"), ("bad_label", "3.png"), ("bad_label", "tiny.png")}
+    assert errors == {
+        ("missing", "4.png"),
+        ("bad_label", "3.png"),
+        ("bad_label", "tiny.png"),
+        ("unsuited", "tiny.png"),  # It has no measured LR image either.
+    }
     assert "tiny.png: 12 x 12 is too small to score" in refusal(
         "train", *data, "--out", tmp_path / "run"
     )

@@ -119,8 +119,8 @@ std::string branches_field(int scale, std::int64_t page) {
   return fmt::format("x{} branches {}", scale, page);
 }
 
-EnlargingModel::EnlargingModel(Inference inference, Options options, const Job& job)
-    : inference_(std::move(inference)), options_(std::move(options)), command_(job.command) {}
+EnlargingModel::EnlargingModel(Inference inference, const Options& options, const Job& job)
+    : inference_(std::move(inference)), options_(options), command_(job.command) {}
 
 Pairs EnlargingModel::pairs(const Study& study) const {
   return pairs_of(study, options_, inference_.members.front().range);

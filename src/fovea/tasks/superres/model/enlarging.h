@@ -20,7 +20,8 @@ std::string branches_field(int scale, std::int64_t page);
 /// Enlarges at each of `options.scales`, of which the inputs of `predict` take only one.
 class EnlargingModel : public Model {
  public:
-  EnlargingModel(Inference inference, Options options, const Job& job);
+  /// It refers to `options`, whose scales the data may still decide.
+  EnlargingModel(Inference inference, const Options& options, const Job& job);
 
   Findings check(const Study& study, const Indices& indices) const override;
   void predict(const Study& study, const Indices& indices, Purpose purpose,
@@ -34,7 +35,7 @@ class EnlargingModel : public Model {
   Findings degradation_findings(const Study& study, const Indices& indices) const;
 
   Inference inference_;
-  Options options_;
+  const Options& options_;
   Command command_;
 };
 
