@@ -79,8 +79,8 @@ TEST(Intensity, EachRuleFitsItsRange) {
   const std::span integers = std::span(images).first(2);
   EXPECT_EQ(fit_range(images, RangeScope::unscaled, RangeRule::extremes), (Range{2, 3}));
   EXPECT_EQ(fit_range(images, RangeScope::deep, RangeRule::from_zero), (Range{0, 4096}));
-  EXPECT_EQ(fit_range(images, RangeScope::unscaled, RangeRule::power_of_two), (Range{0, 4}));
-  EXPECT_EQ(fit_range(integers, RangeScope::deep, RangeRule::power_of_two), (Range{0, 8191}));
+  EXPECT_EQ(power_of_two_range(at::kFloat, 3), 4);
+  EXPECT_EQ(power_of_two_range(at::kUInt16, 4096), 8191);
   EXPECT_EQ(fit_range(integers, RangeScope::unscaled, RangeRule::from_zero), Range());
 }
 

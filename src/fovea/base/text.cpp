@@ -156,4 +156,8 @@ std::string shell_quoted(std::string_view word) {
   return "'" + join(split(word, '\''), "'\\''") + "'";
 }
 
+std::string closing_digits(const std::string& text) {
+  return text.substr(text.find_last_not_of("0123456789") + 1);
+}
+
 }  // namespace fovea

@@ -21,6 +21,9 @@ std::string join_first(const std::vector<std::string>& parts, std::size_t shown)
 std::optional<double> parse_real(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+/// The digits at the end of `text`.
+std::string closing_digits(const std::string& text);
+
 /// "; did you mean 'x'?" for the candidate nearest to `word`, or "" when none is near.
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates,
                        std::string_view prefix = "");

@@ -92,6 +92,18 @@ std::vector<Path> list_files(const Path& folder, Depth depth) {
 
 std::vector<Path> list_folders(const Path& folder) { return read_folder_content(folder).folders; }
 
+Path child_folder(const Path& folder, const std::vector<std::string>& names) {
+  const std::vector<Path> children = list_folders(folder);
+  for (const std::string& name : names) {
+    for (const Path& child : children) {
+      if (lowercase(child.filename().string()) == lowercase(name)) {
+        return child;
+      }
+    }
+  }
+  return {};
+}
+
 bool has_image_suffix(const Path& path) {
   // The last four are not read, but passing over them would shrink a data set without a word.
   return is_spelt(path.extension(),

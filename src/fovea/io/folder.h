@@ -19,6 +19,9 @@ bool is_clutter(const Path& path);
 std::vector<Path> list_files(const Path& folder, Depth depth = Depth::direct);
 std::vector<Path> list_folders(const Path& folder);
 
+/// The subfolder with the first of these names that is there, in any letter case; else empty.
+Path child_folder(const Path& folder, const std::vector<std::string>& names);
+
 /// Whether the suffix is one that images usually have, in any letter case.
 bool has_image_suffix(const Path& path);
 /// Any other suffix stays, as it may be part of a name such as "scan.2".

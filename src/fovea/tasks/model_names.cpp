@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/base/text.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/workflow/train/run_files.h"
 
@@ -47,6 +48,13 @@ std::vector<ModelFile> read_models(const std::string& name, const std::vector<Pa
       if (found != task.name) {
         throw InputError("{}: a model of {} cannot join an ensemble of {}", path.string(), found,
                          task.name);
+      }
+      if (const auto& classes = models.back().info.classes;
+          classes != models.front().info.classes) {
+        throw InputError(
+            "{}: its classes are {}, unlike those of {}: {}; an ensemble needs the same in all",
+            member.string(), join_first(classes, 12), models.front().path.string(),
+            join_first(models.front().info.classes, 12));
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fovea/base/error.h"
 #include "fovea/base/files/files.h"
 #include "fovea/base/json.h"
 #include "fovea/weights/state_dict.h"
@@ -49,5 +50,17 @@ ModelInfo read_model_info(const Path& path);
 bool is_model_file(const Path& path);
 
 void write_model(const Path& path, const ModelInfo& info, const StateDict& weights);
+
+/// Gives what `read` makes of a model's metadata. Its faults become InputErrors that name `source`.
+template <typename Read>
+auto read_metadata(const Path& source, const Read& read) {
+  try {
+    return read();
+  } catch (const Json::exception& fault) {
+    throw InputError("{}: the model's metadata are damaged ({})", source.string(), fault.what());
+  } catch (const InputError& fault) {
+    throw InputError("{}: the model's metadata are not usable: {}", source.string(), fault.what());
+  }
+}
 
 }  // namespace fovea

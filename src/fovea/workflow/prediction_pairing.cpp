@@ -16,8 +16,7 @@ using PairedEntries = std::vector<std::optional<std::size_t>>;
 
 /// A file's key, then its folders from the innermost outwards, each ended by a slash.
 std::string reversed_path(const std::string& written) {
-  std::string name = escaped_utf8(
-      written.substr(written.starts_with(kValidationMark) ? kValidationMark.size() : 0));
+  std::string name = escaped_utf8(without_validation_mark(written));
   std::string path = image_key(name) + "/";
   std::ranges::replace(name, '\\', '/');
   const std::vector<std::string> parts = split(lowercase(name), '/');

@@ -6,6 +6,7 @@
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/log.h"
 #include "fovea/data/study/audit/input_profile.h"
+#include "fovea/data/study/listing/exclusions.h"
 #include "fovea/data/study/split/leaks.h"
 #include "fovea/workflow/train/run_config.h"
 
@@ -31,6 +32,20 @@ std::set<std::string> chosen_on(const Provenance& provenance) {
     checksums.insert(entry.is_string() ? entry.get<std::string>() : "");
   }
   return checksums;
+}
+
+/// Format 1 kept every `--exclude`, patients too, and also in a model inside the model.
+void forget_private_exclusions(Json& stored) {
+  if (!stored.is_object()) {
+    return;
+  }
+  if (stored.contains("exclude")) {
+    stored["exclude"] = exclusions_by_label(
+        stored["exclude"], stored.value("label_columns", std::vector<std::string>()));
+  }
+  for (Json& inner : stored) {
+    forget_private_exclusions(inner);
+  }
 }
 
 /// A model of format 1 has no checksums, but the run folder around it names its samples.
@@ -87,8 +102,10 @@ Provenance provenance_of(const Fit& fit, const std::optional<ModelFile>& start,
   return provenance;
 }
 
-Provenance joint_provenance(const std::vector<ModelFile>& models) {
-  Provenance joint = models.front().info.provenance;
+ModelInfo joint_info(const std::vector<ModelFile>& models) {
+  ModelInfo info = models.front().info;
+  forget_private_exclusions(info.preprocessing);
+  Provenance& joint = info.provenance;
   std::set<std::string> choosers;
   for (const ModelFile& model : models) {
     add_checksums(joint, model.info.provenance.trained_on);
@@ -97,7 +114,7 @@ Provenance joint_provenance(const std::vector<ModelFile>& models) {
   if (!choosers.empty()) {
     joint.notes[kChosenOnNote] = choosers;
   }
-  return joint;
+  return info;
 }
 
 Json remembered_reading(const ModelInfo& model) {

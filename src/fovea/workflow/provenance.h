@@ -12,8 +12,8 @@ namespace fovea {
 Provenance provenance_of(const Fit& fit, const std::optional<ModelFile>& start,
                          bool chooses_on_validation);
 
-/// That of a mean of the models' weights.
-Provenance joint_provenance(const std::vector<ModelFile>& models);
+/// The metadata of a mean of the models' weights.
+ModelInfo joint_info(const std::vector<ModelFile>& models);
 
 /// For StudyRequest::remembered.
 Json remembered_reading(const ModelInfo& model);

@@ -151,9 +151,9 @@ TEST(DetectModel, SettingsSurviveAndOtherStridesAreRefused) {
                            {"a", "b"},
                            {320, "stretch", {{3, 2, 1}, {-5, 9}}, {512, 64, {0.5, 1}}, 512}};
   ModelInfo info = to_model_info(settings);
-  EXPECT_EQ(to_model_info(model_spec(info, "m")), info);
+  EXPECT_EQ(to_model_info(to_model_spec(info, "m")), info);
   info.architecture["stride"] = 8;
-  EXPECT_TRUE(refuses([&] { model_spec(info, "m"); }, "the stride is 8"));
+  EXPECT_TRUE(refuses([&] { to_model_spec(info, "m"); }, "the stride is 8"));
   EXPECT_TRUE(
       refuses([] { require_valid(Preprocessing{.image_size = 610}); }, "multiple of the stride"));
 }

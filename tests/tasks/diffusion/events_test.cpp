@@ -5,6 +5,7 @@
 
 #include "fovea/data/batch/loader.h"
 #include "fovea/data/study/read_study.h"
+#include "fovea/data/transform/transforms.h"
 #include "fovea/tasks/diffusion/data/event_reader.h"
 #include "fovea/tasks/diffusion/model/noise.h"
 #include "fovea/tasks/diffusion/sampling/journal.h"

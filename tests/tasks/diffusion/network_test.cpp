@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "fovea/data/transform/transforms.h"
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/train/evaluate.h"
 #include "fovea/train/run/weights.h"
@@ -118,11 +119,11 @@ TEST(Denoising, ValidationIsFixedWeightedByExampleAndLeavesDropoutOn) {
 
 TEST(ModelSpec, DamagedMetadataAreRefusedByTheFilesName) {
   const ModelInfo info = to_model_info(tiny_spec());
-  EXPECT_EQ(to_model_info(spec_of_model(info, "m")), info);
+  EXPECT_EQ(to_model_info(to_model_spec(info, "m")), info);
   for (const auto& item : info.architecture.items()) {
     ModelInfo damaged = info;
     damaged.architecture[item.key()] = item.value().is_string() ? Json(1) : Json("x");
-    EXPECT_TRUE(item.key() == "name" || refuses([&] { spec_of_model(damaged, "m"); }, "m: "))
+    EXPECT_TRUE(item.key() == "name" || refuses([&] { to_model_spec(damaged, "m"); }, "m: "))
         << item.key();
   }
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "fovea/data/transform/transforms.h"
 #include "support/helpers.h"
 
 namespace fovea::diffusion {

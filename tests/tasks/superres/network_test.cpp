@@ -85,11 +85,11 @@ TEST(SuperresNetwork, IsRecognisedFromItsWeightsAndItsDescription) {
     EXPECT_EQ(
         fields_to_json(architecture_of_weights(state_of(*network_for_test(architecture)), "")),
         fields_to_json(architecture));
-    EXPECT_EQ(model_spec(to_model_info({architecture}), "m").architecture, architecture);
+    EXPECT_EQ(to_model_spec(to_model_info({architecture}), "m").architecture, architecture);
   }
   ModelInfo damaged = to_model_info({});
   damaged.architecture["width"] = 1'000'000;
-  EXPECT_TRUE(refuses([&] { model_spec(damaged, "m"); }, "width is 1000000"));
+  EXPECT_TRUE(refuses([&] { to_model_spec(damaged, "m"); }, "width is 1000000"));
 }
 
 TEST(SuperresNetwork, TheReachIsTheFarthestInputThatMatters) {

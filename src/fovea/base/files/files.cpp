@@ -15,6 +15,7 @@
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/files/file_errors.h"
 #include "fovea/base/poison.h"
+#include "fovea/base/text.h"
 
 namespace fovea {
 namespace {
@@ -206,6 +207,31 @@ MappedFile::~MappedFile() {
     unpoison(static_cast<char*>(data_) + size_, page_remainder(size_));
     ::munmap(data_, size_);
   }
+}
+
+std::string UniqueNames::claim(std::string_view text) {
+  const std::string plain = safe_file_name(text);
+  std::string name = plain;
+  for (int copy = 2; !taken_.insert(lowercase(name)).second; ++copy) {
+    name = fmt::format("{}-{}", plain, copy);
+  }
+  return name;
+}
+
+Path path_below(const Path& path, const Path& folder) {
+  Path way = absolute_path(path).lexically_relative(absolute_path(folder));
+  return way.empty() || *way.begin() == ".." ? Path() : way;
+}
+
+bool lies_within(const Path& path, const Path& folder) {
+  return !path_below(std::filesystem::weakly_canonical(absolute_path(path)),
+                     std::filesystem::weakly_canonical(absolute_path(folder)))
+              .empty();
+}
+
+bool is_free_folder(const Path& path) {
+  return !std::filesystem::exists(path) ||
+         (std::filesystem::is_directory(path) && std::filesystem::is_empty(path));
 }
 
 }  // namespace fovea

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -51,6 +52,23 @@ Path absolute_path(const Path& path);
 
 /// Users' text as one portable path component, which cannot leave its folder.
 std::string safe_file_name(std::string_view text);
+
+/// Gives safe file names that differ even where letter case does not count: "a", "a-2", "a-3".
+class UniqueNames {
+ public:
+  std::string claim(std::string_view text);
+
+ private:
+  std::set<std::string> taken_;
+};
+
+/// The way from `folder` to `path`, by their names alone; empty unless `path` is or lies in it.
+Path path_below(const Path& path, const Path& folder);
+/// The same question, with links followed.
+bool lies_within(const Path& path, const Path& folder);
+
+/// Whether nothing is there yet, or an empty folder.
+bool is_free_folder(const Path& path);
 
 /// A read-only view of a whole file, paged in on demand.
 class MappedFile {

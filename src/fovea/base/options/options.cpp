@@ -231,4 +231,9 @@ bool OptionSet::field_is_given(const void* field) const {
   });
 }
 
+bool OptionSet::given_by_name(std::string_view name) const {
+  return std::ranges::any_of(
+      options_, [&](const Option& option) { return option.given && option.name == name; });
+}
+
 }  // namespace fovea

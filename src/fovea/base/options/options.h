@@ -76,6 +76,8 @@ class OptionSet {
     return field_is_given(&field);
   }
 
+  bool given_by_name(std::string_view name) const;
+
   /// A default that depends on the data: it yields to what the user gave.
   template <typename Field, typename Value>
   void suggest(Field& field, Value&& value) const {

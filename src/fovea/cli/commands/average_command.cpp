@@ -32,8 +32,7 @@ void require_same_network(const ModelFile& first, const ModelFile& other) {
   if (first.info.preprocessing != other.info.preprocessing) {
     throw InputError(
         "{}: cannot be averaged with {}, as they differ in their preprocessing; an ensemble "
-        "(--with) "
-        "keeps both",
+        "(--with) keeps both",
         other.path.string(), first.path.string());
   }
 }
@@ -58,9 +57,7 @@ Json average_command(Invocation& call) {
     require_same_network(models.front(), models.back());
     weights.push_back(models.back().weights);
   }
-  ModelInfo info = models.front().info;
-  info.provenance = joint_provenance(models);
-  write_model(out, info, mean_weights(weights));
+  write_model(out, joint_info(models), mean_weights(weights));
   return {{"model", absolute_path(out).string()}, {"averaged", models.size()}};
 }
 

@@ -11,8 +11,7 @@ Json example_command(Invocation& call) {
   options.add("seed", seed, "The data follow from it").range(0, 9e15);
   const ChosenTask task(named_task(call, Command::example, options), Command::example, options);
   const Path folder = task.parse(call, options, 2, 2).back();
-  if (std::filesystem::exists(folder) &&
-      !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder))) {
+  if (!is_free_folder(folder)) {
     throw InputError("{}: this already exists; choose a new or empty folder", folder.string());
   }
   make_folder(folder);

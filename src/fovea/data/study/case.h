@@ -109,6 +109,10 @@ struct Case {
     return std::any_cast<Detail&>(detail);
   }
 
+  bool is_held_out() const { return subset.value_or(Subset::train) != Subset::train; }
+  /// Its patient, or else its whole.
+  const std::string& owner() const { return patient.empty() ? whole : patient; }
+
   /// The start of a message: its file, or else its origin or name.
   std::string place() const;
   /// The cell of the first of `rows` that has such a column.
@@ -153,5 +157,9 @@ struct Listing {
 
 /// Starts the names of the cases that come from `--val`.
 inline constexpr std::string_view kValidationMark = "val:";
+
+inline std::string without_validation_mark(const std::string& name) {
+  return name.substr(name.starts_with(kValidationMark) ? kValidationMark.size() : 0);
+}
 
 }  // namespace fovea

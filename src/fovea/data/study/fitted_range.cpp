@@ -10,20 +10,17 @@ std::vector<double> fit_range(std::span<const ImageFacts> images, RangeScope sco
                               RangeRule rule) {
   double low = std::numeric_limits<double>::infinity();
   double high = -low;
-  at::ScalarType type = at::kByte;
+
   for (const ImageFacts& image : images) {
     if (image.readable && is_in_scope(scope, image.type, image.full_scale)) {
       low = std::min(low, image.minimum);
       high = std::max(high, image.maximum);
-      type = type == at::kFloat ? type : image.type;
     }
   }
   if (low > high || (rule == RangeRule::extremes && low == high)) {
     return {};
   }
-  if (rule == RangeRule::power_of_two) {
-    return {0, power_of_two_range(type, std::max(high, -low))};
-  }
+
   low = rule == RangeRule::from_zero ? std::min(low, 0.0) : low;
   return {low, high > low ? high : low + 1};
 }

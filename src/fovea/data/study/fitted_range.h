@@ -14,15 +14,14 @@ enum class RangeRule : std::uint8_t {
   extremes,
   /// From 0, or from the lowest value if that is negative, to the highest.
   from_zero,
-  /// From 0 to the least 2^n that holds every magnitude; for integers, 2^n - 1 and at least 255.
-  power_of_two,
+
 };
 
 /// {low, high} for stated_range(), or {} if no image is in the scope. `images` are the training
 /// cases'.
 std::vector<double> fit_range(std::span<const ImageFacts> images, RangeScope scope, RangeRule rule);
 
-/// The high end of RangeRule::power_of_two.
+/// The least 2^n that holds a magnitude; for integers, 2^n - 1 and at least 255.
 double power_of_two_range(at::ScalarType type, double largest_magnitude);
 
 }  // namespace fovea

@@ -21,6 +21,13 @@ Study::Study(std::shared_ptr<Reader> reader, std::int64_t cache_mb, ImageReadOpt
       caches_(cache_mb > 0),
       options_(options) {}
 
+std::vector<ImageFacts> Study::facts(const Indices& indices) const {
+  std::vector<ImageFacts> each(indices.size());
+  std::ranges::transform(indices, each.begin(),
+                         [&](std::int64_t index) { return cases[index].facts(); });
+  return each;
+}
+
 Indices Study::all() const {
   Indices indices;
   for (std::int64_t index = 0; index < size(); ++index) {

@@ -45,6 +45,8 @@ class Study {
   const Case& operator[](std::int64_t index) const { return cases[index]; }
   /// Every case but those that are only context.
   Indices all() const;
+  /// Those of the main images.
+  std::vector<ImageFacts> facts(const Indices& indices) const;
 
   /// Takes out each case with a `fault`, and reports it. With `skip_unreadable`, one that is
   /// missing or unreadable is only a warning.

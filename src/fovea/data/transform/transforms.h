@@ -53,6 +53,10 @@ at::Tensor adjust_brightness(const at::Tensor& pixels, double factor, double whi
 at::Tensor adjust_contrast(const at::Tensor& pixels, double factor, double white);
 at::Tensor adjust_saturation(const at::Tensor& pixels, double factor, double white);
 
+/// Standard normal float32 values of any shape.
+at::Tensor normal_noise(Random& random, at::IntArrayRef shape);
+at::Tensor normal_noise(Key key, at::IntArrayRef shape);
+
 /// One frame with `channels` channels. If the image has just that many, nothing changes. Otherwise
 /// alpha is dropped, grey is repeated, RGB becomes BT.601 grey, and for 2 or 4 channels the image's
 /// alpha, or an opaque one, comes last. Throws InputError (without a path) for other mismatches.

@@ -106,4 +106,15 @@ at::Tensor with_channels(const Image& image, std::int64_t channels, std::int64_t
   return result;
 }
 
+at::Tensor normal_noise(Random& random, at::IntArrayRef shape) {
+  at::Tensor noise = at::empty(shape, at::kFloat);
+  random.fill_normal({noise.data_ptr<float>(), static_cast<std::size_t>(noise.numel())});
+  return noise;
+}
+
+at::Tensor normal_noise(Key key, at::IntArrayRef shape) {
+  Random random(key);
+  return normal_noise(random, shape);
+}
+
 }  // namespace fovea

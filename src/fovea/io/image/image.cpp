@@ -115,4 +115,15 @@ bool has_image_content(const Path& path) {
   }
 }
 
+bool suits_png(at::ScalarType type, std::int64_t colours) {
+  return type != at::kFloat && (colours == 1 || colours == 3);
+}
+
+Path write_lossless(const Path& stem, const at::Tensor& pixels, std::int64_t colours) {
+  const bool as_png = suits_png(pixels.scalar_type(), colours);
+  Path file = stem.string() + (as_png ? ".png" : ".tif");
+  (as_png ? write_png : write_tiff)(file, pixels);
+  return file;
+}
+
 }  // namespace fovea

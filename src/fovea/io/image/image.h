@@ -102,4 +102,9 @@ void write_png(const Path& path, const at::Tensor& pixels);
 std::string png_bytes(const at::Tensor& pixels);
 void write_tiff(const Path& path, const at::Tensor& pixels);
 
+/// Whether a PNG holds such pixels without losing values or taking a channel for alpha.
+bool suits_png(at::ScalarType type, std::int64_t colours);
+/// Adds ".png" to `stem` where that suits, and else ".tif". Gives the file.
+Path write_lossless(const Path& stem, const at::Tensor& pixels, std::int64_t colours);
+
 }  // namespace fovea

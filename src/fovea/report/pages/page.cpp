@@ -114,11 +114,7 @@ std::string legend_markup(const std::vector<LegendEntry>& legend) {
 }  // namespace
 
 std::string Page::keep_plot(const std::string& name, const std::string& svg) {
-  std::string file = safe_file_name(name) + ".svg";
-  for (int copy = 2; std::ranges::count(plots_, file, &PlotFile::name) > 0; ++copy) {
-    file = fmt::format("{}-{}.svg", safe_file_name(name), copy);
-  }
-  plots_.push_back({file, svg});
+  plots_.push_back({plot_names_.claim(name) + ".svg", svg});
   return element("div", svg, R"(class="chart")");
 }
 

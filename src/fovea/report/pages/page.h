@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fovea/base/files/files.h"
 #include "fovea/report/material.h"
 
 namespace fovea {
@@ -34,6 +35,7 @@ class Page {
   std::string links_;
   std::string body_;
   std::vector<PlotFile> plots_;
+  UniqueNames plot_names_;
 };
 
 std::string table_markup(const TextTable& table);

@@ -119,10 +119,8 @@ std::vector<TaskDefault> settings_defaults() {
 void measure_images(Preprocessing& images, const ModelOptions& model, const Study& study,
                     const Indices& training) {
   if (images.value_range.empty() && !images.reads_hounsfield()) {
-    std::vector<ImageFacts> facts(training.size());
-    std::ranges::transform(training, facts.begin(),
-                           [&](std::int64_t index) { return study[index].facts(); });
-    images.value_range = fit_range(facts, RangeScope::unscaled, RangeRule::extremes);
+    images.value_range =
+        fit_range(study.facts(training), RangeScope::unscaled, RangeRule::extremes);
   }
   if (model.normalize != "data" || !model.mean.empty()) {
     return;

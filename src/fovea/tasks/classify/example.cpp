@@ -18,9 +18,7 @@ constexpr std::int64_t kScanSide = 64;
 
 /// Noise [side, side] of about unit size that varies over `side / cells` pixels.
 at::Tensor smooth_noise(std::int64_t cells, Random& random) {
-  const at::Tensor coarse = at::empty({cells, cells, 1});
-  random.fill_normal({coarse.mutable_data_ptr<float>(), static_cast<std::size_t>(coarse.numel())});
-  return resize_bilinear(coarse, kScanSide, kScanSide).squeeze(2);
+  return resize_bilinear(normal_noise(random, {cells, cells, 1}), kScanSide, kScanSide).squeeze(2);
 }
 
 /// 1 inside a round outline and 0 outside, with a soft edge. `lobes` makes it irregular.

@@ -16,6 +16,7 @@
 #include "fovea/tasks/classify/training.h"
 #include "fovea/tasks/classify/upgrade.h"
 #include "fovea/tasks/classify/workload.h"
+#include "fovea/workflow/network_loading.h"
 
 namespace fovea::classify {
 namespace {
@@ -114,7 +115,9 @@ class ClassifyKind : public TaskKind {
   }
 
   void load_pretrained(const Job& /*job*/, Task& task) override {
-    load_pretrained_backbone(dynamic_cast<ClassifyTask&>(task).network());
+    Network& network = dynamic_cast<ClassifyTask&>(task).network();
+    const Architecture& architecture = network.architecture();
+    load_imagenet_weights(network.backbone(), architecture.backbone, architecture.backbone_options);
   }
 
   std::unique_ptr<Model> load(const Job& job) override {

@@ -12,17 +12,6 @@
 #include "fovea/tasks/classify/scores/prediction_writer.h"
 
 namespace fovea::classify {
-namespace {
-
-void require_free_folder(const Path& folder, bool overwrite) {
-  if (std::filesystem::exists(folder) && (!std::filesystem::is_directory(folder) ||
-                                          (!std::filesystem::is_empty(folder) && !overwrite))) {
-    throw InputError("--explain: {} is not an empty folder; name a new one, or give --overwrite",
-                     folder.string());
-  }
-}
-
-}  // namespace
 
 void declare_options(OptionSet& options, PredictOptions& predict) {
   options.heading("Classification");
@@ -97,7 +86,11 @@ Json predict_classes(const Job& job, const Prediction& prediction, const Classif
   const Study& study = prediction.study;
   std::unique_ptr<PredictionWriter> writer;
   if (prediction.writes) {
-    require_free_folder(options.explain, prediction.destination.overwrite);
+    if (!is_free_folder(options.explain) &&
+        !(prediction.destination.overwrite && std::filesystem::is_directory(options.explain))) {
+      throw InputError("--explain: {} is not an empty folder; name a new one, or give --overwrite",
+                       options.explain.string());
+    }
     writer = prediction_writer(job, study, model, prediction.destination, options);
   }
   const ScoreRules rules = model.spec().rules();

@@ -85,20 +85,12 @@ void suggest_sizes(const Fit& fit, Preprocessing& steps, const OptionSet& set) {
   set.suggest(steps.trained_side, steps.tiling.size > 0 ? usual : longest_whole);
 }
 
-std::vector<double> training_range(const Fit& fit) {
-  std::vector<ImageFacts> facts;
-  for (const std::int64_t index : fit.training) {
-    facts.push_back(fit.study[index].facts());
-  }
-  return fit_range(facts, RangeScope::deep, RangeRule::from_zero);
-}
-
 }  // namespace
 
 void suggest_from_start(const ModelFile& start, Options& options, const OptionSet& set) {
   Architecture found = options.architecture;
   if (start.info.task == kTaskName) {
-    found = model_spec(start.info, start.path).architecture;
+    found = to_model_spec(start.info, start.path).architecture;
     options.labels.preferred_order = start.info.classes;
   } else if (start.info.task.empty()) {
     StateDict weights = start.weights;
@@ -115,8 +107,10 @@ void suggest_from_data(const Fit& fit, const std::optional<TileRecord>& record, 
   options.labels.classes = fit.study.classes;
   suggest_tiling(fit, record ? std::optional(record->tiling) : std::nullopt, options, set);
   suggest_sizes(fit, steps, set);
-  set.suggest(steps.format.range,
-              record && !record->range.empty() ? record->range : training_range(fit));
+  set.suggest(steps.format.range, record && !record->range.empty()
+                                      ? record->range
+                                      : fit_range(fit.study.facts(fit.training), RangeScope::deep,
+                                                  RangeRule::from_zero));
   require_valid(steps);
 
   const bool as_published = options.augment == "reference";

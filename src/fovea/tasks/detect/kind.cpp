@@ -13,6 +13,7 @@
 #include "fovea/tasks/detect/task.h"
 #include "fovea/tasks/detect/upgrade.h"
 #include "fovea/tasks/detect/workload.h"
+#include "fovea/workflow/network_loading.h"
 
 namespace fovea::detect {
 namespace {
@@ -125,7 +126,8 @@ class DetectionKind : public TaskKind {
   }
 
   void load_pretrained(const Job& /*job*/, Task& task) override {
-    load_imagenet_weights(options_.architecture.backbone, dynamic_cast<Network&>(task.network()));
+    load_imagenet_weights(dynamic_cast<Network&>(task.network()).backbone(),
+                          options_.architecture.backbone);
   }
 
   void describe_training(Json& result) const override {

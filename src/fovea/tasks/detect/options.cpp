@@ -226,7 +226,7 @@ double display_threshold(const Options& options, const OptionSet& set) {
 ModelSpec shared_spec(const std::vector<ModelFile>& models, const Options& options,
                       const OptionSet* set) {
   const auto spec_of = [&](const ModelFile& model) {
-    ModelSpec spec = model_spec(model.info, model.path);
+    ModelSpec spec = to_model_spec(model.info, model.path);
     if (set != nullptr) {
       spec.preprocessing = overridden(spec.preprocessing, options, *set);
     }

@@ -28,9 +28,7 @@ struct TileCounts {
 
 /// Tiles among the scenes would be taken for scenes the next time.
 void require_outside(const Path& out, const Path& data) {
-  const Path way = std::filesystem::weakly_canonical(absolute_path(out))
-                       .lexically_relative(std::filesystem::weakly_canonical(absolute_path(data)));
-  if (*way.begin() != "..") {
+  if (lies_within(out, data)) {
     throw InputError("{}: the tiles would lie inside the data, {}; choose another --out",
                      out.string(), data.string());
   }
@@ -38,12 +36,10 @@ void require_outside(const Path& out, const Path& data) {
 
 /// For TileRecord::range.
 std::vector<double> inversion_range(const Study& study) {
-  std::vector<ImageFacts> all;
-  bool is_needed = false;
-  for (const Case& scene : study.cases) {
-    const ImageFacts& facts = all.emplace_back(scene.facts());
-    is_needed = is_needed || (facts.type != at::kByte && range_for(facts.dicom, 0, 1).inverted);
-  }
+  const std::vector<ImageFacts> all = study.facts(study.all());
+  const bool is_needed = std::ranges::any_of(all, [](const ImageFacts& facts) {
+    return facts.type != at::kByte && range_for(facts.dicom, 0, 1).inverted;
+  });
   return is_needed ? fit_range(all, RangeScope::deep, RangeRule::from_zero) : std::vector<double>();
 }
 
@@ -53,18 +49,6 @@ Image with_black_low(Image image, const std::vector<double>& given) {
     image.pixels = with_white_high(image.pixels, *range).to(image.pixels.scalar_type());
   }
   return image;
-}
-
-/// TIFF where PNG would lose values, or would take a band for alpha.
-void write_tile_image(const Path& folder, const std::string& name, const Image& image,
-                      const Tile& tile) {
-  const at::Tensor pixels = tile_pixels(image.pixels[0], tile);
-  const std::int64_t bands = colour_channels(image);
-  if (pixels.scalar_type() != at::kFloat && (bands == 1 || bands == 3)) {
-    write_png(folder / (name + ".png"), pixels);
-  } else {
-    write_tiff(folder / (name + ".tif"), pixels);
-  }
 }
 
 /// Objects that no tile keeps as more than a fragment: they are larger than the overlap allows.
@@ -110,7 +94,8 @@ void write_scene_tiles(const Case& scene, const Image& image, const TileRequest&
       return;
     }
     const std::string name = tile_name(scene_id(scene), tiles[i]);
-    write_tile_image(folder / "images", name, image, tiles[i]);
+    write_lossless(folder / "images" / name, tile_pixels(image.pixels[0], tiles[i]),
+                   colour_channels(image));
     if (labelled) {
       write_file(folder / "labelTxt" / (name + ".txt"), dota_label_text(objects[i], classes));
     }

@@ -5,12 +5,6 @@
 #include "fovea/data/transform/transforms.h"
 
 namespace fovea::detect {
-namespace {
-
-// Loader threads that run ahead are on the next scene while others finish this one.
-constexpr std::size_t kRecentScenes = 2;
-
-}  // namespace
 
 ViewDataset::ViewDataset(const Study& study, const Indices& scenes, ModelSpec spec,
                          ViewSettings settings)
@@ -30,23 +24,11 @@ ViewDataset::ViewDataset(const Study& study, const Indices& scenes, ModelSpec sp
   }
 }
 
-Image ViewDataset::image_for_tiles(std::int64_t scene) const {
-  const std::scoped_lock lock(recent_mutex_);
-  for (const auto& [index, image] : recent_) {
-    if (index == scene) {
-      return image;
-    }
-  }
-  if (recent_.size() == kRecentScenes) {
-    recent_.pop_front();
-  }
-  return recent_.emplace_back(scene, study_.image(scene)).second;
-}
-
 at::Tensor ViewDataset::view_pixels(const View& view) const {
   const Extent scene = extent_of(study_[view.scene]);
   const bool is_part = scene.width > view.extent.width || scene.height > view.extent.height;
-  Image image = is_part ? image_for_tiles(view.scene) : study_.image(view.scene);
+  const auto read = [this, index = view.scene] { return study_.image(index); };
+  Image image = is_part ? recent_.get(view.scene, read) : read();
   // The tile first, so that choosing bands copies no more than that.
   const PixelFormat& format = spec_.preprocessing.format;
   const std::optional<ValueRange> range = stated_range(image, format.range, RangeScope::deep);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <deque>
-#include <mutex>
-
+#include "fovea/base/recent_items.h"
 #include "fovea/data/dataset.h"
 #include "fovea/data/study/study.h"
 #include "fovea/tasks/detect/augmentation.h"
@@ -46,7 +44,6 @@ class ViewDataset : public Dataset {
   std::int64_t count_boxes(DroppedBoxes& dropped) const;
 
  private:
-  Image image_for_tiles(std::int64_t scene) const;
   /// [height, width, 1 or 3] in 0..255.
   at::Tensor view_pixels(const View& view) const;
 
@@ -55,8 +52,8 @@ class ViewDataset : public Dataset {
   ViewSettings settings_;
   std::vector<View> views_;
   /// The last scenes that were read for their tiles, whether or not the study's cache has room.
-  mutable std::deque<std::pair<std::int64_t, Image>> recent_;
-  mutable std::mutex recent_mutex_;
+  /// Loader threads that run ahead are on the next scene while others finish this one.
+  RecentItems<std::int64_t, Image> recent_{2};
 };
 
 }  // namespace fovea::detect

@@ -146,7 +146,7 @@ void follow_starting_weights(const Job& job, Options& options) {
     options.starting_sizes = sizes_of_weights(job.start->weights, job.init.file.string());
     return;
   }
-  const ModelSpec start = spec_of_model(job.start->info, job.init.file.string());
+  const ModelSpec start = to_model_spec(job.start->info, job.init.file.string());
   options.starting_sizes = start.sizes;
   follow_model_spec(start, *job.options, options);
 }

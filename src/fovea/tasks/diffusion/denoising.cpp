@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "fovea/data/transform/transforms.h"
+
 namespace fovea::diffusion {
 
 std::shared_ptr<Dataset> noised_dataset(std::shared_ptr<const Dataset> events,

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "fovea/data/transform/transforms.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/tasks/diffusion/model/noise.h"
 

@@ -54,7 +54,7 @@ class DiffusionKind : public TaskKind {
                               options_.transform == "log1p"});
     }
     const bool with_target = job.command != Command::predict;
-    const ModelSpec spec = spec_of_model(job.models.at(0));
+    const ModelSpec spec = to_model_spec(job.models.at(0));
     visited_times(spec.schedule, options_.sampling.sampler);
     return std::make_shared<EventReader>(
         reading_for(job.models, options_.reading, with_target),
@@ -131,7 +131,7 @@ class DiffusionKind : public TaskKind {
     if (stored_) {
       return stored_->grid();
     }
-    return job.models.empty() ? std::nullopt : spec_of_model(job.models[0]).grid;
+    return job.models.empty() ? std::nullopt : to_model_spec(job.models[0]).grid;
   }
 
   Options options_;

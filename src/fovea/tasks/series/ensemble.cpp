@@ -10,7 +10,7 @@
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/tasks/series/reader.h"
 #include "fovea/train/parallel/sharing.h"
-#include "fovea/train/run/weights.h"
+#include "fovea/workflow/network_loading.h"
 
 namespace fovea::series {
 namespace {
@@ -51,14 +51,8 @@ SeriesEnsemble::SeriesEnsemble(const std::vector<ModelFile>& files,
   const at::Device device = settings.machine.device;
   for (const ModelFile& file : files) {
     SeriesModel model{.spec = to_model_spec(file)};
-    if (model.spec.classes != files.front().info.classes) {
-      throw InputError("{}: has the labels {}, unlike {}", file.path.string(),
-                       join_first(model.spec.classes, 12), files.front().path.string());
-    }
-    model.network = std::make_shared<Network>(model.spec.features, std::ssize(model.spec.classes));
-    load_strict(*model.network, without_slice_tensors(file.weights), file.path.string());
-    model.network->to(device);
-    model.network->eval();
+    model.network = trained_network<Network>(without_slice_tensors(file.weights), file.path, device,
+                                             model.spec.features, std::ssize(model.spec.classes));
     const auto same = std::ranges::find_if(members_, [&](const SeriesModel& other) {
       return same_slice_model(other.spec.slice_model, model.spec.slice_model);
     });

@@ -35,7 +35,6 @@ struct SeriesModel {
 /// stored features where they are its own slice model's, and otherwise the images.
 class SeriesEnsemble : public Model {
  public:
-  /// Refuses models that differ in their labels.
   SeriesEnsemble(const std::vector<ModelFile>& files, const EnsembleSettings& settings);
 
   Findings check(const Study& study, const Indices& indices) const override;

@@ -67,12 +67,6 @@ class SliceScorer : public classify::ClassScorer {
   }
 };
 
-bool is_seed_given(const Job& job) {
-  return std::ranges::any_of(job.options->all(), [](const Option& option) {
-    return option.name == "seed" && option.given;
-  });
-}
-
 class SeriesKind : public TaskKind {
  public:
   void declare(Command command, OptionSet& options) override {
@@ -174,7 +168,8 @@ class SeriesKind : public TaskKind {
         EnsembleSettings{.machine = job.machine,
                          .batch_size = job.batch_size.value_or(classify::kPredictionBatch),
                          .views = views_,
-                         .view_seed = is_seed_given(job) ? std::optional(job.seed) : std::nullopt});
+                         .view_seed = job.options->given_by_name("seed") ? std::optional(job.seed)
+                                                                         : std::nullopt});
   }
 
   std::unique_ptr<Scorer> scorer(const Job& job, const Study& study) override {

@@ -66,11 +66,13 @@ ModelInfo to_model_info(const ModelSpec& spec) {
 ModelSpec to_model_spec(const ModelFile& file) {
   StoredNetwork network;
   StoredSteps steps;
-  classify::read_metadata(network, file.info.architecture, file.path);
-  if (network.name != kNetworkName) {
-    throw InputError("{}: this Fovea has no series network '{}'", file.path.string(), network.name);
-  }
-  classify::read_metadata(steps, file.info.preprocessing, file.path);
+  read_metadata(file.path, [&] {
+    fields_from_json(network, file.info.architecture);
+    if (network.name != kNetworkName) {
+      throw InputError("this Fovea has no series network '{}'", network.name);
+    }
+    fields_from_json(steps, file.info.preprocessing);
+  });
   ModelSpec spec{.classes = file.info.classes,
                  .features = network.features,
                  .views = steps.views,

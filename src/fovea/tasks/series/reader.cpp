@@ -7,6 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
+#include "fovea/data/study/listing/naming.h"
 #include "fovea/data/study/study.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/model/model_spec.h"
@@ -34,17 +35,14 @@ void mark_context(Cases& slices, const classify::LabelScheme& scheme) {
 
 /// Slices that the slice model's run did not list join their patient in validation or the test.
 void join_held_out_patients(Cases& slices) {
-  const auto owner = [](const Case& slice) {
-    return slice.patient.empty() ? slice.whole : slice.patient;
-  };
   std::unordered_map<std::string, Subset> held_out;
   for (const Case& slice : slices) {
-    if (slice.subset.value_or(Subset::train) != Subset::train && !owner(slice).empty()) {
-      held_out.emplace(owner(slice), slice.subset.value_or(Subset::train));
+    if (slice.is_held_out() && !slice.owner().empty()) {
+      held_out.emplace(slice.owner(), slice.subset.value_or(Subset::train));
     }
   }
   for (Case& slice : slices) {
-    if (const auto found = held_out.find(owner(slice)); found != held_out.end() && !slice.subset) {
+    if (const auto found = held_out.find(slice.owner()); found != held_out.end() && !slice.subset) {
       slice.subset = found->second;
     }
   }
@@ -126,8 +124,7 @@ void SliceReader::pair_labels(Listing& slices, std::size_t count) {
     return classify::SliceInfo{.image = slice.name,
                                .path = file.empty() ? "" : absolute_path(file).string()};
   });
-  std::vector<std::string> names(table.cases.size());
-  std::ranges::transform(table.cases, names.begin(), &Case::name);
+  const std::vector<std::string> names = names_of(table.cases);
   const auto found = classify::find_slices(known, names);
 
   Cases strays;

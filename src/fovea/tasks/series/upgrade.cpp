@@ -14,7 +14,7 @@ std::map<std::string, std::uint64_t> format_1_checksums(const Study& study) {
   for (const Series& members : series_of(study, study.all())) {
     const at::Tensor targets = classify::targets_of(study, members, true);
     const at::Tensor features = stored_features(study, members);
-    checksums["the series of " + classify::without_validation_mark(study[members.front()].name)] =
+    checksums["the series of " + without_validation_mark(study[members.front()].name)] =
         checksum(tensor_bytes(features), checksum(tensor_bytes(targets)));
   }
   return checksums;

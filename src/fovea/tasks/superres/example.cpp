@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "fovea/base/random.h"
+#include "fovea/data/transform/transforms.h"
 #include "fovea/io/image/image.h"
 #include "fovea/tasks/superres/data/picture.h"
 
@@ -58,9 +59,7 @@ at::Tensor draw_micrograph(Key key) {
     const at::Tensor shape = soft_inside(distance, random.uniform(1.2, 3));
     light = at::maximum(light, shape * random.uniform(1500, 3800));
   }
-  at::Tensor noise = at::empty_like(light);
-  random.fill_normal({noise.data_ptr<float>(), static_cast<std::size_t>(noise.numel())});
-  return (light + 150 + 8 * noise).unsqueeze(0);
+  return (light + 150 + 8 * normal_noise(random, light.sizes())).unsqueeze(0);
 }
 
 }  // namespace

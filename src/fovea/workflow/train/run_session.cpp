@@ -19,13 +19,6 @@
 namespace fovea {
 namespace {
 
-bool lies_within(const Path& inner, const Path& outer) {
-  const Path relative =
-      std::filesystem::weakly_canonical(absolute_path(inner))
-          .lexically_relative(std::filesystem::weakly_canonical(absolute_path(outer)));
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 void require_usable_folder(const TrainOptions& train) {
   const std::string folder = train.out.string();
   if (is_unused_folder(train.out)) {

@@ -15,8 +15,7 @@ const std::vector<std::string> kClassColumns = {"class", "label"};
 /// What a case without a table has in the column.
 std::optional<std::string> folder_cell(const Case& listed, const std::string& column) {
   if (is_among_columns(kNameColumns, column)) {
-    return listed.name.substr(listed.name.starts_with(kValidationMark) ? kValidationMark.size()
-                                                                       : 0);
+    return without_validation_mark(listed.name);
   }
   return is_among_columns(kClassColumns, column) && !listed.label.empty()
              ? std::optional(listed.label)

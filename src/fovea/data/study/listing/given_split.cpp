@@ -23,7 +23,7 @@ void keep_only(Cases& cases, Subset subset) {
 
 /// Another split may carve validation and test data out of the training data, and no more.
 void require_no_move(const Case& listed, std::optional<Subset> wanted, const std::string& origin) {
-  if (wanted && listed.subset.value_or(Subset::train) != Subset::train && listed.subset != wanted) {
+  if (wanted && listed.is_held_out() && listed.subset != wanted) {
     throw InputError(
         "{}: '{}' is put in {}, but the data's own folders, lists or --val put it in {}; give just "
         "one split",
@@ -142,8 +142,7 @@ void add_validation_data(Listing& listing, Listing validation, const DataOptions
   }
   named.erase("");
   std::erase_if(listing.cases, [&](const Case& listed) {
-    return !is_stored && listed.subset.value_or(Subset::train) != Subset::train &&
-           named.contains(main_image_identity(listed));
+    return !is_stored && listed.is_held_out() && named.contains(main_image_identity(listed));
   });
   if (!is_stored && has_subset(listing.cases, Subset::val)) {
     throw InputError(

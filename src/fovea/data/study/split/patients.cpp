@@ -119,7 +119,7 @@ std::string path_below_data(const Case& one, const DataOptions& data) {
   const bool has_own_file = !one.file().empty() && !one.images.at(kMainImage).row;
   return has_own_file && !below.empty() && *below.begin() != ".."
              ? below.generic_string()
-             : one.name.substr(is_of_val ? kValidationMark.size() : 0);
+             : without_validation_mark(one.name);
 }
 
 std::string first_match(const std::regex& pattern, const std::string& text) {

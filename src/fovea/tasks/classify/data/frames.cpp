@@ -5,11 +5,6 @@
 #include <algorithm>
 
 namespace fovea::classify {
-namespace {
-
-constexpr std::size_t kRecentClips = 8;
-
-}  // namespace
 
 Image frame_of(const Image& image, std::int64_t frame) {
   Image one = image;
@@ -27,25 +22,7 @@ FrameRows::FrameRows(std::vector<std::int64_t> frames, std::function<Image(std::
 }
 
 Image FrameRows::image(std::int64_t item) const {
-  if (frames_[item] == 1) {
-    return read_(item);
-  }
-  std::shared_future<Image> clip;
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto known =
-        std::ranges::find(recent_, item, [](const auto& entry) { return entry.first; });
-    if (known != recent_.end()) {
-      clip = known->second;
-    } else {
-      clip = std::async(std::launch::deferred, read_, item).share();
-      recent_.emplace_back(item, clip);
-      if (recent_.size() > kRecentClips) {
-        recent_.pop_front();
-      }
-    }
-  }
-  return clip.get();
+  return frames_[item] == 1 ? read_(item) : recent_.get(item, [=, this] { return read_(item); });
 }
 
 }  // namespace fovea::classify

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
-#include <future>
-#include <mutex>
 #include <utility>
 #include <vector>
 
+#include "fovea/base/recent_items.h"
 #include "fovea/io/image/image.h"
 
 namespace fovea::classify {
@@ -37,8 +35,7 @@ class FrameRows {
   std::vector<std::int64_t> frames_;
   std::function<Image(std::int64_t)> read_;
   std::vector<Row> rows_;
-  mutable std::mutex mutex_;
-  mutable std::deque<std::pair<std::int64_t, std::shared_future<Image>>> recent_;
+  RecentItems<std::int64_t, Image> recent_{8};
 };
 
 }  // namespace fovea::classify

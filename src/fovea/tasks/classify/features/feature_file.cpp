@@ -175,7 +175,8 @@ ModelFile FeatureFile::slice_model() const {
     return parse_json(join(reader_.read_strings(name), ""), path().string() + ": " + name);
   };
   NestedModelInfo nested;
-  read_metadata(nested, stored_json("slice_model_info"), path());
+  const Json info = stored_json("slice_model_info");
+  read_metadata(path(), [&] { fields_from_json(nested, info); });
   Provenance& provenance = nested.info.provenance;
   if (version_ > 1) {
     provenance.notes = stored_json("slice_model_training");

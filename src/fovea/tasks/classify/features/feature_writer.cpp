@@ -25,16 +25,11 @@ class Numbering {
   std::unordered_map<std::string, std::size_t> numbers_;
 };
 
-bool lies_below(const Path& path, const Path& folder) {
-  const Path relative = path.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 /// The innermost folder that holds all the slices' files.
 Path common_folder(const std::vector<SliceInfo>& slices) {
   Path folder = Path(slices.front().path).parent_path();
   for (const SliceInfo& slice : slices) {
-    while (!lies_below(slice.path, folder)) {
+    while (path_below(slice.path, folder).empty()) {
       folder = folder.parent_path();
     }
   }

@@ -57,10 +57,6 @@ inline std::string origin_of(const Case& listed) {
   return listed.origin.empty() ? listed.place() : listed.origin;
 }
 
-inline std::string without_validation_mark(const std::string& name) {
-  return name.starts_with(kValidationMark) ? name.substr(kValidationMark.size()) : name;
-}
-
 /// What holds for all labels of a folder or a table.
 struct LabelScheme {
   bool multi_label = false;

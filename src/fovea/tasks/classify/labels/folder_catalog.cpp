@@ -54,7 +54,7 @@ Catalog folder_catalog(const Path& folder, const CatalogOptions& options) {
         folder.string());
   }
   for (Case& listed : catalog.listing.cases) {
-    listed.as<Record>().is_held_out = listed.subset.value_or(Subset::train) != Subset::train;
+    listed.as<Record>().is_held_out = listed.is_held_out();
   }
   return catalog;
 }

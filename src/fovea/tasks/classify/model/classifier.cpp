@@ -11,7 +11,7 @@
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/train/evaluate.h"
-#include "fovea/train/run/weights.h"
+#include "fovea/workflow/network_loading.h"
 
 namespace fovea::classify {
 namespace {
@@ -132,11 +132,7 @@ Findings unused_frames(const ModelSpec& spec, const Study& study, const Indices&
 
 Classifier load_classifier(const ModelFile& file, at::Device device) {
   const auto spec = std::make_shared<const ModelSpec>(to_model_spec(file.info, file.path));
-  const auto network = std::make_shared<Network>(spec->architecture);
-  load_strict(*network, file.weights, file.path.string());
-  network->to(device);
-  network->eval();
-  return {spec, network};
+  return {spec, trained_network<Network>(file.weights, file.path, device, spec->architecture)};
 }
 
 void declare_views_option(OptionSet& options, int& views) {
@@ -203,8 +199,7 @@ ClassifierEnsemble::ClassifierEnsemble(const std::vector<ModelFile>& files,
   for (const ModelFile& file : files) {
     const ModelSpec& own =
         *members_.emplace_back(load_classifier(file, settings.machine.device)).spec;
-    if (own.classes != spec().classes ||
-        own.architecture.multi_label != spec().architecture.multi_label) {
+    if (own.architecture.multi_label != spec().architecture.multi_label) {
       throw InputError("{}: has the {} {}, unlike {}", file.path.string(),
                        own.architecture.multi_label ? "labels" : "classes",
                        join_first(own.classes, 12), files.front().path.string());

@@ -60,7 +60,7 @@ void note_table_inputs(Json& result, const ModelSpec& spec, const Case& first);
 /// Gives the mean probabilities over models and views.
 class ClassifierEnsemble : public Model {
  public:
-  /// Refuses models that differ in their classes or their feature columns.
+  /// Refuses models that differ in their kind of labels or their feature columns.
   ClassifierEnsemble(const std::vector<ModelFile>& files, const RunSettings& settings);
 
   Findings check(const Study& study, const Indices& indices) const override;

@@ -4,8 +4,6 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/utils.h>
 
-#include <set>
-
 #include "fovea/base/progress.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
@@ -15,17 +13,6 @@
 
 namespace fovea::classify {
 namespace {
-
-/// Images from different folders may share a stem.
-std::string unused_picture_name(const Path& file, const std::string& label,
-                                std::set<std::string>& taken) {
-  const std::string stem = without_image_suffix(file.filename());
-  std::string unique = safe_file_name(stem);
-  for (int number = 2; !taken.insert(lowercase(unique)).second; ++number) {
-    unique = fmt::format("{}-{}", safe_file_name(stem), number);
-  }
-  return fmt::format("{}-gradcam-{}.png", unique, safe_file_name(label));
-}
 
 /// `logit_of` reads the outputs of the network's head.
 at::Tensor heat_of_logit(const Classifier& model, const Image& image, const at::Tensor& table,
@@ -90,7 +77,7 @@ at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
 void write_explanations(const Path& folder, const std::vector<Classifier>& models,
                         const Study& study, const std::vector<std::int64_t>& labels) {
   Progress progress("explaining", study.size());
-  std::set<std::string> taken;
+  UniqueNames stems;
 
   const auto draw = [&](std::int64_t index) -> Parcel {
     const Image image = explained_frame(study.image(index), *models.front().spec);
@@ -102,7 +89,8 @@ void write_explanations(const Path& folder, const std::vector<Classifier>& model
   };
   share_out(study.size(), Audience::first, draw, [&](std::int64_t index, const Parcel& drawn) {
     const std::string& name = models.front().spec->classes[labels[index]];
-    write_png(folder / unused_picture_name(study[index].file(), name, taken),
+    const std::string stem = stems.claim(without_image_suffix(study[index].file().filename()));
+    write_png(folder / fmt::format("{}-gradcam-{}.png", stem, safe_file_name(name)),
               drawn.tensors["picture"]);
     progress.advance();
   });

@@ -93,8 +93,10 @@ ModelSpec to_model_spec(const ModelInfo& info, const Path& source) {
     throw InputError("{}: is a {} model; expected a classify model", source.string(), info.task);
   }
   ModelSpec spec{.classes = info.classes};
-  read_metadata(spec.architecture, info.architecture, source);
-  read_metadata(spec, info.preprocessing, source);
+  read_metadata(source, [&] {
+    fields_from_json(spec.architecture, info.architecture);
+    fields_from_json(spec, info.preprocessing);
+  });
   if (is_format_1(info)) {
     upgrade_format_1_spec(spec, source);
   }

@@ -36,14 +36,4 @@ ModelInfo to_model_info(const ModelSpec& spec);
 /// Metadata of another task, or that make no sense, are an InputError that starts with `source`.
 ModelSpec to_model_spec(const ModelInfo& info, const Path& source);
 
-/// Fills `value` through its visit(), and throws InputError where `json` does not fit.
-template <typename Value>
-void read_metadata(Value& value, const Json& json, const Path& source) {
-  try {
-    fields_from_json(value, json);
-  } catch (const Json::exception& fault) {
-    throw InputError("{}: the model's metadata are damaged ({})", source.string(), fault.what());
-  }
-}
-
 }  // namespace fovea::classify

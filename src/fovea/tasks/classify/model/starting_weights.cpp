@@ -3,8 +3,6 @@
 #include "fovea/base/log.h"
 #include "fovea/tasks/classify/upgrade.h"
 #include "fovea/train/run/weights.h"
-#include "fovea/weights/hub/hub.h"
-#include "fovea/weights/pytorch/weights.h"
 #include "fovea/workflow/task_kind.h"
 
 namespace fovea::classify {
@@ -20,10 +18,6 @@ bool are_imagenet_weights(const StateDict& weights) {
   }
   const at::Tensor& matrix = weights.at(*head + ".weight");
   return matrix.dim() == 2 && matrix.size(0) == kImageNetClasses;
-}
-
-StateDict backbone_weights(const StateDict& published, const Network& network) {
-  return nn::imagenet_backbone_weights(published, network.architecture().backbone_options);
 }
 
 }  // namespace
@@ -49,16 +43,9 @@ void load_starting_weights(const Job& job, const StartingPoint& start, Network& 
     load_weights(job, network, weights);
     return;
   }
-  load_weights(job, network.backbone(), backbone_weights(weights, network));
+  load_weights(job, network.backbone(),
+               nn::imagenet_backbone_weights(weights, network.architecture().backbone_options));
   log_info(fmt::format("the backbone starts from {}, under a new head", job.init.file.string()));
-}
-
-void load_pretrained_backbone(Network& network) {
-  const std::string& repository = nn::backbone_facts(network.architecture().backbone).repository;
-  const Path file = hub_file(repository);
-  load_strict(network.backbone(), backbone_weights(read_weights(file).weights, network),
-              file.string());
-  log_info(fmt::format("the backbone starts from {}, under a new head", repository));
 }
 
 }  // namespace fovea::classify

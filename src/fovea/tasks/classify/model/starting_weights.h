@@ -21,6 +21,4 @@ StartingPoint inspect_start(const Job& job);
 
 /// Loads `job.start`.
 void load_starting_weights(const Job& job, const StartingPoint& start, Network& network);
-void load_pretrained_backbone(Network& network);
-
 }  // namespace fovea::classify

@@ -32,8 +32,7 @@ std::vector<Indices> rows_of_patients(const Study& study, const Indices& indices
   std::vector<Indices> members;
   std::unordered_map<std::string, std::size_t> numbers;
   for (std::int64_t row = 0; row < std::ssize(indices); ++row) {
-    const Case& scored = study[indices[row]];
-    const std::string& owner = scored.patient.empty() ? scored.whole : scored.patient;
+    const std::string& owner = study[indices[row]].owner();
     const std::size_t number =
         owner.empty() ? members.size() : numbers.emplace(owner, members.size()).first->second;
     members.resize(std::max(members.size(), number + 1));

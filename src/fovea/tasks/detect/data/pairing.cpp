@@ -65,18 +65,6 @@ std::string without_leading_zeros(const std::string& id) {
 
 }  // namespace
 
-Path child_folder(const Path& folder, const std::vector<std::string>& names) {
-  const std::vector<Path> children = list_folders(folder);
-  for (const std::string& name : names) {
-    for (const Path& child : children) {
-      if (lowercase(child.filename().string()) == name) {
-        return child;
-      }
-    }
-  }
-  return {};
-}
-
 std::optional<FolderPair> folders_inside(const Path& folder) {
   const Path images = child_folder(folder, image_folder_names());
   const Path labels = child_folder(folder, label_folder_names());

@@ -15,8 +15,6 @@ struct FolderPair {
   Path labels;
 };
 
-/// The subfolder with one of these lower-case names, in any letter case; empty if there is none.
-Path child_folder(const Path& folder, const std::vector<std::string>& names);
 /// The `images` and `labelTxt` folders inside `folder`, under any of their usual names.
 std::optional<FolderPair> folders_inside(const Path& folder);
 /// For `set/images/val` that is `set/labels/val`; without such a folder, labels lie beside images.

@@ -10,7 +10,7 @@
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/tasks/detect/model/targets.h"
 #include "fovea/train/evaluate.h"
-#include "fovea/train/run/weights.h"
+#include "fovea/workflow/network_loading.h"
 
 namespace fovea::detect {
 namespace {
@@ -65,17 +65,9 @@ Ensemble load_ensemble(const std::vector<ModelFile>& models, at::Device device) 
   Ensemble ensemble;
   ensemble.reserve(models.size());
   for (const ModelFile& model : models) {
-    const ModelSpec spec = model_spec(model.info, model.path);
-    if (spec.classes != models.front().info.classes) {
-      throw InputError("{}: its classes are {}, but those of {} are {}", model.path.string(),
-                       join(spec.classes, ", "), models.front().path.string(),
-                       join(models.front().info.classes, ", "));
-    }
-    const auto network = std::make_shared<Network>(spec.architecture, std::ssize(spec.classes));
-    load_strict(*network, model.weights, model.path.string());
-    network->to(device);
-    network->eval();
-    ensemble.push_back(network);
+    const ModelSpec spec = to_model_spec(model.info, model.path);
+    ensemble.push_back(trained_network<Network>(model.weights, model.path, device,
+                                                spec.architecture, std::ssize(spec.classes)));
   }
   return ensemble;
 }

@@ -29,7 +29,7 @@ Detections detections_in(const at::Tensor& rows);
 /// One network, or several whose raw outputs are averaged.
 using Ensemble = std::vector<std::shared_ptr<Network>>;
 
-/// The networks of these files, ready to predict on `device`. They must agree on their classes.
+/// The networks of these files, ready to predict on `device`.
 Ensemble load_ensemble(const std::vector<ModelFile>& models, at::Device device);
 
 /// One pass of an ensemble over a batch of images.

@@ -75,8 +75,8 @@ ModelInfo to_model_info(const ModelSpec& spec) {
           .preprocessing = fields_to_json(spec.preprocessing)};
 }
 
-ModelSpec model_spec(const ModelInfo& info, const Path& path) {
-  try {
+ModelSpec to_model_spec(const ModelInfo& info, const Path& path) {
+  return read_metadata(path, [&] {
     ModelSpec spec{.classes = info.classes};
     fields_from_json(spec.architecture, info.architecture);
     fields_from_json(spec.preprocessing, info.preprocessing);
@@ -85,9 +85,7 @@ ModelSpec model_spec(const ModelInfo& info, const Path& path) {
       throw InputError("it names no classes");
     }
     return spec;
-  } catch (const std::exception& fault) {
-    throw InputError("{}: not a usable detector: {}", path.string(), fault.what());
-  }
+  });
 }
 
 std::optional<std::string> backbone_of(const StateDict& weights) {

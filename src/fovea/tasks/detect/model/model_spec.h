@@ -49,7 +49,7 @@ void require_valid(const Preprocessing& preprocessing);
 
 ModelInfo to_model_info(const ModelSpec& spec);
 /// `path` is only for errors.
-ModelSpec model_spec(const ModelInfo& info, const Path& path);
+ModelSpec to_model_spec(const ModelInfo& info, const Path& path);
 
 /// The backbone that the names and shapes of a detector's tensors show, among the ResNets.
 std::optional<std::string> backbone_of(const StateDict& weights);

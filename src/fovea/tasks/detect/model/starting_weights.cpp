@@ -3,8 +3,6 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/train/run/weights.h"
-#include "fovea/weights/hub/hub.h"
-#include "fovea/weights/pytorch/weights.h"
 
 namespace fovea::detect {
 namespace {
@@ -55,12 +53,6 @@ void load_starting_weights(const Job& job, const StateDict& weights, Network& ne
   } else {
     load_weights(job, network, weights);
   }
-}
-
-void load_imagenet_weights(const std::string& backbone, Network& network) {
-  const Path file = hub_file(nn::backbone_facts(backbone).repository);
-  load_strict(network.backbone(), nn::imagenet_backbone_weights(read_weights(file).weights),
-              file.string());
 }
 
 }  // namespace fovea::detect

@@ -12,7 +12,4 @@ ModelFile imported_detector(const ImportRequest& request, const Options& options
 
 /// `--init`: a detector's weights, or a classifier's, which go into the backbone.
 void load_starting_weights(const Job& job, const StateDict& weights, Network& network);
-/// `--pretrained`.
-void load_imagenet_weights(const std::string& backbone, Network& network);
-
 }  // namespace fovea::detect

@@ -12,7 +12,6 @@
 namespace fovea::diffusion {
 namespace {
 
-constexpr std::size_t kRecentFiles = 4;
 constexpr std::int64_t kLabelsInNames = 3;
 
 /// `pixels`: dense [H, W, C].
@@ -80,19 +79,6 @@ ReaderTraits EventReader::traits() const {
   return {.has_near_duplicates = false, .size_matters = false};
 }
 
-std::shared_ptr<const Hdf5Reader> EventReader::open(const Path& file) const {
-  const std::scoped_lock lock(mutex_);
-  const auto known = std::ranges::find(recent_files_, file, &Hdf5Reader::path);
-  if (known != recent_files_.end()) {
-    return *known;
-  }
-  recent_files_.push_back(std::make_shared<const Hdf5Reader>(file));
-  if (recent_files_.size() > kRecentFiles) {
-    recent_files_.pop_front();
-  }
-  return recent_files_.back();
-}
-
 Image EventReader::cropped_image(at::Tensor field, bool is_target, const std::string& place) const {
   const std::optional<Crop> crop = parse_crop(reading_.crop);
   if (crop && !(is_target && has_size_of(*crop, field.size(1), field.size(2)))) {
@@ -110,7 +96,8 @@ Image EventReader::decode(const Case& listed, const std::string& role,
   const ImageSource& source = listed.images.at(role);
   const bool is_target = role == target_role(listed);
   const std::string& name = is_target ? reading_.target : reading_.condition;
-  const auto content = open(source.path);
+  const auto content = recent_files_.get(
+      source.path, [path = source.path] { return std::make_shared<const Hdf5Reader>(path); });
   const at::Tensor field =
       source.row ? content->read_rows(name, *source.row, 1)[0] : content->read(name);
   return cropped_image(field.dim() == 2 ? field.unsqueeze(0) : field, is_target,

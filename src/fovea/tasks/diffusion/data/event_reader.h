@@ -1,11 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "fovea/base/recent_items.h"
 #include "fovea/data/study/reader.h"
 #include "fovea/tasks/diffusion/data/event_listing.h"
 
@@ -40,15 +39,14 @@ class EventReader : public Reader {
 
  private:
   Listing list_files(const std::vector<EventFile>& files);
-  std::shared_ptr<const Hdf5Reader> open(const Path& file) const;
   Image cropped_image(at::Tensor field, bool is_target, const std::string& place) const;
 
   Reading reading_;
   EventRules rules_;
   bool is_settled_ = false;
-  mutable std::mutex mutex_;
+
   /// An open file keeps its expanded chunks, which serve many rows.
-  mutable std::deque<std::shared_ptr<const Hdf5Reader>> recent_files_;
+  RecentItems<Path, std::shared_ptr<const Hdf5Reader>> recent_files_{4};
 };
 
 }  // namespace fovea::diffusion

@@ -43,11 +43,6 @@ bool has_heavy_ion_shapes(const FieldShapes& shapes) {
           (target->second.end()[-2] == 64 && target->second.back() == 64));
 }
 
-/// The digits at the end of `text`.
-std::string closing_digits(const std::string& text) {
-  return text.substr(text.find_last_not_of("0123456789") + 1);
-}
-
 /// Like "event17_2.h5".
 bool has_number_and_label(const Path& file) {
   const std::string stem = file.stem().string();

@@ -48,28 +48,26 @@ ModelInfo to_model_info(const ModelSpec& spec) {
   return info;
 }
 
-ModelSpec spec_of_model(const ModelInfo& info, const std::string& source) try {
-  ModelSpec spec{.objective = parse_objective(info.architecture.at("objective"))};
-  fields_from_json(spec.sizes, info.architecture);
-  fields_from_json(spec.schedule, info.architecture.at("noise_schedule"));
-  fields_from_json(spec, info.preprocessing);
-  require_valid(spec.sizes);
-  require_valid_schedule(spec.schedule);
-  require_valid_transform(spec.condition_transform, spec.sizes.condition_channels);
-  require_valid_transform(spec.target_transform, spec.sizes.target_channels);
-  if (spec.grid) {
-    spec.grid->source = "the grid of " + source;
-    require_valid(*spec.grid);
-  }
-  return spec;
-} catch (const InputError& failure) {
-  throw InputError("{}: {}", source, failure.what());
-} catch (const Json::exception& failure) {
-  throw InputError("{}: its metadata are not a diffusion model's: {}", source, failure.what());
+ModelSpec to_model_spec(const ModelInfo& info, const std::string& source) {
+  return read_metadata(source, [&] {
+    ModelSpec spec{.objective = parse_objective(info.architecture.at("objective"))};
+    fields_from_json(spec.sizes, info.architecture);
+    fields_from_json(spec.schedule, info.architecture.at("noise_schedule"));
+    fields_from_json(spec, info.preprocessing);
+    require_valid(spec.sizes);
+    require_valid_schedule(spec.schedule);
+    require_valid_transform(spec.condition_transform, spec.sizes.condition_channels);
+    require_valid_transform(spec.target_transform, spec.sizes.target_channels);
+    if (spec.grid) {
+      spec.grid->source = "the grid of " + source;
+      require_valid(*spec.grid);
+    }
+    return spec;
+  });
 }
 
-ModelSpec spec_of_model(const ModelFile& model) {
-  return spec_of_model(model.info, model.path.string());
+ModelSpec to_model_spec(const ModelFile& model) {
+  return to_model_spec(model.info, model.path.string());
 }
 
 }  // namespace fovea::diffusion

@@ -67,7 +67,7 @@ void visit(ModelSpec& spec, const auto& field) {
 
 ModelInfo to_model_info(const ModelSpec& spec);
 /// Throws InputError, starting with `source`, for metadata that are incomplete or out of range.
-ModelSpec spec_of_model(const ModelInfo& info, const std::string& source);
-ModelSpec spec_of_model(const ModelFile& model);
+ModelSpec to_model_spec(const ModelInfo& info, const std::string& source);
+ModelSpec to_model_spec(const ModelFile& model);
 
 }  // namespace fovea::diffusion

@@ -44,12 +44,6 @@ DenoisingObjective parse_objective(const std::string& name) {
   return name == "velocity" ? DenoisingObjective::velocity : DenoisingObjective::noise;
 }
 
-at::Tensor normal_noise(Key key, at::IntArrayRef shape) {
-  at::Tensor noise = at::empty(shape, at::kFloat);
-  Random(key).fill_normal({noise.data_ptr<float>(), static_cast<std::size_t>(noise.numel())});
-  return noise;
-}
-
 at::Tensor add_noise(const at::Tensor& field, const at::Tensor& noise, double signal_share) {
   return (field * std::sqrt(signal_share)).add_(noise, std::sqrt(1 - signal_share));
 }

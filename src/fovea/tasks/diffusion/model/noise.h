@@ -36,9 +36,6 @@ enum class DenoisingObjective : std::uint8_t { velocity, noise };
 std::string objective_name(DenoisingObjective objective);
 DenoisingObjective parse_objective(const std::string& name);
 
-/// Standard normal float32 values on the CPU.
-at::Tensor normal_noise(Key key, at::IntArrayRef shape);
-
 // Below, `signal_share` is the entry of NoiseSchedule::signal_shares() for the time in question.
 
 at::Tensor add_noise(const at::Tensor& field, const at::Tensor& noise, double signal_share);

@@ -12,7 +12,7 @@
 #include "fovea/train/evaluate.h"
 #include "fovea/train/loop/stop.h"
 #include "fovea/train/parallel/sharing.h"
-#include "fovea/train/run/weights.h"
+#include "fovea/workflow/network_loading.h"
 
 namespace fovea::diffusion {
 namespace {
@@ -41,17 +41,15 @@ struct TeamShare {
 Emulator::Emulator(const Job& job, const SamplingSettings& sampling)
     : machine_(job.machine), seed_(job.seed), batch_size_(job.batch_size), sampling_(sampling) {
   for (const ModelFile& model : job.models) {
-    const ModelSpec own = spec_of_model(model);
+    const ModelSpec own = to_model_spec(model);
     if (!teams_.empty() && ensemble_terms(own) != ensemble_terms(spec())) {
       throw InputError(
           "{}: it differs from {} in channels, labels, objective, noise schedule or transform; an "
           "ensemble needs the same in all",
           model.path.string(), job.models[0].path.string());
     }
-    const auto network = std::make_shared<UNet>(own.sizes);
-    load_strict(*network, model.weights, model.path.string());
-    network->to(machine_.device);
-    network->eval();
+    const auto network =
+        trained_network<UNet>(model.weights, model.path, machine_.device, own.sizes);
     const auto team = std::ranges::find_if(teams_, [&](const Team& other) {
       return other.spec.condition_transform == own.condition_transform &&
              other.spec.target_transform == own.target_transform;
@@ -230,9 +228,9 @@ void Emulator::predict(const Study& study, const Indices& indices, Purpose purpo
 }
 
 Reading reading_for(const std::vector<ModelFile>& models, Reading given, bool with_target) {
-  const ModelSpec spec = spec_of_model(models.at(0));
+  const ModelSpec spec = to_model_spec(models.at(0));
   for (const ModelFile& model : models) {
-    const std::string crop = spec_of_model(model).reading.crop;
+    const std::string crop = to_model_spec(model).reading.crop;
     if (given.crop == "auto" && crop != spec.reading.crop) {
       throw InputError("{}: its crop is {}, and that of {} is {}; give the --crop that suits all",
                        model.path.string(), crop, models[0].path.string(), spec.reading.crop);

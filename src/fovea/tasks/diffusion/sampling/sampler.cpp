@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
+#include "fovea/data/transform/transforms.h"
 
 namespace fovea::diffusion {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/data/study/listing/naming.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/data/study/reader.h"
 #include "fovea/io/folder.h"
@@ -22,40 +23,25 @@ struct PairFolders {
   bool low_is_bicubic = false;
 };
 
-/// The subfolder of that name in any letter case, or an empty path.
-Path subfolder_named(const Path& folder, const std::string& name) {
-  for (const Path& child : list_folders(folder)) {
-    if (lowercase(child.filename().string()) == lowercase(name)) {
-      return child;
-    }
-  }
-  return {};
-}
-
-bool lies_below(const Path& file, const Path& folder) {
-  return !file.empty() && !folder.empty() &&
-         absolute_path(file).string().starts_with(absolute_path(folder).string() + "/");
-}
-
 std::vector<PairFolders> div2k_folders(const Path& folder) {
-  const Path inner = subfolder_named(folder, "DIV2K");
+  const Path inner = child_folder(folder, {"DIV2K"});
   const Path& root = inner.empty() ? folder : inner;
   std::vector<PairFolders> found;
   for (const std::string part : {"DIV2K_train_", "DIV2K_valid_"}) {
-    if (const Path high = subfolder_named(root, part + "HR"); !high.empty()) {
-      found.push_back({high, subfolder_named(root, part + "LR_bicubic"), true});
+    if (const Path high = child_folder(root, {part + "HR"}); !high.empty()) {
+      found.push_back({high, child_folder(root, {part + "LR_bicubic"}), true});
     }
   }
   return found;
 }
 
 PairFolders plain_folders(const Path& folder) {
-  const Path high = subfolder_named(folder, "HR");
+  const Path high = child_folder(folder, {"HR"});
   if (high.empty()) {
     return {.high = folder};
   }
-  const Path bicubic = subfolder_named(folder, "LR_bicubic");
-  return {high, bicubic.empty() ? subfolder_named(folder, "LR") : bicubic, !bicubic.empty()};
+  const Path bicubic = child_folder(folder, {"LR_bicubic"});
+  return {high, bicubic.empty() ? child_folder(folder, {"LR"}) : bicubic, !bicubic.empty()};
 }
 
 /// The folder with one scale's LR images; empty if they are to be made.
@@ -63,7 +49,7 @@ Path low_folder_for(const PairFolders& folders, int scale) {
   if (folders.low.empty()) {
     return {};
   }
-  Path own = subfolder_named(folders.low, fmt::format("X{}", scale));
+  Path own = child_folder(folders.low, {fmt::format("X{}", scale)});
   if (!own.empty()) {
     return own;
   }
@@ -75,8 +61,9 @@ Path low_folder_for(const PairFolders& folders, int scale) {
 
 Cases list_high_images(const PairFolders& folders) {
   Cases cases = image_cases(folders.high);
-  if (lies_below(folders.low, folders.high)) {
-    std::erase_if(cases, [&](const Case& one) { return lies_below(one.file(), folders.low); });
+  if (!folders.low.empty() && path_below(folders.high, folders.low).empty()) {
+    std::erase_if(cases,
+                  [&](const Case& one) { return !path_below(one.file(), folders.low).empty(); });
   }
   for (Case& listed : cases) {
     if (listed.name.find("LR_bicubic/") != std::string::npos ||
@@ -93,8 +80,7 @@ Cases list_high_images(const PairFolders& folders) {
 }
 
 void pair_with_low_images(Listing& listing, const Path& folder, int scale, bool are_bicubic) {
-  std::vector<std::string> names(listing.cases.size());
-  std::ranges::transform(listing.cases, names.begin(), &Case::name);
+  const std::vector<std::string> names = names_of(listing.cases);
   const Pairing pairing = pair_files(names, folder, list_images(folder), scale_marks(scale, "LR"));
   append(listing.findings, pairing.findings);
   for (std::size_t index = 0; index < names.size(); ++index) {
@@ -201,8 +187,7 @@ std::vector<std::string> scale_marks(int scale, const std::string& tag) {
 
 bool NumberRange::holds(const Case& listed) const {
   const std::string stem = without_image_suffix(listed.file().filename());
-  const std::optional<std::int64_t> number =
-      parse_integer(stem.substr(stem.find_last_not_of("0123456789") + 1));
+  const std::optional<std::int64_t> number = parse_integer(closing_digits(stem));
   return number && *number >= first && *number <= last;
 }
 

@@ -4,6 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/data/transform/intensity.h"
+#include "fovea/data/transform/transforms.h"
 
 namespace fovea::superres {
 namespace {
@@ -76,9 +77,7 @@ at::Tensor in_units_of(const at::Tensor& values, const Levels& from, const Level
 }
 
 at::Tensor with_gaussian_noise(const Picture& picture, double standard_deviation, Key key) {
-  at::Tensor noise = at::empty(picture.values.sizes(), at::kFloat);
-  Random(key).fill_normal({noise.data_ptr<float>(), static_cast<std::size_t>(noise.numel())});
-  noise *= standard_deviation;
+  const at::Tensor noise = normal_noise(key, picture.values.sizes()).mul_(standard_deviation);
   if (!picture.levels.is_integer()) {
     return picture.values + noise;
   }

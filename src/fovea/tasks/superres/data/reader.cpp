@@ -13,12 +13,6 @@ namespace {
 constexpr NumberRange kDiv2kTrain{1, 800};
 constexpr NumberRange kDiv2kVal{801, 810};
 
-bool is_given(const Job& job, const std::string& name) {
-  return job.options != nullptr && std::ranges::any_of(job.options->all(), [&](const Option& one) {
-           return one.name == name && one.given;
-         });
-}
-
 /// Why the LR file does not fit the HR file, if it does not.
 std::optional<Finding> pair_mismatch(const Case& listed, int scale) {
   if (!listed.images.contains(low_role(scale))) {
@@ -46,17 +40,13 @@ std::optional<Finding> pair_mismatch(const Case& listed, int scale) {
                  {file, listed.file().string()}};
 }
 
-bool is_held_out(const Case& listed) {
-  return listed.subset.value_or(Subset::train) != Subset::train;
-}
-
 /// Bicubic pairs are far easier than measured ones, so their score would say nothing of the model.
 Findings degradation_findings(const Cases& cases) {
   const auto is_measured = [](const Case& one) { return one.as<PairOrigin>().is_measured; };
   const auto made = std::ranges::find_if(
-      cases, [&](const Case& one) { return is_held_out(one) && !is_measured(one); });
+      cases, [&](const Case& one) { return one.is_held_out() && !is_measured(one); });
   if (made == cases.end() || std::ranges::none_of(cases, [&](const Case& one) {
-        return !is_held_out(one) && is_measured(one);
+        return !one.is_held_out() && is_measured(one);
       })) {
     return {};
   }
@@ -78,7 +68,7 @@ PairReader::PairReader(Options& options, const Job& job)
       data_(job.data),
       command_(job.command),
       divides_(job.command == Command::train || job.reads_like_its_run),
-      has_own_fraction_(is_given(job, "val-fraction")) {
+      has_own_fraction_(job.options != nullptr && job.options->given_by_name("val-fraction")) {
   if (!options.val_low_res.empty() && job.data.val.empty()) {
     throw InputError("--val-low-res names the LR images of --val, which is not given");
   }
@@ -140,18 +130,13 @@ void PairReader::pick_by_numbers(Listing& listing, const Path& data) const {
 }
 
 Listing PairReader::list_inputs(const std::vector<Path>& inputs) {
-  std::vector<Path> folders;
-  for (const Path& input : inputs) {
-    if (std::filesystem::is_directory(input)) {
-      folders.push_back(absolute_path(input));
-    }
-  }
+  std::vector<Path> folders = inputs;
+  std::erase_if(folders, [](const Path& input) { return !std::filesystem::is_directory(input); });
   Listing listing = Reader::list_inputs(inputs);
   for (Case& input : listing.cases) {
     InputPlace place{input.file().filename()};
     for (const Path& folder : folders) {
-      if (Path below = absolute_path(input.file()).lexically_relative(folder);
-          *below.begin() != "..") {
+      if (Path below = path_below(input.file(), folder); !below.empty()) {
         place.name = std::move(below);
         break;
       }
@@ -168,7 +153,7 @@ void PairReader::read_labels(Study& study) {
     }
     if (const auto small = too_small_to_score(pair, options_.scales, convention());
         small && !pair.fault) {
-      if (divides_ && !is_held_out(pair)) {
+      if (divides_ && !pair.is_held_out()) {
         pair.use = CaseUse::training;
       } else {
         pair.fault = small;

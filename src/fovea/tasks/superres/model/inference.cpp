@@ -105,7 +105,7 @@ Member load_member(const ModelFile& file, at::Device device) {
     return {.name = kBicubicName};
   }
   const std::string source = file.path.string();
-  const ModelSpec spec = model_spec(file.info, source);
+  const ModelSpec spec = to_model_spec(file.info, source);
   Member member{load_network(spec, file.weights, source), spec.range, spec.degradation, source};
   member.network->to(device);
   member.network->eval();

@@ -45,11 +45,11 @@ ModelInfo to_model_info(const ModelSpec& spec) {
   return info;
 }
 
-ModelSpec model_spec(const ModelInfo& info, const std::string& source) {
+ModelSpec to_model_spec(const ModelInfo& info, const std::string& source) {
   if (info.task != kTaskName) {
     throw InputError("{}: a model for {}, not for {}", source, info.task, kTaskName);
   }
-  try {
+  return read_metadata(source, [&] {
     const Json& values = info.preprocessing;
     ModelSpec spec{.range = data_range_from_json(values),
                    .network_range = values.at("network_range").get<double>()};
@@ -62,9 +62,7 @@ ModelSpec model_spec(const ModelInfo& info, const std::string& source) {
       fields_from_json(spec.degradation, values.at("degradation"));
     }
     return spec;
-  } catch (const std::exception& failure) {
-    throw InputError("{}: the model's description is damaged: {}", source, failure.what());
-  }
+  });
 }
 
 std::shared_ptr<Network> load_network(const ModelSpec& spec, const StateDict& weights,

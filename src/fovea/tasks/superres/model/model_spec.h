@@ -37,7 +37,7 @@ struct ModelSpec {
 
 ModelInfo to_model_info(const ModelSpec& spec);
 /// Throws InputError if it is not a sound super-resolution model.
-ModelSpec model_spec(const ModelInfo& info, const std::string& source);
+ModelSpec to_model_spec(const ModelInfo& info, const std::string& source);
 
 /// A network that holds exactly these weights. Any other name or shape is an InputError.
 std::shared_ptr<Network> load_network(const ModelSpec& spec, const StateDict& weights,

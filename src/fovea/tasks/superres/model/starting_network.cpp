@@ -83,7 +83,7 @@ std::optional<StartingPoint> starting_point(const Job& job) {
   if (job.start->info.task.empty()) {
     return StartingPoint{architecture_of_weights(job.start->weights, source)};
   }
-  const ModelSpec spec = model_spec(job.start->info, source);
+  const ModelSpec spec = to_model_spec(job.start->info, source);
   return StartingPoint{spec.architecture, spec.range, spec.network_range};
 }
 

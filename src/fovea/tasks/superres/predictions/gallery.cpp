@@ -15,14 +15,7 @@ namespace {
 std::string write_gallery_image(const Path& folder, const std::string& name,
                                 const Picture& picture) {
   const at::Tensor pixels = as_shown(pixels_of(picture.values, picture.levels), picture.levels);
-  const bool as_png = suits_png(picture.levels.type, pixels.size(2));
-  std::string file = name + (as_png ? ".png" : ".tif");
-  if (as_png) {
-    write_png(folder / file, pixels);
-  } else {
-    write_tiff(folder / file, pixels);
-  }
-  return file;
+  return write_lossless(folder / name, pixels, pixels.size(2)).filename().string();
 }
 
 at::Tensor rounded_half_up(const at::Tensor& values) { return (values + 0.5).floor_(); }
@@ -37,13 +30,7 @@ bool GalleryOptions::wants(const std::string& kind) const {
 }
 
 std::string Gallery::claim_stem(const Path& image, std::optional<std::int64_t> page) {
-  const std::string base =
-      safe_file_name(image.stem().string()) + (page ? fmt::format("_page{}", *page + 1) : "");
-  std::string stem = base;
-  for (int copy = 2; !stems_.insert(lowercase(stem)).second; ++copy) {
-    stem = fmt::format("{}-{}", base, copy);
-  }
-  return stem;
+  return stems_.claim(image.stem().string() + (page ? fmt::format("_page{}", *page + 1) : ""));
 }
 
 void Gallery::add(const std::string& stem, int scale, const Pair& pair, const at::Tensor& result) {
@@ -93,10 +80,6 @@ at::Tensor stretched(const at::Tensor& values) {
   const auto lowest = values.min().item<double>();
   const double span = values.max().item<double>() - lowest;
   return span > 0 ? rounded_half_up((values - lowest) * 255 / span) : at::zeros_like(values);
-}
-
-bool suits_png(at::ScalarType type, std::int64_t channels) {
-  return type != at::kFloat && (channels == 1 || channels == 3);
 }
 
 }  // namespace fovea::superres

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -44,14 +43,11 @@ class Gallery {
 
   Path folder_;
   GalleryOptions options_;
-  std::set<std::string> stems_;
+  UniqueNames stems_;
   std::map<std::string, std::string> range_tables_;
 };
 
 /// 8-bit shades of `values`: their minimum becomes 0 and their maximum 255, and a constant 0.
 at::Tensor stretched(const at::Tensor& values);
-
-/// Whether a PNG holds such pixels without taking a channel for alpha.
-bool suits_png(at::ScalarType type, std::int64_t channels);
 
 }  // namespace fovea::superres

@@ -222,8 +222,7 @@ void require_free_review_folder(const Options& options, const OptionSet& given) 
   if (folder.empty() && given.given(options.gallery.kinds)) {
     throw InputError("--save needs --save-to, the folder to write into");
   }
-  if (std::filesystem::exists(folder) &&
-      !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder))) {
+  if (!is_free_folder(folder)) {
     throw InputError("--save-to: {} exists; name a new or empty folder", folder.string());
   }
 }
