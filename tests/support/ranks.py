@@ -14,7 +14,7 @@ from support.program import command
 # starting weights, so it shows how far training has moved them.
 COMPARABLE = [
     *["--optimizer", "sgd", "--threads", 1, "--seed", 3],
-    *["--ema", 0.9999999, "--choose-with", "live"],
+    *["--ema", 0.9999999, "--no-ema-warmup", "--choose-with", "live"],
 ]
 
 
