@@ -14,7 +14,7 @@ constexpr std::size_t kHelpColumn = 28;
 constexpr std::size_t kHelpWidth = 100;
 // A greater bound only guards against overflow, and is not worth showing.
 constexpr double kLargestShownBound = 1e5;
-constexpr std::size_t kMostOptionsShownWhole = 16;
+constexpr std::size_t kMostOptionsShownWhole = 24;
 
 OptionHelp describe_option(const Option& option) {
   OptionHelp described{.name = option.name,
