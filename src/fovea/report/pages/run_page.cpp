@@ -148,7 +148,7 @@ void add_details(Page& page, const RunRecord& run, const std::vector<ScoreSet>& 
       if (key == "confusion" && set.key.empty() && !run.material.sections.empty()) {
         continue;
       }
-      table.title = set.marked(table.title + ": " + lowercase(set.title));
+      table.title = set.marked(table.title + (key == "folds" ? "" : ": " + lowercase(set.title)));
       section.tables.push_back(std::move(table));
     }
   }

@@ -22,7 +22,10 @@ Quad median_box(std::vector<Bounds> boxes) {
 }  // namespace
 
 std::vector<MetricInfo> BoxScorer::declared() const {
-  return {{.name = "map", .title = "mAP", .unit = "%", .share_of = 100}};
+  return {{.name = "map", .title = "mAP", .unit = "%", .share_of = 100},
+          // For the table of classes.
+          {.name = "ap", .title = "AP", .unit = "%", .shown = false},
+          {.name = "recall", .title = "Recall", .unit = "%", .shown = false}};
 }
 
 void BoxScorer::add(std::int64_t index, const Fields& predicted) {
