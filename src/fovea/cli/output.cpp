@@ -24,9 +24,7 @@ void require_new_output(const Path& out, bool overwrite) {
   if (out.empty()) {
     throw InputError("--out is missing");
   }
-  const bool is_free = !std::filesystem::exists(out) ||
-                       (std::filesystem::is_directory(out) && std::filesystem::is_empty(out));
-  if (!is_free && !overwrite) {
+  if (!is_free_folder(out) && !overwrite) {
     throw InputError("{}: this already exists; choose another --out, or add --overwrite",
                      out.string());
   }

@@ -86,6 +86,10 @@ void parse_training_call(Invocation& call, const ChosenTask& task, OptionSet& op
   const std::vector<std::string> arguments = task.parse(call, options, 1, 2);
 
   if (arguments.size() > 1) {
+    if (call.has_flag("data") && absolute_path(train.data.data) != absolute_path(arguments[1])) {
+      call.refuse(fmt::format("DATA is {}, but --data is {}; give one of them", arguments[1],
+                              train.data.data.string()));
+    }
     options.find("data")->assign({arguments[1]}, "DATA");
   }
   if (train.data.data.empty()) {
@@ -138,6 +142,8 @@ Json resume_command(Invocation& call) {
   TrainOptions flags;
   OptionSet allowed;
   declare_length_options(allowed, flags.settings);
+  allowed.find("epochs")->default_is("the run's");
+  allowed.find("steps")->default_is("the run's");
   declare_saving_options(allowed, flags.settings);
   declare_encoding_option(allowed, flags.data);
   declare_options(allowed, flags.machine);
