@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(Fovea VERSION 0.1.0 LANGUAGES C CXX)
+project(Fovea VERSION 0.2.0 LANGUAGES C CXX)
 
 option(FOVEA_TESTS "Build the tests and the examples" OFF)
 option(FOVEA_WERROR "Treat compiler warnings as errors" OFF)

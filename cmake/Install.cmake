@@ -35,5 +35,5 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/find_package/ DESTINATION lib/cmake/Fove
 install(CODE "set(fovea_program \"$<TARGET_FILE:fovea>\")")
 install(SCRIPT cmake/InstallGenerated.cmake)
 
-install(FILES LICENSE README.md DESTINATION share/fovea)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/fovea)
 install(DIRECTORY docs examples recipes DESTINATION share/fovea)

@@ -1,7 +1,7 @@
 # The conda package, for rattler-build. `make package` builds it into build/package.
 package:
   name: fovea
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..

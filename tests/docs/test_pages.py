@@ -3,7 +3,7 @@ import re
 import pytest
 from support.program import ROOT, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These show the flags of other programs too.
 MIXED = {"building", "clusters", "contributing", "gpu", "install", "kernels", "reports", "speed"}
 
