@@ -1,5 +1,6 @@
 #include <ATen/ATen.h>
 
+#include "fovea/data/study/listing/pairing.h"
 #include "fovea/tasks/classify/data/table_encoder.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "support/helpers.h"
@@ -16,19 +17,42 @@ class ClassifyCatalog : public ::testing::Test {
     return read_catalog(folder_ / "labels.csv", options);
   }
 
+  static Names class_list(const Catalog& catalog) {
+    return classify::class_list(catalog.listing.cases, catalog.scheme);
+  }
+
+  /// Of the cases that have no fault.
   static std::vector<float> encoded(Catalog& catalog, const Names& classes) {
-    match_labels(catalog, classes);
-    const at::Tensor targets = encode_labels(catalog, classes).to(at::kFloat).flatten();
-    return {targets.const_data_ptr<float>(), targets.const_data_ptr<float>() + targets.numel()};
+    append(catalog.listing.findings, match_labels(catalog.listing.cases, classes, catalog.scheme));
+    std::vector<float> values;
+    for (const Case& listed : catalog.listing.cases) {
+      if (!listed.fault) {
+        const at::Tensor target =
+            target_of(listed, std::ssize(classes), catalog.scheme.multi_label).to(at::kFloat);
+        values.insert(values.end(), target.const_data_ptr<float>(),
+                      target.const_data_ptr<float>() + target.numel());
+      }
+    }
+    return values;
+  }
+
+  static Findings findings_of(const Catalog& catalog) {
+    Findings findings = catalog.listing.findings;
+    for (const Case& listed : catalog.listing.cases) {
+      if (listed.fault) {
+        findings.push_back(*listed.fault);
+      }
+    }
+    return findings;
   }
 
   static void expect_one_finding(const Catalog& catalog, Severity severity,
                                  const std::string& part) {
-    ASSERT_EQ(catalog.findings.size(), 1U);
-    EXPECT_EQ(catalog.findings[0].kind, FindingKind::bad_label);
-    EXPECT_EQ(catalog.findings[0].severity, severity);
-    EXPECT_NE(catalog.findings[0].message.find(part), std::string::npos)
-        << catalog.findings[0].message;
+    const Findings findings = findings_of(catalog);
+    ASSERT_EQ(findings.size(), 1U);
+    EXPECT_EQ(findings[0].kind, FindingKind::bad_label);
+    EXPECT_EQ(findings[0].severity, severity);
+    EXPECT_NE(findings[0].message.find(part), std::string::npos) << findings[0].message;
   }
 
   ScratchFolder folder_;
@@ -41,7 +65,7 @@ TEST_F(ClassifyCatalog, NamesSortByCodePointAndNumbersByValue) {
 
 TEST_F(ClassifyCatalog, IntegerLabelsFromOneAreEncodedAsNames) {
   Catalog catalog = read("\"image_name\",\"label\"\na,\"2\"\nb,1.0\nc,2\n");
-  ASSERT_EQ(class_list(catalog, {}), (Names{"1", "2"}));
+  ASSERT_EQ(class_list(catalog), (Names{"1", "2"}));
   EXPECT_EQ(encoded(catalog, {"1", "2"}), (std::vector<float>{1, 0, 1}));
 }
 
@@ -59,84 +83,110 @@ TEST_F(ClassifyCatalog, AClassAbsentFromOneFileShiftsNothing) {
 TEST_F(ClassifyCatalog, LabelsThatDifferInCaseAreReported) {
   const std::string table = "image,label\na,benign\nb,Benign\nc,benign\nd,malignant\n";
   Catalog catalog = read(table);
-  ASSERT_EQ(class_list(catalog, {}), (Names{"benign", "malignant"}));
+  ASSERT_EQ(class_list(catalog), (Names{"benign", "malignant"}));
   EXPECT_EQ(encoded(catalog, {"benign", "malignant"}), (std::vector<float>{0, 0, 0, 1}));
   expect_one_finding(catalog, Severity::warning, ":3: label 'Benign' is read as 'benign'");
 
   catalog = read(table);
   EXPECT_EQ(encoded(catalog, {"benign", "Benign", "malignant"}), (std::vector<float>{0, 1, 0, 2}));
-  EXPECT_TRUE(catalog.findings.empty());
+  EXPECT_TRUE(findings_of(catalog).empty());
 }
 
 TEST_F(ClassifyCatalog, SpellingsOfYesAndNoAreTwoClasses) {
   Catalog catalog = read("image,label\na,Yes\nb,no\nc,true\nd,0\ne,Yes\nf,no\n");
-  ASSERT_EQ(class_list(catalog, {}), (Names{"no", "Yes"}));
+  ASSERT_EQ(class_list(catalog), (Names{"no", "Yes"}));
   EXPECT_EQ(encoded(catalog, {"no", "Yes"}), (std::vector<float>{1, 0, 1, 0, 1, 0}));
-  EXPECT_TRUE(catalog.findings.empty());
+  EXPECT_TRUE(findings_of(catalog).empty());
 }
 
-TEST_F(ClassifyCatalog, AMissingLabelIsAnErrorUnlessExcluded) {
-  const std::string table = "image,label\na,x\nb,not available\nc,y\n";
-  expect_one_finding(read(table), Severity::error, "labels.csv:3: found 'not available'");
-  const Catalog catalog = read(table, {.exclude = {"label=NA", "IMAGE=C"}});
-  EXPECT_TRUE(catalog.findings.empty());
-  EXPECT_EQ(catalog.records.size(), 1U);
+TEST_F(ClassifyCatalog, AMissingLabelIsAFaultOfACaseThatCanStillBeExcluded) {
+  const Catalog catalog = read("image,label\na,x\nb,not available\nc,y\n");
+  expect_one_finding(catalog, Severity::error, "labels.csv:3: found 'not available'");
+  EXPECT_EQ(catalog.listing.cases[1].cell("label"), "not available");
 }
 
 TEST_F(ClassifyCatalog, LongRowsComeInOutputOrderWithAbsentOnesUnknown) {
   Catalog catalog = read(
       "ID,Label\nID_b_any,1\nID_b_subdural,1\nID_b_epidural,0\nID_a_any,0\nID_a_epidural,0\n"
       "ID_b_any,1\n");
-  ASSERT_EQ(class_list(catalog, {}), (Names{"epidural", "subdural", "any"}));
-  EXPECT_EQ(catalog.records[0].name, "ID_b");
-  EXPECT_EQ(encoded(catalog, class_list(catalog, {})), (std::vector<float>{0, 1, 1, 0, -1, 0}));
+  ASSERT_EQ(class_list(catalog), (Names{"epidural", "subdural", "any"}));
+  EXPECT_EQ(catalog.listing.cases[0].name, "ID_b");
+  EXPECT_EQ(encoded(catalog, class_list(catalog)), (std::vector<float>{0, 1, 1, 0, -1, 0}));
   expect_one_finding(read("ID,Label\nID_b_any,1\nID_b_any,0\n"), Severity::error,
                      ":3: 'ID_b_any' is 0 here, but 1 on an earlier line");
 }
 
 TEST_F(ClassifyCatalog, IdsThatNameFilesAreNotLongRows) {
   write_file(folder_ / "p1_left.png", "");
-  EXPECT_FALSE(read("id,label\np1_left,0\np1_right,1\np2_left,0\np2_right,0\n").multi_label);
+  EXPECT_FALSE(read("id,label\np1_left,0\np1_right,1\np2_left,0\np2_right,0\n").scheme.multi_label);
 }
 
 TEST_F(ClassifyCatalog, TheWideCtTableHasItsImageUnderPatientId) {
   Catalog catalog = read(
       "PatientID,any,epidural,intraparenchymal,intraventricular,subarachnoid,subdural,PID,SeriesI,"
       "ImagePositionZ\nID_1,1,0,0,0,NA,1,p,s,-2.5\nID_1,1,0,0,0,NA,1,p,s,-2.5\n");
-  ASSERT_EQ(catalog.records.size(), 1U);
-  EXPECT_EQ(catalog.records[0].name, "ID_1");
-  EXPECT_EQ(catalog.records[0].group, "p");
-  EXPECT_EQ(catalog.records[0].position, -2.5);
-  ASSERT_EQ(class_list(catalog, {}), head_ct_labels());
+  ASSERT_EQ(catalog.listing.cases.size(), 1U);
+  EXPECT_EQ(catalog.listing.cases[0].name, "ID_1");
+  EXPECT_EQ(catalog.listing.cases[0].cell("PID"), "p");
+  EXPECT_EQ(record_of(catalog.listing.cases[0]).position, -2.5);
+  ASSERT_EQ(class_list(catalog), head_ct_labels());
   EXPECT_EQ(encoded(catalog, head_ct_labels()), (std::vector<float>{0, 0, 0, -1, 1, 1}));
 }
 
 TEST_F(ClassifyCatalog, ACellIsSplitOnlyWithASeparator) {
   const std::string table = "image,tags\na,x & y\nb,\nc,n/a\nd,y\n";
   Catalog catalog = read(table, {.separator = "&"});
-  ASSERT_EQ(class_list(catalog, {}), (Names{"x", "y"}));
+  ASSERT_EQ(class_list(catalog), (Names{"x", "y"}));
   EXPECT_EQ(encoded(catalog, {"x", "y"}), (std::vector<float>{1, 1, 0, 0, -1, -1, 0, 1}));
-  EXPECT_EQ(class_list(read(table), {}), (Names{"x & y", "y"}));
+  EXPECT_EQ(class_list(read(table)), (Names{"x & y", "y"}));
 }
 
-TEST_F(ClassifyCatalog, WeightsAttachToNamesAndNotToPlaces) {
-  EXPECT_EQ(class_weights({"any", "subdural"}, true), (std::vector<double>{2, 1}));
-  EXPECT_EQ(class_weights({"subdural", "any"}, true, {"subdural=3"}), (std::vector<double>{3, 2}));
+TEST_F(ClassifyCatalog, WeightsAttachToNamesAndAnyCountsTwiceOnlyInHeadCt) {
+  EXPECT_EQ(class_weights({"any", "subdural"}, true), (std::vector<double>{1, 1}));
+  EXPECT_EQ(class_weights(head_ct_labels(), true, {"subdural=3"}),
+            (std::vector<double>{1, 1, 1, 1, 3, 2}));
   EXPECT_TRUE(refuses([] { class_weights({"cat", "dog"}, false, {"cta=2"}); }, "'cta' is not"));
 }
 
 TEST_F(ClassifyCatalog, FeaturesAreFittedOnTheTrainingRowsAlone) {
-  const Catalog catalog =
+  const Cases cases =
       read("image;label;age;grade\na;0;10,5;3\nb;1;20,5;4A\nc;1;NA;4a\nd;0;30,5;5\n",
-           {.feature_columns = {"age", "grade"}});
-  const TableEncoder encoder = fit_table_encoder({"age", "grade"}, catalog.records, {0, 1}, true);
-  EXPECT_TRUE(encoder.encode(catalog.records[0]).equal(at::tensor({-1.F, 1.F, 0.F})));
-  EXPECT_TRUE(encoder.encode(catalog.records[2]).equal(at::tensor({0.F, 0.F, 1.F})));
-  EXPECT_TRUE(encoder.encode(catalog.records[3]).equal(at::tensor({3.F, 0.F, 0.F})));
-  EXPECT_TRUE(encoder.encode({}).equal(at::zeros({3})));
-  EXPECT_TRUE(refuses([&] { encoder.encode({.origin = "t:9", .features = {"old", ""}}); }, "t:9"));
-  const TableEncoder raw = fit_table_encoder({"age"}, catalog.records, {0, 1}, false);
-  EXPECT_EQ(raw.encode(catalog.records[1]).item<float>(), 20.5F);
+           {.feature_columns = {"age", "grade"}})
+          .listing.cases;
+  Findings findings;
+  const TableEncoder encoder =
+      fit_table_encoder({"age", "grade"}, cases, {0, 1}, {.text_groups = 1}, findings);
+  EXPECT_TRUE(encoder.encode(cases[0]).equal(at::tensor({-1.F, 1.F, 0.F})));
+  EXPECT_TRUE(encoder.encode(cases[2]).equal(at::tensor({0.F, 0.F, 1.F})));
+  EXPECT_TRUE(encoder.encode(cases[3]).equal(at::tensor({3.F, 0.F, 0.F})));
+  EXPECT_TRUE(encoder.encode({.detail = Record()}).equal(at::zeros({3})));
+  EXPECT_TRUE(
+      refuses([&] { encoder.encode({.origin = "t:9", .detail = Record{.features = {"old", ""}}}); },
+              "t:9"));
+
+  const TableEncoder raw =
+      fit_table_encoder({"age"}, cases, {0, 1}, {.raw_features = true}, findings);
+  EXPECT_EQ(raw.encode(cases[1]).item<float>(), 20.5F);
+  EXPECT_TRUE(findings.empty());
+}
+
+TEST_F(ClassifyCatalog, TextIsKeptOnlyIfFiveGroupsHaveIt) {
+  Cases cases;
+  Indices all;
+  for (std::int64_t row = 0; row < 15; ++row) {
+    all.push_back(row);
+    cases.push_back({.detail = Record{.features = {row < 5 ? "common" : "rare"}},
+                     .group = row < 5 ? row : row % 4});
+  }
+  Findings findings;
+  EXPECT_EQ(fit_table_encoder({"note"}, cases, all, {}, findings).columns[0].values,
+            Names{"common"});
+  EXPECT_EQ(findings.size(), 1U);
+
+  TableEncoder earlier = fit_table_encoder({"note"}, cases, all, {.text_groups = 1}, findings);
+  forget_rare_text(earlier, cases, all, {});
+  EXPECT_EQ(earlier.columns[0].values, (Names{"common", ""}));
+  EXPECT_TRUE(earlier.encode(cases.back()).equal(at::zeros({2})));
 }
 
 TEST_F(ClassifyCatalog, TextAmongMeasurementsIsAnErrorAndNoCategory) {

@@ -1,13 +1,23 @@
+#include "fovea/tasks/classify/scores/metrics.h"
+
 #include <ATen/ATen.h>
 
 #include <cmath>
 
 #include "fovea/tasks/classify/labels/classes.h"
-#include "fovea/tasks/classify/scores/score_report.h"
 #include "support/helpers.h"
 
 namespace fovea::classify {
 namespace {
+
+ScoreRules rules_of(std::int64_t classes, bool multi_label = false,
+                    const ScoreOptions& options = {}) {
+  std::vector<std::string> names;
+  for (char name = 'a'; name < 'a' + classes; ++name) {
+    names.emplace_back(1, name);
+  }
+  return score_rules(options, names, multi_label);
+}
 
 Scored binary_scores(const std::vector<double>& scores, const std::vector<std::int64_t>& labels) {
   const at::Tensor second = at::tensor(scores, at::kDouble);
@@ -16,7 +26,7 @@ Scored binary_scores(const std::vector<double>& scores, const std::vector<std::i
 
 TEST(ClassifyMetrics, TiedScoresShareTheirRank) {
   const Metrics metrics =
-      classification_metrics(binary_scores({0.1, 0.4, 0.4, 0.8}, {0, 0, 1, 1}), {});
+      classification_metrics(binary_scores({0.1, 0.4, 0.4, 0.8}, {0, 0, 1, 1}), rules_of(2));
   EXPECT_EQ(metrics["auc"], 0.875);
   EXPECT_EQ(metrics["sensitivity"], 0.5);
   EXPECT_EQ(metrics["specificity"], 1);
@@ -24,13 +34,15 @@ TEST(ClassifyMetrics, TiedScoresShareTheirRank) {
 }
 
 TEST(ClassifyMetrics, AucIsUndefinedWithOneSideEmptyOrWithoutNumbers) {
-  EXPECT_TRUE(std::isnan(classification_metrics(binary_scores({0.1, 0.9}, {1, 1}), {})["auc"]));
-  EXPECT_TRUE(std::isnan(classification_metrics(binary_scores({NAN, 0.9}, {0, 1}), {})["auc"]));
+  EXPECT_TRUE(
+      std::isnan(classification_metrics(binary_scores({0.1, 0.9}, {1, 1}), rules_of(2))["auc"]));
+  EXPECT_TRUE(
+      std::isnan(classification_metrics(binary_scores({NAN, 0.9}, {0, 1}), rules_of(2))["auc"]));
 }
 
 TEST(ClassifyMetrics, TopKTiesGoToTheLowerClass) {
-  const Metrics metrics =
-      classification_metrics({at::full({4, 4}, 0.25), at::arange(4)}, {.top_k = {2, 3, 4, 9}});
+  const Metrics metrics = classification_metrics({at::full({4, 4}, 0.25), at::arange(4)},
+                                                 rules_of(4, false, {.top_k = {2, 3, 4, 9}}));
   EXPECT_EQ(metrics["accuracy"], 25);
   EXPECT_EQ(metrics["top2_accuracy"], 50);
   EXPECT_EQ(metrics["top3_accuracy"], 75);
@@ -58,24 +70,55 @@ TEST(ClassifyMetrics, CountsScoreLikeRepeatedRows) {
   const Metrics repeated =
       classification_metrics({scored.probabilities.repeat_interleave(repeats, 0),
                               scored.targets.repeat_interleave(repeats)},
-                             {});
-  for (const auto& [name, value] : Scorer(scored, {}).metrics(counts)) {
+                             rules_of(3));
+  for (const auto& [name, value] : RankedScores(scored, rules_of(3)).metrics(counts)) {
     EXPECT_NEAR(value, repeated[name], 1e-12) << name;
   }
 }
 
-TEST(ClassifyMetrics, CopiesWithinAGroupDoNotNarrowTheInterval) {
-  const Scored once = binary_scores({0.1, 0.6, 0.3, 0.4, 0.8, 0.7}, {0, 0, 0, 1, 1, 1});
-  const Scored thrice{once.probabilities.repeat({3, 1}), once.targets.repeat({3})};
-  Grouping grouping;
-  for (std::int64_t row = 0; row < 18; ++row) {
-    grouping.groups.push_back(50 - row % 6);
+TEST(ClassifyMetrics, EachLabelsAucIsTheShareOfOrderedPairsAmongItsKnownRows) {
+  for (std::int64_t seed = 0; seed < 20; ++seed) {
+    at::manual_seed(seed);
+    const at::Tensor targets = at::randint(-1, 2, {40, 3}).to(at::kFloat);
+    const at::Tensor probabilities =
+        (at::randint(6, {40, 3}) + 2 * (targets + 1)).to(at::kDouble) / 10;
+    const std::vector<ClassScore> scores =
+        RankedScores({probabilities, targets}, rules_of(3, true)).class_scores();
+    for (std::int64_t label = 0; label < 3; ++label) {
+      const auto side = [&](int truth) {
+        return probabilities.select(1, label).masked_select(targets.select(1, label) == truth);
+      };
+      const at::Tensor ordered = (1 + (side(1).unsqueeze(1) - side(0)).sign()) / 2;
+      EXPECT_NEAR(scores[label].auc, ordered.mean().item<double>(), 1e-12);
+      EXPECT_NEAR(scores[label].specificity, (side(0) < 0.5).to(at::kDouble).mean().item<double>(),
+                  1e-12);
+    }
   }
-  const ScoreRules rules{.classes = {"a", "b"}};
-  const Json plain = score_report(once, rules, {}, 200, 1)["intervals"];
-  EXPECT_EQ(score_report(thrice, rules, grouping, 200, 1)["intervals"]["auc"], plain["auc"]);
-  EXPECT_GT(score_report(thrice, rules, {}, 200, 1)["intervals"]["auc"][0], plain["auc"][0]);
-  EXPECT_NE(score_report(once, rules, {}, 200, 2)["intervals"], plain);
+}
+
+TEST(ClassifyRules, ThePositiveClassIsTheOneNotNamedAsANegative) {
+  for (const auto& [positive, negative] :
+       {std::pair("cancer", "normal"), std::pair("abnormal", "Normal"), std::pair("1", "0"),
+        std::pair("covid", "non-covid"), std::pair("0_cancer", "1_normal"),
+        std::pair("not normal", "normal"), std::pair("AD", "HealthyControl"),
+        std::pair("glioma", "noglioma")}) {
+    EXPECT_EQ(usual_positive({positive, negative}), 0) << positive;
+    EXPECT_EQ(usual_positive({negative, positive}), 1) << positive;
+  }
+  EXPECT_EQ(usual_positive({"cat", "dog"}), 1);
+  EXPECT_EQ(usual_positive({"benign", "normal"}), 1);
+}
+
+TEST(ClassifyRules, TheThresholdDecidesTwoClassesAndLabelsButNotThreeClasses) {
+  const ScoreOptions low{.positive = "a", .threshold = 0.3};
+  const Scored scored = binary_scores({0.6, 0.8}, {0, 1});
+  EXPECT_EQ(called_classes(scored.probabilities[0], rules_of(2, false, low)),
+            std::vector<std::string>{"a"});
+  EXPECT_EQ(classification_metrics(scored, rules_of(2, false, low))["accuracy"], 100);
+  EXPECT_EQ(confusion_counts(scored, rules_of(2, false, low))[0][0], 1);
+  const at::Tensor three = at::tensor({0.35, 0.45, 0.2});
+  EXPECT_EQ(called_classes(three, rules_of(3, false, low)), std::vector<std::string>{"b"});
+  EXPECT_EQ(called_classes(three, rules_of(3, true, low)), (std::vector<std::string>{"a", "b"}));
 }
 
 }  // namespace

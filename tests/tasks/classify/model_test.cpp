@@ -1,8 +1,13 @@
 #include <ATen/ATen.h>
 
+#include <set>
+
+#include "fovea/data/study/read_study.h"
 #include "fovea/tasks/classify/data/augmentation.h"
-#include "fovea/tasks/classify/data/image_store.h"
+#include "fovea/tasks/classify/data/frames.h"
+#include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/model/model_options.h"
+#include "fovea/tasks/classify/task.h"
 #include "fovea/train/run/weights.h"
 #include "support/helpers.h"
 
@@ -72,7 +77,7 @@ TEST(ClassifyImages, FullDepthAndFractionalWindowsSurvive) {
   const at::Tensor counts = at::tensor({1000, 1001, 1000, 1001}).reshape({1, 2, 2, 1});
   const at::Tensor deep =
       prepare_image({.pixels = counts.to(at::kUInt16), .full_scale = 65535},
-                    {.size = 2, .mean = {1000.0 / 65535}, .deviation = {1.0 / 65535}});
+                    {.size = 2, .mean = {1000.0 / 65535}, .standard_deviation = {1.0 / 65535}});
   EXPECT_TRUE(deep[2][0].allclose(at::tensor({0.F, 1.F}), 0, 1e-3));
 
   const Image windowed{.pixels = at::full({1, 2, 2, 1}, 10.F),
@@ -147,21 +152,53 @@ TEST(ClassifyImages, TheCentreCropMapsBackOntoTheImage) {
   EXPECT_DOUBLE_EQ(input_to_image({.size = 10, .fit = "pad"}, 20, 40)({5, 0}).y, -10);
 }
 
-TEST(ClassifyImages, TheStoreDecodesOnceAndValidatesOnTheWholeImage) {
+TEST(ClassifyImages, ALargeImageIsDecodedForValidationOnceAndWhole) {
   const ScratchFolder folder;
-  const at::Tensor pixels = (at::arange(60 * 90) * 37 % 251).reshape({60, 90, 1}).to(at::kByte);
-  write_png(folder / "a.png", pixels);
-  ImageStore store(1, 20);
-  store.audit({folder / "a.png"}, {});
-  const Preprocessing steps{.size = 16};
-  const at::Tensor expected = prepare_image(read_image(folder / "a.png"), steps);
-  const std::int64_t slot = store.new_slot();
-  EXPECT_TRUE(store.plain_input(0, steps, slot).equal(expected));
+  const Path file = folder / "data/a/1.png";
+  write_png(file, (at::arange(650 * 660) * 37 % 251).reshape({650, 660, 1}).to(at::kByte));
+  const Study study =
+      read_study(std::make_shared<LabelledImageReader>(ReaderSettings{.input_side = 16}),
+                 {.data = {.data = folder / "data"}, .cache_mb = 4});
+  const FitPlan plan{.spec = {.images = {.size = 16}}, .training = {0}, .validation = {0}};
+  const at::Tensor expected = prepare_image(read_image(file), plan.spec.images);
+  const ValidationFrames validation(study, plan);
+  EXPECT_TRUE(validation.get({})["image"].equal(expected));
+  std::filesystem::remove(file);
+  EXPECT_TRUE(validation.get({})["image"].equal(expected));
+  EXPECT_EQ(TrainingImages(study, plan).get({.training = true})["image"].sizes(), expected.sizes());
+}
 
-  std::filesystem::remove(folder / "a.png");
-  Random random{Key(0)};
-  EXPECT_TRUE(store.plain_input(0, steps, slot).equal(expected));
-  EXPECT_EQ(store.augmented_input(0, steps, random).sizes(), expected.sizes());
+TEST(ClassifyImages, TrainingDrawsEveryFrameUnlessToldToTakeTheFirst) {
+  const auto clip = std::make_shared<const Image>(
+      Image{.pixels = at::arange(4, at::kByte).reshape({4, 1, 1, 1}).repeat({1, 2, 2, 1}),
+            .full_scale = 255});
+  const Study study = study_in_memory(
+      std::make_shared<LabelledImageReader>(),
+      {{.images = {{kMainImage, {.held = clip}}}, .detail = Record(), .classes = {0}}});
+  for (const auto& [frames, expected] : {std::pair("all", 4U), std::pair("first", 1U)}) {
+    const FitPlan plan{.spec = {.images = {.size = 2, .frames = frames}}, .training = {0}};
+    std::set<float> seen;
+    for (std::int64_t step = 0; step < 40; ++step) {
+      seen.insert(TrainingImages(study, plan)
+                      .get({.training = true, .key = Key(step)})["image"]
+                      .max()
+                      .item<float>());
+    }
+    EXPECT_EQ(seen.size(), expected);
+  }
+}
+
+TEST(ClassifyImages, TheFramesOfAClipShareOneDecoding) {
+  int decodings = 0;
+  const FrameRows rows({50, 1, 50}, [&](std::int64_t) {
+    ++decodings;
+    return Image();
+  });
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    rows.image(rows[row].item);
+  }
+  EXPECT_EQ(rows.size(), 101);
+  EXPECT_EQ(decodings, 3);
 }
 
 TEST(ClassifySpec, SurvivesItsMetadataAndRefusesDamage) {

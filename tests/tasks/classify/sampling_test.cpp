@@ -4,9 +4,9 @@
 #include <set>
 
 #include "fovea/base/error.h"
+#include "fovea/tasks/classify/class_loss.h"
 #include "fovea/tasks/classify/data/pool.h"
 #include "fovea/tasks/classify/data/ratio_sampler.h"
-#include "fovea/tasks/classify/objective.h"
 #include "support/helpers.h"
 
 namespace fovea::classify {
@@ -14,16 +14,13 @@ namespace {
 
 /// Row r of class c holds 1000 c + r + 1 in each of three columns.
 PoolSampler numbered_pool(double whole_rows, double dropout) {
-  Catalog pool;
+  Pool pool;
   for (int row = 0; row < 300; ++row) {
     const int label = row % 3;
     const std::string value = std::to_string(1000 * label + row / 3 + 1);
-    pool.records.push_back({.labels = {std::to_string(label)}, .features = {value, value, value}});
+    pool.rows.push_back({.detail = Record{.features = {value, value, value}}, .classes = {label}});
   }
-  return {pool,
-          {"0", "1", "2"},
-          {{{"a"}, {"b"}, {"c"}}},
-          {.whole_rows = whole_rows, .dropout = dropout}};
+  return {pool, 3, {{{"a"}, {"b"}, {"c"}}}, {.whole_rows = whole_rows, .dropout = dropout}};
 }
 
 at::Tensor pool_draws(const PoolSampler& pool, std::int64_t label) {
@@ -61,7 +58,8 @@ TEST(ClassifyPool, DependsOnTheDrawAloneAndRefusesEvaluation) {
 TEST(ClassifyPool, EveryClassNeedsRows) {
   const ScratchFolder folder;
   write_file(folder / "pool.csv", "T3,label\n1,a\n2,b\n");
-  const Catalog pool = read_pool({.table = folder / "pool.csv"}, {"T3"}, {"a", "b", "c"});
+  const Pool pool = read_pool({.table = folder / "pool.csv"},
+                              {.columns = {.feature_columns = {"T3"}}}, {"a", "b", "c"});
   EXPECT_TRUE(refuses([&] { require_no_errors(pool.findings); }, "no row of the class 'c'"));
 }
 
@@ -99,16 +97,16 @@ TEST(ClassifyRatios, TakeOtherRowsOnceAndCanThinToOnePerGroup) {
   EXPECT_EQ(seen.size(), 5U);
 }
 
-TEST(ClassifyObjective, SampleWeightsMultiplyTheirRowsApartFromClassWeights) {
+TEST(ClassifyLoss, SampleWeightsMultiplyTheirRowsApartFromClassWeights) {
   const Fields batch = {{"target", at::tensor({1.F, 0.F, -1.F, 1.F}).reshape({2, 2})},
                         {kWeightField, at::tensor({3.F, 0.5F})}};
-  const Objective objective{at::tensor({1.F, 2.F}), {}};
-  EXPECT_NEAR(objective.sum(at::zeros({2, 2}), batch).item<double>(),
+  const ClassLoss loss{at::tensor({1.F, 2.F}), {}};
+  EXPECT_NEAR(loss.sum(at::zeros({2, 2}), batch).item<double>(),
               std::log(2) * (3 * (1 + 2) + 0.5 * 2), 1e-5);
-  EXPECT_EQ(Objective::count(batch), 3);
+  EXPECT_EQ(ClassLoss::count(batch), 3);
 }
 
-TEST(ClassifyObjective, MixupBlendsInputsAndLossesByOneShare) {
+TEST(ClassifyLoss, MixupBlendsInputsAndLossesByOneShare) {
   constexpr std::int64_t kCount = 64;
   Batch batch{.fields = {{"image", at::eye(kCount)}, {"target", at::arange(kCount)}}};
   for (std::int64_t index = 0; index < kCount; ++index) {
@@ -120,8 +118,8 @@ TEST(ClassifyObjective, MixupBlendsInputsAndLossesByOneShare) {
 
   // Each image is its own one-hot label, so the blended images are the soft targets.
   const at::Tensor logits = at::linspace(0, 300, kCount * kCount).sin().reshape({kCount, kCount});
-  const Objective objective{at::ones({kCount}), {}};
-  EXPECT_NEAR(objective.sum(logits, batch.fields).item<double>(),
+  const ClassLoss loss{at::ones({kCount}), {}};
+  EXPECT_NEAR(loss.sum(logits, batch.fields).item<double>(),
               -(batch["image"] * logits.log_softmax(1)).sum().item<double>(), 1e-3);
 }
 

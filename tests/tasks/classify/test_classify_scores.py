@@ -23,7 +23,7 @@ def test_several_classes(tmp_path):
         write_table(tmp_path / "t.csv", ["image_name", "tags"], labels),
     )  # fmt: skip
 
-    members, called = np.eye(6)[truth], scores >= 0.5
+    members, called = np.eye(6)[truth], np.eye(6, dtype=bool)[scores.argmax(1)]
     assert scored["samples"] == 200
     assert scored["metrics"] == approx(
         {
@@ -34,8 +34,13 @@ def test_several_classes(tmp_path):
             "sensitivity": metrics.recall_score(members, called, average="macro"),
             "specificity": metrics.recall_score(1 - members, ~called, average="macro"),
             "log_loss": metrics.log_loss(truth, scores),
+            "loss": metrics.log_loss(truth, scores),
         }
     )
+    frequencies = np.tile(members.mean(0), (200, 1))
+    plain = scored["baseline"]["metrics"]
+    assert plain["log_loss"] == approx(metrics.log_loss(truth, frequencies))
+    assert (plain["auc"], plain["accuracy"]) == approx((0.5, 100 * frequencies.max()))
     assert scored["confusion"] == metrics.confusion_matrix(truth, scores.argmax(1)).tolist()
     assert scored["per_class"]["c"]["auc"] == approx(
         metrics.roc_auc_score(truth == 2, scores[:, 2])
@@ -64,6 +69,8 @@ def test_patients_and_their_bootstrap(tmp_path):
     assert scored["metrics"]["auc"] == approx(metrics.roc_auc_score(truth, flat))
     assert scored["metrics"]["sensitivity"] == approx(metrics.recall_score(truth, flat >= 0.4))
     assert scored["metrics"]["specificity"] == approx(metrics.recall_score(1 - truth, flat < 0.4))
+    assert scored["confusion"] == metrics.confusion_matrix(1 - truth, flat < 0.4).tolist()
+    assert scored["metric_info"]["sensitivity"]["title"] == "Sensitivity (ill)"
     assert scored["patients"]["samples"] == 60
     by_patient = metrics.roc_auc_score(ill, scores.mean(1))
     assert scored["patients"]["metrics"]["auc"] == approx(by_patient, abs=1e-3)
@@ -104,7 +111,7 @@ def test_repeated_stems_pair_by_folder_and_gaps_are_refused(tmp_path):
     truth = write_table(tmp_path / "t.csv", ["image", "label"], [[n, n[:3]] for n in names])
     rows = [["x/dog/1.png", 0.1, 0.9], ["x/cat/1.png", 0.8, 0.2], ["x/dog/2.png", 0.3, 0.7]]
     predictions = write_table(tmp_path / "p.csv", ["image", "cat", "dog"], rows)
-    assert "1 of 4 labelled images: cat/2.png" in refusal("score", "classify", predictions, truth)
+    assert "1 of the 4 true samples: cat/2.png" in refusal("score", "classify", predictions, truth)
     scored = result("score", "classify", predictions, truth, "--partial")
     assert (scored["samples"], scored["metrics"]["accuracy"]) == (3, 100)
 

@@ -49,7 +49,6 @@ def test_a_folder_run_agrees_with_eval_predict_and_score(trained, tmp_path):
     run("predict", top / "run", *val, "--out", tmp_path / "p.csv")
     assert list(read_rows(tmp_path / "p.csv")[0]) == ["image", "prediction", "'=dark", "light (é)"]
     scored = result("score", "classify", tmp_path / "p.csv", top / "data", "--partial")
-    del training["metrics"]["loss"]
     assert scored["metrics"] == approx(training["metrics"], rel=1e-4)
 
 
@@ -102,7 +101,7 @@ def test_a_second_stage_with_a_pool_never_reads_validation_labels(trained, tmp_p
         range(len(val)), [CLASSES.index(r[1]) for r in val]
     ]
     assert -np.log(own).mean() == approx(training["metrics"]["loss"], rel=1e-4)
-    assert result("eval", tmp_path / "run", top / "data")["inputs"] == "image-only"
+    assert result("eval", tmp_path / "run", top / "data", "--keep-leaks")["inputs"] == "image-only"
 
     absent = ["--init", tmp_path / "absent.pth", "--init-partial", "--out", tmp_path / "other"]
     assert "absent.pth" in refusal("train", "classify", table, *root, *absent)
@@ -141,9 +140,11 @@ def test_folds_score_each_patient_with_a_model_that_never_saw_them(tmp_path):
     second = 2 * predict("both.csv", "--with", tmp_path / "run/fold-2") - first
     in_first = np.array([[row[0] in held_out[0]] for row in rows])
     assert np.where(in_first, first, second) == approx(oof, abs=1e-5)
+    features = ["--features", "--out", tmp_path / "f.h5"]
+    assert str(tmp_path / "run/fold-1") in refusal("predict", tmp_path / "run", table, *features)
 
 
 def test_the_thyroid_example_passes_its_check(tmp_path):
     run("example", "classify", tmp_path / "x", "--kind", "thyroid")
     audit = result("check", "classify", "--config", tmp_path / "x/recipe-fusion.toml")
-    assert audit == {"samples": 300, "findings": []}
+    assert (audit["samples"], audit["groups"], audit["findings"]) == (300, 150, [])

@@ -92,7 +92,68 @@ def test_the_series_run_keeps_the_split_and_scores_alike_from_dicom(chain):
 
     header = pydicom.dcmread(folder / "train" / f"{wide[0]['image']}.dcm")
     assert header.Modality == "CT" and header.pixel_array.shape == (64, 64)
-    assert header.PatientID.encode() not in (folder / "features.h5").read_bytes()
+    for shared in ("features.h5", "untrained-features.h5", "series/best.safetensors"):
+        content = (folder / shared).read_bytes()
+        for private in (header.PatientID, header.SeriesInstanceUID, str(folder)):
+            assert private.encode() not in content
+
+
+def test_slices_that_either_model_trained_on_are_not_scored(chain, tmp_path):
+    folder, trained = chain
+    # Another folder and other names: only their content tells the slices.
+    (tmp_path / "again").mkdir()
+    for file in (folder / "train").iterdir():
+        shutil.copy(file, tmp_path / "again" / file.name.replace("ID_", "ID_copy"))
+    labels = tmp_path / "labels.csv"
+    labels.write_text((folder / "train.csv").read_text().replace("ID_", "ID_copy"))
+    scored = result("eval", folder / "series", tmp_path / "again", "--labels", labels, *QUICK)
+    assert scored["samples"] == trained["samples"]
+    assert scored["left_out"] == {"trained_on": trained["split"]["train"]}
+
+    train = ["train", "series", folder / "features.h5", "--labels", folder / "train.csv", *QUICK]
+    assert "too few are left" in refusal(*train, "--folds", 3, "--out", tmp_path / "run")
+
+
+def test_the_patients_of_two_feature_files_are_not_mistaken_for_each_other(chain, tmp_path):
+    folder, _ = chain
+    features = ["--features", "--views", 2, "--threads", 1, "--out", tmp_path / "test.h5"]
+    run("predict", folder / "slices", folder / "test", *features)
+    with h5py.File(tmp_path / "test.h5") as file:
+        assert set(file["patient"].asstr()) == {"1", "2"}
+        assert all(name.startswith("test/ID_") for name in file["image"].asstr())
+        count = len(file["image"])
+    _, *rows = (folder / "test.csv").read_text().splitlines(keepends=True)
+    labels = tmp_path / "labels.csv"
+    labels.write_text((folder / "train.csv").read_text() + "".join(rows))
+    audit = result(
+        "check", "series", folder / "features.h5", "--val", tmp_path / "test.h5", "--labels", labels
+    )
+    assert (audit["groups"], audit["split"]["val"], audit["left_out"]) == (9, count, {})
+
+
+def test_unlabelled_slices_are_context_in_folds_and_in_prediction(chain, tmp_path):
+    folder, _ = chain
+    header, *rows = (folder / "train-wide.csv").read_text().splitlines(keepends=True)
+    labels = tmp_path / "labels.csv"
+    labels.write_text(header + "".join(rows[::2]))
+    features = folder / "untrained-features.h5"
+    options = ["--labels", labels, "--folds", 2, "--epochs", 1, *QUICK, "--out", tmp_path / "run"]
+    trained = result("train", "series", features, *options)
+    assert (trained["samples"], trained["series"]) == (len(rows[::2]), 7)
+    scored = result("score", "series", tmp_path / "run/oof.csv", labels)
+    assert scored["metrics"] == pytest.approx(trained["metrics"])
+
+    run("predict", tmp_path / "run/fold-1", features, "--out", tmp_path / "p.csv", "--threads", 1)
+    whole, oof = (
+        {row["image"]: float(row["any"]) for row in rows_of(tmp_path / name)}
+        for name in ("p.csv", "run/oof.csv")
+    )
+    held_out = [
+        row["sample"]
+        for row in rows_of(tmp_path / "run/fold-1/split.csv")
+        if row["subset"] == "test"
+    ]
+    assert [oof[name] for name in held_out] == pytest.approx([whole[name] for name in held_out])
 
 
 def test_an_ensemble_submission_is_the_mean_and_scores_as_scikit_learn_does(chain):
@@ -193,22 +254,16 @@ def test_faults_are_listed_before_training(chain, tmp_path):
         images = file["image"].asstr()[...]
     labels = tmp_path / "labels.csv"
     labels.write_text((folder / "train.csv").read_text() + "ID_gone_any,1\n")
-    subsets = "".join(
-        f"{name},{'val' if index % 2 else 'train'}\n" for index, name in enumerate(images)
-    )
-    (tmp_path / "split.csv").write_text("sample,subset\n" + subsets)
-    audit = result(
-        "check", "series", path, "--labels", labels, "--split", tmp_path / "split.csv", status=2
-    )
+    audit = result("check", "series", path, "--labels", labels, status=2)
     messages = "\n".join(f"{each['kind']}: {each['message']}" for each in audit["findings"])
     last_line = len(labels.read_text().splitlines())
     assert f"missing: {labels}:{last_line}: 'ID_gone'" in messages
     assert f"{images[0]}: it has no position" in messages
-    assert "not finite" in messages and "the split divides the series" in messages
+    assert "[1]: some values are NaN or infinite" in messages
 
     with h5py.File(path, "r+") as file:
-        file.attrs["fovea.features.format"] = 2
-    assert "version 2" in refusal(
+        file.attrs["fovea.features.format"] = 3
+    assert "version 3" in refusal(
         "train", "series", path, "--labels", labels, "--out", tmp_path / "run"
     )
     assert not (tmp_path / "run").exists()
