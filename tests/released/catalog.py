@@ -64,6 +64,7 @@ RUNS = {
     "series-finished": _series("slices"),
     "series-val": _series("labels", "--val features/val.h5 --ema 0.8", ""),
     "series-split": _series("slices", "--split data/series-split.csv", ""),
+    "series-part": _series("slices", "--split data/series-part.csv --exclude image=p2_1.dcm", ""),
     **_runs_of(
         "superres", "data/scans/train", "data/scans/val", SUPERRES, "data/scans/train/p0_0.dcm"
     ),

@@ -81,6 +81,7 @@ def _ct(data, random):
     write_table(data / "ct/slices.csv", ["image", *LABELS], rows[:21])
     names = [row[0] for row in rows[:21]]
     _split(data / "series-split.csv", names, names[15:])
+    _split(data / "series-part.csv", names[3:], names[15:])
 
 
 def _patients(folder, split, draw):

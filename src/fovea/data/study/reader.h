@@ -21,6 +21,8 @@ struct ReaderTraits {
   bool scores_without_images = false;
   /// Whether the main image is what a model is given, and so can be unlike its training data.
   bool is_model_input = true;
+  /// Whether a case that is excluded, or that the split does not list, stays as context.
+  bool keeps_context = false;
   /// False where a model takes any size equally well.
   bool size_matters = true;
   /// A main image with a longer shorter side is cached at this size; see Study::reduced_image().

@@ -28,6 +28,18 @@ std::vector<ImageFacts> Study::facts(const Indices& indices) const {
   return each;
 }
 
+bool Study::keep_as_context(Case& listed) const {
+  if (listed.use != CaseUse::context && reader_->traits().keeps_context && !listed.images.empty()) {
+    listed.use = CaseUse::context;
+    listed.subset.reset();
+    // Its labels no longer matter.
+    if (listed.fault && listed.fault->kind == FindingKind::bad_label) {
+      listed.fault.reset();
+    }
+  }
+  return listed.use == CaseUse::context;
+}
+
 Indices Study::all() const {
   Indices indices;
   for (std::int64_t index = 0; index < size(); ++index) {

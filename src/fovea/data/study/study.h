@@ -48,6 +48,9 @@ class Study {
   /// Those of the main images.
   std::vector<ImageFacts> facts(const Indices& indices) const;
 
+  /// For a case that is to take no part: makes it context, if the reader wants that.
+  bool keep_as_context(Case& listed) const;
+
   /// Takes out each case with a `fault`, and reports it. With `skip_unreadable`, one that is
   /// missing or unreadable is only a warning.
   void drop_faulty_cases(bool skip_unreadable);

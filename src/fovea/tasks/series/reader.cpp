@@ -193,7 +193,8 @@ Listing SliceReader::list_inputs(const std::vector<Path>& inputs) {
 ReaderTraits SliceReader::traits() const {
   return {.reads_tables = true,
           .has_near_duplicates = files_.empty(),
-          .is_model_input = files_.empty()};
+          .is_model_input = files_.empty(),
+          .keeps_context = !sources_.labels.empty()};
 }
 
 Image SliceReader::decode(const Case& listed, const std::string& role,
@@ -206,6 +207,12 @@ Image SliceReader::decode(const Case& listed, const std::string& role,
 }
 
 void SliceReader::read_labels(Study& study) {
+  for (Case& slice : study.cases) {
+    if (slice.use == CaseUse::context) {
+      auto& record = slice.as<Record>();
+      record = {.all_unknown = true, .series = record.series, .position = record.position};
+    }
+  }
   LabelledImageReader::read_labels(study);
   if (study.classes.empty()) {
     require_no_errors(study.findings);

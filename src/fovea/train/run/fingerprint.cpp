@@ -27,15 +27,15 @@ std::string fingerprint_text(const DataPrint& data) {
   return all.dump(1, ' ', false, FingerprintJson::error_handler_t::replace) + '\n';
 }
 
-std::string describe_data_changes(const FingerprintJson& before, const FingerprintJson& now) {
+std::string describe_data_changes(const FingerprintJson& before, const FingerprintJson& now,
+                                  bool is_partial = false) {
   std::map<std::string, std::vector<std::string>> changes;
   const FingerprintJson& old_sources = before.at("sources");
   const FingerprintJson& new_sources = now.at("sources");
   for (const auto& item : old_sources.items()) {
-    if (!new_sources.contains(item.key())) {
-      changes["removed"].push_back(item.key());
-    } else if (new_sources.at(item.key()) != item.value()) {
-      changes["changed"].push_back(item.key());
+    const auto found = new_sources.find(item.key());
+    if (found == new_sources.end() ? !is_partial : *found != item.value()) {
+      changes[found == new_sources.end() ? "removed" : "changed"].push_back(item.key());
     }
   }
   for (const auto& item : new_sources.items()) {
@@ -79,7 +79,7 @@ void require_same_data(const DataPrint& data, const Path& run) {
       throw InputError("{}: format version {} is from a newer Fovea", path.string(),
                        before.at("format").dump());
     }
-    changes = describe_data_changes(before, FingerprintJson::parse(now));
+    changes = describe_data_changes(before, FingerprintJson::parse(now), data.is_partial);
   } catch (const FingerprintJson::exception& failure) {
     throw InputError("{}: the file is damaged ({}); delete it to resume without comparing the data",
                      path.string(), failure.what());

@@ -14,6 +14,8 @@ struct DataPrint {
   std::int64_t training = 0;
   std::int64_t validation = 0;
   std::map<std::string, std::uint64_t> sources;
+  /// Whether the stored print may have further sources, which took no part.
+  bool is_partial = false;
 };
 
 DataPrint data_print(const Task& task);

@@ -67,6 +67,7 @@ class Training {
       const Fit fit = run_.fit_of(part);
       DataPrint print = data_print(*make_part_task(kind_, job_, train_.settings, fit, part.name));
       print.sources = kind_.format_1_sources(job_, fit);
+      print.is_partial = !job_.data.split.empty();
       require_same_data(print, folder);
     }
   }

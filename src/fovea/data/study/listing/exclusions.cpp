@@ -83,9 +83,12 @@ void exclude_cases(Study& study, const std::vector<std::string>& entries, IdleEx
                                 {data.string()}});
     }
   }
+  study.left_out["excluded"] += std::count(excluded.begin(), excluded.end(), true);
+  for (std::size_t index = 0; index < excluded.size(); ++index) {
+    excluded[index] = excluded[index] && !study.keep_as_context(study.cases[index]);
+  }
   const Case* first = study.cases.data();
-  study.left_out["excluded"] += static_cast<std::int64_t>(
-      std::erase_if(study.cases, [&](const Case& listed) { return excluded[&listed - first]; }));
+  std::erase_if(study.cases, [&](const Case& listed) { return excluded[&listed - first]; });
 }
 
 std::vector<std::string> exclusions_by_label(const std::vector<std::string>& entries,

@@ -182,12 +182,14 @@ void follow_split_file(Study& study, const SplitTable& split, const DataOptions&
       }
       listed.subset = row->subset;
     }
-    if (row != nullptr ? row->subset.has_value() : is_of_val || listed.use == CaseUse::context) {
-      kept.push_back(std::move(listed));
-    } else if (row == nullptr) {
-      unlisted.push_back(listed.name);
-    } else {
+    const bool takes_part = row != nullptr ? row->subset.has_value() : is_of_val;
+    if (!takes_part && row != nullptr) {
       ++study.left_out["leaks"];
+    } else if (!takes_part && listed.use != CaseUse::context) {
+      unlisted.push_back(listed.name);
+    }
+    if (takes_part || study.keep_as_context(listed)) {
+      kept.push_back(std::move(listed));
     }
   }
   study.cases = std::move(kept);
@@ -213,7 +215,9 @@ void follow_stored_split(Study& study, const SplitTable& split, const DataOption
     listed.subset = row != nullptr ? row->subset : std::nullopt;
     listed.is_leak = row != nullptr && !row->subset;
     const bool stays = needed ? listed.subset == needed : row != nullptr || keeps_unlisted;
-    if (stays || listed.use == CaseUse::context) {
+    const bool is_context =
+        row == nullptr ? study.keep_as_context(listed) : listed.use == CaseUse::context;
+    if (stays || is_context) {
       kept.push_back(std::move(listed));
     }
   }
