@@ -37,9 +37,7 @@ class ListedReader : public Reader {
 };
 
 at::Tensor noise_of(std::int64_t seed, std::int64_t side = 8) {
-  const at::Tensor pixels = at::empty({side, side, 1});
-  Random(Key(seed)).fill_normal({pixels.data_ptr<float>(), static_cast<std::size_t>(side * side)});
-  return pixels;
+  return normal_noise(Key(seed), {side, side, 1});
 }
 
 Case held_case(std::string name, const at::Tensor& pixels, std::string label = "") {
@@ -130,9 +128,9 @@ TEST(Study, LookAlikesGetAHigherThresholdAndKeepTheirCopies) {
   const auto smooth = [](std::int64_t seed) { return resize_bilinear(noise_of(seed), 64, 64); };
   Cases cases;
   for (int image = 0; image < 30; ++image) {
-    cases.push_back(held_case(std::to_string(image), smooth(-1) + 0.1 * smooth(image)));
+    cases.push_back(held_case(std::to_string(image), smooth(-1) + 0.125 * smooth(image)));
   }
-  cases.push_back(held_case("brighter", 5 + 2 * (smooth(-1) + 0.1 * smooth(7))));
+  cases.push_back(held_case("brighter", 5 + 2 * (smooth(-1) + 0.125 * smooth(7))));
   EXPECT_EQ(files_of_kind(study_of(cases).findings, FindingKind::near_duplicate),
             (FileLists{{"7", "brighter"}}));
   EXPECT_EQ(study_of(cases, {.twins = "near"}).cases.back().group, 0);

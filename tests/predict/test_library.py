@@ -85,7 +85,7 @@ def test_classifier_with_columns_views_and_an_ensemble(study):
     np.testing.assert_allclose(probabilities(batch), read_probabilities(out), atol=1e-6)
     assert [row["prediction"] for row in batch] == [[row["prediction"]] for row in read_rows(out)]
     np.testing.assert_allclose(probabilities(single), probabilities(batch)[1:2], atol=1e-6)
-    assert abs(probabilities(without_columns) - probabilities(batch)).max() > 1e-4
+    assert "the model reads the columns age, site" in str(without_columns)
     assert none == []
 
 

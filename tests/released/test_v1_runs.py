@@ -54,7 +54,7 @@ def changed(path):
         scan.save_as(path)
     else:
         with h5py.File(path, "r+") as file:
-            file["y" if "y" in file else "features"][0, 0, 0] += 1
+            file["y" if "y" in file else "features"][-1, 0, 0] += 1
     yield
     path.write_bytes(original)
 

@@ -52,7 +52,7 @@ def test_no_label_left_to_learn_from(task, here, assert_refused):
     for labels in data.folder.glob("*.txt"):
         labels.write_text("")
     flags = ["--exclude", "class=omega"] * (task.name == "classify")
-    told = {"cause": "no label|one class|no object", "way_out": r"; \w+"}
+    told = {"cause": "no label|only the class|no object", "way_out": r"; \w+"}
     assert_refused(data, *flags, file=data.folder, **told)
 
 

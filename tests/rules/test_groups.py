@@ -53,7 +53,10 @@ def test_the_patient_is_found_and_its_source_is_named(task, here, fields, flags,
     checked = task.check(task.write(here / "data", cases(12, **fields)), *flags)
     assert (checked["samples"], checked["groups"]) == (12, 4)
     assert (checked["split"]["train"], checked["split"]["val"]) == (9, 3)
-    assert told in checked["grouped_by"]
+    # A feature file has the patients of the paths as numbers.
+    assert ("patients" if (task.name, told) == ("series", "path") else told) in checked[
+        "grouped_by"
+    ]
 
 
 def test_no_groups_turns_the_guess_off(task, here):

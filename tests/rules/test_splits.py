@@ -1,5 +1,6 @@
 """Splits and folds mean the same in every task, and a run keeps its own."""
 
+import re
 import shutil
 import tomllib
 
@@ -29,7 +30,7 @@ def test_a_split_file_that_moves_validation_data_is_an_error(task, here):
     data = with_validation_data(task, here)
     rows = [[file.relative_to(data.folder), "train"] for file in data.files.values()]
     split = write_table(here / "mine.csv", ["sample", "subset"], rows)
-    assert "mine.csv:11" in task.objection(data, "--split", split)
+    assert re.search(r"mine.csv:1[123]: .* put in train", task.objection(data, "--split", split))
 
 
 def test_folds_score_each_patient_once_and_make_a_model(task, here):

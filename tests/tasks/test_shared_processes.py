@@ -108,4 +108,4 @@ def test_pictures_of_other_ranks_reach_the_first(tmp_path):
         result(*scoring, "--save-to", out / "scored", "--processes", count)
         result("predict", "bicubic", images, "--out", out / "enlarged", "--processes", count)
     assert content(tmp_path / "1") == content(tmp_path / "2")
-    assert len(content(tmp_path / "2/enlarged")) == len(list(images.iterdir())) > 2
+    assert len(list(tmp_path.glob("2/enlarged/*.tif"))) == len(list(images.iterdir())) > 2

@@ -30,8 +30,9 @@ TEST(ModelFile, RoundTrips) {
 
 TEST(ModelFile, ANewerOrForeignFileIsRefusedByName) {
   const ScratchFolder scratch;
-  write_safetensors(scratch / "new", {.metadata = {{"fovea.format", "2"}}});
-  EXPECT_TRUE(refuses([&] { read_model(scratch / "new"); }, "new: the model has format version 2"));
+  write_safetensors(scratch / "new", {.metadata = {{"fovea.format", "99"}}});
+  EXPECT_TRUE(
+      refuses([&] { read_model(scratch / "new"); }, "new: the model has format version 99"));
   write_safetensors(scratch / "plain", {.tensors = {{"w", at::ones({1})}}});
   EXPECT_TRUE(refuses([&] { read_model(scratch / "plain"); }, "`fovea import`"));
 }

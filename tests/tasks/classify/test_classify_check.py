@@ -79,7 +79,7 @@ def test_a_class_that_training_lacks_is_unknown(tmp_path):
     assert "1.png: label 'cta' is not one of cat, dog" in message
 
 
-def test_busi_has_twins_with_conflicting_labels():
+def test_busi_has_duplicates_with_conflicting_labels():
     audit = result("check", "classify", real_data("medical/busi"))
     conflicts = [set(f["files"]) for f in audit["findings"] if f["kind"] == "label_conflict"]
     assert audit["samples"] == 780
@@ -97,4 +97,4 @@ def test_the_diagnosis_of_breast_usg_leaks_and_the_fair_columns_do_not():
     [rare] = messages(audit, "rare_class")
     assert audit["samples"] == 256
     assert "'Diagnosis'" in leak
-    assert "'normal' has 4 samples" in rare
+    assert "'normal' occurs 4 times" in rare

@@ -146,5 +146,6 @@ def test_folds_score_each_patient_with_a_model_that_never_saw_them(tmp_path):
 
 def test_the_thyroid_example_passes_its_check(tmp_path):
     run("example", "classify", tmp_path / "x", "--kind", "thyroid")
-    audit = result("check", "classify", "--config", tmp_path / "x/recipe-fusion.toml")
+    recipe = ["--config", tmp_path / "x/recipe-fusion.toml", "--no-init-partial"]
+    audit = result("check", "classify", *recipe)
     assert (audit["samples"], audit["groups"], audit["findings"]) == (300, 150, [])

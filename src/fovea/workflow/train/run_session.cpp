@@ -155,7 +155,9 @@ FitResult RunSession::fit(Task& task, const FitSetup& setup) {
     log_info(setup.part + ":");
   }
   Trainer trainer(task, train_.settings, machine_, part_folder ? &*part_folder : run_folder_.get());
-  trainer.resume_from(checkpoints_of(setup.part));
+  if (const CheckpointSearch& found = checkpoints_of(setup.part); is_first_process()) {
+    trainer.resume_from(found);
+  }
   setup.prepare(trainer);
   const auto write_part = [&] {
     write_start(task, setup.part);

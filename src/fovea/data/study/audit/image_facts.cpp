@@ -110,7 +110,9 @@ ImageFacts image_facts(const Image& image) {
   const std::size_t pixel_bytes = bytes_per_pixel(image);
   facts.digest = checksum(bytes, checksum(fmt::format("{} {} {} {}", facts.frames, facts.height,
                                                       facts.width, facts.channels)));
-  facts.is_blank = bytes.substr(pixel_bytes) == bytes.substr(0, bytes.size() - pixel_bytes);
+  // Equal extremes too, as 0 and -0 have other bytes.
+  facts.is_blank = facts.minimum == facts.maximum ||
+                   bytes.substr(pixel_bytes) == bytes.substr(0, bytes.size() - pixel_bytes);
   facts.has_few_values = has_few_pixel_values(bytes, pixel_bytes);
   return facts;
 }

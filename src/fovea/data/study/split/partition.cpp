@@ -193,7 +193,10 @@ Partition partition_study(Study& study, const DataOptions& data, Key key) {
   remove_leaks(study, partition, data);
   const Indices training = partition.indices(Subset::train);
   if (training.empty()) {
-    throw InputError("{}: no sample is left to train on", data.data.string());
+    throw InputError(
+        "{}: no labelled sample is left to train on; see whether the labels are read, and what "
+        "--exclude and the split leave",
+        data.data.string());
   }
   const bool splits_val = !data.folds && partition.indices(Subset::val).empty();
   const bool splits_test = partition.indices(Subset::test).empty();
