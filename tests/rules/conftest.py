@@ -11,7 +11,7 @@ from rules.tasks import ALL, make_tasks
 
 def pytest_generate_tests(metafunc):
     chosen = [mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")]
-    if "task" in metafunc.fixturenames and "task" not in chosen:
+    if "task" in metafunc.fixturenames and not any("task" in names for names in chosen):
         metafunc.parametrize("task", ALL, indirect=True)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from rules.cases import cases, stem
-from rules.tasks import HEAD_LABELS, only
+from rules.tasks import HEAD_LABELS
 from support.classify_data import read_rows, write_table
 from support.program import result, run
 
@@ -46,9 +46,10 @@ def test_classify_decides_among_three_classes_by_the_largest_probability(here):
     assert metrics["sensitivity"] == pytest.approx((2 / 3 + 1 + 1) / 3)
 
 
-@only("classify", "series")
-def test_the_threshold_of_training_decides_in_predictions_and_scores(task, here):
-    threshold = 0.01
+@pytest.mark.parametrize(
+    ("task", "threshold"), [("classify", 0.99), ("series", 0.01)], indirect=["task"]
+)
+def test_the_threshold_of_training_decides_in_predictions_and_scores(task, threshold, here):
     task.train(
         task.write(here / "data", cases(12)), here / "run", "--threshold", threshold, "--lr", 1e-5
     )
@@ -64,7 +65,7 @@ def test_the_threshold_of_training_decides_in_predictions_and_scores(task, here)
             assert called == (float(row[name]) >= threshold)
             right.append(called == answers[stem(row["image"])])
             probabilities.append(float(row[name]))
-    assert any(threshold <= p < 0.5 for p in probabilities)
+    assert any((p >= threshold) != (p >= 0.5) for p in probabilities)
     metrics = task.evaluate(here / "run", *new.line)["metrics"]
     assert metrics["accuracy"] == pytest.approx(100 * np.mean(right))
-    assert (metrics["sensitivity"], metrics["specificity"]) == (1, 0)
+    assert (metrics["sensitivity"], metrics["specificity"]) == (threshold < 0.5, threshold > 0.5)

@@ -150,8 +150,8 @@ def test_classes_named_left_and_right_are_not_mirrored(task, here):
 def test_an_ema_warms_up_and_better_starting_weights_are_reported(task, here, usual):
     """Training on the opposite answers at far too high a rate can only do harm."""
     listed = cases(8, "wrong", contrary=True) + cases(4, "val", subset="val")
-    flags = ["--init", usual.model, "--epochs", 2, "--lr", 0.3, "--ema", 0.9999]
-    flags += ["--match-iou", 0.2] * (task.name == "detect")
+    flags = ["--init", usual.model, "--epochs", 2, "--ema", 0.9999]
+    flags += ["--lr", 3, "--match-iou", 0.05] if task.name == "detect" else ["--lr", 0.3]
     trained = task.train(task.write(here / "data", listed, "column"), here / "run", *flags)
     assert findings(trained, "no_gain") and not findings(usual.result, "no_gain")
 

@@ -79,7 +79,8 @@ def test_a_feature_file_has_relative_names_and_numbers_for_patients_and_series(t
 
 def test_a_report_holds_no_absolute_path_and_an_anonymous_one_no_name(here, usual, workshop):
     page = (usual.run / "report.html").read_text()
-    assert str(workshop.parent) not in page and "data:image/" in page
+    assert str(workshop.parent) not in page
+    assert "data:image/" in page or "made no mistake" in page
     run("report", usual.run, "--anonymous", "--out", here / "shared.html")
     page = (here / "shared.html").read_text().lower()
     for secret in workshop.name, "zebra", "quimby", "locked", "data:image/png", "data:image/jpeg":

@@ -43,7 +43,9 @@ def test_the_model_is_the_last_epoch_and_not_optimistic(usual):
 def test_a_better_earlier_epoch_is_not_the_headline(task, here):
     misleading = cases(4, "val", subset="val", contrary=True)
     data = task.write(here / "data", cases(12) + misleading, "column")
-    trained = task.train(data, here / "run", "--epochs", 6, "--lr", 0.03)
+    trained = task.train(
+        data, here / "run", "--epochs", 6, "--lr", 0.003 if task.name == "series" else 0.03
+    )
     metric = "loss" if task.name == "diffusion" else "log_loss"
     history = column(here / "run", metric)
     assert min(history) < 0.99 * history[-1]

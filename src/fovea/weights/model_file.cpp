@@ -15,8 +15,6 @@ namespace {
 
 constexpr const char* kModelFormatKey = "fovea.format";
 
-constexpr std::size_t kChecksumDigits = 16;
-
 Provenance stored_provenance(std::map<std::string, std::string>& metadata, const Path& file) {
   Provenance provenance;
   const std::string& digits = metadata["fovea.trained_on"];

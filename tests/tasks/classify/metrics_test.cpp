@@ -13,8 +13,9 @@ namespace {
 ScoreRules rules_of(std::int64_t classes, bool multi_label = false,
                     const ScoreOptions& options = {}) {
   std::vector<std::string> names;
-  for (char name = 'a'; name < 'a' + classes; ++name) {
-    names.emplace_back(1, name);
+  names.reserve(classes);
+  for (std::int64_t index = 0; index < classes; ++index) {
+    names.emplace_back(1, static_cast<char>('a' + index));
   }
   return score_rules(options, names, multi_label);
 }

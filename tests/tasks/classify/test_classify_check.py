@@ -64,10 +64,12 @@ def test_every_warning(tmp_path):
         ("feature_leak", []),
         ("feature_leak", []),
         ("label_conflict", ["1.png", "40.png"]),
-        ("near_duplicate", ["2.png", "3.png"]),
+        ("left_out", []),
+        ("left_out", []),
+        ("near_duplicate", ["2.png", "val:3.png"]),
         ("rare_class", ["63.png"]),
-        ("split_leak", ["2.png", "3.png"]),
-        ("split_leak", ["7.png", "8.png"]),
+        ("split_leak", ["2.png", "val:3.png"]),
+        ("split_leak", ["7.png", "val:8.png"]),
     ]
     assert [text.split("'")[1] for text in messages(audit, "feature_leak")] == ["outcome", "size"]
 

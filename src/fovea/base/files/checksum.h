@@ -29,6 +29,8 @@ class RunningChecksum {
   std::unique_ptr<State> state_;
 };
 
+inline constexpr std::size_t kChecksumDigits = 16;
+
 /// Sixteen hexadecimal digits.
 std::string checksum_text(std::uint64_t value);
 

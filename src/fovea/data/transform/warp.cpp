@@ -16,9 +16,11 @@ namespace {
 /// Where a coordinate lies between the centres of the pixels `next - 1` and `next`.
 struct BetweenPixels {
   /// Counted from the centre of the pixel before the first, so that truncation rounds down.
-  explicit BetweenPixels(double coordinate)
-      : next(static_cast<std::int64_t>(coordinate + 0.5)),
-        share(static_cast<float>(coordinate + 0.5 - static_cast<double>(next))) {}
+  explicit BetweenPixels(double coordinate) {
+    const double shifted = coordinate + 0.5;
+    next = static_cast<std::int64_t>(shifted);
+    share = static_cast<float>(shifted - static_cast<double>(next));
+  }
 
   std::int64_t nearest() const { return share < 0.5F ? next - 1 : next; }
 

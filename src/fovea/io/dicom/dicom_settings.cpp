@@ -77,12 +77,11 @@ std::string patient_hash(const std::string& id) {
 }
 
 DicomInfo read_dicom_info(const DicomDataSet& data, const FrameSettings& settings) {
-  DicomInfo info{
-      .modality = dicom_code(data, kModalityTag),
-      .body_part = dicom_code(data, kBodyPartTag),
-      .patient = patient_hash(data.text(kPatientIdTag)),
-      .series = dicom_code(data, kSeriesUidTag),
-      .position = slice_position(data, settings)};
+  DicomInfo info{.modality = dicom_code(data, kModalityTag),
+                 .body_part = dicom_code(data, kBodyPartTag),
+                 .patient = patient_hash(data.text(kPatientIdTag)),
+                 .series = dicom_code(data, kSeriesUidTag),
+                 .position = slice_position(data, settings)};
   const auto center = first_number(settings.numbers(0, kWindowGroupTag, kWindowCenterTag));
   const auto width = first_number(settings.numbers(0, kWindowGroupTag, kWindowWidthTag));
   if (center && width && *width > 0) {

@@ -12,6 +12,7 @@ namespace fovea {
 std::optional<char32_t> next_character(std::string_view text, std::size_t& position) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
   UChar32 character = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): within ICU's macro.
   U8_NEXT(bytes, position, text.size(), character);
   return character < 0 ? std::nullopt : std::optional(static_cast<char32_t>(character));
 }

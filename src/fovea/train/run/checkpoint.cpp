@@ -18,7 +18,6 @@ namespace fovea {
 namespace {
 
 constexpr std::string_view kCheckpointMagic = "FOVEACKP";
-constexpr std::size_t kChecksumDigits = 16;
 constexpr std::size_t kCheckpointsKept = 2;
 
 // Newest first.

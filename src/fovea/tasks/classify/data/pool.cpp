@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "fovea/base/error.h"
+#include "fovea/data/study/listing/case_tables.h"
 #include "fovea/tasks/classify/labels/catalog_sources.h"
 #include "fovea/tasks/classify/labels/classes.h"
-#include "fovea/data/study/listing/case_tables.h"
 
 namespace fovea::classify {
 namespace {

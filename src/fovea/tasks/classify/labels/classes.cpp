@@ -208,7 +208,7 @@ std::vector<std::string> sorted_names(std::vector<std::string> names) {
   return names;
 }
 
-const std::vector<std::string>& given_classes(const std::vector<std::string>& given) {
+std::vector<std::string> given_classes(const std::vector<std::string>& given) {
   if (sorted_names(given).size() != given.size() || std::ranges::count(given, "") > 0) {
     throw InputError("--classes: '{}' has an empty or repeated name", join(given, ","));
   }

@@ -16,7 +16,7 @@ namespace fovea::classify {
 std::vector<std::string> sorted_names(std::vector<std::string> names);
 
 /// `--classes`, which must have no empty or repeated name.
-const std::vector<std::string>& given_classes(const std::vector<std::string>& given);
+std::vector<std::string> given_classes(const std::vector<std::string>& given);
 /// The one class list of a model: `--classes` if given, else a multi-label table's labels, else the
 /// sorted names of the cases that are not held out.
 std::vector<std::string> class_list(const Cases& cases, const LabelScheme& scheme);

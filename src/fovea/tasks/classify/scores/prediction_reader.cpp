@@ -8,11 +8,11 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/data/study/listing/case_tables.h"
 #include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/labels/label_layout.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
-#include "fovea/data/study/listing/case_tables.h"
 
 namespace fovea::classify {
 namespace {
