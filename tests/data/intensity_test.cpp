@@ -40,8 +40,7 @@ TEST(Intensity, AGivenRangeHoldsOnlyInItsScope) {
   EXPECT_EQ(stated_range(bytes, {900}, RangeScope::deep), (ValueRange{0, 255}));
   EXPECT_EQ(stated_range(deep, {900}, RangeScope::deep), (ValueRange{0, 900}));
   EXPECT_EQ(stated_range(deep, {900}, RangeScope::unscaled), (ValueRange{0, 4095}));
-  EXPECT_EQ(stated_range(real, {-3, 9}, RangeScope::unscaled),
-            ValueRange::from_black_and_white(9, -3));
+  EXPECT_EQ(stated_range(real, {-3, 9}, RangeScope::unscaled), (ValueRange{-3, 9, true}));
   EXPECT_FALSE(stated_range(real, {}, RangeScope::deep));
 }
 

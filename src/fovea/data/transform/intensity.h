@@ -27,7 +27,6 @@ struct ValueRange {
   /// MONOCHROME1: `low` is white. Every function that takes a range honours this.
   bool inverted = false;
 
-  static ValueRange from_black_and_white(double black, double white);
   double black() const { return inverted ? high : low; }
   double white() const { return inverted ? low : high; }
   bool operator==(const ValueRange&) const = default;

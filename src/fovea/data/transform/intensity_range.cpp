@@ -8,10 +8,6 @@
 
 namespace fovea {
 
-ValueRange ValueRange::from_black_and_white(double black, double white) {
-  return {std::min(black, white), std::max(black, white), white < black};
-}
-
 bool is_in_scope(RangeScope scope, at::ScalarType type, double full_scale) {
   return scope == RangeScope::deep ? type != at::kByte : full_scale == 0;
 }

@@ -1,5 +1,4 @@
-#include <set>
-
+#include "fovea/data/study/counts.h"
 #include "fovea/workflow/commands.h"
 #include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/preparation.h"
@@ -29,13 +28,9 @@ Json check_data(TaskKind& kind, TrainOptions& train, const OptionSet& options) {
   plan_run(kind, job, train.settings, run);
   unless_refused(run.study, [&] { rehearse_start(kind, job, train.settings, run); });
 
-  std::set<std::int64_t> groups;
   const Indices all = run.study.all();
-  for (const std::int64_t index : all) {
-    groups.insert(run.study[index].group);
-  }
   Json result = {{"samples", kind.sample_count(run.study, all)},
-                 {"groups", groups.size()},
+                 {"groups", group_count(run.study, all)},
                  {"split", run.split_sizes()}};
   describe_study(result, run.study);
   return result;

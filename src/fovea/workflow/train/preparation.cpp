@@ -41,6 +41,10 @@ std::uint64_t case_checksum(const Case& one) {
 
 }  // namespace
 
+Indices RunPart::held_out() const {
+  return partition.indices(name.empty() ? Subset::val : Subset::test);
+}
+
 Fit PreparedRun::fit_of(const RunPart& part) const {
   return {study, part.partition.indices(Subset::train), part.partition.indices(Subset::val)};
 }
@@ -48,8 +52,7 @@ Fit PreparedRun::fit_of(const RunPart& part) const {
 Indices PreparedRun::scored() const {
   Indices all;
   for (const RunPart& part : parts) {
-    std::ranges::copy(part.partition.indices(part.name.empty() ? Subset::val : Subset::test),
-                      std::back_inserter(all));
+    std::ranges::copy(part.held_out(), std::back_inserter(all));
   }
   std::ranges::sort(all);
   return all;

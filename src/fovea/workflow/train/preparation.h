@@ -17,6 +17,9 @@ struct RunPart {
   /// "fold-1"; empty without folds.
   std::string name;
   Partition partition;
+
+  /// The cases that it is scored on: its fold, or without folds the validation data.
+  Indices held_out() const;
 };
 
 /// The split that a part of a run has stored, if any; "" stands for the whole.

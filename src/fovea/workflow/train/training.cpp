@@ -4,6 +4,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
+#include "fovea/data/study/counts.h"
 #include "fovea/data/study/split/leaks.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/workflow/commands.h"
@@ -28,13 +29,10 @@ Path start_file(const TrainOptions& train, const RunSession& session) {
 void log_study(const PreparedRun& run) {
   constexpr std::size_t kMostListedClasses = 12;
   const Study& study = run.study;
-  std::vector<std::int64_t> counts(study.classes.size());
+  const std::vector<std::int64_t> counts = class_counts(study, study.all());
   std::int64_t groups = 0;
   for (const Case& one : study.cases) {
     groups = std::max(groups, one.group + 1);
-    for (const std::int64_t label : one.classes) {
-      ++counts[label];
-    }
   }
   std::vector<std::string> classes(counts.size());
   for (std::size_t label = 0; label < counts.size(); ++label) {
@@ -118,16 +116,16 @@ class Training {
       scoring.emplace(kind_, jobs.front(), run_.study);
       for (std::size_t part = 0; part < models.size(); ++part) {
         scoring->predict(
-            *models[part], held_out(run_.parts[part]),
+            *models[part], run_.parts[part].held_out(),
             {has_folds ? Purpose::out_of_fold : Purpose::validation, session_.folder(), true});
       }
       result = scoring->result(has_folds ? "out-of-fold" : "val", run_.study.findings);
     }
     std::int64_t leaks = 0;
     for (const RunPart& part : run_.parts) {
-      leaks += count_leaks(run_.study, part.partition.indices(Subset::train), held_out(part));
+      leaks += count_leaks(run_.study, part.partition.indices(Subset::train), part.held_out());
       if (has_folds) {
-        result["folds"].push_back(scoring->part(held_out(part)));
+        result["folds"].push_back(scoring->part(part.held_out()));
         result["folds"].back()["model"] = (session_.folder() / part.name).string();
       }
     }
@@ -157,10 +155,6 @@ class Training {
   }
 
  private:
-  static Indices held_out(const RunPart& part) {
-    return part.partition.indices(part.name.empty() ? Subset::val : Subset::test);
-  }
-
   static void note_leaks(Json& result, std::int64_t leaks) {
     if (leaks > 0) {
       result["leaks_kept"] = leaks;

@@ -8,21 +8,12 @@
 #include <set>
 
 #include "fovea/base/text.h"
+#include "fovea/data/study/counts.h"
 
 namespace fovea {
 namespace {
 
 constexpr std::int64_t kFewestOfAClass = 5;
-
-std::vector<std::int64_t> class_counts(const Study& study, const Indices& indices) {
-  std::vector<std::int64_t> counts(study.classes.size());
-  for (const std::int64_t index : indices) {
-    for (const std::int64_t label : study[index].classes) {
-      ++counts.at(label);
-    }
-  }
-  return counts;
-}
 
 }  // namespace
 

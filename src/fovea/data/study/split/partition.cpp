@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
+#include "fovea/data/study/counts.h"
 #include "fovea/data/study/listing/naming.h"
 #include "fovea/data/study/split/leaks.h"
 
@@ -12,12 +13,7 @@ namespace {
 
 /// A case counts for the rarest class that it has, so that rare classes reach every side.
 std::vector<SplitItem> split_items_of(const Study& study, const Indices& indices) {
-  std::vector<std::int64_t> counts(study.classes.size());
-  for (const Case& one : study.cases) {
-    for (const std::int64_t label : one.classes) {
-      ++counts.at(label);
-    }
-  }
+  const std::vector<std::int64_t> counts = class_counts(study, study.all());
   std::vector<SplitItem> items;
   items.reserve(indices.size());
   for (const std::int64_t index : indices) {
@@ -85,14 +81,6 @@ void split_off(Partition& partition, const Study& study, const DataOptions& data
   for (std::size_t at = 0; at < open.size(); ++at) {
     partition.subsets[open[at]] = subsets[at];
   }
-}
-
-std::size_t group_count(const Study& study, const Indices& indices) {
-  std::set<std::int64_t> groups;
-  for (const std::int64_t index : indices) {
-    groups.insert(study[index].group);
-  }
-  return groups.size();
 }
 
 std::string groups_text(const Study& study, const Indices& indices) {
