@@ -98,7 +98,6 @@ TEST(Study, GivesFactsAndListsEveryBadFile) {
   ASSERT_EQ(study.size(), 2);
   const ImageFacts& facts = study[0].facts();
   EXPECT_EQ(facts.sums, (std::vector<double>{4, 4, 4, 255}));
-  EXPECT_EQ(facts.square_sums[0], 10);
   EXPECT_EQ(std::pair(facts.minimum, facts.maximum), std::pair(1.0, 3.0));
   EXPECT_FALSE(facts.coloured);
   EXPECT_TRUE(study.image(1).pixels[0].equal(pixels));

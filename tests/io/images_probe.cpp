@@ -35,7 +35,7 @@ int main(int count, char** arguments) try {
       results.push_back({{"shape", {shape.frames, shape.height, shape.width, shape.channels}},
                          {"full_scale", image.full_scale},
                          {"alpha", image.has_alpha},
-                         {"other_pages", image.other_pages}});
+                         {"passed_over", image.described.passed_over}});
     } catch (const InputError& error) {
       results.push_back({{"error", error.what()}});
     }

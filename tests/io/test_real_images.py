@@ -85,7 +85,7 @@ def tiff_values(path):
 def test_tiff():
     images = assert_decoded({path: tiff_values(path) for path in files_in("tiff", 10)})
     assert images["12bit.cropped.tif"].full_scale == 4095
-    assert images["multipage.tiff"].other_pages == 1
+    assert images["multipage.tiff"].passed_over == ["1 pages of another size or type"]
 
 
 def test_dicom():

@@ -120,8 +120,9 @@ std::vector<Path> list_images(const Path& folder, Depth depth) {
   std::vector<Path> files = list_files(folder, depth);
   std::erase_if(files, [](const Path& file) {
     // A DICOMDIR is in DICOM's format, but it is the index of a disc.
-    return !has_image_suffix(file) &&
-           (is_spelt(file.filename(), {"dicomdir"}) || !has_image_content(file));
+    return (!has_image_suffix(file) &&
+            (is_spelt(file.filename(), {"dicomdir"}) || !has_image_content(file))) ||
+           !image_file_role(file).other_kind.empty();
   });
   return files;
 }

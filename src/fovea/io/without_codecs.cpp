@@ -33,9 +33,12 @@ StoredShape read_tiff_shape(const Path&) { lacks_decoder("TIFF"); }
 Image read_png(const Path&, const ImageReadOptions&) { lacks_decoder("PNG"); }
 Image read_jpeg(const Path&, const ImageReadOptions&) { lacks_decoder("JPEG"); }
 Image read_tiff(const Path&, const ImageReadOptions&) { lacks_decoder("TIFF"); }
+ImageFileRole read_tiff_role(const Path&) { return {}; }
 std::string png_bytes(const at::Tensor&) { lacks_codec("a picture", "PNG"); }
 void write_png(const Path& path, const at::Tensor&) { lacks_codec(path, "PNG"); }
-void write_tiff(const Path& path, const at::Tensor&) { lacks_codec(path, "TIFF"); }
+void write_tiff(const Path& path, const at::Tensor&, const ImageDescription&) {
+  lacks_codec(path, "TIFF");
+}
 
 DecodedFrame decode_jpeg_frame(std::string_view, const FrameLayout&, bool) {
   lacks_decoder("JPEG");

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "fovea/base/error.h"
-#include "fovea/data/transform/pixel_values.h"
+#include "fovea/io/image/pixel_values.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/workflow/report_panels.h"
 

@@ -1,12 +1,8 @@
 #include <ATen/ATen.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
 #include "fovea/cli/commands.h"
-#include "fovea/data/study/audit/image_facts.h"
+#include "fovea/cli/commands/inspect_image.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/io/image/npy.h"
@@ -16,57 +12,6 @@
 
 namespace fovea {
 namespace {
-
-Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-std::string dtype_name(at::ScalarType type) { return std::string(c10::getDtypeNames(type).first); }
-
-Json describe_dicom(const DicomInfo& dicom) {
-  return {{"modality", text_or_null(dicom.modality)},
-          {"patient_hash", text_or_null(dicom.patient)},
-          {"series", text_or_null(dicom.series)},
-          {"position", number_or_null(dicom.position)},
-          {"window_center", number_or_null(dicom.window_center)},
-          {"window_width", number_or_null(dicom.window_width)},
-          {"inverted", dicom.inverted}};
-}
-
-Json describe_image(const Image& image) {
-  const ImageFacts facts = image_facts(image);
-  const auto count = static_cast<double>(facts.frames * facts.height * facts.width);
-  Json means = Json::array();
-  for (const double sum : facts.sums) {
-    means.push_back(json_number(sum / count));
-  }
-  if (!std::ranges::all_of(facts.sums, [](double sum) { return std::isfinite(sum); })) {
-    log_warning("some values are NaN or infinite, so training would refuse this image");
-  }
-  Json result = {
-      {"kind", "image"},
-      {"format", image.format},
-      {"frames", facts.frames},
-      {"channels", facts.channels},
-      {"height", facts.height},
-      {"width", facts.width},
-      {"type", dtype_name(facts.type)},
-      {"full_scale", image.full_scale > 0 ? Json(std::llround(image.full_scale)) : Json()},
-      {"alpha", image.has_alpha},
-      {"orientation", image.orientation},
-      {"minimum", json_number(facts.minimum)},
-      {"maximum", json_number(facts.maximum)},
-      {"mean", means}};
-  if (image.other_pages > 0) {
-    log_warning(fmt::format("pages left out, as their size or type is not the first page's: {}",
-                            image.other_pages));
-    result["other_pages"] = image.other_pages;
-  }
-  if (image.dicom) {
-    result["dicom"] = describe_dicom(*image.dicom);
-  }
-  return result;
-}
 
 std::string array_in_words(const std::string& type, at::IntArrayRef shape) {
   return type + " " + c10::str(shape);
@@ -121,6 +66,13 @@ bool may_hold_weights(const Path& path) {
          path.extension() == ".safetensors";
 }
 
+bool is_image(const Path& path) {
+  if (std::filesystem::is_directory(path)) {
+    return !std::filesystem::exists(path / "config.toml") && !list_images(path).empty();
+  }
+  return has_image_content(path) || (has_image_suffix(path) && !is_hdf5_file(path));
+}
+
 Json describe_other_file(const Path& path) {
   if (std::filesystem::is_directory(path) || is_model_file(path)) {
     return describe_model(path);
@@ -148,12 +100,17 @@ Json inspect_command(Invocation& call) {
                 "save");
   options.add("accept-truncated", reading.accept_truncated,
               "Take a truncated JPEG as far as it decodes");
+  bool is_mask = false;
+  Path scan;
+  options.add("mask", is_mask, "Read labels, not grey levels or colours");
+  options.add("scan", scan, "Put a mask on this scan's grid; implies --mask").placeholder("SCAN");
   call.details =
       "The kind of file is told by its content. No patient name or birth date is read.\n";
   const Path path = call.parse(options, 1, 1).front();
   const Path& save = output.path();
+  is_mask = is_mask || !scan.empty();
 
-  if (!has_image_content(path) && (!has_image_suffix(path) || is_hdf5_file(path))) {
+  if (!is_mask && !is_image(path)) {
     Json result = describe_other_file(path);
     if (!save.empty()) {
       throw InputError("{}: --save is for images, and this is not one", path.string());
@@ -164,8 +121,17 @@ Json inspect_command(Invocation& call) {
     require_other_file(save, path);
     output.require_new();
   }
-  const Image image = read_image(path, reading);
-  Json result = describe_image(image);
+  Image image;
+  Json result;
+  if (is_mask) {
+    const Mask mask =
+        read_mask(path, scan.empty() ? std::nullopt : std::optional(read_image(scan).grid()));
+    image = {.pixels = mask.labels.unsqueeze(3), .described = {.place = mask.place}};
+    result = describe_mask(mask);
+  } else {
+    image = read_image(path, reading);
+    result = describe_image(image);
+  }
   if (!save.empty()) {
     write_npy(save, image.pixels.permute({0, 3, 1, 2}));
     result["saved"] = absolute_path(save).string();

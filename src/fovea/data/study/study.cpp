@@ -5,6 +5,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
 #include "fovea/data/transform/transforms.h"
+#include "fovea/io/image/no_data.h"
 
 namespace fovea {
 namespace {
@@ -83,9 +84,22 @@ Fields Study::derived(std::int64_t index, std::string_view what,
   return cache_->get(cache_id(cases[index], fmt::format("derived {}", what)), make);
 }
 
-Image Study::decode(const Case& listed, const std::string& role) const {
+Image Study::stored_image(const Case& listed, const std::string& role) const {
   const ImageSource& source = listed.images.at(role);
-  Image image = source.held ? *source.held : reader_->decode(listed, role, options_);
+  if (!source.held) {
+    return reader_->decode(listed, role, options_);
+  }
+  Image image = *source.held;
+  if (image.described.no_data) {
+    image.pixels = image.pixels.clone();
+  }
+  return image;
+}
+
+Image Study::decode(const Case& listed, const std::string& role, ImageFacts& facts) const {
+  Image image = stored_image(listed, role);
+  facts = image_facts(image);
+  set_aside_no_data(image);
   if (caches_) {
     cache_->offer(cache_id(listed, role), to_cache(image, role));
   }
@@ -106,14 +120,17 @@ Image Study::cached(const Case& listed, const std::string& role) const {
           .has_alpha = facts.has_alpha,
           .format = facts.format,
           .orientation = facts.orientation,
-          .dicom = facts.dicom};
+          .dicom = facts.dicom,
+          .described = facts.described,
+          .missing = kept.has("missing") ? kept["missing"] : at::Tensor()};
 }
 
 Fields Study::to_cache(const Image& image, const std::string& role) const {
   const std::int64_t side = reader_->traits().cached_side;
   const std::int64_t shorter = std::min(image.height(), image.width());
   if (role != kMainImage || shorter <= side) {
-    return {{"pixels", image.pixels}};
+    return image.missing.defined() ? Fields{{"pixels", image.pixels}, {"missing", image.missing}}
+                                   : Fields{{"pixels", image.pixels}};
   }
   at::Tensor reduced = at::empty({image.frames(), image.height() * side / shorter,
                                   image.width() * side / shorter, image.channels()},
@@ -126,16 +143,11 @@ Fields Study::to_cache(const Image& image, const std::string& role) const {
 
 Image Study::decode_again(const Case& listed, const std::string& role) const {
   const ImageSource& source = listed.images.at(role);
-  if (source.held) {
-    return *source.held;
-  }
-  Image image = reader_->decode(listed, role, options_);
-  const ImageFacts& known = source.facts;
-  if (image.pixels.sizes() !=
-          at::IntArrayRef{known.frames, known.height, known.width, known.channels} ||
-      image.pixels.scalar_type() != known.type) {
+  Image image = stored_image(listed, role);
+  if (!source.held && pixel_digest(image) != source.facts.digest) {
     throw InputError("{}: has changed since the data were checked", source.path.string());
   }
+  set_aside_no_data(image);
   return image;
 }
 

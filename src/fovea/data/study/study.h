@@ -60,7 +60,8 @@ class Study {
     return dynamic_cast<const Own&>(*reader_);
   }
 
-  /// From the cache as far as its budget goes. Never change the pixels in place.
+  /// From the cache as far as its budget goes, with no-data set aside. Never change the pixels in
+  /// place.
   Image image(std::int64_t index, const std::string& role = kMainImage) const;
   /// The main image, at no more than the reader's `cached_side`: for augmentation.
   Image reduced_image(std::int64_t index) const;
@@ -68,10 +69,11 @@ class Study {
   Fields derived(std::int64_t index, std::string_view what,
                  const std::function<Fields()>& make) const;
 
-  /// Decodes an image for the first time, and offers it to the cache.
-  Image decode(const Case& listed, const std::string& role) const;
+  /// Decodes an image for the first time, takes its facts, and offers it to the cache.
+  Image decode(const Case& listed, const std::string& role, ImageFacts& facts) const;
 
  private:
+  Image stored_image(const Case& listed, const std::string& role) const;
   bool is_cached_reduced(const Case& listed, const std::string& role) const;
   Image cached(const Case& listed, const std::string& role) const;
   Fields to_cache(const Image& image, const std::string& role) const;

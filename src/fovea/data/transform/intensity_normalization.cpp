@@ -4,7 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/data/transform/intensity.h"
-#include "fovea/data/transform/pixel_values.h"
+#include "fovea/io/image/pixel_values.h"
 
 namespace fovea {
 namespace {

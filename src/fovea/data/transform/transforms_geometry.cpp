@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "fovea/base/error.h"
-#include "fovea/data/transform/pixel_values.h"
 #include "fovea/data/transform/transforms.h"
+#include "fovea/io/image/pixel_values.h"
 
 namespace fovea {
 namespace {

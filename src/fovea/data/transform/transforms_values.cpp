@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/data/transform/pixel_values.h"
 #include "fovea/data/transform/transforms.h"
+#include "fovea/io/image/pixel_values.h"
 
 namespace fovea {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
-#include "fovea/data/transform/pixel_values.h"
+#include "fovea/io/image/pixel_values.h"
 
 namespace fovea {
 namespace {

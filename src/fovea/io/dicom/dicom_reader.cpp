@@ -206,4 +206,6 @@ Image read_dicom(const Path& path, const ImageReadOptions& /*options*/) {
   return image;
 }
 
+ImageFileRole read_dicom_role(const Path& /*path*/) { return {}; }
+
 }  // namespace fovea

@@ -16,6 +16,7 @@ struct ImageFormat {
   bool (*recognises)(std::string_view start);
   StoredShape (*read_shape)(const Path&);
   Image (*read)(const Path&, const ImageReadOptions&);
+  ImageFileRole (*read_role)(const Path&) = nullptr;
 };
 
 bool starts_like_png(std::string_view start) { return start.starts_with("\x89PNG\r\n\x1a\n"); }
@@ -27,10 +28,10 @@ bool starts_like_tiff(std::string_view start) {
 
 // DICOM is first, as its preamble may be a TIFF header.
 constexpr std::array kImageFormats{
-    ImageFormat{"dicom", starts_like_dicom, read_dicom_shape, read_dicom},
+    ImageFormat{"dicom", starts_like_dicom, read_dicom_shape, read_dicom, read_dicom_role},
     ImageFormat{"png", starts_like_png, read_png_shape, read_png},
     ImageFormat{"jpeg", starts_like_jpeg, read_jpeg_shape, read_jpeg},
-    ImageFormat{"tiff", starts_like_tiff, read_tiff_shape, read_tiff},
+    ImageFormat{"tiff", starts_like_tiff, read_tiff_shape, read_tiff, read_tiff_role},
     ImageFormat{"bmp", starts_like_bmp, read_bmp_shape, read_bmp},
 };
 
@@ -115,14 +116,30 @@ bool has_image_content(const Path& path) {
   }
 }
 
+ImageFileRole image_file_role(const Path& path) {
+  try {
+    return with_image_format(path, [&](const ImageFormat& format) {
+      return format.read_role == nullptr ? ImageFileRole() : format.read_role(path);
+    });
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 bool suits_png(at::ScalarType type, std::int64_t colours) {
   return type != at::kFloat && (colours == 1 || colours == 3);
 }
 
-Path write_lossless(const Path& stem, const at::Tensor& pixels, std::int64_t colours) {
-  const bool as_png = suits_png(pixels.scalar_type(), colours);
+Path write_lossless(const Path& stem, const at::Tensor& pixels, std::int64_t colours,
+                    const ImageDescription& described) {
+  const bool as_png =
+      suits_png(pixels.scalar_type(), colours) && described.place == Place() && !described.no_data;
   Path file = stem.string() + (as_png ? ".png" : ".tif");
-  (as_png ? write_png : write_tiff)(file, pixels);
+  if (as_png) {
+    write_png(file, pixels);
+  } else {
+    write_tiff(file, pixels, described);
+  }
   return file;
 }
 

@@ -24,6 +24,9 @@ Image read_tiff(const Path& path, const ImageReadOptions& options);
 Image read_bmp(const Path& path, const ImageReadOptions& options);
 Image read_dicom(const Path& path, const ImageReadOptions& options);
 
+ImageFileRole read_tiff_role(const Path& path);
+ImageFileRole read_dicom_role(const Path& path);
+
 bool starts_like_bmp(std::string_view start);
 bool starts_like_dicom(std::string_view start);
 

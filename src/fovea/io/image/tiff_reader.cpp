@@ -164,7 +164,10 @@ class TiffReader {
     Image image = canvas.image();
     image.full_scale = first_.samples.full_scale();
     image.has_alpha = first_.has_alpha;
-    image.other_pages = other_pages_;
+    if (other_pages_ > 0) {
+      image.described.passed_over.push_back(
+          fmt::format("{} pages of another size or type", other_pages_));
+    }
     return image;
   }
 
@@ -278,5 +281,7 @@ StoredShape read_tiff_shape(const Path& path) { return TiffReader(path).shape();
 Image read_tiff(const Path& path, const ImageReadOptions& /*options*/) {
   return TiffReader(path).read();
 }
+
+ImageFileRole read_tiff_role(const Path& /*path*/) { return {}; }
 
 }  // namespace fovea

@@ -59,7 +59,7 @@ bool write_tiff_page(TIFF* tiff, const at::Tensor& page) {
 
 }  // namespace
 
-void write_tiff(const Path& path, const at::Tensor& pixels) {
+void write_tiff(const Path& path, const at::Tensor& pixels, const ImageDescription& /*described*/) {
   const at::Tensor pages = pixels.dim() == 3 ? pixels.unsqueeze(0) : pixels;
   const at::ScalarType type = pages.scalar_type();
   if (pages.dim() != 4 || pages.numel() == 0 ||

@@ -1,8 +1,5 @@
 #include "fovea/data/study/audit/decoding.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "fovea/base/error.h"
 #include "fovea/base/progress.h"
 #include "fovea/data/batch/parallel.h"
@@ -12,9 +9,9 @@ namespace {
 
 void examine_image(const Study& study, Case& listed, const std::string& role,
                    const DecodingRules& rules, Thumbnail& thumbnail) {
-  const Image image = study.decode(listed, role);
-  ImageFacts facts = image_facts(image);
-  if (!std::ranges::all_of(facts.sums, [](double sum) { return std::isfinite(sum); })) {
+  ImageFacts facts;
+  const Image image = study.decode(listed, role, facts);
+  if (!is_finite(facts)) {
     throw InputError("some values are NaN or infinite; expected finite numbers");
   }
   facts.turned_digest = rules.makes_turned_digests ? turned_digest(image) : 0;

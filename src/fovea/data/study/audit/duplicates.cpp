@@ -15,8 +15,8 @@
 
 #include "fovea/base/random.h"
 #include "fovea/data/study/split/disjoint_sets.h"
-#include "fovea/data/transform/pixel_values.h"
 #include "fovea/data/transform/transforms.h"
+#include "fovea/io/image/pixel_values.h"
 
 namespace fovea {
 namespace {

@@ -4,36 +4,40 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <type_traits>
 #include <unordered_map>
 
 #include "fovea/base/files/checksum.h"
-#include "fovea/data/transform/pixel_values.h"
+#include "fovea/io/image/no_data.h"
+#include "fovea/io/image/pixel_values.h"
 #include "fovea/weights/tensor_bytes.h"
 
 namespace fovea {
 namespace {
 
-template <typename Value, typename Count>
+template <typename Value, typename Count, typename Test>
 void measure_channel(const Value* values, std::int64_t count, Count step, bool is_alpha,
-                     ImageFacts& facts) {
+                     const Test& is_data, ImageFacts& facts) {
   using Sum = std::conditional_t<std::is_integral_v<Value>, std::uint64_t, double>;
   Sum sum = 0;
-  Sum squares = 0;
-  Value lowest = *values;
-  Value highest = *values;
+  std::int64_t counted = 0;
+  Value lowest = std::numeric_limits<Value>::max();
+  Value highest = std::numeric_limits<Value>::lowest();
   for (std::int64_t pixel = 0; pixel < count; ++pixel) {
     const Value value = values[pixel * step];
-    sum += value;
-    squares += static_cast<Sum>(value) * value;
-    lowest = std::min(lowest, value);
-    highest = std::max(highest, value);
+    if (is_data(value)) {
+      sum += value;
+      ++counted;
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+    }
   }
+  facts.counts.push_back(counted);
   facts.sums.push_back(static_cast<double>(sum));
-  facts.square_sums.push_back(static_cast<double>(squares));
-  if (!is_alpha) {
+  if (!is_alpha && counted > 0) {
     facts.minimum = std::min<double>(facts.minimum, lowest);
     facts.maximum = std::max<double>(facts.maximum, highest);
   }
@@ -44,7 +48,7 @@ bool colours_differ(const Value* values, std::int64_t count, std::int64_t channe
                     std::int64_t colours) {
   for (std::int64_t colour = 1; colour < colours; ++colour) {
     for (std::int64_t pixel = 0; pixel < count; ++pixel) {
-      if (values[pixel * channels + colour] != values[pixel * channels]) {
+      if (std::islessgreater(values[pixel * channels + colour], values[pixel * channels])) {
         return true;
       }
     }
@@ -94,27 +98,48 @@ ImageFacts image_facts(const Image& image) {
                    .orientation = image.orientation,
                    .minimum = std::numeric_limits<double>::infinity(),
                    .maximum = -std::numeric_limits<double>::infinity(),
-                   .dicom = image.dicom};
+                   .dicom = image.dicom,
+                   .described = image.described};
   const std::int64_t count = facts.frames * facts.height * facts.width;
   const std::int64_t colours = colour_channels(image);
   with_pixel_values(image.pixels, [&](const auto* values) {
     with_channel_count(facts.channels, [&](auto channels) {
       for (std::int64_t channel = 0; channel < channels; ++channel) {
-        measure_channel(values + channel, count, channels, channel >= colours, facts);
+        const auto measure = [&](const auto& is_data) {
+          measure_channel(values + channel, count, channels, channel >= colours, is_data, facts);
+        };
+        if (const std::optional<NoData>& no_data = image.described.no_data) {
+          measure([&](float value) { return !is_no_data(value, *no_data); });
+        } else {
+          measure([](auto /*value*/) { return true; });
+        }
       }
     });
     facts.coloured = colours_differ(values, count, facts.channels, colours);
   });
+  if (facts.minimum > facts.maximum) {
+    facts.minimum = facts.maximum = 0;
+  }
   const at::Tensor pixels = image.pixels.contiguous();
   const std::string_view bytes = tensor_bytes(pixels);
   const std::size_t pixel_bytes = bytes_per_pixel(image);
-  facts.digest = checksum(bytes, checksum(fmt::format("{} {} {} {}", facts.frames, facts.height,
-                                                      facts.width, facts.channels)));
+  facts.digest = pixel_digest(image);
   // Equal extremes too, as 0 and -0 have other bytes.
   facts.is_blank = facts.minimum == facts.maximum ||
                    bytes.substr(pixel_bytes) == bytes.substr(0, bytes.size() - pixel_bytes);
   facts.has_few_values = has_few_pixel_values(bytes, pixel_bytes);
   return facts;
+}
+
+std::uint64_t pixel_digest(const Image& image) {
+  const at::Tensor pixels = image.pixels.contiguous();
+  return checksum(tensor_bytes(pixels),
+                  checksum(fmt::format("{} {} {} {}", image.frames(), image.height(), image.width(),
+                                       image.channels())));
+}
+
+bool is_finite(const ImageFacts& facts) {
+  return std::ranges::all_of(facts.sums, [](double sum) { return std::isfinite(sum); });
 }
 
 std::uint64_t turned_digest(const Image& image) {

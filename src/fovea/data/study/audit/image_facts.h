@@ -24,14 +24,15 @@ struct ImageFacts {
   int orientation = 1;
   /// Whether its colour channels differ anywhere: false for grey saved as RGB.
   bool coloured = false;
-  /// Over all frames, and all channels but alpha.
+  /// Over all frames, and all channels but alpha. No-data values are left out.
   double minimum = 0;
   double maximum = 0;
-  /// For each channel, over frames x height x width values.
+  /// For each channel, over its `counts` values that are data.
+  std::vector<std::int64_t> counts;
   std::vector<double> sums;
-  std::vector<double> square_sums;
   std::optional<DicomInfo> dicom;
-  /// Of the shape and all pixels.
+  ImageDescription described;
+  /// Of the shape and all pixels, as stored.
   std::uint64_t digest = 0;
   /// Whether it holds as few different pixels as a mask does.
   bool has_few_values = false;
@@ -41,8 +42,10 @@ struct ImageFacts {
   std::uint64_t turned_digest = 0;
 };
 
-/// All but `turned_digest`.
+/// All but `turned_digest`. `image` is as read_image() gives it, with its no-data in place.
 ImageFacts image_facts(const Image& image);
+std::uint64_t pixel_digest(const Image& image);
+bool is_finite(const ImageFacts& facts);
 std::uint64_t turned_digest(const Image& image);
 
 inline std::int64_t colour_channels(const ImageFacts& facts) {

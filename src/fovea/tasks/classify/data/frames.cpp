@@ -9,6 +9,9 @@ namespace fovea::classify {
 Image frame_of(const Image& image, std::int64_t frame) {
   Image one = image;
   one.pixels = image.pixels.narrow(0, frame, 1);
+  if (image.missing.defined()) {
+    one.missing = image.missing.narrow(0, frame, 1);
+  }
   return one;
 }
 

@@ -62,7 +62,7 @@ std::vector<double> channel_means(const Pairs& pairs, const Indices& indices,
   double pixels = 0;
   for (const std::int64_t index : indices) {
     const ImageFacts& facts = pairs.study()[index].facts();
-    const auto count = static_cast<double>(facts.frames * facts.height * facts.width);
+    const auto count = static_cast<double>(std::max<std::int64_t>(facts.counts[0], 1));
     const at::Tensor mean =
         at::tensor(facts.sums, at::kDouble).slice(0, 0, colour_channels(facts)) /
         (count * pairs.ranges().levels_of(facts).peak);

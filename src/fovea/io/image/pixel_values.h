@@ -1,4 +1,4 @@
-// What the loops over pixels in this layer share.
+// What loops over pixels share.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "fovea/io/image/image.h"
+
+namespace fovea {
+
+/// For a reader that has turned its file's fill values into NaN.
+inline constexpr NoData kNanIsNoData{std::numeric_limits<float>::quiet_NaN(),
+                                     std::numeric_limits<float>::quiet_NaN()};
+
+inline bool is_no_data(float value, const NoData& no_data) {
+  return std::isnan(value) || (value >= no_data.low && value <= no_data.high);
+}
+
+/// Marks the values that are `described.no_data` in `missing`, and gives them, in place, the
+/// darkest value of their channel that is data. So they widen no range, and a network sees black.
+void set_aside_no_data(Image& image);
+
+}  // namespace fovea
