@@ -32,6 +32,8 @@ requirements:
     - openjpeg 2.*
     - charls 2.*
     - libdeflate 1.*
+    - zlib 1.*
+    - libitk-devel 5.4.*
     - highfive 3.*
     - tomlplusplus 3.*
     - nlohmann_json 3.*

@@ -18,6 +18,7 @@ struct FuzzTarget {
   void (*read)(std::string_view input, const Path& folder);
 };
 
+extern const FuzzTarget kVolumeTarget;
 extern const FuzzTarget kPickleTarget;
 extern const FuzzTarget kSafetensorsTarget;
 extern const FuzzTarget kCheckpointTarget;

@@ -9,6 +9,8 @@
 #include "fovea/io/image/image_codecs.h"
 #include "fovea/io/table/table_records.h"
 #include "fovea/io/table/unicode.h"
+#include "fovea/io/volume/volume.h"
+#include "fovea/io/volume/volume_header.h"
 
 namespace fovea {
 namespace {
@@ -50,6 +52,15 @@ DecodedFrame decode_jpeg_2000_frame(std::string_view, const FrameLayout&) {
   lacks_decoder("JPEG 2000");
 }
 std::string inflate_raw(std::string_view, std::size_t) { lacks_decoder("deflated DICOM"); }
+
+bool starts_like_nifti(std::string_view start) { return nifti_version(start) != 0; }
+VolumeHeader read_nifti_header(const Path&) { lacks_decoder("NIfTI"); }
+VolumeHeader read_nrrd_header(const Path&) { lacks_decoder("NRRD"); }
+VolumeHeader read_metaimage_header(const Path&) { lacks_decoder("MetaImage"); }
+Image read_voxels(const VolumeHeader&, const ImageReadOptions&) { lacks_decoder("a volume"); }
+void write_volume(const Path& path, const at::Tensor&, const ImageDescription&) {
+  lacks_codec(path, "a volume");
+}
 
 BoxFile read_box_xml(const Path& path) { lacks_codec(path, "XML"); }
 YoloDescription read_yolo_yaml(const Path& path) { lacks_codec(path, "YAML"); }

@@ -1,11 +1,13 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
+#include "fovea/base/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/commands/inspect_image.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/io/image/npy.h"
+#include "fovea/io/volume/volume.h"
 #include "fovea/weights/model_file.h"
 #include "fovea/weights/pytorch/weights.h"
 #include "fovea/weights/safetensors.h"
@@ -73,6 +75,17 @@ bool is_image(const Path& path) {
   return has_image_content(path) || (has_image_suffix(path) && !is_hdf5_file(path));
 }
 
+void save_image(const Path& file, const Image& image) {
+  const std::string suffix = lowercase(file.extension().string());
+  if (!volume_suffix(file).empty()) {
+    write_volume(file, image.pixels, image.described);
+  } else if (suffix == ".tif" || suffix == ".tiff") {
+    write_tiff(file, image.pixels, image.described);
+  } else {
+    write_npy(file, image.pixels.permute({0, 3, 1, 2}));
+  }
+}
+
 Json describe_other_file(const Path& path) {
   if (std::filesystem::is_directory(path) || is_model_file(path)) {
     return describe_model(path);
@@ -96,7 +109,8 @@ Json inspect_command(Invocation& call) {
   OptionSet options;
   Output output(options, "X.npy",
                 "Write an image's decoded values as float32 [frames, channels, height, width], "
-                "before any inversion, window or normalisation",
+                "before any inversion, window or normalisation. A name that ends in .tif, .nii, "
+                ".nii.gz, .nrrd, .nhdr, .mha or .mhd gives that format, with the geometry",
                 "save");
   options.add("accept-truncated", reading.accept_truncated,
               "Take a truncated JPEG as far as it decodes");
@@ -133,7 +147,7 @@ Json inspect_command(Invocation& call) {
     result = describe_image(image);
   }
   if (!save.empty()) {
-    write_npy(save, image.pixels.permute({0, 3, 1, 2}));
+    save_image(save, image);
     result["saved"] = absolute_path(save).string();
   }
   return result;

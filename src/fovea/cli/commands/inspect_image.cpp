@@ -27,7 +27,12 @@ Json describe_dicom(const DicomInfo& dicom) {
 
 void describe_place(Json& result, const Place& place) {
   if (const std::optional<Geometry>& geometry = place.geometry) {
-    const auto& [across, down, deep] = geometry->steps;
+    auto [across, down, deep] = geometry->steps;
+    for (Vector3* step : {&across, &down, &deep}) {
+      // What rounding left of a zero.
+      const double least = 1e-12 * length(*step);
+      std::ranges::replace_if(*step, [&](double part) { return std::abs(part) < least; }, 0.0);
+    }
     result["spacing"] = geometry->spacing();
     for (std::size_t axis = 0; axis < 3; ++axis) {
       result["affine"].push_back({across[axis], down[axis], deep[axis], geometry->origin[axis]});
@@ -71,10 +76,8 @@ Json describe_image(const Image& image) {
   const ImageFacts facts = image_facts(image);
   const ImageDescription& described = image.described;
   Json means = Json::array();
-  std::int64_t no_data_values = image.pixels.numel();
   for (std::size_t channel = 0; channel < facts.sums.size(); ++channel) {
     means.push_back(json_number(facts.sums[channel] / static_cast<double>(facts.counts[channel])));
-    no_data_values -= facts.counts[channel];
   }
   if (!is_finite(facts)) {
     log_warning("some values are NaN or infinite, so training would refuse this image");
@@ -94,7 +97,7 @@ Json describe_image(const Image& image) {
       {"maximum", json_number(facts.maximum)},
       {"mean", means}};
   if (described.no_data) {
-    result["no_data_values"] = no_data_values;
+    result["no_data_values"] = no_data_count(facts);
   }
   if (described.time_points > 1 || described.channels_are_time) {
     result["time_points"] = described.channels_are_time ? facts.channels : described.time_points;
@@ -115,10 +118,10 @@ Json describe_mask(const Mask& mask) {
   describe_place(result, mask.place);
   describe_passed_over(result, mask.passed_over);
   for (const auto& [label, voxels] : voxels_by_label(mask.labels)) {
-    const auto name = mask.names.find(label);
-    result["labels"].push_back({{"label", label},
-                                {"name", name == mask.names.end() ? Json() : Json(name->second)},
-                                {"voxels", voxels}});
+    Json& row = result["labels"].emplace_back(Json{{"label", label}, {"voxels", voxels}});
+    if (mask.names.contains(label)) {
+      row["name"] = mask.names.at(label);
+    }
   }
   return result;
 }

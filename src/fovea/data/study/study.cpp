@@ -112,9 +112,11 @@ bool Study::is_cached_reduced(const Case& listed, const std::string& role) const
 }
 
 Image Study::cached(const Case& listed, const std::string& role) const {
-  const Fields kept = cache_->get(cache_id(listed, role),
-                                  [&] { return to_cache(decode_again(listed, role), role); });
   const ImageFacts& facts = listed.facts(role);
+  const std::int64_t id = cache_id(listed, role);
+  const auto decoded = [&] { return to_cache(decode_again(listed, role), role); };
+  const Fields kept =
+      cache_->get(id, [&] { return facts.frames > 1 ? cache_->recent(id, decoded) : decoded(); });
   return {.pixels = kept["pixels"],
           .full_scale = facts.full_scale,
           .has_alpha = facts.has_alpha,

@@ -5,6 +5,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/io/image/image_codecs.h"
+#include "fovea/io/volume/volume_header.h"
 
 namespace fovea {
 namespace {
@@ -26,16 +27,32 @@ bool starts_like_tiff(std::string_view start) {
   return mark == "II*\0"sv || mark == "MM\0*"sv || mark == "II+\0"sv || mark == "MM\0+"sv;
 }
 
-// DICOM is first, as its preamble may be a TIFF header.
+bool starts_like_nrrd(std::string_view start) { return start.starts_with("NRRD000"); }
+
+template <VolumeHeader (*read_header)(const Path&)>
+constexpr ImageFormat volume_format(const char* name, bool (*recognises)(std::string_view)) {
+  return {name, recognises, [](const Path& path) { return read_header(path).shape; },
+          [](const Path& path, const ImageReadOptions& options) {
+            return read_voxels(read_header(path), options);
+          },
+          [](const Path& path) {
+            ImageFileRole role{.parts = read_header(path).files};
+            std::erase(role.parts, path);
+            return role;
+          }};
+}
+
+// DICOM comes before TIFF, as its preamble may be a TIFF header.
 constexpr std::array kImageFormats{
+    volume_format<read_nifti_header>("nifti", starts_like_nifti),
+    volume_format<read_nrrd_header>("nrrd", starts_like_nrrd),
+    volume_format<read_metaimage_header>("metaimage", starts_like_metaimage),
     ImageFormat{"dicom", starts_like_dicom, read_dicom_shape, read_dicom, read_dicom_role},
     ImageFormat{"png", starts_like_png, read_png_shape, read_png},
     ImageFormat{"jpeg", starts_like_jpeg, read_jpeg_shape, read_jpeg},
     ImageFormat{"tiff", starts_like_tiff, read_tiff_shape, read_tiff, read_tiff_role},
     ImageFormat{"bmp", starts_like_bmp, read_bmp_shape, read_bmp},
 };
-
-constexpr std::size_t kImageStartBytes = 132;
 
 const ImageFormat* find_image_format(std::string_view start) {
   for (const ImageFormat& format : kImageFormats) {
@@ -56,6 +73,9 @@ std::string unknown_content(std::string_view start) {
   }
   if (start.starts_with("GIF8")) {
     return "found a GIF image";
+  }
+  if (start.starts_with("\x1f\x8b")) {
+    return "found gzip data that hold no whole NIfTI header";
   }
   if (start.starts_with("RIFF") && start.find("WEBP") == 8) {
     return "found a WebP image";

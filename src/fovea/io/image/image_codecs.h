@@ -12,6 +12,9 @@
 
 namespace fovea {
 
+/// What tells a format. A gzip stream needs this much to give a NIfTI header.
+inline constexpr std::size_t kImageStartBytes = 4096;
+
 StoredShape read_png_shape(const Path& path);
 StoredShape read_jpeg_shape(const Path& path);
 StoredShape read_tiff_shape(const Path& path);

@@ -3,10 +3,10 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <bit>
 #include <string>
 
+#include "fovea/io/image/tensor_pieces.h"
 #include "fovea/weights/tensor_bytes.h"
 
 namespace fovea {
@@ -27,27 +27,15 @@ std::string npy_header(at::IntArrayRef sizes) {
          static_cast<char>(text.size() / 256) + text;
 }
 
-void append_as_float32(DurableFile& file, const at::Tensor& values) {
-  constexpr std::int64_t piece_values = 1 << 20;
-  if (values.numel() <= piece_values) {
-    const at::Tensor piece = values.cpu().to(at::kFloat).contiguous();
-    file.write(tensor_bytes(piece));
-  } else if (values.size(0) == 1) {
-    append_as_float32(file, values[0]);
-  } else {
-    const std::int64_t rows = piece_values / (values.numel() / values.size(0));
-    for (const at::Tensor& part : values.split(std::max<std::int64_t>(rows, 1))) {
-      append_as_float32(file, part);
-    }
-  }
-}
-
 }  // namespace
 
 void write_npy(const Path& path, const at::Tensor& values) {
   DurableFile file(path);
   file.write(npy_header(values.sizes()));
-  append_as_float32(file, values);
+  for_each_piece(values, [&](const at::Tensor& piece) {
+    const at::Tensor dense = piece.cpu().to(at::kFloat).contiguous();
+    file.write(tensor_bytes(dense));
+  });
   file.commit();
 }
 

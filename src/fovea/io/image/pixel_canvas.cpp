@@ -62,10 +62,14 @@ void require_within_limits(const StoredShape& shape, std::int64_t value_bytes) {
     throw InputError("the header declares an empty image: {} with {} channels",
                      size_in_words(shape), shape.channels);
   }
-  if (std::max(shape.height, shape.width) > kMaxImageSide ||
+  if (std::max({shape.frames, shape.height, shape.width}) > kMaxImageSide ||
       pixel_count(shape) > static_cast<double>(kMaxImagePixels)) {
     throw InputError("the header declares {}; the limit is {} pixels in all and {} a side",
                      size_in_words(shape), kMaxImagePixels, kMaxImageSide);
+  }
+  if (shape.channels > kMaxImageChannels) {
+    throw InputError("the header declares {} channels; the limit is {}", shape.channels,
+                     kMaxImageChannels);
   }
   const double bytes = pixel_count(shape) * static_cast<double>(shape.channels * value_bytes);
   if (bytes > static_cast<double>(kMaxImageBytes)) {

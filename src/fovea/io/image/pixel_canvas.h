@@ -19,6 +19,8 @@ struct StoredShape {
   int orientation = 1;
 };
 
+inline constexpr std::int64_t kMaxImageChannels = 65'535;
+
 ImageShape upright_shape(const StoredShape& stored);
 
 /// Throws InputError, without a path, if the image is empty or past a limit.

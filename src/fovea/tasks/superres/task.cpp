@@ -36,7 +36,11 @@ class WholeImages : public Dataset {
     const PageScoring& scoring = validation_.scoring;
     const Pair pair =
         scoring.pairs().scored(validation_.frames[draw.index], scoring.scales().front());
-    return {{"high", for_network(pair.high, network_)}};
+    Fields sample{{"high", for_network(pair.high, network_)}};
+    if (pair.missing.defined()) {
+      set_missing_field(sample, pair.missing);
+    }
+    return sample;
   }
 
  private:
@@ -108,7 +112,12 @@ Fields SuperresTask::forward_image(const Batch& batch) {
 }
 
 std::vector<LossTerm> SuperresTask::loss(const Fields& outputs, const Batch& batch) {
-  return loss_terms(objective_.loss, outputs["output"], outputs["target"],
+  const at::Tensor& target = outputs["target"];
+  // Where there are no data the output counts as right, which leaves no error and no gradient.
+  const at::Tensor output = batch.fields.has("missing")
+                                ? at::where(batch["missing"], target, outputs["output"])
+                                : outputs["output"];
+  return loss_terms(objective_.loss, output, target,
                     holds_patches(batch) ? objective_.batch_size : 1);
 }
 

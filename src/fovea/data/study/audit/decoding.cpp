@@ -3,6 +3,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/progress.h"
 #include "fovea/data/batch/parallel.h"
+#include "fovea/data/study/audit/passed_over.h"
 
 namespace fovea {
 namespace {
@@ -61,6 +62,7 @@ std::vector<Thumbnail> decode_cases(Study& study, const DecodingRules& rules) {
     }
     progress.advance();
   });
+  append(study.findings, passed_over_findings(study.cases));
   return thumbnails;
 }
 

@@ -35,8 +35,25 @@ constexpr std::size_t kLeafSize = 32;
 /// An image with this many duplicates is in a crowd.
 constexpr int kCrowd = 16;
 
+/// The middle slice of a volume, whose first is often empty. Given directions in the body it is the
+/// axial one, so that a copy with other axes or flips differs only as a turned picture does.
+at::Tensor telling_frame(const Image& image) {
+  if (!image.described.has_depth) {
+    return image.pixels[0];
+  }
+  const at::Tensor volume = image.pixels.slice(0, 0, image.frames() / image.described.time_points);
+  std::int64_t axis = 0;
+  if (const auto& geometry = image.described.place.geometry; geometry && geometry->is_anatomical) {
+    const auto rise = [](const Vector3& step) { return std::abs(step[2]) / length(step); };
+    axis = 2 - (std::ranges::max_element(geometry->steps, {}, rise) - geometry->steps.begin());
+  }
+  // Two slices where the middle lies between them.
+  const std::int64_t size = volume.size(axis);
+  return volume.narrow(axis, (size - 1) / 2, 2 - (size % 2)).to(at::kFloat).mean(axis).contiguous();
+}
+
 std::vector<float> small_grey(const Image& image) {
-  const at::Tensor small = resize_antialiased(image.pixels[0], kThumbnailSide, kThumbnailSide);
+  const at::Tensor small = resize_antialiased(telling_frame(image), kThumbnailSide, kThumbnailSide);
   const std::int64_t channels = image.channels();
   const std::int64_t colours = colour_channels(image);
   const float sign = image.dicom && image.dicom->inverted ? -1 : 1;

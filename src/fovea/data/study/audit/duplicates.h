@@ -12,7 +12,8 @@ namespace fovea {
 inline constexpr double kDuplicateCorrelation = 0.98;
 inline constexpr std::int64_t kThumbnailSide = 48;
 
-/// The first frame in grey, stretched to 0..255. Empty if it is flat.
+/// The first frame, or a volume's middle slice, in grey and stretched to 0..255. Empty if it is
+/// flat.
 using Thumbnail = std::vector<std::uint8_t>;
 Thumbnail make_thumbnail(const Image& image);
 

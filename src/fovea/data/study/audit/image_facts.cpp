@@ -138,6 +138,11 @@ std::uint64_t pixel_digest(const Image& image) {
                                        image.channels())));
 }
 
+std::int64_t no_data_count(const ImageFacts& facts) {
+  return (facts.frames * facts.height * facts.width * facts.channels) -
+         std::reduce(facts.counts.begin(), facts.counts.end());
+}
+
 bool is_finite(const ImageFacts& facts) {
   return std::ranges::all_of(facts.sums, [](double sum) { return std::isfinite(sum); });
 }

@@ -45,6 +45,7 @@ struct ImageFacts {
 /// All but `turned_digest`. `image` is as read_image() gives it, with its no-data in place.
 ImageFacts image_facts(const Image& image);
 std::uint64_t pixel_digest(const Image& image);
+std::int64_t no_data_count(const ImageFacts& facts);
 bool is_finite(const ImageFacts& facts);
 std::uint64_t turned_digest(const Image& image);
 

@@ -25,6 +25,8 @@ struct StoredPair {
   at::Tensor high;
   Levels low_levels;
   Levels high_levels;
+  /// bool [H, W, 1] on the grid of `high`: where either side has no data. Often undefined.
+  at::Tensor missing;
 };
 
 /// A study's images as pairs. Both sides have the HR file's polarity: see as_shown(). Thread-safe.
@@ -60,5 +62,15 @@ std::int64_t natural_channels(const Study& study);
 /// A window of a stored pair, given in LR pixels, with `channels` channels.
 Pair window_of(const StoredPair& stored, std::int64_t top, std::int64_t left, std::int64_t height,
                std::int64_t width, int scale, std::int64_t channels);
+
+/// As Pair has it. The window is in HR pixels.
+at::Tensor missing_in_window(const StoredPair& stored, std::int64_t top, std::int64_t left,
+                             std::int64_t height, std::int64_t width);
+/// `marks`: bool [..., H, W, C].
+at::Tensor enlarged_marks(const at::Tensor& marks, int factor);
+
+bool has_no_data(const Study& study);
+/// Gives a sample that has `high` its `missing`, as all samples of a batch need the same fields.
+void set_missing_field(Fields& sample, const at::Tensor& missing);
 
 }  // namespace fovea::superres

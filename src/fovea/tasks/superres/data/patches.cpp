@@ -36,7 +36,10 @@ double parse_noise(const std::string& text) {
 }
 
 PatchDataset::PatchDataset(Pairs pairs, std::vector<Frame> frames, PatchSettings settings)
-    : pairs_(std::move(pairs)), frames_(std::move(frames)), settings_(std::move(settings)) {}
+    : pairs_(std::move(pairs)),
+      frames_(std::move(frames)),
+      settings_(std::move(settings)),
+      has_no_data_(has_no_data(pairs_.study())) {}
 
 std::pair<std::int64_t, std::int64_t> PatchDataset::place_window(const StoredPair& stored,
                                                                  std::int64_t index, int scale,
@@ -72,7 +75,11 @@ Fields PatchDataset::get(const Draw& draw) const {
   const auto for_network = [&](const Picture& picture) {
     return view.apply(picture.values) * (settings_.network_range / picture.levels.peak);
   };
-  return {{"low", for_network(pair.low)}, {"high", for_network(pair.high)}};
+  Fields sample{{"low", for_network(pair.low)}, {"high", for_network(pair.high)}};
+  if (has_no_data_) {
+    set_missing_field(sample, pair.missing.defined() ? view.apply(pair.missing) : pair.missing);
+  }
+  return sample;
 }
 
 }  // namespace fovea::superres

@@ -46,6 +46,7 @@ class PatchDataset : public Dataset {
   std::vector<infer::View> views_ = infer::views_of(infer::square_symmetries());
   std::vector<Frame> frames_;
   PatchSettings settings_;
+  bool has_no_data_;
   mutable SampleCache window_weights_{256};
 };
 

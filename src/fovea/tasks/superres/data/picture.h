@@ -35,6 +35,8 @@ struct Pair {
   Picture low;
   /// Exactly `scale` times the size of `low`.
   Picture high;
+  /// bool [1, H, W] on the grid of `high`: where either side has no data. Often undefined.
+  at::Tensor missing;
 };
 
 /// What a file says of itself, which is all but the peak.

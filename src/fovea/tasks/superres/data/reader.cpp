@@ -1,9 +1,14 @@
 #include "fovea/tasks/superres/data/reader.h"
 
+#include <ATen/ATen.h>
+
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/data/batch/parallel.h"
+#include "fovea/data/study/audit/pair_content.h"
 #include "fovea/data/study/study.h"
+#include "fovea/data/transform/transforms.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/superres/scores/scoring.h"
 
@@ -59,6 +64,34 @@ Findings degradation_findings(const Cases& cases) {
                            ? "name the measured ones with --val-low-res, or leave out --val"
                            : "put the measured ones in an LR folder beside its HR folder"),
            {made->file().string()}}};
+}
+
+/// Compares the middle page of each pair that has an LR file.
+Findings content_findings(const Study& study, const std::vector<int>& scales) {
+  const Pairs pairs(study, Ranges(study.cases, std::nullopt, std::nullopt), Edge{});
+  std::vector<std::pair<std::int64_t, int>> files;
+  for (const std::int64_t index : study.all()) {
+    for (const int scale : scales) {
+      if (!study[index].fault && study[index].images.contains(low_role(scale))) {
+        files.emplace_back(index, scale);
+      }
+    }
+  }
+  std::vector<PairContent> contents(files.size());
+  for_each_index(std::ssize(files), [&](std::int64_t file) {
+    const auto [index, scale] = files[file];
+    const StoredPair pair = pairs.stored({index, study[index].facts().frames / 2}, scale);
+    const std::int64_t height = pair.low.size(0);
+    const std::int64_t width = pair.low.size(1);
+    const at::Tensor high = pair.high.slice(0, 0, scale * height).slice(1, 0, scale * width);
+    contents[file] = compare_content(
+        pair.low.to(at::kFloat).mean(2) / pair.low_levels.peak,
+        resize_antialiased(high.contiguous(), height, width).to(at::kFloat).mean(2) /
+            pair.high_levels.peak);
+    contents[file].input = study[index].file(low_role(scale));
+    contents[file].target = study[index].file();
+  });
+  return pair_content_findings(contents);
 }
 
 }  // namespace
@@ -160,6 +193,7 @@ void PairReader::read_labels(Study& study) {
       }
     }
   }
+  append(study.findings, content_findings(study, options_.scales));
   if (command_ == Command::train) {
     append(study.findings, degradation_findings(study.cases));
   }

@@ -11,6 +11,7 @@
 #include "fovea/base/files/files.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/folder.h"
+#include "fovea/io/image/no_data.h"
 #include "fovea/tasks/superres/data/layout.h"
 #include "fovea/tasks/superres/model/enlarging.h"
 
@@ -99,7 +100,8 @@ class PredictionFolder : public PredictionFiles {
   std::vector<Entry> entries() const override { return entries_; }
 
   Fields read(std::size_t entry, std::int64_t index) const override {
-    const Image image = read_image(files_[entry]);
+    Image image = read_image(files_[entry]);
+    set_aside_no_data(image);
     const ImageFacts& truth = truth_[index].facts();
     if (const std::string cause = prediction_mismatch(image, truth, scale_); !cause.empty()) {
       throw InputError("{}: {}", files_[entry].string(), cause);

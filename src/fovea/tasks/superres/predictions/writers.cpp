@@ -10,31 +10,56 @@
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
+#include "fovea/io/volume/volume.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
 
 namespace fovea::superres {
 namespace {
 
-/// A TIFF stays one. Anything else becomes a PNG, which loses nothing, where a PNG can hold it.
-Path enlargement_name(Path name, const ImageFacts& facts) {
+/// A TIFF or a volume keeps its format. Anything else becomes a PNG, where that loses nothing.
+Path enlargement_name(const Path& name, const ImageFacts& facts) {
   std::string suffix = lowercase(name.extension().string());
+  if (!volume_suffix(name).empty()) {
+    return name;
+  }
   if (suffix != ".tif" && suffix != ".tiff") {
-    suffix = facts.frames == 1 && suits_png(facts.type, colour_channels(facts)) ? ".png" : ".tif";
+    const bool as_png = facts.frames == 1 && suits_png(facts.type, colour_channels(facts)) &&
+                        !facts.described.place.map && no_data_count(facts) == 0;
+    suffix = as_png ? ".png" : ".tif";
   }
-  if (has_image_suffix(name)) {
-    name.replace_extension();
+  return (has_image_suffix(name) ? Path(name).replace_extension() : name).string() + suffix;
+}
+
+/// `pages` with the no-data value wherever `source` has it, and nowhere else.
+at::Tensor with_no_data_of(const Image& source, const at::Tensor& pages, int growth) {
+  const float mark = source.described.no_data->low;
+  at::Tensor result = at::empty_like(pages);
+  for (std::int64_t page = 0; page < pages.size(0); ++page) {
+    at::Tensor values = pages[page].to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+    if (!pages.is_floating_point()) {
+      values.masked_fill_(values.eq(mark), mark > 0 ? mark - 1 : mark + 1);
+    }
+    if (source.missing.defined()) {
+      const at::Tensor missing = source.missing[page];
+      const at::Tensor marks = missing.size(2) == values.size(2) ? missing : missing.any(2, true);
+      values.masked_fill_(
+          enlarged_marks(marks, growth).slice(0, 0, values.size(0)).slice(1, 0, values.size(1)),
+          mark);
+    }
+    result[page].copy_(values);
   }
-  return name += suffix;
+  return result;
 }
 
 /// A folder with an image for each case, which `score` reads.
 class ResultFolder {
  public:
-  /// `name_of` gives a case's path below the folder, with its own suffix.
-  ResultFolder(const Pairs& pairs, int scale, Path folder,
+  /// `name_of` gives a case's path below the folder, with its own suffix. A result is `growth`
+  /// times as fine as the case's main image.
+  ResultFolder(const Pairs& pairs, int scale, int growth, Path folder,
                const std::function<Path(const Case&)>& name_of)
-      : pairs_(pairs), scale_(scale), folder_(std::move(folder)) {
+      : pairs_(pairs), scale_(scale), growth_(growth), folder_(std::move(folder)) {
     std::set<Path> inputs;
     for (const Case& listed : pairs.study().cases) {
       inputs.insert(std::filesystem::weakly_canonical(listed.file()));
@@ -60,14 +85,20 @@ class ResultFolder {
 
   /// Gives the file.
   const Path& write(std::int64_t index, const Fields& predicted) const {
-    const at::Tensor pages = as_shown(predicted[enlarged_field(scale_)],
-                                      pairs_.ranges().levels_of(pairs_.study()[index].facts()));
+    const ImageFacts& facts = pairs_.study()[index].facts();
+    at::Tensor pages =
+        as_shown(predicted[enlarged_field(scale_)], pairs_.ranges().levels_of(facts));
+    ImageDescription described = facts.described;
+    described.place = place_of_part(described.place, 0, 0, growth_);
     const Path& file = files_[index];
     if (file.extension() == ".png") {
       write_png(file, pages[0]);
-    } else {
-      write_tiff(file, pages);
+      return file;
     }
+    if (described.no_data) {
+      pages = with_no_data_of(pairs_.study().image(index), pages, growth_);
+    }
+    (volume_suffix(file).empty() ? write_tiff : write_volume)(file, pages, described);
     return file;
   }
 
@@ -76,6 +107,7 @@ class ResultFolder {
  private:
   const Pairs& pairs_;
   int scale_;
+  int growth_;
   Path folder_;
   std::vector<Path> files_;
 };
@@ -89,7 +121,7 @@ class EnlargementWriter : public PredictionWriter {
   EnlargementWriter(Pairs inputs, const Options& options, const Path& folder)
       : inputs_(std::move(inputs)),
         scale_(options.scales.front()),
-        results_(inputs_, scale_, folder,
+        results_(inputs_, scale_, scale_, folder,
                  [](const Case& one) { return one.as<InputPlace>().name; }),
         gallery_(folder, options.gallery),
         saves_branches_(options.gallery.wants("branches")) {}
@@ -127,7 +159,7 @@ class ReviewWriter : public PredictionWriter {
         pictures_(options.gallery),
         gallery_(folder_, pictures_) {
     if (destination.purpose == Purpose::out_of_fold) {
-      results_.emplace(scoring_.pairs(), scoring_.scales().front(), folder_ / "oof",
+      results_.emplace(scoring_.pairs(), scoring_.scales().front(), 1, folder_ / "oof",
                        [](const Case& one) { return Path(one.name); });
     }
   }

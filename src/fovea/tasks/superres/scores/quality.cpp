@@ -82,7 +82,7 @@ std::int64_t least_psnr_side(Convention convention, int scale) {
 std::int64_t least_ssim_side(int scale) { return std::int64_t{2} * scale + kSsimWindow; }
 
 double psnr(const at::Tensor& result, const at::Tensor& truth, double peak, int scale,
-            Convention convention) {
+            Convention convention, const at::Tensor& missing) {
   const std::int64_t border = psnr_border(convention, scale);
   if (std::min(truth.size(1), truth.size(2)) < least_psnr_side(convention, scale)) {
     throw InputError("an image of {} x {} is too small to score: the border takes {} on each side",
@@ -98,13 +98,19 @@ double psnr(const at::Tensor& result, const at::Tensor& truth, double peak, int 
     if (convention == Convention::benchmark && error.size(0) == 3) {
       error = (65.738 * error[0] + 129.057 * error[1] + 25.064 * error[2]) / 256;
     }
+    if (missing.defined()) {
+      error = error.masked_select(
+          band_of_rows(without_border(missing, border), top, kScoredBandRows).eq(0));
+    }
     squares += error.square().sum().item<double>();
     count += error.numel();
   }
-  return -10 * std::log10(squares / static_cast<double>(count) / (peak * peak));
+  return -10 * std::log10(squares / static_cast<double>(std::max<std::int64_t>(count, 1)) /
+                          (peak * peak));
 }
 
-double ssim(const at::Tensor& result, const at::Tensor& truth, double peak, int scale) {
+double ssim(const at::Tensor& result, const at::Tensor& truth, double peak, int scale,
+            const at::Tensor& missing) {
   if (std::min(truth.size(1), truth.size(2)) < least_ssim_side(scale)) {
     return kUndefined;
   }
@@ -117,7 +123,10 @@ double ssim(const at::Tensor& result, const at::Tensor& truth, double peak, int 
   std::int64_t count = 0;
   for (std::int64_t top = 0; top <= truth.size(1) - least_ssim_side(scale);
        top += kScoredBandRows) {
-    const at::Tensor map = ssim_map(band(result, top), band(truth, top), peak);
+    at::Tensor map = ssim_map(band(result, top), band(truth, top), peak);
+    if (missing.defined()) {
+      map = map.masked_select(window_means(band(missing, top)).eq(0));
+    }
     sum += map.sum().item<double>();
     count += map.numel();
   }

@@ -1,5 +1,6 @@
 // PSNR and SSIM as the super-resolution papers compute them.
 // Images are float32 [C, H, W] on the CPU, of one shape, in units where white is `peak`.
+// Pixels that are true in `missing`, bool [1, H, W], do not count, nor do SSIM windows with one.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -24,10 +25,11 @@ std::int64_t least_ssim_side(int scale);
 
 /// In dB; infinite for identical images. Throws InputError for an image that is too small.
 double psnr(const at::Tensor& result, const at::Tensor& truth, double peak, int scale,
-            Convention convention);
+            Convention convention, const at::Tensor& missing = {});
 
 /// On luma, or the mean over channels where there are not three, without a border of `scale`.
 /// NaN for an image that is too small.
-double ssim(const at::Tensor& result, const at::Tensor& truth, double peak, int scale);
+double ssim(const at::Tensor& result, const at::Tensor& truth, double peak, int scale,
+            const at::Tensor& missing = {});
 
 }  // namespace fovea::superres

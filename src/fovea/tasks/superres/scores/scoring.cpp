@@ -58,7 +58,8 @@ PageScoring::PageScoring(Pairs pairs, std::vector<int> scales, Convention conven
     : pairs_(std::move(pairs)),
       scales_(std::move(scales)),
       convention_(convention),
-      repeats_grey_((channels ? *channels : natural_channels(pairs_.study())) == 3) {}
+      repeats_grey_((channels ? *channels : natural_channels(pairs_.study())) == 3),
+      has_no_data_(has_no_data(pairs_.study())) {}
 
 Score PageScoring::score(const Frame& frame, int scale, const at::Tensor& result) const {
   const Study& study = pairs_.study();
@@ -71,15 +72,18 @@ Score PageScoring::score(const Frame& frame, int scale, const at::Tensor& result
       channels, levels.peak);
   at::Tensor made = match_channels(quantize(result, levels), channels, levels.peak);
   if (colours > 1 && levels.type != at::kByte) {
-    const Fields gains = study.derived(frame.index, "channel gains",
-                                       [&] { return Fields{{"gains", channel_gains(pages)}}; });
+    const Fields gains =
+        gains_->get(frame.index, [&] { return Fields{{"gains", channel_gains(pages)}}; });
     truth = truth * gains["gains"];
     made = made * gains["gains"];
   }
-  const double decibels = psnr(made, truth, levels.peak, scale, convention_);
+  const at::Tensor missing = has_no_data_ ? missing_in_window(pairs_.stored(frame, scale), 0, 0,
+                                                              made.size(1), made.size(2))
+                                          : at::Tensor();
+  const double decibels = psnr(made, truth, levels.peak, scale, convention_, missing);
   const bool is_exact = std::isinf(decibels) && decibels > 0;
   return {.psnr = is_exact ? psnr_of_exact_image(truth, levels) : decibels,
-          .ssim = ssim(made, truth, levels.peak, scale),
+          .ssim = ssim(made, truth, levels.peak, scale, missing),
           .is_exact = is_exact};
 }
 

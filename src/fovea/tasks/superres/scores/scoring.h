@@ -51,6 +51,9 @@ class PageScoring {
   Convention convention_;
   /// Grey images among RGB ones are scored as RGB, as the papers do for Set14.
   bool repeats_grey_;
+  bool has_no_data_;
+  /// Apart from the study's cache, which may be full, as each takes a pass over all pages.
+  std::shared_ptr<SampleCache> gains_ = std::make_shared<SampleCache>(64);
 };
 
 /// The pair's LR image enlarged by bicubic, in the units of its HR image.
