@@ -84,6 +84,16 @@ std::vector<std::string> box_seeds(const Path& /*folder*/) {
       "<![CDATA[ship]]></name><difficult>true</difficult><rotated_bndbox><x1>1</x1><y1>1</y1>"
       "<x2>9</x2><y2>1</y2><x3>9</x3><y3>5</y3><x4>1</x4><y4>5</y4></rotated_bndbox></object>"
       "</annotation>",
+      "x<annotation><object><name>a</name><robndbox><cx>9</cx><cy>9</cy><w>8</w><h>2</h><angle>0.4"
+      "</angle></robndbox></object><object><name>b</name><type>bndbox</type><bndbox><xmin>1</xmin>"
+      "<ymin>1</ymin><xmax>9</xmax><ymax>5</ymax></bndbox></object></annotation>",
+      "x<annotation><object><name>a</name><robndbox><x_left_top>1</x_left_top><y_left_top>1"
+      "</y_left_top><x_right_top>9</x_right_top><y_right_top>1</y_right_top><x_right_bottom>9"
+      "</x_right_bottom><y_right_bottom>5</y_right_bottom><x_left_bottom>1</x_left_bottom>"
+      "<y_left_bottom>5</y_left_bottom></robndbox></object></annotation>",
+      "t10 10 30 10 30 20 10 20 7\n",
+      "y```yaml\ntrain:\u00A0'a'\nnames:\n\t0: car\n\t1: ship\n```\n",
+      "ytrain: \"a\\\\b\"\nnc: 3\n",
       "ypath: data\ntrain: &a [a, b]\nval: *a\nnc: 2\nnames:\n  0: car\n  1: ship\n"};
 }
 // NOLINTEND(bugprone-suspicious-missing-comma)

@@ -1,5 +1,6 @@
 """The run folders and model files of format version 1 give what release 0.1.0 got from them."""
 
+import json
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ import h5py
 import numpy as np
 import pydicom
 import pytest
+import xxhash
 from PIL import Image
 from released import catalog
 from released.catalog import EPOCHS, EVAL, FINISHED, PREDICT, RUNS, V1, model_of
@@ -109,6 +111,20 @@ def test_a_run_goes_on_with_its_split_and_decisions_as_released(name, project, e
         for column, values in columns.items():
             assert histories[part][column] == pytest.approx(values, rel=5e-3, abs=1e-3), column
     assert_scores(RUNS[name].task, resumed, expected[name]["resumed"])
+
+
+def test_a_run_on_repeated_boxes_keeps_them_however_often_it_is_resumed(project):
+    folder = restored("detect-val", project)
+    labels = Path("data/ships/train/p0_0.txt")
+    seed = xxhash.xxh3_64_intdigest(labels.with_suffix(".dcm").read_bytes())
+    once, twice = (xxhash.xxh3_64_hexdigest(labels.read_text() * n, seed) for n in (1, 2))
+    labels.write_text(labels.read_text() * 2)
+    stored = (folder / "data.json").read_text()
+    assert once in stored
+    (folder / "data.json").write_text(stored.replace(once, twice))
+    for epochs in EPOCHS, EPOCHS + 1:
+        resumed = result("resume", folder, "--epochs", epochs)
+        assert resumed["resumed_from"] > 0 and "repeated" not in json.dumps(resumed["findings"])
 
 
 def test_the_runs_tell_the_best_epoch_from_the_last(expected):

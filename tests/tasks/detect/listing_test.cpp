@@ -150,7 +150,7 @@ TEST_F(DetectListing, EveryFaultIsListedAtOnce) {
 TEST_F(DetectListing, DoubtfulBoxesAreWarnings) {
   image("images/a.png");
   text("labelTxt/a.txt", std::string(kShipLine) +
-                             "1 1 2 2 3 3 4 4 ship\n10 10 30 10 10 20 30 20 Ship\n"
+                             "1 1 2 2 3 3 4 4 ship\n11 10 31 10 11 20 31 20 Ship\n"
                              "110 10 130 10 130 20 110 20 ship\n");
   const std::string warnings = messages(Severity::warning);
   for (const char* part :
@@ -188,7 +188,8 @@ TEST_F(DetectListing, BoxesForAnotherSizeAreErrorsAndAStrayOneIsNot) {
   EXPECT_EQ(messages(Severity::error), "");
   text("labelTxt/0.txt", kShipLine);
   text("labelTxt/1.txt", kShipLine);
-  text("labelTxt/2.txt", far + far + far + kShipLine);
+  text("labelTxt/2.txt",
+       far + "51 30 70 30 70 40 50 40 ship\n52 30 70 30 70 40 50 40 ship\n" + kShipLine);
   EXPECT_TRUE(mentions(messages(Severity::error), "2.txt: 3 of its 4 boxes lie outside"));
   for (int i = 0; i < 20; ++i) {
     text(fmt::format("labelTxt/{}.txt", i), i % 2 == 0 ? far : kShipLine);

@@ -42,7 +42,7 @@ struct BoxFile {
 /// as the file's first object shows. `yolo_names` are the classes that an index counts.
 BoxFile read_box_text(const Path& path, const std::vector<std::string>& yolo_names = {});
 
-/// HRSC2016 annotations, and VOC-style ones whose objects have a <rotated_bndbox> with corners.
+/// HRSC2016 annotations, and VOC-style ones whose objects have a <rotated_bndbox> or a <robndbox>.
 BoxFile read_box_xml(const Path& path);
 
 /// The parts of a line between runs of blanks.

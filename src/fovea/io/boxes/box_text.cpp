@@ -83,10 +83,30 @@ BoxLabel parse_yolo_line(const BoxWords& words, const BoxWords& names) {
   const std::span<const std::string> values = std::span(words).subspan(1);
   const BoxCorners corners = parse_corners(values);
   if (const auto far = std::ranges::find_if_not(values, is_relative_corner); far != values.end()) {
-    throw InputError("the coordinate is {}, expected a share of the image's size, about 0 to 1",
-                     *far);
+    throw InputError(
+        "the coordinate is {}, expected a share of the image's size, about 0 to 1; the labels seem "
+        "to be in pixels or percent",
+        *far);
   }
   return {.corners = corners, .name = names[*index]};
+}
+
+/// How far the middles of the diagonals lie apart: 0 in a rectangle.
+double skew_of(const BoxCorners& at) {
+  return std::hypot(at[0] + at[4] - at[2] - at[6], at[1] + at[5] - at[3] - at[7]) / 2;
+}
+
+/// A YOLO-OBB line in pixels passes for a DOTA line whose class is a number. It is told by which
+/// eight of its numbers make a rectangle.
+bool starts_with_its_class(const BoxLabel& box) {
+  // In pixels: what rounding the corners leaves.
+  constexpr double kMostSkew = 1.5;
+  const std::optional<double> last = parse_real(box.name);
+  BoxCorners shifted{};
+  std::ranges::copy(std::span(box.corners).subspan(1), shifted.begin());
+  shifted.back() = last.value_or(0);
+  return last && box.corners[0] == std::floor(box.corners[0]) && skew_of(shifted) <= kMostSkew &&
+         skew_of(box.corners) > kMostSkew;
 }
 
 }  // namespace
@@ -145,6 +165,14 @@ BoxFile read_box_text(const Path& path, const std::vector<std::string>& yolo_nam
     } catch (const InputError& fault) {
       file.faults.push_back(fmt::format("{}:{}: {}", path.string(), number, fault.what()));
     }
+  }
+  if (!file.relative &&
+      2 * std::ranges::count_if(file.boxes, starts_with_its_class) > std::ssize(file.boxes)) {
+    file.faults.push_back(fmt::format(
+        "{}:{}: the class comes first and the corners are pixels, expected the class after them "
+        "(DOTA), or shares of the image's size (YOLO-OBB)",
+        path.string(), std::ranges::find_if(file.boxes, starts_with_its_class)->line));
+    file.boxes.clear();
   }
   return file;
 }

@@ -72,41 +72,71 @@ int xml_difficult_flag(const pugi::xml_node& object) {
 }
 
 std::int64_t xml_size(const pugi::xml_node& parent, const char* name) {
-  return parse_integer(xml_text(xml_child(parent, name))).value_or(0);
+  const double size = parse_real(xml_text(xml_child(parent, name))).value_or(0);
+  return size > 0 && size <= kMaxBoxCoordinate ? std::llround(size) : 0;
 }
 
-BoxLabel hrsc_box(const pugi::xml_node& object) {
-  const double x = xml_number(object, "mbox_cx");
-  const double y = xml_number(object, "mbox_cy");
-  const double half_width = xml_number(object, "mbox_w") / 2;
-  const double half_height = xml_number(object, "mbox_h") / 2;
-  const double angle = xml_number(object, "mbox_ang");
+/// From the elements `prefix` + cx, cy, w and h. The angle is in radians, clockwise on the screen.
+BoxCorners turned_rectangle(const pugi::xml_node& shape, const std::string& prefix,
+                            const std::string& angle_name) {
+  const double x = xml_number(shape, prefix + "cx");
+  const double y = xml_number(shape, prefix + "cy");
+  const double half_width = xml_number(shape, prefix + "w") / 2;
+  const double half_height = xml_number(shape, prefix + "h") / 2;
+  const double angle = xml_number(shape, angle_name);
   if (half_width < 0 || half_height < 0) {
     throw InputError("the box is {} by {}, expected no negative side", 2 * half_width,
                      2 * half_height);
   }
   if (std::abs(angle) > 2 * std::numbers::pi + 1e-3) {
-    throw InputError("<mbox_ang> is {}, expected radians", angle);
+    throw InputError("<{}> is {}, expected radians; the angles seem to be in degrees", angle_name,
+                     angle);
   }
   const double ux = half_width * std::cos(angle);
   const double uy = half_width * std::sin(angle);
   const double vx = -half_height * std::sin(angle);
   const double vy = half_height * std::cos(angle);
-  return {.corners = {x - ux + vx, y - uy + vy, x - ux - vx, y - uy - vy, x + ux - vx, y + uy - vy,
-                      x + ux + vx, y + uy + vy},
-          .name = "ship"};
+  return {x - ux + vx, y - uy + vy, x - ux - vx, y - uy - vy,
+          x + ux - vx, y + uy - vy, x + ux + vx, y + uy + vy};
 }
 
-/// By its corners, as tools disagree about the unit and direction of the angle.
-BoxLabel voc_box(const pugi::xml_node& object) {
-  const pugi::xml_node shape = xml_child(object, "rotated_bndbox");
-  BoxLabel box{.name = xml_text(xml_child(object, "name"))};
-  if (!shape || box.name.empty()) {
-    throw InputError("<object> has no <{}>", shape ? "name" : "rotated_bndbox");
+BoxLabel hrsc_box(const pugi::xml_node& object) {
+  return {.corners = turned_rectangle(object, "mbox_", "mbox_ang"), .name = "ship"};
+}
+
+BoxCorners named_corners(const pugi::xml_node& shape, const std::array<const char*, 8>& names) {
+  BoxCorners corners{};
+  std::ranges::transform(names, corners.begin(),
+                         [&](const char* name) { return xml_number(shape, name); });
+  return corners;
+}
+
+/// Corners go before an angle, as tools disagree about its unit and direction.
+BoxCorners voc_corners(const pugi::xml_node& object, bool is_among_rotated) {
+  if (const pugi::xml_node shape = xml_child(object, "rotated_bndbox")) {
+    return named_corners(shape, {"x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4"});
   }
-  for (std::size_t corner = 0; corner < 4; ++corner) {
-    box.corners[2 * corner] = xml_number(shape, fmt::format("x{}", corner + 1));
-    box.corners[2 * corner + 1] = xml_number(shape, fmt::format("y{}", corner + 1));
+  if (const pugi::xml_node shape = xml_child(object, "robndbox")) {
+    // DIOR-R gives roLabelImg's element corners.
+    return xml_child(shape, "x_left_top")
+               ? named_corners(
+                     shape, {"x_left_top", "y_left_top", "x_right_top", "y_right_top",
+                             "x_right_bottom", "y_right_bottom", "x_left_bottom", "y_left_bottom"})
+               : turned_rectangle(shape, "", "angle");
+  }
+  // roLabelImg writes a box that was drawn upright in VOC's way, and marks it with a <type>.
+  const pugi::xml_node upright = xml_child(object, "bndbox");
+  if (!upright || (!is_among_rotated && xml_text(xml_child(object, "type")) != "bndbox")) {
+    throw InputError("<object> has no <rotated_bndbox> or <robndbox>");
+  }
+  return named_corners(upright, {"xmin", "ymin", "xmax", "ymin", "xmax", "ymax", "xmin", "ymax"});
+}
+
+BoxLabel voc_box(const pugi::xml_node& object, bool is_among_rotated) {
+  BoxLabel box{.corners = voc_corners(object, is_among_rotated),
+               .name = xml_text(xml_child(object, "name"))};
+  if (box.name.empty()) {
+    throw InputError("<object> has no <name>");
   }
   return box;
 }
@@ -153,12 +183,16 @@ BoxFile read_box_xml(const Path& path) {
   const pugi::xml_node size = is_hrsc ? root : xml_child(root, "size");
   file.width = xml_size(size, is_hrsc ? "Img_SizeWidth" : "width");
   file.height = xml_size(size, is_hrsc ? "Img_SizeHeight" : "height");
+  const bool has_rotated = !root.find_child([](const pugi::xml_node& object) {
+                                  return !xml_child(object, "robndbox").empty();
+                                })
+                                .empty();
   for (const pugi::xml_node& object : is_hrsc ? xml_child(root, "HRSC_Objects") : root) {
     if (xml_local_name(object) != (is_hrsc ? "HRSC_Object" : "object")) {
       continue;
     }
     try {
-      BoxLabel box = is_hrsc ? hrsc_box(object) : voc_box(object);
+      BoxLabel box = is_hrsc ? hrsc_box(object) : voc_box(object, has_rotated);
       box.flag = xml_difficult_flag(object);
       box.line = lines.at(object.offset_debug());
       file.boxes.push_back(box);

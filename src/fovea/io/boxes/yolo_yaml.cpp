@@ -2,12 +2,19 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+#include <cmath>
+#include <set>
+
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/io/boxes/typed_yaml.h"
 #include "fovea/io/table/text_file.h"
 
 namespace fovea {
 namespace {
+
+constexpr int kMostNumberedClasses = 100'000;
 
 std::string yaml_text(const YAML::Node& node) {
   if (!node.IsScalar() || trim_blanks(node.Scalar()).empty()) {
@@ -53,33 +60,76 @@ std::vector<std::string> yaml_class_names(const YAML::Node& node) {
   return names;
 }
 
+std::vector<std::string> numbered_class_names(const YAML::Node& node) {
+  const double count = parse_real(yaml_text(node)).value_or(0);
+  if (!(count >= 1 && count <= kMostNumberedClasses) || count != std::floor(count)) {
+    throw YAML::Exception(node.Mark(), fmt::format("`nc` is {}, expected a count from 1 to {}",
+                                                   node.Scalar(), kMostNumberedClasses));
+  }
+  std::vector<std::string> names(static_cast<std::size_t>(count));
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    names[index] = fmt::format("class_{}", index);
+  }
+  return names;
+}
+
+/// Python's YAML takes the last of two equal keys, and this library the first.
+void require_distinct_keys(const YAML::Node& document) {
+  std::set<std::string> keys;
+  for (const auto& entry : document) {
+    const std::string& key = entry.first.Scalar();
+    if (!keys.insert(key).second && entry.first.IsScalar()) {
+      const YAML::Node first = document[key];
+      if (!first.IsScalar() || !entry.second.IsScalar() ||
+          first.Scalar() != entry.second.Scalar()) {
+        throw YAML::Exception(entry.first.Mark(),
+                              fmt::format("`{}` is there twice; keep one", key));
+      }
+    }
+  }
+}
+
 YoloDescription describe_yolo(const YAML::Node& document) {
   if (!document.IsMap()) {
     return {};
   }
   YoloDescription description{.names = yaml_class_names(document["names"])};
-  if (description.names.empty()) {
-    return description;
+  const YAML::Node count = document["nc"];
+  if (description.names.empty() && !count) {
+    return {};
   }
-  if (const YAML::Node count = document["nc"];
-      count && parse_real(yaml_text(count)) != static_cast<double>(description.names.size())) {
-    throw YAML::Exception(count.Mark(), fmt::format("`nc` is {}, but there are {} names",
-                                                    count.Scalar(), description.names.size()));
-  }
-  description.root = join(yaml_texts(document["path"]), "/");
   for (const std::string key : {"train", "val", "valid", "validation", "test"}) {
     if (const std::vector<std::string> sources = yaml_texts(document[key]); !sources.empty()) {
       description.sources.emplace(key.starts_with("val") ? "val" : key, sources);
     }
   }
+  description.is_numbered = description.names.empty();
+  // The description of a network has `nc` too.
+  if (description.is_numbered && description.sources.empty()) {
+    return {};
+  }
+  require_distinct_keys(document);
+  if (description.is_numbered) {
+    description.names = numbered_class_names(count);
+  } else if (count &&
+             parse_real(yaml_text(count)) != static_cast<double>(description.names.size())) {
+    throw YAML::Exception(count.Mark(), fmt::format("`nc` is {}, but there are {} names",
+                                                    count.Scalar(), description.names.size()));
+  }
+  description.root = join(yaml_texts(document["path"]), "/");
   return description;
 }
 
 }  // namespace
 
 YoloDescription read_yolo_yaml(const Path& path) {
+  const std::vector<std::string> lines = read_lines(path);
   try {
-    return describe_yolo(YAML::Load(read_text(path)));
+    return describe_yolo(YAML::Load(plain_yaml(lines)));
+  } catch (const YAML::ParserException& fault) {
+    const std::size_t line = std::max(fault.mark.line, 0);
+    throw InputError("{}:{}: not valid YAML ({}){}", path.string(),
+                     std::min(line + 1, lines.size()), fault.msg, yaml_fault_cause(lines, line));
   } catch (const YAML::Exception& fault) {
     throw InputError("{}:{}: {}", path.string(), std::max(fault.mark.line, 0) + 1, fault.msg);
   }

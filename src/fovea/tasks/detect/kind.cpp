@@ -10,6 +10,7 @@
 #include "fovea/tasks/detect/model/starting_weights.h"
 #include "fovea/tasks/detect/scores/illustration.h"
 #include "fovea/tasks/detect/scores/predictions.h"
+#include "fovea/tasks/detect/scores/result_files.h"
 #include "fovea/tasks/detect/task.h"
 #include "fovea/tasks/detect/upgrade.h"
 #include "fovea/tasks/detect/workload.h"
@@ -88,6 +89,8 @@ class DetectionKind : public TaskKind {
     } else if (job.command == Command::train) {
       require_valid(options_.preprocessing.format);
       settings.format = options_.preprocessing.format;
+    } else if (job.command == Command::score) {
+      settings.predicted_classes = classes_of_result_files(job.predictions);
     }
     return std::make_shared<SceneReader>(settings);
   }

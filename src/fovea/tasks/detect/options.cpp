@@ -114,6 +114,9 @@ void declare_box_placement(OptionSet& set, LabelSettings& labels) {
       .choices({"upright", "stored"});
   set.add("trust-boxes", labels.trust_boxes,
           "Take boxes as they are, although they seem to be made for images of another size");
+  set.add("legacy-labels", labels.legacy,
+          "Read labels as 0.1.0 did: keep repeated boxes, take DOTA's oldest, and prefer a YAML "
+          "file's own folder to its path");
 }
 
 }  // namespace

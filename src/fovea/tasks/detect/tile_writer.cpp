@@ -11,8 +11,10 @@
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/study/fitted_range.h"
 #include "fovea/data/study/read_study.h"
+#include "fovea/io/table/text_file.h"
 #include "fovea/tasks/detect/data/reader.h"
 #include "fovea/tasks/detect/scores/predictions.h"
+#include "fovea/tasks/detect/tile_image.h"
 
 namespace fovea::detect {
 namespace {
@@ -43,14 +45,6 @@ std::vector<double> inversion_range(const Study& study) {
   return is_needed ? fit_range(all, RangeScope::deep, RangeRule::from_zero) : std::vector<double>();
 }
 
-/// A tile has no header to say MONOCHROME1, so its values are as a viewer shows them.
-Image with_black_low(Image image, const std::vector<double>& given) {
-  if (const auto range = stated_range(image, given, RangeScope::deep); range && range->inverted) {
-    image.pixels = with_white_high(image.pixels, *range).to(image.pixels.scalar_type());
-  }
-  return image;
-}
-
 /// Objects that no tile keeps as more than a fragment: they are larger than the overlap allows.
 std::int64_t count_only_fragments(Objects objects, const std::vector<Tile>& tiles) {
   for (int i = 0; i < std::ssize(objects); ++i) {
@@ -73,9 +67,9 @@ std::vector<TileSource> tile_sources(const Study& study) {
   std::vector<TileSource> sources;
   for (const Case& scene : study.cases) {
     const std::uint64_t content = scene.content.value_or(0);
-    wholes.emplace(scene.group, fmt::format("{} ({})", scene_id(scene), checksum_text(content)));
-    sources.push_back(
-        {(subset_folder(scene) / scene_id(scene)).generic_string(), content, wholes[scene.group]});
+    const std::string id = escaped_utf8(scene_id(scene));
+    wholes.emplace(scene.group, fmt::format("{} ({})", id, checksum_text(content)));
+    sources.push_back({(subset_folder(scene) / id).generic_string(), content, wholes[scene.group]});
   }
   return sources;
 }
@@ -94,8 +88,8 @@ void write_scene_tiles(const Case& scene, const Image& image, const TileRequest&
       return;
     }
     const std::string name = tile_name(scene_id(scene), tiles[i]);
-    write_lossless(folder / "images" / name, tile_pixels(image.pixels[0], tiles[i]),
-                   colour_channels(image));
+    const auto [pixels, described] = tile_image(image, tiles[i]);
+    write_lossless(folder / "images" / name, pixels, colour_channels(image), described);
     if (labelled) {
       write_file(folder / "labelTxt" / (name + ".txt"), dota_label_text(objects[i], classes));
     }

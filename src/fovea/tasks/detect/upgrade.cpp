@@ -7,6 +7,7 @@ namespace fovea::detect {
 void upgrade_format_1(Options& options) {
   options.mirror = true;
   options.labels.trust_boxes = true;
+  options.labels.legacy = true;
 }
 
 std::map<std::string, std::uint64_t> format_1_checksums(const Study& study) {

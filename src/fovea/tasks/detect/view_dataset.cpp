@@ -24,17 +24,25 @@ ViewDataset::ViewDataset(const Study& study, const Indices& scenes, ModelSpec sp
   }
 }
 
-at::Tensor ViewDataset::view_pixels(const View& view) const {
+Image ViewDataset::scene_of(const View& view) const {
   const Extent scene = extent_of(study_[view.scene]);
   const bool is_part = scene.width > view.extent.width || scene.height > view.extent.height;
   const auto read = [this, index = view.scene] { return study_.image(index); };
-  Image image = is_part ? recent_.get(view.scene, read) : read();
+  return is_part ? recent_.get(view.scene, read) : read();
+}
+
+at::Tensor ViewDataset::view_missing(Image scene, const View& view) const {
+  scene.pixels = tile_missing(scene.missing[0], view.tile, false).unsqueeze(0);
+  return chosen_bands(scene, spec_.preprocessing.format.bands).all(2, true).to(at::kByte).mul_(255);
+}
+
+at::Tensor ViewDataset::view_pixels(Image scene, const View& view) const {
   // The tile first, so that choosing bands copies no more than that.
   const PixelFormat& format = spec_.preprocessing.format;
-  const std::optional<ValueRange> range = stated_range(image, format.range, RangeScope::deep);
+  const std::optional<ValueRange> range = stated_range(scene, format.range, RangeScope::deep);
   const double padding = range && range->inverted ? range->black() : 0;
-  image.pixels = tile_pixels(image.pixels[0], view.tile, padding).unsqueeze(0);
-  const Picture picture = picture_of(image, format);
+  scene.pixels = tile_pixels(scene.pixels[0], view.tile, padding).unsqueeze(0);
+  const Picture picture = picture_of(scene, format);
   return to_eight_bit_scale(picture.pixels, picture.range);
 }
 
@@ -51,14 +59,18 @@ Fields ViewDataset::get(const Draw& draw) const {
                                                       view.extent, draw.key, settings_.mirror);
   const Warp map = draw.training ? window_map(augmentation, view.extent, side) : input_map(view);
   const bool stretches = !draw.training && spec_.preprocessing.resize == "stretch";
-  const at::Tensor pixels = stretches ? resize_bilinear(view_pixels(view), side, side)
-                                      : warp_to_input(view_pixels(view), map, side);
+  const Image scene = scene_of(view);
+  const at::Tensor pixels = stretches ? resize_bilinear(view_pixels(scene, view), side, side)
+                                      : warp_to_input(view_pixels(scene, view), map, side);
   Fields sample;
   if (settings_.has_targets) {
     DroppedBoxes dropped;
     sample = encode_targets(
         place_objects(view.objects, view.extent, map, side, settings_.rules, dropped),
         std::ssize(spec_.classes), side / kStride);
+    if (scene.missing.defined()) {
+      leave_out_missing(sample["hm"], warp_to_input(view_missing(scene, view), map, side) > 127);
+    }
     sample.set("dropped", at::scalar_tensor(dropped.total(), at::kLong));
   }
   sample.set("image", network_input(pixels, augmentation));

@@ -44,8 +44,11 @@ class ViewDataset : public Dataset {
   std::int64_t count_boxes(DroppedBoxes& dropped) const;
 
  private:
+  Image scene_of(const View& view) const;
   /// [height, width, 1 or 3] in 0..255.
-  at::Tensor view_pixels(const View& view) const;
+  at::Tensor view_pixels(Image scene, const View& view) const;
+  /// uint8 [height, width, 1]: 255 where none of the bands in use has data, and else 0.
+  at::Tensor view_missing(Image scene, const View& view) const;
 
   const Study& study_;
   ModelSpec spec_;

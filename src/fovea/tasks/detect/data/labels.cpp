@@ -11,6 +11,7 @@
 #include "fovea/data/batch/parallel.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/image/image.h"
+#include "fovea/tasks/detect/data/repeated_boxes.h"
 #include "fovea/tasks/detect/data/size_check.h"
 
 namespace fovea::detect {
@@ -67,10 +68,9 @@ ClassNames distinct_classes(const ClassNames& names) {
 
 ClassNames decide_classes(const std::vector<BoxFile>& files, const ClassNames& declared) {
   if (!declared.empty()) {
-    const ClassNames own_order = distinct_classes(declared);
-    ClassNames dota = dota_classes(own_order.size());
-    const bool is_dota = std::ranges::equal(in_usual_order(own_order), dota, {}, class_key);
-    return is_dota ? dota : own_order;
+    ClassNames dota = dota_classes(declared.size());
+    const bool is_dota = std::ranges::equal(in_usual_order(declared), dota, {}, class_key);
+    return is_dota ? dota : declared;
   }
   std::map<std::string, std::int64_t> uses;
   for (const BoxFile& file : files) {
@@ -87,13 +87,17 @@ ClassNames decide_classes(const std::vector<BoxFile>& files, const ClassNames& d
   return in_usual_order(distinct_classes(spellings));
 }
 
-ClassNames in_preferred_order(ClassNames classes, const ClassNames& order) {
-  if (std::ranges::is_permutation(classes, order, {}, class_key, class_key)) {
-    std::ranges::sort(classes, {}, [&](const std::string& name) {
-      return std::ranges::find(order, class_key(name), class_key);
-    });
+ClassNames in_preferred_order(const ClassNames& classes, const ClassNames& order) {
+  const ClassIndex places(order);
+  ClassNames ordered(order.size());
+  for (const std::string& name : classes) {
+    const std::vector<int> place = places.find(name);
+    if (classes.size() != order.size() || place.size() != 1 || !ordered[place[0]].empty()) {
+      return classes;
+    }
+    ordered[place[0]] = name;
   }
-  return classes;
+  return classes.empty() ? classes : ordered;
 }
 
 /// An image as its labels see it.
@@ -141,33 +145,50 @@ std::optional<Quad> usable_corners(const Quad& written, Extent image, std::int64
 /// Finds classes by name, and reports each other spelling once.
 class ClassFinder {
  public:
-  ClassFinder(const ClassNames& classes, ClassNames declared)
-      : classes_(classes), accepted_(declared.begin(), declared.end()) {
-    for (int label = 0; label < std::ssize(classes); ++label) {
-      labels_[class_key(classes[label])] = label;
-      accepted_.insert(classes[label]);
-    }
+  ClassFinder(const ClassNames& classes, const ClassNames& declared)
+      : classes_(classes), index_(classes), accepted_(declared.begin(), declared.end()) {
+    accepted_.insert(classes.begin(), classes.end());
   }
 
-  std::optional<int> find(const BoxLabel& box, const LabelNotes& notes) {
-    const auto found = labels_.find(class_key(box.name));
-    if (found == labels_.end()) {
-      notes.add(Severity::error, box.line,
-                fmt::format("the class '{}' is not one of {}{}", box.name, join_first(classes_, 20),
-                            suggestion(box.name, classes_)));
-      return std::nullopt;
+  /// `is_declared`: the label gave an index, and the name is that of the data set's own list.
+  std::optional<int> find(const BoxLabel& box, bool is_declared, const LabelNotes& notes) {
+    const auto [entry, is_new] = matches_.try_emplace(box.name);
+    auto& [label, fault] = entry->second;
+    if (is_new) {
+      entry->second = match(box.name);
     }
-    if (accepted_.insert(box.name).second) {
+    if (!label) {
+      notes.add(Severity::error, box.line, fault);
+    } else if (!is_declared && accepted_.insert(box.name).second) {
       notes.add(Severity::warning, box.line,
-                fmt::format("the class '{}' is taken as '{}'", box.name, classes_[found->second]));
+                fmt::format("the class '{}' is taken as '{}'", box.name, classes_[*label]));
     }
-    return found->second;
+    return label;
   }
 
  private:
+  struct Match {
+    std::optional<int> label;
+    std::string fault;
+  };
+
+  Match match(const std::string& name) const {
+    const std::vector<int> labels = index_.find(name);
+    if (labels.empty()) {
+      return {.fault = fmt::format("the class '{}' is not one of {}{}", name,
+                                   join_first(classes_, 20), suggestion(name, classes_))};
+    }
+    if (labels.size() > 1) {
+      return {.fault = fmt::format("the class '{}' could be '{}' or '{}'; spell it as one of them",
+                                   name, classes_[labels[0]], classes_[labels[1]])};
+    }
+    return {.label = labels[0]};
+  }
+
   ClassNames classes_;
+  ClassIndex index_;
   std::set<std::string> accepted_;
-  std::map<std::string, int> labels_;
+  std::map<std::string, Match> matches_;
 };
 
 /// "2 plane + 1 ship": what duplicates must agree on.
@@ -212,15 +233,21 @@ void read_annotations(Study& study, const ClassNames& declared, const LabelSetti
     }
     const LabelFrame frame{extent_of(scene),
                            settings.box_frame == "stored" ? scene.facts().orientation : 1};
+    RepeatedBoxes repeats;
     for (const BoxLabel& box : files[i].boxes) {
-      const std::optional<int> label = finder.find(box, notes);
+      const std::optional<int> label = finder.find(box, files[i].relative, notes);
       const std::optional<Quad> corners = usable_corners(
           upright_corners(box, files[i].relative, frame), frame.upright, box.line, notes);
-      if (label && corners) {
-        objects.push_back({*corners, *label, box.flag});
+      if (!label || !corners) {
+        continue;
+      }
+      const Object object{*corners, *label, box.flag};
+      if (settings.legacy || repeats.is_new(object, box.line)) {
+        objects.push_back(object);
         scene.classes.push_back(*label);
       }
     }
+    append(study.findings, repeats.findings(path));
     sizes.add(scene, {files[i].width, files[i].height}, frame.labelled());
     scene.label = object_counts_text(objects, study.classes);
     scene.label_checksum = checksum(dota_label_text(objects, study.classes));

@@ -16,10 +16,12 @@ struct LabelSettings {
   bool trust_boxes = false;
   /// Without `classes`, the order to take if the data have just these: a starting model's.
   ClassNames preferred_order;
+  /// As LayoutRules::legacy, and repeated boxes are kept.
+  bool legacy = false;
 };
 
 /// Fills each case's objects from its label file, and sets the classes that their labels count.
-/// `declared` are those that the data set names.
+/// `declared` are those that the data set names, as add_declared_classes() gives them.
 void read_annotations(Study& study, const ClassNames& declared, const LabelSettings& settings);
 
 /// A label file in DOTA's format.

@@ -21,9 +21,9 @@ void append_as(Scenes& scenes, const Scenes& part, Subset subset) {
 }
 
 /// Like folders_inside(), and also looks where HRSC2016 keeps its files.
-std::optional<FolderPair> data_folders(const Path& folder) {
+std::optional<FolderPair> data_folders(const Path& folder, const LayoutRules& rules) {
   const Path full = child_folder(folder, {"fulldataset"});
-  return folders_inside(full.empty() ? folder : full);
+  return folders_inside(full.empty() ? folder : full, rules);
 }
 
 /// The id lists of a data set, under "train", "trainval", "val" and "test".
@@ -85,17 +85,19 @@ Scenes divided_by_lists(const Scenes& all, const std::map<std::string, Path>& li
   return scenes;
 }
 
-Scenes folder_scenes(const Path& folder, Findings& findings) {
-  const std::optional<FolderPair> folders = data_folders(folder);
+Scenes folder_scenes(const Path& folder, const LayoutRules& rules, Findings& findings) {
+  const std::optional<FolderPair> folders = data_folders(folder, rules);
   if (const auto splits = folders ? std::nullopt : find_split_folders(folder)) {
+    const auto part = [&](const std::optional<Path>& subset) {
+      return subset ? folder_scenes(*subset, rules, findings) : Scenes();
+    };
     Scenes scenes;
-    append_as(scenes, folder_scenes(splits->train, findings), Subset::train);
-    append_as(scenes, splits->val ? folder_scenes(*splits->val, findings) : Scenes(), Subset::val);
-    append_as(scenes, splits->test ? folder_scenes(*splits->test, findings) : Scenes(),
-              Subset::test);
+    append_as(scenes, part(splits->train), Subset::train);
+    append_as(scenes, part(splits->val), Subset::val);
+    append_as(scenes, part(splits->test), Subset::test);
     return scenes;
   }
-  Scenes all = pair_scenes(folders.value_or(folders_for_images(folder)));
+  Scenes all = pair_scenes(folders ? *folders : folders_for_images(folder, rules), findings);
   const std::map<std::string, Path> lists = find_lists(folder);
   const auto has_subset = [](const SceneFiles& scene) { return scene.subset.has_value(); };
   return lists.empty() || std::ranges::any_of(all, has_subset)
@@ -107,7 +109,7 @@ Scenes folder_scenes(const Path& folder, Findings& findings) {
 Path root_of_list(const Path& list) {
   Path folder = absolute_path(list).parent_path();
   for (int level = 0; level < 3; ++level, folder = folder.parent_path()) {
-    if (data_folders(folder)) {
+    if (data_folders(folder, {})) {
       return folder;
     }
   }
@@ -131,9 +133,26 @@ void name_scenes(Scenes& scenes, const Path& root) {
   }
 }
 
+Findings repeated_name_findings(const ClassNames& names, const Path& folder) {
+  std::map<std::string, std::size_t> indices;
+  Findings findings;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (const auto [first, is_new] = indices.emplace(class_word(names[index]), index); !is_new) {
+      findings.push_back(
+          {FindingKind::bad_label,
+           Severity::warning,
+           fmt::format("{}: the classes {} and {} are both named '{}', and are taken as one",
+                       folder.string(), first->second, index, first->first),
+           {folder.string()}});
+    }
+  }
+  return findings;
+}
+
 /// Gives the scenes the names that their class indices count, and adds them to those declared.
-void attach_yolo_names(SceneListing& listing, const ClassNames& from_yaml) {
+void attach_yolo_names(SceneListing& listing, const YoloDescription& description) {
   std::map<Path, std::shared_ptr<const ClassNames>> by_folder;
+  std::map<ClassNames, std::shared_ptr<const ClassNames>> lists;
   for (SceneFiles& scene : listing.scenes) {
     const Path folder = (scene.labels.empty() ? scene.image : scene.labels).parent_path();
     if (folder.empty()) {
@@ -141,8 +160,20 @@ void attach_yolo_names(SceneListing& listing, const ClassNames& from_yaml) {
     }
     auto& names = by_folder[folder];
     if (!names) {
-      names = std::make_shared<ClassNames>(from_yaml.empty() ? find_yolo_names(folder) : from_yaml);
-      listing.classes.insert(listing.classes.end(), names->begin(), names->end());
+      ClassNames own = description.names;
+      if (own.empty() || description.is_numbered) {
+        // A classes.txt may name what `nc` only counts.
+        const ClassNames beside =
+            std::filesystem::is_directory(folder) ? find_yolo_names(folder) : own;
+        own = own.empty() || beside.size() == own.size() ? beside : own;
+      }
+      auto& shared = lists[own];
+      if (!shared) {
+        shared = std::make_shared<ClassNames>(own);
+        add_declared_classes(listing.classes, own);
+        append(listing.findings, repeated_name_findings(own, folder));
+      }
+      names = shared;
     }
     scene.yolo_names = names->empty() ? nullptr : names;
   }
@@ -150,7 +181,7 @@ void attach_yolo_names(SceneListing& listing, const ClassNames& from_yaml) {
 
 }  // namespace
 
-SceneListing list_scenes(const Path& data) {
+SceneListing list_scenes(const Path& data, const LayoutRules& rules) {
   if (!std::filesystem::exists(data)) {
     throw InputError("{}: no such file or folder", data.string());
   }
@@ -162,17 +193,23 @@ SceneListing list_scenes(const Path& data) {
   const std::optional<Path> yaml = is_folder || is_list ? find_yolo_yaml(root) : data;
   const YoloDescription description = yaml ? read_yolo_yaml(*yaml) : YoloDescription();
   if (yaml && description.names.empty()) {
-    throw InputError("{}: it has no `names`, expected the classes of a data set", yaml->string());
+    throw InputError(
+        "{}: it has no `names`, nor `nc` beside `train` or `val`; expected a data set's classes",
+        yaml->string());
   }
 
   SceneListing listing;
   if (is_list) {
-    listing.scenes = listed_scenes(pair_scenes(data_folders(root).value_or(FolderPair())), data);
+    listing.scenes = listed_scenes(
+        pair_scenes(data_folders(root, rules).value_or(FolderPair()), listing.findings), data);
     std::ranges::for_each(listing.scenes, [](SceneFiles& scene) { scene.subset.reset(); });
   } else if (yaml && !description.sources.empty()) {
-    listing.scenes = yolo_scenes(*yaml, description);
+    listing.scenes = yolo_scenes(*yaml, description, rules, listing.findings);
   } else {
-    listing.scenes = folder_scenes(root, listing.findings);
+    const bool has_path = yaml && !description.root.empty();
+    listing.scenes =
+        folder_scenes(has_path ? yolo_root(*yaml, description, rules, listing.findings) : root,
+                      rules, listing.findings);
   }
   if (listing.scenes.empty()) {
     throw InputError(
@@ -183,9 +220,9 @@ SceneListing list_scenes(const Path& data) {
   name_scenes(listing.scenes, root);
   listing.tiles = read_tile_record(root);
   if (listing.tiles) {
-    listing.classes = listing.tiles->classes;
+    add_declared_classes(listing.classes, listing.tiles->classes);
   }
-  attach_yolo_names(listing, description.names);
+  attach_yolo_names(listing, description);
   return listing;
 }
 

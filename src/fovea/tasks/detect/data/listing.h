@@ -20,6 +20,6 @@ struct SceneListing {
 
 /// `data` is a folder in the DOTA, HRSC2016 or YOLO layout, a folder of such folders named after
 /// subsets, a list of ids inside one, or a YOLO YAML file.
-SceneListing list_scenes(const Path& data);
+SceneListing list_scenes(const Path& data, const LayoutRules& rules = {});
 
 }  // namespace fovea::detect

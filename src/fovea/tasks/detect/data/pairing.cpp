@@ -15,8 +15,13 @@ namespace {
 
 std::vector<std::string> image_folder_names() { return {"images", "allimages", "jpegimages"}; }
 
-std::vector<std::string> label_folder_names() {
-  return {"labeltxt", "labels", "annotations", "annfiles", "labeltxt-v1.0", "labeltxt-v1.5"};
+/// DOTA's archives of images unpack to `part1/images` and so on.
+bool has_image_parts(const Path& folder) {
+  return std::ranges::any_of(list_folders(folder), [](const Path& child) {
+    const std::string name = lowercase(child.filename().string());
+    return name != "part" && name == "part" + closing_digits(name) &&
+           !child_folder(child, {"images"}).empty();
+  });
 }
 
 /// Beside images, lists and notes are text files too.
@@ -44,17 +49,17 @@ std::vector<Path> label_files(const FolderPair& folders) {
 
 /// Pairs what is left by stem alone, where just one file fits: archives add folders of their own.
 void pair_by_stem(Scenes& scenes, std::map<std::string, Path>& unpaired) {
-  std::multimap<std::string, std::string> keys_by_stem;
+  std::map<std::string, std::vector<std::string>> keys_by_stem;
   for (const auto& [key, file] : unpaired) {
-    keys_by_stem.emplace(file.stem().string(), key);
+    keys_by_stem[file.stem().string()].push_back(key);
   }
-  std::multiset<std::string> ids;
+  std::map<std::string, std::int64_t> uses;
   for (const SceneFiles& scene : scenes) {
-    ids.insert(scene.id);
+    ++uses[scene.id];
   }
   for (SceneFiles& scene : scenes) {
-    if (scene.labels.empty() && ids.count(scene.id) == 1 && keys_by_stem.count(scene.id) == 1) {
-      scene.labels = unpaired.extract(keys_by_stem.find(scene.id)->second).mapped();
+    if (scene.labels.empty() && uses[scene.id] == 1 && keys_by_stem[scene.id].size() == 1) {
+      scene.labels = unpaired.extract(keys_by_stem[scene.id].front()).mapped();
     }
   }
 }
@@ -65,33 +70,39 @@ std::string without_leading_zeros(const std::string& id) {
 
 }  // namespace
 
-std::optional<FolderPair> folders_inside(const Path& folder) {
-  const Path images = child_folder(folder, image_folder_names());
-  const Path labels = child_folder(folder, label_folder_names());
-  if (images.empty() && labels.empty()) {
+std::optional<FolderPair> folders_inside(const Path& folder, const LayoutRules& rules) {
+  FolderPair folders = find_label_folders(folder, rules);
+  folders.images = child_folder(folder, image_folder_names());
+  if (folders.images.empty() && folders.labels.empty()) {
     return std::nullopt;
   }
-  const bool has_loose_images = images.empty() && !list_images(folder, Depth::direct).empty();
-  return FolderPair{has_loose_images ? folder : images, labels.empty() ? images : labels};
+  if (((folders.images.empty() || !rules.legacy) && has_image_parts(folder)) ||
+      (folders.images.empty() && !list_images(folder, Depth::direct).empty())) {
+    folders.images = folder;
+  }
+  if (folders.labels.empty()) {
+    folders.labels = folders.images;
+  }
+  return folders;
 }
 
-FolderPair folders_for_images(const Path& images) {
+FolderPair folders_for_images(const Path& images, const LayoutRules& rules) {
   const Path whole = absolute_path(images);
   Path above = whole;
   for (int level = 0; level < 3 && above.has_filename(); ++level, above = above.parent_path()) {
     if (std::ranges::count(image_folder_names(), lowercase(above.filename().string())) == 0) {
       continue;
     }
-    const Path labels = child_folder(above.parent_path(), label_folder_names());
-    const Path wanted = absolute_path(labels / whole.lexically_relative(above));
-    if (!labels.empty() && std::filesystem::is_directory(wanted)) {
-      return {images, wanted};
+    const FolderPair beside = find_label_folders(above.parent_path(), rules);
+    const Path wanted = absolute_path(beside.labels / whole.lexically_relative(above));
+    if (!beside.labels.empty() && std::filesystem::is_directory(wanted)) {
+      return {images, wanted, beside.other_labels};
     }
   }
   return {images, images};
 }
 
-Scenes pair_scenes(const FolderPair& folders) {
+Scenes pair_scenes(const FolderPair& folders, Findings& findings) {
   const std::vector<Path> images =
       folders.images.empty() ? std::vector<Path>() : list_images(folders.images);
   std::vector<std::string> names;
@@ -99,7 +110,9 @@ Scenes pair_scenes(const FolderPair& folders) {
   for (const Path& image : images) {
     names.push_back(image.lexically_relative(folders.images).generic_string());
   }
-  const Pairing pairing = pair_files(names, folders.labels, label_files(folders));
+  std::vector<Path> labels = label_files(folders);
+  keep_oriented_labels(labels, folders, findings);
+  const Pairing pairing = pair_files(names, folders.labels, labels);
   require_no_errors(pairing.findings);
   Scenes scenes;
   for (std::size_t i = 0; i < images.size(); ++i) {
@@ -113,24 +126,24 @@ Scenes pair_scenes(const FolderPair& folders) {
     unpaired.emplace(file.lexically_relative(folders.labels).generic_string(), file);
   }
   pair_by_stem(scenes, unpaired);
+  std::vector<std::string> spare;
   for (const auto& [key, file] : unpaired) {
     // Such as `labels/train_original`, which Ultralytics keeps beside the labels in use.
     const bool in_spare_folder = !folders.images.empty() && key.find('/') != std::string::npos &&
                                  !std::filesystem::exists((folders.images / key).parent_path());
-    if (!in_spare_folder) {
+    if (in_spare_folder) {
+      spare.push_back(file.string());
+    } else {
       scenes.push_back({.id = file.stem().string(), .labels = file, .subset = subset_of_key(key)});
     }
   }
-  return scenes;
-}
-
-SceneFiles scene_for_image(const Path& image) {
-  SceneFiles scene{.id = image.stem().string(), .image = image};
-  if (std::filesystem::is_directory(image.parent_path())) {
-    const Path labels = folders_for_images(image.parent_path()).labels / (scene.id + ".txt");
-    scene.labels = std::filesystem::exists(labels) ? labels : Path();
+  if (!spare.empty()) {
+    findings.push_back({FindingKind::left_out, Severity::warning,
+                        fmt::format("{} label files belong to no image, and are passed over: {}",
+                                    spare.size(), join_first(spare, 3)),
+                        spare});
   }
-  return scene;
+  return scenes;
 }
 
 std::string image_id(const std::string& text) {
@@ -156,7 +169,7 @@ Scenes listed_scenes(const Scenes& all, const Path& list) {
   std::multimap<std::string, const SceneFiles*> by_id;
   std::multimap<std::string, const SceneFiles*> by_number;
   for (const SceneFiles& scene : all) {
-    by_id.emplace(scene.id, &scene);
+    by_id.emplace(escaped_utf8(scene.id), &scene);
     by_number.emplace(without_leading_zeros(scene.id), &scene);
   }
   Scenes listed;

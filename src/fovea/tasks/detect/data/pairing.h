@@ -5,26 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "fovea/tasks/detect/data/scene_files.h"
+#include "fovea/tasks/detect/data/label_folders.h"
 
 namespace fovea::detect {
 
-/// Either folder may be empty, and both may be the same.
-struct FolderPair {
-  Path images;
-  Path labels;
-};
-
 /// The `images` and `labelTxt` folders inside `folder`, under any of their usual names.
-std::optional<FolderPair> folders_inside(const Path& folder);
+std::optional<FolderPair> folders_inside(const Path& folder, const LayoutRules& rules);
 /// For `set/images/val` that is `set/labels/val`; without such a folder, labels lie beside images.
-FolderPair folders_for_images(const Path& images);
+FolderPair folders_for_images(const Path& images, const LayoutRules& rules);
 
 /// Every image with its label file, and every label file without an image. Subfolders such as
 /// `images/train` give the subset.
-Scenes pair_scenes(const FolderPair& folders);
-/// One image, which need not exist, with the label file where its layout keeps it.
-SceneFiles scene_for_image(const Path& image);
+Scenes pair_scenes(const FolderPair& folders, Findings& findings);
 
 /// The id that a text stands for: its last component, without an image's suffix.
 std::string image_id(const std::string& text);

@@ -74,6 +74,26 @@ void resample_cubic(const at::Tensor& scene, const Tile& tile, const at::Tensor&
   }
 }
 
+void resample_missing(const at::Tensor& scene, const Tile& tile, const at::Tensor& target) {
+  const auto from = scene.accessor<const bool, 3>();
+  auto to = target.accessor<bool, 3>();
+  const auto rows = cubic_taps(tile.top, target.size(0), tile.scale, scene.size(0));
+  const auto columns = cubic_taps(tile.left, target.size(1), tile.scale, scene.size(1));
+  const std::int64_t channels = scene.size(2);
+  for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
+    for (std::int64_t x = 0; x < std::ssize(columns); ++x) {
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        to[y][x][channel] = std::ranges::any_of(rows[y].index, [&](std::int64_t row) {
+          return std::ranges::any_of(
+              columns[x].index, [&](std::int64_t column) { return from[row][column][channel]; });
+        });
+      }
+    }
+  }
+}
+
+}  // namespace
+
 at::Tensor chosen_bands(const Image& image, const std::vector<int>& bands) {
   const at::Tensor frame = image.pixels[0];
   if (bands.empty()) {
@@ -85,8 +105,6 @@ at::Tensor chosen_bands(const Image& image, const std::vector<int>& bands) {
   }
   return chosen;
 }
-
-}  // namespace
 
 void require_valid(const PixelFormat& format) {
   const auto& [bands, range] = format;
@@ -140,6 +158,8 @@ at::Tensor tile_pixels(const at::Tensor& scene, const Tile& tile, double fill) {
   const at::Tensor filled = pixels.narrow(0, 0, height).narrow(1, 0, width);
   if (tile.scale == 1) {
     filled.copy_(scene.narrow(0, tile.top, height).narrow(1, tile.left, width));
+  } else if (scene.scalar_type() == at::kBool) {
+    resample_missing(scene, tile, filled);
   } else if (scene.scalar_type() == at::kByte) {
     resample_cubic<std::uint8_t>(scene, tile, filled);
   } else if (scene.scalar_type() == at::kUInt16) {
@@ -148,6 +168,22 @@ at::Tensor tile_pixels(const at::Tensor& scene, const Tile& tile, double fill) {
     resample_cubic<float>(scene, tile, filled);
   }
   return pixels;
+}
+
+at::Tensor tile_missing(const at::Tensor& missing, const Tile& tile, bool beyond) {
+  return tile_pixels(missing, tile, beyond ? 1 : 0);
+}
+
+void for_each_strip(const Image& scene,
+                    const std::function<void(std::int64_t top, const Image& strip)>& work) {
+  constexpr std::int64_t kStripPixels = 1 << 20;
+  const std::int64_t rows = std::max<std::int64_t>(kStripPixels / scene.width(), 1);
+  Image strip = scene;
+  strip.missing = at::Tensor();
+  for (std::int64_t top = 0; top < scene.height(); top += rows) {
+    strip.pixels = scene.pixels.narrow(1, top, std::min(rows, scene.height() - top));
+    work(top, strip);
+  }
 }
 
 }  // namespace fovea::detect

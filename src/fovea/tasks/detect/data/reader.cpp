@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
+#include "fovea/io/table/text_file.h"
 
 namespace fovea::detect {
 namespace {
@@ -53,10 +54,10 @@ void require_labelled_subsets(SceneListing& listing,
 }  // namespace
 
 void SceneReader::name_wholes(Cases& cases, const std::optional<TileRecord>& record) {
-  std::map<Path, const TileSource*> recorded;
+  std::map<std::string, const TileSource*> recorded;
   if (record) {
     for (const TileSource& source : record->sources) {
-      recorded.emplace(record->folder / source.name, &source);
+      recorded.emplace(escaped_utf8((record->folder / source.name).string()), &source);
     }
   }
   for (Case& tile : cases) {
@@ -64,8 +65,8 @@ void SceneReader::name_wholes(Cases& cases, const std::optional<TileRecord>& rec
     if (!name) {
       continue;
     }
-    const auto source =
-        recorded.find(absolute_path(scene_file(tile)).parent_path().parent_path() / name->scene);
+    const Path folder = absolute_path(scene_file(tile)).parent_path().parent_path();
+    const auto source = recorded.find(escaped_utf8((folder / name->scene).string()));
     tile.whole = source == recorded.end() ? name->scene : source->second->whole;
     tile.whole_content = source == recorded.end() ? 0 : source->second->content;
     source_contents_.emplace(std::pair(name->scene, tile.whole), tile.whole_content);
@@ -73,7 +74,9 @@ void SceneReader::name_wholes(Cases& cases, const std::optional<TileRecord>& rec
 }
 
 Listing SceneReader::list(const Path& data, bool is_validation) {
-  SceneListing listing = list_scenes(data);
+  const LabelSettings& labels = settings_.labels;
+  SceneListing listing = list_scenes(
+      data, {labels.classes.empty() ? settings_.predicted_classes : labels.classes, labels.legacy});
   std::set<std::optional<Subset>> labelled;
   for (const SceneFiles& scene : listing.scenes) {
     if (!scene.labels.empty()) {
@@ -87,8 +90,7 @@ Listing SceneReader::list(const Path& data, bool is_validation) {
     tile_record_ = listing.tiles;
     declared_classes_ = listing.classes;
   } else if (!declared_classes_.empty()) {
-    declared_classes_.insert(declared_classes_.end(), listing.classes.begin(),
-                             listing.classes.end());
+    add_declared_classes(declared_classes_, listing.classes);
   }
   Listing listed{.findings = listing.findings};
   for (const SceneFiles& scene : listing.scenes) {

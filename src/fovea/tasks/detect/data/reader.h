@@ -18,6 +18,8 @@ struct ReadingSettings {
   bool needs_labels = true;
   /// False for a model that tiles all images.
   bool size_matters = true;
+  /// In `score`, those of the result files. Without `labels.classes` they choose DOTA's version.
+  ClassNames predicted_classes;
 };
 
 /// Images with oriented boxes, in any of the layouts of list_scenes().

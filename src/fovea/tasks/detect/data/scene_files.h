@@ -30,4 +30,13 @@ struct SceneFiles {
 
 using Scenes = std::vector<SceneFiles>;
 
+/// What decides where a data set offers several sets of files.
+struct LayoutRules {
+  /// Those that the labels should have, as --classes gives them. They tell DOTA's versions apart.
+  ClassNames classes;
+  /// As release 0.1.0 chose, so that its runs resume: DOTA's oldest labels, and a YAML file's own
+  /// folder before its `path`.
+  bool legacy = false;
+};
+
 }  // namespace fovea::detect

@@ -11,8 +11,9 @@ constexpr double kLeastShareInImage = 1.0 / 3;
 constexpr std::int64_t kFewestTellingBoxes = 3;
 constexpr double kTellingShareOfFolder = 0.2;
 constexpr double kTellingShareOfFile = 0.5;
-// Shares of the width and height stay below this, even where a box sticks out.
-constexpr double kMostRelativeReach = 2;
+// By chance, the objects of so many images do not all lie in the top left quarter.
+constexpr std::int64_t kFewestTellingImages = 20;
+constexpr double kLeastShareReached = 0.5;
 
 bool lies_outside(const Object& object, Extent image) {
   const Bounds frame{0, 0, static_cast<double>(image.width), static_cast<double>(image.height)};
@@ -40,13 +41,28 @@ Finding SizeCheck::finding(const std::string& cause, const std::vector<std::stri
           files, "the images were resized after they were labelled"};
 }
 
+Finding SizeCheck::finding_on_shares(const Path& place, double reach) const {
+  return {
+      FindingKind::bad_label,
+      trusts_boxes_ ? Severity::warning : Severity::error,
+      fmt::format(
+          "{}: no coordinate exceeds {:g}, as if they were shares of the image's size "
+          "and not pixels{}",
+          place.string(), reach,
+          trusts_boxes_
+              ? ""
+              : "; multiply them by its width and height, or pass --trust-boxes if they are right"),
+      {place.string()},
+      "the labels were converted from YOLO's without being multiplied"};
+}
+
 void SizeCheck::add(const Case& scene, Extent stated, Extent actual) {
   const Path& file = scene.as<Annotation>().file;
   const Objects& objects = objects_of(scene);
-  if (actual.width == 0) {
-    return;
-  }
-  if (stated.width > 0 && (stated.width != actual.width || stated.height != actual.height)) {
+  // `score` may do without the images.
+  const bool has_image = actual.width > 0;
+  if (has_image && stated.width > 0 &&
+      (stated.width != actual.width || stated.height != actual.height)) {
     const bool is_turned = scene.facts().orientation >= 5 && stated.width == actual.height &&
                            stated.height == actual.width;
     stated_.push_back(finding(
@@ -59,10 +75,22 @@ void SizeCheck::add(const Case& scene, Extent stated, Extent actual) {
   Tally& folder = folders_[file.parent_path()];
   const Extent image = extent_of(scene);
   std::int64_t outside = 0;
+  double reach = 0;
   for (const Object& object : objects) {
     const Bounds box = bounds_of(object.corners);
-    folder.reach = std::max({folder.reach, box.right, box.bottom});
-    outside += lies_outside(object, image) ? 1 : 0;
+    reach = std::max({reach, box.right, box.bottom});
+    if (has_image) {
+      outside += lies_outside(object, image) ? 1 : 0;
+      folder.share_reached =
+          std::max({folder.share_reached, box.right / static_cast<double>(image.width),
+                    box.bottom / static_cast<double>(image.height)});
+    }
+  }
+  folder.reach = std::max(folder.reach, reach);
+  folder.images += has_image && !objects.empty() ? 1 : 0;
+  if (reach <= kMostRelativeReach && outside == 0 &&
+      std::ranges::count(objects, kFragmentFlag, &Object::flag) < std::ssize(objects)) {
+    folder.own.push_back(finding_on_shares(file, reach));
   }
   folder.boxes += std::ssize(objects);
   folder.outside += outside;
@@ -95,12 +123,19 @@ Findings SizeCheck::findings() const {
               folder.image.height),
           folder.files));
     } else if (folder.reach <= kMostRelativeReach) {
-      all.push_back(finding(fmt::format("{}: no coordinate exceeds {:g}, as if they were shares of "
-                                        "the image's size and not pixels",
-                                        path.string(), folder.reach),
-                            {path.string()}));
+      all.push_back(finding_on_shares(path, folder.reach));
     } else {
       append(all, folder.own);
+      if (folder.images >= kFewestTellingImages && folder.share_reached <= kLeastShareReached) {
+        all.push_back(
+            {FindingKind::bad_label,
+             Severity::warning,
+             fmt::format("{}: the boxes of all {} images lie within the first {:.0f} % of "
+                         "their width and height, as if made for smaller images, or given "
+                         "in percent",
+                         path.string(), folder.images, 100 * folder.share_reached),
+             {path.string()}});
+      }
     }
   }
   return all;

@@ -6,8 +6,9 @@
 
 namespace fovea::detect {
 
-/// Finds labels that were made for images of another size: by the size that a label file states,
-/// and by the boxes of a file, or of a folder of files, that lie outside their images.
+/// Finds labels that were made for images of another size, or in other units: by the size that a
+/// label file states, and by where the boxes of a file, or of a folder of files, lie in their
+/// images.
 class SizeCheck {
  public:
   /// With `trusts_boxes` the findings are warnings, and otherwise errors.
@@ -23,6 +24,9 @@ class SizeCheck {
     std::int64_t outside = 0;
     /// The largest coordinate.
     double reach = 0;
+    /// The same as a share of its image's width or height, and the images that have boxes.
+    double share_reached = 0;
+    std::int64_t images = 0;
     /// Those with a box outside, and the first one's image.
     std::vector<std::string> files;
     Extent image;
@@ -31,6 +35,8 @@ class SizeCheck {
   };
 
   Finding finding(const std::string& cause, const std::vector<std::string>& files) const;
+
+  Finding finding_on_shares(const Path& place, double reach) const;
 
   bool trusts_boxes_;
   Findings stated_;

@@ -9,6 +9,10 @@ namespace fovea::detect {
 /// The flag of what tiling leaves of an object that is mostly outside the tile.
 inline constexpr int kFragmentFlag = 2;
 
+/// Coordinates that all stay below this are shares of the width and height, even where a box sticks
+/// out, and not pixels.
+inline constexpr double kMostRelativeReach = 2;
+
 /// A labelled object. Corners are in pixels, and `label` counts classes from 0.
 struct Object {
   Quad corners;

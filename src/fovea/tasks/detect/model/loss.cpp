@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "fovea/tasks/detect/model/targets.h"
+
 namespace fovea::detect {
 namespace {
 
@@ -10,7 +12,8 @@ at::Tensor focal_sum(const at::Tensor& logits, const at::Tensor& heat) {
   const at::Tensor at_peak = heat == 1;
   // Turned so that a high value is the right answer, both kinds of cell have one formula.
   const at::Tensor right = at::where(at_peak, logits, -logits);
-  const at::Tensor weight = at::where(at_peak, heat, (1 - heat).square().square());
+  const at::Tensor weight =
+      at::where(at_peak, heat, (1 - heat).square().square()).masked_fill_(heat == kNoHeat, 0);
   return -(weight * at::sigmoid(-right).square() * at::log_sigmoid(right)).sum();
 }
 

@@ -112,6 +112,12 @@ Fields encode_targets(const std::vector<CellBox>& boxes, std::int64_t classes, s
           {"peaks", at::scalar_tensor(peaks, at::kLong)}};
 }
 
+void leave_out_missing(const at::Tensor& heat, const at::Tensor& missing) {
+  const std::int64_t side = heat.size(2);
+  const at::Tensor is_blank = missing.reshape({side, kStride, side, kStride}).all(3).all(1);
+  heat.masked_fill_(is_blank.logical_and(heat < 1), kNoHeat);
+}
+
 Fields collate_targets(const std::vector<Fields>& samples) {
   std::int64_t slots = 1;
   for (const Fields& sample : samples) {

@@ -16,6 +16,9 @@ inline constexpr int kStride = 4;
 /// Top, right, bottom and left as (x, y), then the width and height of the upright enclosing box.
 inline constexpr int kBoxValues = 10;
 
+/// In the target hm: a cell that counts in no loss.
+inline constexpr float kNoHeat = -1;
+
 /// An object in output cells, in canonical form.
 struct CellBox {
   Rectangle shape;
@@ -33,6 +36,10 @@ bool is_rotated(const Rectangle& shape);
 ///   hm [classes, side, side]; wh [M, 10]; reg [M, 2]; cls_theta [M, 1]; ind [M], int64;
 ///   reg_mask [M], bool; and peaks, the count of cells where hm is 1.
 Fields encode_targets(const std::vector<CellBox>& boxes, std::int64_t classes, std::int64_t side);
+
+/// Marks the cells of `heat`, the field hm, that show no data, so that no loss counts them. An
+/// object's peak stays. `missing`: bool [kStride * side, kStride * side].
+void leave_out_missing(const at::Tensor& heat, const at::Tensor& missing);
 
 /// Stacks samples, adding empty slots up to the most that any has.
 Fields collate_targets(const std::vector<Fields>& samples);

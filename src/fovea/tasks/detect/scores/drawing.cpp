@@ -91,13 +91,21 @@ class Canvas {
   std::int64_t height_;
 };
 
+/// A strip at a time, as the way to 8 bits leads through floats.
+at::Tensor as_rgb_bytes(const Image& image, const PixelFormat& format) {
+  at::Tensor pixels = at::empty({image.height(), image.width(), 3}, at::kByte);
+  for_each_strip(image, [&](std::int64_t top, const Image& strip) {
+    const Picture picture = picture_of(strip, format);
+    pixels.narrow(0, top, strip.height()).copy_(to_eight_bit_scale(picture.pixels, picture.range));
+  });
+  return pixels;
+}
+
 }  // namespace
 
-at::Tensor draw_detections(const Picture& picture, const Detections& detections,
-                           const ClassNames& classes) {
-  at::Tensor pixels = to_eight_bit_scale(picture.pixels, picture.range)
-                          .expand({-1, -1, 3})
-                          .to(at::kByte, false, true, at::MemoryFormat::Contiguous);
+at::Tensor draw_detections(const Image& image, const PixelFormat& format,
+                           const Detections& detections, const ClassNames& classes) {
+  at::Tensor pixels = as_rgb_bytes(image, format);
   const std::int64_t dot = std::max(pixels.size(0), pixels.size(1)) < 400 ? 1 : 2;
   const bool has_room =
       std::ssize(detections) <= 4 + pixels.size(0) * pixels.size(1) / kPixelsPerCaption;

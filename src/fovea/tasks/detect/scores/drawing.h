@@ -6,9 +6,9 @@
 
 namespace fovea::detect {
 
-/// The picture as uint8 RGB [height, width, 3], with each box outlined in its class's colour.
+/// The image as uint8 RGB [height, width, 3], with each box outlined in its class's colour.
 /// Class and score are written beside the boxes, unless there are so many that this hides them.
-at::Tensor draw_detections(const Picture& picture, const Detections& detections,
-                           const ClassNames& classes);
+at::Tensor draw_detections(const Image& image, const PixelFormat& format,
+                           const Detections& detections, const ClassNames& classes);
 
 }  // namespace fovea::detect

@@ -125,18 +125,19 @@ MarkedScene mark_scene(const Study& study, const BoxScorer& scorer, const BoxSco
 }
 
 Card scene_card(const Study& study, const MarkedScene& marked, const PixelFormat& format) {
-  Picture picture = picture_of(study.image(marked.index), format);
-  const std::int64_t height = std::min(picture.pixels.size(0), kLargestShownSide);
-  const std::int64_t width = std::min(picture.pixels.size(1), kLargestShownSide);
-  const bool is_part = height < picture.pixels.size(0) || width < picture.pixels.size(1);
+  Image image = study.image(marked.index);
+  const std::int64_t height = std::min(image.height(), kLargestShownSide);
+  const std::int64_t width = std::min(image.width(), kLargestShownSide);
+  const bool is_part = height < image.height() || width < image.width();
   const Point centre = marked.boxes.empty() ? Point{} : marked.boxes.back().corners[0];
-  const auto start = [&](double middle, std::int64_t length, int axis) {
-    return std::clamp<std::int64_t>(std::llround(middle) - (length / 2), 0,
-                                    picture.pixels.size(axis) - length);
+  const auto start = [](double middle, std::int64_t length, std::int64_t whole) {
+    return std::clamp<std::int64_t>(std::llround(middle) - (length / 2), 0, whole - length);
   };
-  const std::int64_t top = start(centre.y, height, 0);
-  const std::int64_t left = start(centre.x, width, 1);
-  picture.pixels = picture.pixels.narrow(0, top, height).narrow(1, left, width);
+  const std::int64_t top = start(centre.y, height, image.height());
+  const std::int64_t left = start(centre.x, width, image.width());
+  // The part first, so that choosing bands copies no more than that.
+  image.pixels = image.pixels.narrow(1, top, height).narrow(2, left, width);
+  const Picture picture = picture_of(image, format);
 
   Panel panel = picture_panel(
       is_part ? fmt::format("{} × {} pixels from ({}, {})", width, height, left, top) : "",

@@ -5,19 +5,25 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
 #include "fovea/base/progress.h"
 #include "fovea/base/text.h"
 #include "fovea/data/batch/parallel.h"
+#include "fovea/io/boxes/box_labels.h"
 #include "fovea/tasks/detect/data/pairing.h"
 #include "fovea/tasks/detect/model/detection_model.h"
 #include "fovea/tasks/detect/scores/drawing.h"
 #include "fovea/tasks/detect/scores/result_files.h"
+#include "fovea/workflow/prediction_pairing.h"
 
 namespace fovea::detect {
 namespace {
 
 /// By the cases' indices.
 using FoundBoxes = std::map<std::int64_t, Detections>;
+
+/// Of the images that are drawn at once, so that memory does not grow with the threads.
+constexpr std::int64_t kMostDrawnPixels = std::int64_t{1} << 26;
 
 Path drawing_path(const Path& folder, const Case& scene) {
   return folder / (scene_id(scene) + ".png");
@@ -143,12 +149,21 @@ class PredictedBoxWriter : public PredictionWriter {
 
   void write_drawings() const {
     Progress progress("drawing", study_.size());
-    for_each_index(study_.size(), [&](std::int64_t index) {
-      const Picture picture = picture_of(study_.image(index), spec_.preprocessing.format);
-      write_png(drawing_path(options_.draw, study_[index]),
-                draw_detections(picture, shown(found_.at(index)), spec_.classes));
-      progress.advance();
-    });
+    for (std::int64_t first = 0, end = 0; first < study_.size(); first = end) {
+      for (std::int64_t pixels = 0; end < study_.size(); ++end) {
+        pixels += study_[end].facts().height * study_[end].facts().width;
+        if (pixels > kMostDrawnPixels && end > first) {
+          break;
+        }
+      }
+      for_each_index(end - first, [&](std::int64_t offset) {
+        const std::int64_t index = first + offset;
+        write_png(drawing_path(options_.draw, study_[index]),
+                  draw_detections(study_.image(index), spec_.preprocessing.format,
+                                  shown(found_.at(index)), spec_.classes));
+        progress.advance();
+      });
+    }
   }
 
   const Study& study_;
@@ -161,33 +176,79 @@ class PredictedBoxWriter : public PredictionWriter {
   BoxLimitTally limit_;
 };
 
+/// The detections under the names of their cases, and under their ids where none has that.
+Results by_case_name(const Results& results, const std::set<std::string>& ids, const Study& truth,
+                     const Path& path) {
+  std::map<std::string, std::vector<std::string>> names;
+  for (const Case& scene : truth.cases) {
+    const std::string id = result_id(scene_id(scene));
+    names[id].push_back(scene.name);
+    // Release 0.1.0 read a run of blanks as one space, and other tools write it so.
+    const std::string squeezed = join(split_words(scene_id(scene)), " ");
+    if (!results.contains(id) && !ids.contains(squeezed)) {
+      names[squeezed].push_back(scene.name);
+    }
+    if (const std::string whole = result_id(scene.name); !ids.contains(whole)) {
+      names[whole].push_back(scene.name);
+    }
+  }
+  Results by_name;
+  for (const auto& [id, detections] : results) {
+    // Some tools write the file's whole name.
+    const auto fitting =
+        names.find(names.contains(id) || id.find('/') != std::string::npos ? id : image_id(id));
+    if (fitting != names.end() && fitting->second.size() > 1) {
+      throw InputError(
+          "{}: images are known by their file's stem, and '{}' fits both {} and {}; rename one",
+          path.string(), id, fitting->second[0], fitting->second[1]);
+    }
+    Detections& all = by_name[fitting == names.end() ? id : fitting->second.front()];
+    all.insert(all.end(), detections.begin(), detections.end());
+  }
+  return by_name;
+}
+
+/// Ties each case to its entry by a checksum of that entry's name. Pairing by name forgives letter
+/// case and leading zeros, so it is kept for what is left: "1" and "01" may well be two images.
+void tie_to_entries(Study& truth, const Results& by_name, const Path& path) {
+  std::set<std::string> untied;
+  for (const auto& entry : by_name) {
+    untied.insert(entry.first);
+  }
+  Indices open;
+  for (const std::int64_t index : truth.all()) {
+    truth.cases[index].input_checksum = checksum(truth[index].name);
+    if (untied.erase(truth[index].name) == 0) {
+      open.push_back(index);
+    }
+  }
+  std::vector<PredictionFiles::Entry> rest;
+  for (const std::string& name : untied) {
+    rest.push_back({.name = name});
+  }
+  const std::vector<std::optional<std::size_t>> paired = pair_predictions(truth, open, rest, path);
+  for (std::size_t at = 0; at < open.size(); ++at) {
+    if (paired[at]) {
+      truth.cases[open[at]].input_checksum = checksum(rest[*paired[at]].name);
+    }
+  }
+}
+
 class ResultFiles : public PredictionFiles {
  public:
   ResultFiles(const Path& path, Study& truth, const Options& options)
       : ignores_strays_(options.ignore_unlisted) {
     std::set<std::string> ids;
-    std::multimap<std::string, std::string> names;
     for (const Case& scene : truth.cases) {
-      names.emplace(*ids.insert(result_id(scene_id(scene))).first, scene.name);
+      ids.insert(result_id(scene_id(scene)));
     }
-    Results by_name;
-    for (const auto& [id, detections] :
-         merge_tile_results(read_results(path, truth.classes, truth.findings), options.tile_names,
-                            options.decoding.nms_iou, ids)) {
-      // Some tools write the file's whole name.
-      const std::string known =
-          ids.contains(id) || id.find('/') != std::string::npos ? id : image_id(id);
-      if (names.count(known) > 1) {
-        throw InputError(
-            "{}: images are known by their file's stem, and '{}' fits both {} and {}; rename one",
-            path.string(), id, names.lower_bound(known)->second,
-            std::next(names.lower_bound(known))->second);
-      }
-      Detections& all = by_name[names.contains(known) ? names.find(known)->second : id];
-      all.insert(all.end(), detections.begin(), detections.end());
-    }
+    const Results by_name =
+        by_case_name(merge_tile_results(read_results(path, truth.classes, truth.findings),
+                                        options.tile_names, options.decoding.nms_iou, ids),
+                     ids, truth, path);
+    tie_to_entries(truth, by_name, path);
     for (const auto& [name, detections] : by_name) {
-      entries_.push_back({name});
+      entries_.push_back({.name = name, .checksum = checksum(name)});
       boxes_.push_back(box_rows(detections));
     }
   }

@@ -16,12 +16,16 @@ namespace fovea::detect {
 /// Detections by the id of their image.
 using Results = std::map<std::string, Detections>;
 
-/// A file's stem as it reads back from a result file: each run of blanks is one space.
-std::string result_id(std::string stem);
+/// A file's stem as a result file holds it. What a line of UTF-8 would lose is written as \xNN:
+/// other bytes, control characters, and blanks at either end.
+std::string result_id(const std::string& stem);
 
 /// One file per class, also where it is empty. Scores keep every digit of a float32, and so their
 /// order and their ties.
 void write_results(const Path& folder, const Results& results, const ClassNames& classes);
+
+/// As the names of the files at `path` spell them, each once.
+ClassNames classes_of_result_files(const Path& path);
 
 /// Reads a folder of result files, or one of them. A class that is not yet in `classes` is added.
 /// Throws one InputError with every malformed line.

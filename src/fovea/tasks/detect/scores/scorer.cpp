@@ -33,21 +33,20 @@ void BoxScorer::add(std::int64_t index, const Fields& predicted) {
   limit_.add(study_[index], predicted);
 }
 
-std::vector<ClassVerdicts> BoxScorer::judge(
-    const std::function<const Detections&(const Row&)>& found) const {
-  // Equal scores rank in the study's order, however the cases came.
+std::vector<std::uint32_t> BoxScorer::rows_in_order() const {
   std::vector<std::uint32_t> order(rows_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::uint32_t row) { return rows_[row].index; });
-  std::vector<ClassVerdicts> judged(study_.classes.size());
-  for (const std::uint32_t row : order) {
-    judge_image(judged, row, found(rows_[row]), objects_of(study_[rows_[row].index]), settings_);
-  }
-  sort_verdicts(judged);
-  return judged;
+  return order;
 }
 
-void BoxScorer::finish() { judged_ = judge(&Row::found); }
+void BoxScorer::finish() {
+  judged_.assign(study_.classes.size(), {});
+  for (const std::uint32_t row : rows_in_order()) {
+    judge_image(judged_, row, rows_[row].found, objects_of(study_[rows_[row].index]), settings_);
+  }
+  sort_verdicts(judged_);
+}
 
 Metrics BoxScorer::metrics(std::span<const double> counts) const {
   return {{"map", mean_ap(judged_, counts, settings_)}};
@@ -58,20 +57,36 @@ bool BoxScorer::counts_towards(const std::string& /*metric*/, std::int64_t row) 
 }
 
 Baseline BoxScorer::baseline() const {
-  std::map<int, std::vector<Bounds>> by_class;
-  for (const Row& row : rows_) {
-    for (const Object& object : objects_of(study_[row.index])) {
-      by_class[object.label].push_back(bounds_of(object.corners));
+  // By class, and then by the rank of their image.
+  std::map<int, std::map<std::size_t, Objects>> by_class;
+  const std::vector<std::uint32_t> order = rows_in_order();
+  for (std::size_t rank = 0; rank < order.size(); ++rank) {
+    for (const Object& object : objects_of(study_[rows_[order[rank]].index])) {
+      by_class[object.label][rank].push_back(object);
     }
   }
-  Detections guess;
-  for (const auto& [label, boxes] : by_class) {
-    guess.push_back({median_box(boxes), label, 1});
+  // The guess is wrong in each image without its class. A run of those is one verdict that counts
+  // as many, or the cost would be images times classes. All other images count once.
+  constexpr std::uint32_t kOnce = 0;
+  std::vector<double> counts = {1};
+  std::vector<ClassVerdicts> judged(study_.classes.size());
+  for (const auto& [label, images] : by_class) {
+    std::vector<Bounds> boxes;
+    for (const auto& image : images) {
+      for (const Object& object : image.second) {
+        boxes.push_back(bounds_of(object.corners));
+      }
+    }
+    const Detections guess = {{median_box(boxes), label, 1}};
+    std::size_t next = 0;
+    for (const auto& [rank, objects] : images) {
+      judged[label].verdicts.push_back({1, static_cast<std::uint32_t>(counts.size()), false});
+      counts.push_back(static_cast<double>(rank - next));
+      judge_image(judged, kOnce, guess, objects, settings_);
+      next = rank + 1;
+    }
   }
-  const std::vector<ClassVerdicts> judged =
-      judge([&](const Row&) -> const Detections& { return guess; });
-  return {"the median box",
-          {{"map", mean_ap(judged, std::vector<double>(rows_.size(), 1), settings_)}}};
+  return {"the median box", {{"map", mean_ap(judged, counts, settings_)}}};
 }
 
 void BoxScorer::describe(Json& result, const Resampling& /*resampling*/, Findings& findings) const {

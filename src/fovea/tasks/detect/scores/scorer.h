@@ -32,7 +32,8 @@ class BoxScorer : public Scorer {
   const std::vector<ClassVerdicts>& judged() const { return judged_; }
 
  private:
-  std::vector<ClassVerdicts> judge(const std::function<const Detections&(const Row&)>& found) const;
+  /// Equal scores rank in the study's order, however the cases came.
+  std::vector<std::uint32_t> rows_in_order() const;
 
   const Study& study_;
   ScoringSettings settings_;
