@@ -152,6 +152,7 @@ def test_a_typed_or_pasted_yaml_is_read_or_its_fault_is_named(tmp_path):
         (good.replace("  1", "\t1"), "line 5 is indented with a tab"),
         (good.replace("path: .", 'path: "C:\\Users\\me"'), "line 1 has a backslash"),
         (good.replace("train: ", "train:"), "line 2 has no space after its colon"),
+        (good.replace("'ship'", ""), "data.yaml:5: the class 1 has no name"),
         (good + "train: images\n", "data.yaml:6: `train` is there twice"),
     ):
         assert cause in refusal("check", "detect", put(data / "data.yaml", text))

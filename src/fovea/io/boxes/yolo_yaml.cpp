@@ -55,6 +55,9 @@ std::vector<std::string> yaml_class_names(const YAML::Node& node) {
                             fmt::format("the class index is '{}', expected each of 0 to {} once",
                                         key, names.size() - 1));
     }
+    if (entry.second.IsNull()) {
+      throw YAML::Exception(entry.first.Mark(), fmt::format("the class {} has no name", key));
+    }
     names[index] = yaml_text(entry.second);
   }
   return names;
