@@ -78,7 +78,8 @@ TEST(Image, AFailedDownloadIsNamedForWhatItIs) {
     write_file(folder / "a.png", content);
     EXPECT_TRUE(refuses([&] { read_image(folder / "a.png"); }, cause));
   }
-  EXPECT_TRUE(refuses([&] { read_image(folder.path()); }, "cannot read"));
+  EXPECT_TRUE(
+      refuses([&] { read_image(folder.path()); }, "expected the slices of one DICOM series"));
 }
 
 }  // namespace

@@ -44,7 +44,10 @@ Image image_over(std::span<const Value> values, const Pixels& pixels) {
                      *pixels.full_scale, kLargest);
   }
   if constexpr (std::is_floating_point_v<Value>) {
-    if (!std::ranges::all_of(values, [](Value value) { return std::isfinite(value); })) {
+    const bool has_padding = pixels.dicom && pixels.dicom->padding;
+    if (!std::ranges::all_of(values, [&](Value value) {
+          return std::isfinite(value) || (has_padding && std::isnan(value));
+        })) {
       throw InputError("{}: some values are NaN or infinite; expected finite numbers", pixels.name);
     }
   }
@@ -67,13 +70,45 @@ Image to_image(const Pixels& pixels) {
                          pixels.name, *number);
       }
     }
+    if (!std::ranges::all_of(header->window_curve,
+                             [](float level) { return level >= 0 && level <= 1; })) {
+      throw InputError("{}: the DICOM header's window curve leaves the range from 0 to 1",
+                       pixels.name);
+    }
+    if (header->padding) {
+      image.described.no_data = NoData{(*header->padding)[0], (*header->padding)[1]};
+    }
     image.dicom = DicomInfo{.series = header->series,
                             .position = header->position,
                             .window_center = header->window_center,
                             .window_width = header->window_width,
-                            .inverted = header->inverted};
+                            .window_curve = header->window_curve,
+                            .inverted = header->inverted,
+                            .plane = header->plane,
+                            .phase = header->phase,
+                            .is_localizer = header->is_localizer};
   }
   return image;
+}
+
+std::optional<DicomHeader> to_header(const Image& image) {
+  if (!image.dicom) {
+    return std::nullopt;
+  }
+  const DicomInfo& info = *image.dicom;
+  DicomHeader header{.inverted = info.inverted,
+                     .window_center = info.window_center,
+                     .window_width = info.window_width,
+                     .series = info.series,
+                     .position = info.position,
+                     .window_curve = info.window_curve,
+                     .plane = info.plane,
+                     .phase = info.phase,
+                     .is_localizer = info.is_localizer};
+  if (const std::optional<NoData>& no_data = image.described.no_data) {
+    header.padding = std::array{no_data->low, no_data->high};
+  }
+  return header;
 }
 
 Pixels to_pixels(const at::Tensor& frame, Pixels like) {

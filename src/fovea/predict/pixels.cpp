@@ -1,25 +1,51 @@
 #include "fovea/predict/pixels.h"
 
+#include "fovea/io/dicom/dicom_image_file.h"
+#include "fovea/io/dicom/dicom_role.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
 
 namespace fovea::predict {
+namespace {
 
-std::vector<Pixels> read_frames(const std::filesystem::path& path) {
-  const Image image = with_public_errors([&] { return read_image(path); });
-  Pixels like{.has_alpha = image.has_alpha, .name = path.string()};
+void add_frames(const Image& image, const std::string& name, std::vector<Pixels>& frames) {
+  Pixels like{.has_alpha = image.has_alpha, .name = name};
   if (image.full_scale > 0) {
     like.full_scale = image.full_scale;
   }
-  if (const std::optional<DicomInfo>& header = image.dicom) {
-    like.dicom = DicomHeader{header->inverted, header->window_center, header->window_width,
-                             header->series, header->position};
+  like.dicom = to_header(image);
+  for (std::int64_t frame = 0; frame < image.frames(); ++frame) {
+    if (image.dicom && !image.dicom->frame_positions.empty()) {
+      like.dicom->position = image.dicom->frame_positions[frame];
+    }
+    frames.push_back(to_pixels(image.pixels[frame], like));
   }
-  std::vector<Pixels> frames;
-  for (const at::Tensor& frame : image.pixels.unbind()) {
-    frames.push_back(to_pixels(frame, like));
+}
+
+/// Each slice of an enhanced file has a header of its own. Empty for other files.
+std::vector<Pixels> enhanced_slices(const Path& path) {
+  std::vector<Pixels> slices;
+  if (has_dicom_content(path)) {
+    naming_dicom_file(path, [&] {
+      const DicomImageFile file(path);
+      for (const std::int64_t frame : file.slice_order()) {
+        add_frames(file.read_frame(frame), path.string(), slices);
+      }
+    });
   }
-  return frames;
+  return slices;
+}
+
+}  // namespace
+
+std::vector<Pixels> read_frames(const std::filesystem::path& path) {
+  return with_public_errors([&] {
+    std::vector<Pixels> frames = enhanced_slices(path);
+    if (frames.empty()) {
+      add_frames(read_image(path), path.string(), frames);
+    }
+    return frames;
+  });
 }
 
 }  // namespace fovea::predict

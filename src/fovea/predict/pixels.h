@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -13,7 +14,7 @@ namespace fovea::predict {
 
 /// What a DICOM header says about a slice.
 struct DicomHeader {
-  /// MONOCHROME1: low values are white.
+  /// MONOCHROME1, or the presentation shape INVERSE: low values are white.
   bool inverted = false;
   /// The first window, in rescaled values.
   std::optional<double> window_center;
@@ -21,6 +22,15 @@ struct DicomHeader {
   std::string series;
   /// Millimetres along the series.
   std::optional<double> position;
+  /// For a sigmoid or a VOI table: the brightness, from 0 to 1, at even steps across the window.
+  std::vector<float> window_curve;
+  /// The lowest and the highest rescaled value that is padding. NaN then is too.
+  std::optional<std::array<float, 2>> padding;
+  /// ImageOrientationPatient. Slices that differ in this or in the next two are read apart.
+  std::optional<std::array<std::array<double, 3>, 2>> plane;
+  /// Such as an echo's number. Equal for the slices of one volume, or as read_frames() gives it.
+  std::string phase;
+  bool is_localizer = false;
 };
 
 /// One image or field, as its file would hold it: upright and with the DICOM rescale applied, but
@@ -45,6 +55,7 @@ struct Pixels {
 };
 
 /// Decodes a PNG, JPEG, TIFF, BMP or DICOM file as the commands do. There is at least one frame.
+/// A folder is one DICOM series.
 std::vector<Pixels> read_frames(const std::filesystem::path& path);
 
 }  // namespace fovea::predict

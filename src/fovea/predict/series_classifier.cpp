@@ -17,8 +17,10 @@ Cases slice_cases(const std::vector<Pixels>& slices) {
                                    ? slice.dicom.value_or(DicomHeader())
                                    : DicomHeader{.position = static_cast<double>(cases.size())};
     cases.push_back(to_case(slice));
-    cases.back().detail = classify::Record{
-        .series = header.series.empty() ? "unnamed" : header.series, .position = header.position};
+    // A position of the record's own would overrule the header's orientation and phase.
+    cases.back().detail =
+        classify::Record{.series = header.series.empty() ? "unnamed" : header.series,
+                         .position = has_positions ? std::nullopt : header.position};
   }
   return cases;
 }

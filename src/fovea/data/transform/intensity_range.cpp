@@ -1,12 +1,41 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "fovea/data/transform/intensity.h"
 #include "fovea/data/transform/transforms.h"
 #include "fovea/io/image/pixel_values.h"
 
 namespace fovea {
+namespace {
+
+/// Windows are for monochrome images only (DICOM PS3.3 C.11.2.1.2).
+bool has_header_window(const Image& image) {
+  return image.dicom && image.dicom->window_center && image.dicom->window_width &&
+         colour_channels(image) == 1;
+}
+
+/// Through viewer_range(), then the header's curve, and only then inverted.
+at::Tensor as_viewed(const Image& image, const at::Tensor& pixels) {
+  const ValueRange range = viewer_range(image, pixels);
+  if (!has_header_window(image) || image.dicom->window_curve.empty()) {
+    return to_unit_scale(pixels, range);
+  }
+  const std::vector<float>& curve = image.dicom->window_curve;
+  const std::size_t last = curve.size() - 1;
+  at::Tensor shown = to_unit_scale(pixels, {range.low, range.high});
+  for (float& value : std::span(shown.data_ptr<float>(), static_cast<std::size_t>(shown.numel()))) {
+    const double place = value > 0 ? static_cast<double>(value) * static_cast<double>(last) : 0;
+    const auto below = static_cast<std::size_t>(place);
+    const float level = std::lerp(curve[below], curve[std::min(below + 1, last)],
+                                  static_cast<float>(place - static_cast<double>(below)));
+    value = range.inverted ? 1 - level : level;
+  }
+  return shown;
+}
+
+}  // namespace
 
 bool is_in_scope(RangeScope scope, at::ScalarType type, double full_scale) {
   return scope == RangeScope::deep ? type != at::kByte : full_scale == 0;
@@ -33,7 +62,7 @@ std::optional<ValueRange> stated_range(const Image& image, const std::vector<dou
 }
 
 ValueRange viewer_range(const Image& image, const at::Tensor& pixels) {
-  if (image.dicom && image.dicom->window_center && image.dicom->window_width) {
+  if (has_header_window(image)) {
     return range_for(image.dicom, {*image.dicom->window_center, *image.dicom->window_width});
   }
   if (image.full_scale > 0) {
@@ -91,15 +120,14 @@ at::Tensor apply_windows(const at::Tensor& pixels, const std::vector<Window>& wi
 }
 
 at::Tensor display_values(const Image& image, std::int64_t channels, std::int64_t frame) {
-  const at::Tensor pixels = with_channels(image, channels, frame);
-  return to_unit_scale(pixels, viewer_range(image, pixels));
+  return as_viewed(image, with_channels(image, channels, frame));
 }
 
 ScaledPixels scale_pixels(const Image& image, const at::Tensor& pixels,
                           const std::vector<double>& given, bool header_window) {
   const std::optional<ValueRange> range = stated_range(image, given, RangeScope::unscaled);
   if (!range || (image.dicom && header_window)) {
-    return {to_unit_scale(pixels, viewer_range(image, pixels))};
+    return {as_viewed(image, pixels)};
   }
   if (image.full_scale == 0) {
     const at::Tensor unit = (pixels - range->low) / (range->high - range->low);

@@ -1,7 +1,10 @@
 #include "fovea/io/dicom/dicom_data_set.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "fovea/base/error.h"
@@ -16,6 +19,8 @@ constexpr std::size_t kDicomPreambleBytes = 128;
 constexpr std::string_view kDicomMark = "DICM";
 constexpr std::uint32_t kDicomMetaGroup = 0x0002;
 constexpr DicomTag kDicomSyntaxTag = 0x00020010;
+constexpr DicomTag kDicomStoredClassTag = 0x00020002;
+constexpr DicomTag kDicomClassTag = 0x00080016;
 constexpr DicomTag kDicomItem = 0xFFFEE000;
 constexpr DicomTag kDicomItemEnd = 0xFFFEE00D;
 constexpr DicomTag kDicomSequenceEnd = 0xFFFEE0DD;
@@ -32,6 +37,10 @@ bool has_dicom_preamble(std::string_view bytes) {
 bool names_dicom_type(std::string_view bytes) {
   const auto capital = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
   return bytes.size() >= 6 && capital(bytes[4]) && capital(bytes[5]);
+}
+
+bool starts_like_bare_big_endian(std::string_view bytes) {
+  return names_dicom_type(bytes) && number_at(bytes, 0, 4, true) - 0x00080000 <= 0x0018;
 }
 
 bool has_long_dicom_length(std::string_view type) {
@@ -143,7 +152,7 @@ class DicomCursor {
 }  // namespace
 
 bool starts_like_dicom(std::string_view start) {
-  if (has_dicom_preamble(start)) {
+  if (has_dicom_preamble(start) || starts_like_bare_big_endian(start)) {
     return true;
   }
   // Older files begin straight with one of the first elements of group 2 or 8.
@@ -156,14 +165,26 @@ bool starts_like_dicom(std::string_view start) {
          (names_dicom_type(start) || (length > 0 && length < 256 && length % 2 == 0));
 }
 
+bool DicomDataSet::has_any(DicomTag first, DicomTag last) const {
+  return elements_->lower_bound(first) != elements_->upper_bound(last);
+}
+
 const DicomElement* DicomDataSet::find(DicomTag tag) const {
-  const auto found = elements_.find(tag);
-  return found == elements_.end() || found->second.value.empty() ? nullptr : &found->second;
+  const auto found = elements_->find(tag);
+  return found == elements_->end() || found->second.value.empty() ? nullptr : &found->second;
 }
 
 std::string DicomDataSet::text(DicomTag tag) const {
   const DicomElement* element = find(tag);
   return element == nullptr ? "" : trim(element->value.substr(0, element->value.find('\0')));
+}
+
+std::string DicomDataSet::code(DicomTag tag) const {
+  // So that a damaged length cannot draw in the fields after it.
+  std::string cut = text(tag).substr(0, 64);
+  cut.erase(std::ranges::find_if(cut, [](char letter) { return letter < ' ' || letter > '~'; }),
+            cut.end());
+  return cut;
 }
 
 std::vector<double> DicomDataSet::numbers(DicomTag tag) const {
@@ -175,6 +196,28 @@ std::vector<double> DicomDataSet::numbers(DicomTag tag) const {
       return {};
     }
     values.push_back(*value);
+  }
+  return values;
+}
+
+std::optional<double> DicomDataSet::number(DicomTag tag) const {
+  const std::vector<double> values = numbers(tag);
+  return values.empty() ? std::nullopt : std::optional(values.front());
+}
+
+std::vector<double> DicomDataSet::floats(DicomTag tag, int bytes) const {
+  std::vector<double> values;
+  const DicomElement* element = find(tag);
+  for (std::size_t at = 0; element != nullptr && at + bytes <= element->value.size(); at += bytes) {
+    const bool big = element->big_endian;
+    const std::uint32_t first = number_at(element->value, at, 4, big);
+    if (bytes == 4) {
+      values.push_back(std::bit_cast<float>(first));
+      continue;
+    }
+    const std::uint64_t second = number_at(element->value, at + 4, 4, big);
+    values.push_back(
+        std::bit_cast<double>(big ? std::uint64_t{first} << 32U | second : second << 32U | first));
   }
   return values;
 }
@@ -213,16 +256,30 @@ DicomFile::DicomFile(const Path& path) : file_(path) {
   DicomCursor meta(file_.bytes().substr(start), false, true);
   const auto past_meta = [&](DicomTag) { return meta.next_tag() >> 16U != kDicomMetaGroup; };
   if (!past_meta(0)) {
-    syntax_ = meta.take_data_set(past_meta).text(kDicomSyntaxTag);
+    const DicomDataSet about = meta.take_data_set(past_meta);
+    syntax_ = about.text(kDicomSyntaxTag);
+    sop_class_ = about.code(kDicomStoredClassTag);
   }
   std::string_view body = meta.rest();
   if (syntax_ == "1.2.840.10008.1.2.1.99") {
     inflated_ = inflate_raw(body, kMaxInflatedDicomBytes);
     body = inflated_;
   }
-  data_ = DicomCursor(body, syntax_ == "1.2.840.10008.1.2.2", true).take_data_set([](DicomTag tag) {
+  const bool big_endian =
+      syntax_.empty() ? starts_like_bare_big_endian(body) : syntax_ == "1.2.840.10008.1.2.2";
+  data_ = DicomCursor(body, big_endian, true).take_data_set([](DicomTag tag) {
     return tag >= kDicomFloatPixels && tag <= kDicomPixels;
   });
+  if (data_.find(kDicomClassTag) != nullptr) {
+    sop_class_ = data_.code(kDicomClassTag);
+  }
+}
+
+void DicomFile::release_pages() const {
+  constexpr std::size_t kLargeFile = std::size_t{16} << 20U;
+  if (const std::string_view bytes = file_.bytes(); bytes.size() > kLargeFile) {
+    ::madvise(const_cast<char*>(bytes.data()), bytes.size(), MADV_DONTNEED);
+  }
 }
 
 }  // namespace fovea

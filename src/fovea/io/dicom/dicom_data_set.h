@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,26 +30,36 @@ struct DicomElement {
   bool delimited = false;
 };
 
-/// One level of elements, as views into the file.
+/// One level of elements, as views into the file. Copies are cheap.
 class DicomDataSet {
  public:
-  DicomDataSet() = default;
-  explicit DicomDataSet(std::map<DicomTag, DicomElement> elements)
-      : elements_(std::move(elements)) {}
+  using Elements = std::map<DicomTag, DicomElement>;
+
+  DicomDataSet() : DicomDataSet(Elements()) {}
+  explicit DicomDataSet(Elements elements)
+      : elements_(std::make_shared<const Elements>(std::move(elements))) {}
+
+  /// Whether there is an element, even an empty one, with a tag from `first` to `last`.
+  bool has_any(DicomTag first, DicomTag last) const;
 
   /// Null if the element is absent or empty.
   const DicomElement* find(DicomTag tag) const;
   /// Without padding; "" if absent.
   std::string text(DicomTag tag) const;
+  /// A code or a UID: printable ASCII, cut where that ends.
+  std::string code(DicomTag tag) const;
   /// The values of a decimal or integer string. Empty if it is absent or if one is not a number.
   std::vector<double> numbers(DicomTag tag) const;
+  std::optional<double> number(DicomTag tag) const;
+  /// Binary floats of 4 or 8 `bytes`.
+  std::vector<double> floats(DicomTag tag, int bytes) const;
   /// A binary 16-bit value.
   std::optional<std::int64_t> word(DicomTag tag, std::size_t index = 0) const;
   /// The data sets of a sequence.
   std::vector<DicomDataSet> items(DicomTag tag) const;
 
  private:
-  std::map<DicomTag, DicomElement> elements_;
+  std::shared_ptr<const Elements> elements_;
 };
 
 /// The content of each item in a sequence or in compressed pixels.
@@ -62,11 +73,16 @@ class DicomFile {
   const DicomDataSet& data() const { return data_; }
   /// The UID of the transfer syntax; "" if the file names none.
   const std::string& syntax() const { return syntax_; }
+  /// The UID of the kind of object; "" if the file names none.
+  const std::string& sop_class() const { return sop_class_; }
+  /// Keeps what has been read of a large file from counting against the memory.
+  void release_pages() const;
 
  private:
   MappedFile file_;
   std::string inflated_;
   std::string syntax_;
+  std::string sop_class_;
   DicomDataSet data_;
 };
 

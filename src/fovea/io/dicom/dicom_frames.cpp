@@ -59,7 +59,20 @@ bool starts_compressed_frame(std::string_view fragment) {
          fragment.starts_with(std::string_view("\0\0\0\x0cjP  ", 8));
 }
 
+bool declares_overlay_in_pixels(const DicomDataSet& data) {
+  for (DicomTag bits_tag = 0x60000100; bits_tag <= 0x601E0100; bits_tag += 0x00020000) {
+    if (data.word(bits_tag).value_or(1) > 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool has_dicom_pixels(const DicomDataSet& data) {
+  return data.has_any(kDicomFloatPixels, kDicomPixels);
+}
 
 DicomPixelFormat dicom_pixel_format(const DicomDataSet& data) {
   const DicomElement& pixels = dicom_pixel_element(data);
@@ -97,6 +110,10 @@ DicomFrames::DicomFrames(const DicomFile& file, const DicomPixelFormat& format)
       pixels_(dicom_pixel_element(file.data())) {
   if (pixels_.delimited) {
     coding_ = coding_of(file.syntax());
+    // A lossy stream may overshoot the declared bits, and JPEG 2000's own precision overrules them.
+    const std::string& syntax = file.syntax();
+    may_hold_overlay_ = syntax.ends_with(".57") || syntax.ends_with(".70") ||
+                        syntax.ends_with(".80") || declares_overlay_in_pixels(file.data());
     find_compressed_frames();
   } else {
     check_plain_size();
@@ -197,7 +214,9 @@ void DicomFrames::decode(std::string_view bytes) {
   // Only JPEG 2000 knows about signs. The others hold the header's bits in a field that may be
   // wider.
   const bool header_has_sign = format_.is_signed && coding_ != Coding::jpeg_2000;
-  format_.bits_stored = header_has_sign ? std::min(declared_bits_, decoded_.bits) : decoded_.bits;
+  format_.bits_stored = header_has_sign || may_hold_overlay_
+                            ? std::min(declared_bits_, decoded_.bits)
+                            : decoded_.bits;
   format_.shift = 0;
   format_.planar = decoded_.planar;
 }

@@ -25,6 +25,8 @@ struct DicomPixelFormat {
   bool planar = false;
 };
 
+bool has_dicom_pixels(const DicomDataSet& data);
+
 /// Throws InputError if the data set has no pixels, or describes them wrongly.
 DicomPixelFormat dicom_pixel_format(const DicomDataSet& data);
 
@@ -56,6 +58,8 @@ class DicomFrames {
   /// Of the loaded frame: a codec may overrule the header's bits and planes.
   DicomPixelFormat format_;
   int declared_bits_;
+  /// Whether a compressed stream may hold an overlay above the declared bits.
+  bool may_hold_overlay_ = false;
   DicomElement pixels_;
   Coding coding_ = Coding::plain;
   /// Two pixels share their chroma, in the order Y Y Cb Cr.

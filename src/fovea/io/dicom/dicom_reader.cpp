@@ -1,211 +1,108 @@
-#include <ATen/ATen.h>
+// One DICOM file as an image.
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
-#include "fovea/base/error.h"
-#include "fovea/io/dicom/dicom_data_set.h"
-#include "fovea/io/dicom/dicom_frames.h"
-#include "fovea/io/dicom/dicom_settings.h"
+#include "fovea/io/dicom/dicom_grid.h"
+#include "fovea/io/dicom/dicom_image_file.h"
+#include "fovea/io/dicom/dicom_stacks.h"
 #include "fovea/io/image/image_codecs.h"
 
 namespace fovea {
 namespace {
 
-constexpr DicomTag kInterceptTag = 0x00281052;
-constexpr DicomTag kSlopeTag = 0x00281053;
-/// Green and blue follow each of these two.
-constexpr DicomTag kRedDescriptorTag = 0x00281101;
-constexpr DicomTag kRedTableTag = 0x00281201;
-constexpr DicomTag kModalityTablesTag = 0x00283000;
-constexpr DicomTag kTableDescriptorTag = 0x00283002;
-constexpr DicomTag kTableTag = 0x00283006;
-constexpr DicomTag kRescaleGroupTag = 0x00289145;
-
-struct DicomTable {
-  std::int64_t first = 0;
-  std::vector<std::uint16_t> entries;
-  bool narrow = false;
-
-  double operator()(double value) const {
-    return entries[std::clamp<std::int64_t>(static_cast<std::int64_t>(value) - first, 0,
-                                            std::ssize(entries) - 1)];
-  }
+/// The order in which a file's frames are given, and what that makes of them.
+struct FrameArrangement {
+  std::vector<FrameTarget> order;
+  std::vector<double> positions;
+  std::optional<Geometry> geometry;
+  std::int64_t time_points = 1;
+  bool has_depth = false;
+  /// Why frames with positions have no geometry.
+  std::string irregular;
 };
 
-DicomTable read_dicom_table(const DicomDataSet& data, DicomTag descriptor, DicomTag content,
-                            bool is_signed) {
-  const DicomElement* element = data.find(content);
-  const std::int64_t declared = data.word(descriptor).value_or(0);
-  const std::size_t count = declared == 0 ? 1 << 16 : declared;
-  const bool eight_bits = data.word(descriptor, 2) == 8;
-  if (element == nullptr || element->value.size() < (eight_bits ? count : 2 * count)) {
-    throw InputError("a DICOM lookup table is absent, incomplete or segmented");
+FrameArrangement stored_arrangement(const DicomImageFile& file) {
+  FrameArrangement arranged;
+  for (std::int64_t frame = 0; frame < file.shape().frames; ++frame) {
+    arranged.order.push_back({frame, frame});
   }
-  const std::int64_t first = data.word(descriptor, 1).value_or(0);
-  DicomTable table{is_signed ? static_cast<std::int16_t>(first) : first,
-                   std::vector<std::uint16_t>(count)};
-  const int bytes = element->value.size() >= 2 * count ? 2 : 1;
-  for (std::size_t index = 0; index < count; ++index) {
-    table.entries[index] = number_at(element->value, index * bytes, bytes, element->big_endian);
-  }
-  table.narrow = eight_bits && std::ranges::max(table.entries) <= 255;
-  return table;
+  // The first frame's position says nothing of the others'.
+  SlicePose pose = read_slice_pose(file.settings(), 0);
+  pose.corner.reset();
+  arranged.geometry = slice_geometry(pose);
+  return arranged;
 }
 
-void ycbcr_to_rgb(std::span<double> values, double white) {
-  const double neutral = (white + 1) / 2;
-  const auto level = [&](double value) { return std::clamp(std::round(value), 0.0, white); };
-  for (std::size_t index = 0; index < values.size(); index += 3) {
-    const double luma = values[index];
-    const double blue = 1.772 * (values[index + 1] - neutral);
-    const double red = 1.402 * (values[index + 2] - neutral);
-    values[index] = level(luma + red);
-    values[index + 1] = level(luma - (0.299 * red + 0.114 * blue) / 0.587);
-    values[index + 2] = level(luma + blue);
-  }
+bool lie_alike(const std::vector<SlicePose>& poses, const std::vector<SlicePose>& others) {
+  const auto is_near = [](const Vector3& one, const Vector3& other, double slack) {
+    return length({one[0] - other[0], one[1] - other[1], one[2] - other[2]}) < slack;
+  };
+  return std::ranges::equal(poses, others, [&](const SlicePose& one, const SlicePose& other) {
+    return is_near(*one.corner, *other.corner, 0.01) && one.spacing == other.spacing &&
+           is_near((*one.plane)[0], (*other.plane)[0], 1e-3) &&
+           is_near((*one.plane)[1], (*other.plane)[1], 1e-3);
+  });
 }
 
-/// From stored values to what they mean: a palette, a modality table, or slope and intercept.
-class DicomValueMap {
- public:
-  DicomValueMap(const DicomDataSet& data, const DicomPixelFormat& format,
-                const FrameSettings& settings) {
-    if (format.photometric == "PALETTE COLOR") {
-      read_palette(data, format);
-      return;
-    }
-    if (format.layout.samples == 1) {
-      read_rescale(data, format, settings);
-    }
-    if (format.is_float || format.is_signed || format.bits_allocated > 16 || !tables_.empty() ||
-        !rescales_.empty()) {
-      return;
-    }
-    type_ = format.bits_allocated > 8 ? at::kUInt16 : at::kByte;
-    const double highest = (1 << format.bits_stored) - 1;
-    white_ = type_ == at::kByte ? 255 : highest;
-    stretch_ = white_ / highest;
-  }
-
-  at::ScalarType type() const { return type_; }
-  double white() const { return white_; }
-
-  /// `values` has room for the result, and starts with `count` stored values.
-  void apply(std::int64_t frame, std::span<double> values, std::size_t count) const {
-    if (!tables_.empty()) {
-      for (std::size_t pixel = count; pixel-- > 0;) {
-        const double stored = values[pixel];
-        for (std::size_t table = 0; table < tables_.size(); ++table) {
-          values[pixel * tables_.size() + table] = tables_[table](stored);
-        }
-      }
-    } else if (const auto found = rescales_.find(frame); found != rescales_.end()) {
-      const auto [slope, intercept] = found->second;
-      for (double& value : values) {
-        value = value * slope + intercept;
-      }
-    } else if (stretch_ != 1) {
-      for (double& value : values) {
-        value = std::min(std::round(value * stretch_), white_);
-      }
+FrameArrangement arrangement_by_position(const DicomImageFile& file,
+                                         const std::vector<DicomInfo>& slices) {
+  const std::vector<SliceStack> stacks = find_stacks(slices);
+  FrameArrangement arranged;
+  std::vector<std::vector<SlicePose>> poses;
+  for (const SliceStack& stack : stacks) {
+    poses.emplace_back();
+    for (const std::size_t frame : stack.slices) {
+      arranged.order.push_back({static_cast<std::int64_t>(frame), std::ssize(arranged.order)});
+      arranged.positions.push_back(slices[frame].position.value_or(0));
+      poses.back().push_back(read_slice_pose(file.settings(), frame));
     }
   }
-
- private:
-  void read_palette(const DicomDataSet& data, const DicomPixelFormat& format) {
-    if (format.is_float) {
-      throw InputError("damaged DICOM: floating-point pixels cannot have a palette");
-    }
-    for (DicomTag colour = 0; colour < 3; ++colour) {
-      tables_.push_back(read_dicom_table(data, kRedDescriptorTag + colour, kRedTableTag + colour,
-                                         format.is_signed));
-    }
-    const bool narrow = std::ranges::all_of(tables_, &DicomTable::narrow);
-    type_ = narrow ? at::kByte : at::kUInt16;
-    white_ = narrow ? 255 : 65535;
+  if (!std::ranges::all_of(slices, [](const DicomInfo& one) { return one.plane.has_value(); })) {
+    arranged.irregular = "frames without a position";
+  } else if (!std::ranges::all_of(poses, [&](auto& own) { return lie_alike(own, poses[0]); })) {
+    arranged.irregular = fmt::format("{} stacks that lie differently", stacks.size());
+  } else {
+    arranged.has_depth = true;
+    arranged.time_points = std::ssize(stacks);
+    arranged.irregular = irregularity(poses[0], std::max(file.shape().height, file.shape().width));
+    arranged.geometry = arranged.irregular.empty() ? stack_geometry(poses[0]) : std::nullopt;
   }
-
-  void read_rescale(const DicomDataSet& data, const DicomPixelFormat& format,
-                    const FrameSettings& settings) {
-    const std::vector<DicomDataSet> tables = data.items(kModalityTablesTag);
-    if (!tables.empty() && !format.is_float) {
-      tables_.push_back(
-          read_dicom_table(tables[0], kTableDescriptorTag, kTableTag, format.is_signed));
-      return;
-    }
-    for (std::int64_t frame = 0; frame < format.frames; ++frame) {
-      const auto setting = [&](DicomTag tag, std::string_view name, double otherwise) {
-        const std::vector<double> values = settings.numbers(frame, kRescaleGroupTag, tag, name);
-        return values.empty() ? otherwise : values.front();
-      };
-      const double slope = setting(kSlopeTag, "RescaleSlope", 1);
-      const double intercept = setting(kInterceptTag, "RescaleIntercept", 0);
-      if (slope == 0) {
-        throw InputError("damaged DICOM: RescaleSlope is 0, which would blank the image");
-      }
-      if (slope != 1 || intercept != 0) {
-        rescales_[frame] = {slope, intercept};
-      }
-    }
-  }
-
-  std::vector<DicomTable> tables_;
-  /// Slope and intercept of the frames whose values they change.
-  std::map<std::int64_t, std::pair<double, double>> rescales_;
-  double stretch_ = 1;
-  at::ScalarType type_ = at::kFloat;
-  double white_ = 0;
-};
-
-StoredShape dicom_shape(const DicomPixelFormat& format) {
-  return {format.frames, format.layout.height, format.layout.width,
-          format.photometric == "PALETTE COLOR" ? 3 : format.layout.samples};
+  return arranged;
 }
 
 }  // namespace
 
 StoredShape read_dicom_shape(const Path& path) {
-  return dicom_shape(dicom_pixel_format(DicomFile(path).data()));
+  const DicomPixelFormat format = dicom_pixel_format(DicomFile(path).data());
+  return {format.frames, format.layout.height, format.layout.width,
+          format.photometric == "PALETTE COLOR" ? 3 : format.layout.samples};
 }
 
-Image read_dicom(const Path& path, const ImageReadOptions& /*options*/) {
-  const DicomFile file(path);
-  const DicomPixelFormat format = dicom_pixel_format(file.data());
-  const StoredShape shape = dicom_shape(format);
-  require_within_limits(shape, 1);
-  DicomFrames frames(file, format);
-  const FrameSettings settings(file.data());
-  const DicomValueMap map(file.data(), format, settings);
-  frames.load(0);  // Its codec confirms the size before the whole image is allocated.
-
-  PixelCanvas canvas(shape, map.type());
-  std::vector<double> values(shape.width * shape.channels);
-  std::vector<std::byte> pixels(canvas.row_bytes());
-  const std::size_t stored = shape.width * format.layout.samples;
-  for (std::int64_t frame = 0; frame < shape.frames; ++frame) {
-    if (frame > 0) {
-      frames.load(frame);
-    }
-    for (std::int64_t row = 0; row < shape.height; ++row) {
-      frames.read_row(row, std::span(values).first(stored));
-      if (frames.is_ycbcr()) {
-        ycbcr_to_rgb(values, std::ldexp(1.0, format.bits_stored) - 1);
-      }
-      map.apply(frame, values, stored);
-      store_values(values, map.type(), pixels.data());
-      canvas.put_row(frame, row, pixels.data());
-    }
+Image read_dicom(const Path& path, const ImageReadOptions& options) {
+  const DicomImageFile file(path, options.as_labels);
+  if (file.shape().frames == 1) {
+    return file.read_frame(0);
   }
-  DicomInfo info = read_dicom_info(file.data(), settings);
-  info.inverted = format.photometric == "MONOCHROME1";
-  Image image = canvas.image();
-  image.full_scale = map.white();
-  image.dicom = std::move(info);
+  file.confirm_size();
+  const std::vector<DicomInfo> slices = file.slices();
+  FrameArrangement arranged =
+      are_slices(slices) ? arrangement_by_position(file, slices) : stored_arrangement(file);
+  PixelCanvas canvas(file.shape(), file.kind().type);
+  file.decode(arranged.order, canvas, file.kind());
+
+  Image image = file.described(arranged.order.front().stored);
+  image.pixels = canvas.image().pixels;
+  image.dicom->frame_positions = std::move(arranged.positions);
+  ImageDescription& described = image.described;
+  described.place.geometry = arranged.geometry;
+  described.has_depth = arranged.has_depth;
+  described.time_points = arranged.time_points;
+  if (!arranged.irregular.empty()) {
+    described.passed_over.push_back("the geometry, which is no regular grid: it has " +
+                                    arranged.irregular);
+  }
   return image;
 }
-
-ImageFileRole read_dicom_role(const Path& /*path*/) { return {}; }
 
 }  // namespace fovea

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "fovea/base/error.h"
+#include "fovea/io/dicom/dicom_series.h"
 #include "fovea/io/image/image_codecs.h"
 
 namespace fovea {
@@ -91,6 +92,9 @@ auto with_image_format(const Path& path, const Action& action) {
 }  // namespace
 
 Image read_image(const Path& path, const ImageReadOptions& options) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    return read_dicom_folder(path, options);
+  }
   return with_image_format(path, [&](const ImageFormat& format) {
     Image image = format.read(path, options);
     image.format = format.name;
@@ -99,6 +103,9 @@ Image read_image(const Path& path, const ImageReadOptions& options) {
 }
 
 ImageShape read_image_shape(const Path& path) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    return read_dicom_folder_shape(path);
+  }
   return with_image_format(path, [&](const ImageFormat& format) {
     const StoredShape shape = format.read_shape(path);
     require_within_limits(shape, 1);

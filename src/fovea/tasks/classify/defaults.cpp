@@ -46,7 +46,8 @@ bool is_head_ct(const Study& study) {
 /// From random weights, learned windows and their max head learn far more slowly than fixed ones.
 std::string suitable_window(const Study& study, bool from_trained_weights) {
   if (!all_images(study,
-                  [](const ImageFacts& f) { return f.dicom && f.dicom->modality == "CT"; })) {
+                  [](const ImageFacts& f) { return f.dicom && f.dicom->modality == "CT"; }) ||
+      all_images(study, [](const ImageFacts& f) { return colour_channels(f) > 1; })) {
     return "header";
   }
   return are_head_ct_labels(study.classes) && from_trained_weights ? "learned" : "fixed";

@@ -95,7 +95,8 @@ class ClassifyKind : public TaskKind {
     if (job.command == Command::predict) {
       check_predict_options(job, predict_, spec);
     }
-    return model_reader(job.command == Command::eval ? eval_columns(job) : predict_.columns, spec);
+    return model_reader(job.command == Command::eval ? eval_columns(job) : predict_.columns, spec,
+                        predict_.features);
   }
 
   void plan(const Job& job, const Fit& fit, const Plan& plan) override {

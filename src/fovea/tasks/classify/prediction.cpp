@@ -6,6 +6,7 @@
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/features/feature_writer.h"
+#include "fovea/tasks/classify/features/slices.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
@@ -54,7 +55,8 @@ void check_predict_options(const Job& job, const PredictOptions& options, const 
   }
 }
 
-std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& spec) {
+std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& spec,
+                                     bool as_slices) {
   if (!columns.classes.empty() && columns.classes != spec.classes) {
     throw InputError("--classes: the model's classes are {}", join_first(spec.classes, 20));
   }
@@ -65,10 +67,13 @@ std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& sp
                      join(spec.table.names(), ", "));
   }
   columns.classes = spec.classes;
-  return std::make_shared<LabelledImageReader>(
-      ReaderSettings{.columns = std::move(columns),
-                     .remembered = spec.columns,
-                     .multi_label = spec.architecture.multi_label});
+  ReaderSettings settings{.columns = std::move(columns),
+                          .remembered = spec.columns,
+                          .multi_label = spec.architecture.multi_label};
+  if (as_slices) {
+    return std::make_shared<SliceImageReader>(std::move(settings));
+  }
+  return std::make_shared<LabelledImageReader>(std::move(settings));
 }
 
 std::unique_ptr<PredictionWriter> prediction_writer(const Job& job, const Study& study,

@@ -22,8 +22,8 @@ void declare_options(OptionSet& options, PredictOptions& predict);
 void check_predict_options(const Job& job, const PredictOptions& options, const ModelSpec& spec);
 
 /// For `eval` and `predict`. The model's classes and features hold for every file; `columns` say
-/// where to find them.
-std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& spec);
+/// where to find them. `as_slices` is for a feature file.
+std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& spec, bool as_slices);
 
 /// Of a table or a feature file.
 std::unique_ptr<PredictionWriter> prediction_writer(const Job& job, const Study& study,

@@ -30,10 +30,10 @@ Study images_behind(const Study& study, const Indices& slices) {
   for (const std::int64_t slice : slices) {
     images.push_back(
         {.name = study[slice].name,
-         .images = {{kMainImage, {.path = study.reader<SliceReader>().image_file(study[slice])}}},
+         .images = {{kMainImage, study.reader<SliceReader>().image_source(study[slice])}},
          .detail = classify::Record()});
   }
-  return study_in_memory(std::make_shared<classify::LabelledImageReader>(), std::move(images));
+  return study_in_memory(std::make_shared<classify::SliceImageReader>(), std::move(images));
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ bool SeriesEnsemble::reads_stored(const SeriesModel& model, const Study& study) 
 
 Findings SeriesEnsemble::check(const Study& study, const Indices& indices) const {
   const std::vector<Series> series = series_of(study, indices);
-  Findings findings = tied_positions(study, series);
+  Findings findings = order_findings(study, indices);
   const auto& reader = study.reader<SliceReader>();
   const classify::FeatureFile* file = reader.first_file();
   if (file == nullptr) {
@@ -89,7 +89,7 @@ Findings SeriesEnsemble::check(const Study& study, const Indices& indices) const
     return findings;
   }
   const bool knows_images = std::ranges::none_of(
-      indices, [&](std::int64_t slice) { return reader.image_file(study[slice]).empty(); });
+      indices, [&](std::int64_t slice) { return reader.image_source(study[slice]).path.empty(); });
   for (const SeriesModel& model : members_) {
     if (!reads_stored(model, study)) {
       findings.push_back({FindingKind::unsuited,

@@ -135,7 +135,7 @@ class SeriesKind : public TaskKind {
                        views, stored);
     }
     network_.views = views;
-    append(plan.findings, tied_positions(study, series_of(study, study.all())));
+    append(plan.findings, order_findings(study, study.all()));
     plan.suggest_epochs(kSeriesEpochs);
     // Few series still make some ten steps an epoch.
     plan.options.suggest(

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "fovea/base/error.h"
@@ -108,7 +109,7 @@ Listing SliceReader::list_slices(const Path& source) {
   if (sources_.needs_features || is_hdf5_file(source)) {
     return {.cases = stored_slices(source), .subsets_yield = true};
   }
-  Listing images = LabelledImageReader::list_inputs({source});
+  Listing images = SliceImageReader::list_inputs({source});
   for (Case& slice : images.cases) {
     slice.as<Record>().all_unknown = true;
   }
@@ -120,9 +121,11 @@ void SliceReader::pair_labels(Listing& slices, std::size_t count) {
   Listing table = list_labels(sources_.labels, false);
   std::vector<classify::SliceInfo> known(slices.cases.size());
   std::ranges::transform(slices.cases, known.begin(), [&](const Case& slice) {
-    const Path file = image_file(slice);
+    const ImageSource source = image_source(slice);
     return classify::SliceInfo{.image = slice.name,
-                               .path = file.empty() ? "" : absolute_path(file).string()};
+                               .path = source.path.empty() ? ""
+                                                           : absolute_path(source.path).string() +
+                                                                 classify::frame_mark(source.row)};
   });
   const std::vector<std::string> names = names_of(table.cases);
   const auto found = classify::find_slices(known, names);
@@ -181,7 +184,7 @@ Listing SliceReader::list(const Path& data, bool is_validation) {
 
 Listing SliceReader::list_inputs(const std::vector<Path>& inputs) {
   if (std::ranges::none_of(inputs, is_hdf5_file)) {
-    return LabelledImageReader::list_inputs(inputs);
+    return SliceImageReader::list_inputs(inputs);
   }
   Listing listing;
   for (const Path& input : inputs) {
@@ -199,9 +202,17 @@ ReaderTraits SliceReader::traits() const {
 
 Image SliceReader::decode(const Case& listed, const std::string& role,
                           const ImageReadOptions& options) const {
-  const std::optional<std::int64_t> row = listed.images.at(role).row;
-  Image image = row ? Image{.pixels = files_[file_number(listed)]->features(*row).unsqueeze(3)}
-                    : Reader::decode(listed, role, options);
+  const std::int64_t row = listed.images.at(role).row.value_or(0);
+  Image image = stored(listed) != nullptr
+                    ? Image{.pixels = files_[file_number(listed)]->features(row).unsqueeze(3)}
+                    : SliceImageReader::decode(listed, role, options);
+  if (image.dicom && image.dicom->frame_positions.size() > 1) {
+    throw InputError(
+        "{}: it holds {} slices, which each need labels; give its folder, and --labels with rows "
+        "such as '{}'",
+        listed.file(role).string(), image.frames(),
+        listed.file(role).filename().string() + classify::frame_mark(0));
+  }
   require_place(listed.name, place(listed, image.dicom));
   return image;
 }
@@ -219,7 +230,13 @@ void SliceReader::read_labels(Study& study) {
     throw InputError("{}: it names no label", sources_.labels.string());
   }
   study.upstream = slice_model_.info.provenance;
+  std::map<Path, std::uint64_t> whole_contents;
   for (Case& slice : study.cases) {
+    if (stored(slice) == nullptr && image_source(slice).row) {
+      const auto [entry, is_new] = whole_contents.try_emplace(slice.file());
+      entry->second = is_new ? classify::whole_file_content(slice.file()) : entry->second;
+      slice.whole_content = entry->second;
+    }
     const classify::SlicePlace at = place(slice);
     slice.label_checksum =
         checksum(fmt::format("{} {}", at.series, at.position.value_or(0)), slice.label_checksum);
@@ -244,12 +261,17 @@ const classify::SliceInfo* SliceReader::stored(const Case& slice) const {
   const auto image = slice.images.find(kMainImage);
   const std::optional<std::int64_t> row =
       image == slice.images.end() ? std::nullopt : image->second.row;
-  return row ? &files_[file_number(slice)]->slices()[*row] : nullptr;
+  return row && file_number(slice) < files_.size() ? &files_[file_number(slice)]->slices()[*row]
+                                                   : nullptr;
 }
 
-Path SliceReader::image_file(const Case& slice) const {
-  const classify::SliceInfo* info = stored(slice);
-  return info != nullptr ? Path(info->path) : slice.images.empty() ? Path() : slice.file();
+ImageSource SliceReader::image_source(const Case& slice) const {
+  if (const classify::SliceInfo* info = stored(slice)) {
+    return {.path = info->path, .row = info->frame};
+  }
+  const auto image = slice.images.find(kMainImage);
+  return image == slice.images.end() ? ImageSource()
+                                     : ImageSource{image->second.path, image->second.row};
 }
 
 classify::SlicePlace SliceReader::place(const Case& slice,

@@ -5,9 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/features/feature_file.h"
-#include "fovea/tasks/classify/features/feature_writer.h"
+#include "fovea/tasks/classify/features/slices.h"
 
 namespace fovea::series {
 
@@ -22,10 +21,10 @@ struct SliceSources {
 
 /// Each case is a slice, and its whole is the series. One without labels is context.
 /// The "image" of a slice from a feature file is its features: float32 [1, views, features, 1].
-class SliceReader : public classify::LabelledImageReader {
+class SliceReader : public classify::SliceImageReader {
  public:
   explicit SliceReader(classify::ReaderSettings settings = {}, SliceSources sources = {})
-      : LabelledImageReader(std::move(settings)), sources_(std::move(sources)) {}
+      : SliceImageReader(std::move(settings)), sources_(std::move(sources)) {}
 
   /// A feature file, a folder of images or a table of them.
   Listing list(const Path& data, bool is_validation) override;
@@ -43,8 +42,8 @@ class SliceReader : public classify::LabelledImageReader {
   /// That of the feature files.
   const ModelFile& slice_model() const { return slice_model_; }
 
-  /// Empty for stored features that do not say where their image was.
-  Path image_file(const Case& slice) const;
+  /// Its file and frame. The path is empty for stored features that do not say where it was.
+  ImageSource image_source(const Case& slice) const;
   classify::SlicePlace place(const Case& slice) const;
 
  private:

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/io/image/no_data.h"
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/report_material.h"
 #include "fovea/tasks/series/ensemble.h"
@@ -29,6 +30,7 @@ at::Tensor feature_gradient(Network& network, const at::Tensor& stored, std::int
 void add_report_material(Material& material, const Illustration& run) {
   const Study& study = run.study;
   const std::vector<Series> series = series_of(study, run.indices);
+  const classify::SliceImageReader images;
   const auto explain = [&](classify::Mistake& mistake, std::int64_t slice) {
     const Series& members = *std::ranges::find_if(
         series, [&](const Series& one) { return std::ranges::count(one, slice) > 0; });
@@ -38,9 +40,11 @@ void add_report_material(Material& material, const Illustration& run) {
     card.note += fmt::format("; slice {} of {}", position + 1, members.size());
     const SeriesModel& model = dynamic_cast<const SeriesEnsemble&>(run.model_of(slice)).first();
     try {
-      const Image image = classify::explained_frame(
-          read_image(study.reader<SliceReader>().image_file(study[slice])),
-          *model.slice_classifier.spec);
+      const Case source{
+          .images = {{kMainImage, study.reader<SliceReader>().image_source(study[slice])}}};
+      Image decoded = images.decode(source, kMainImage, {});
+      set_aside_no_data(decoded);
+      const Image image = classify::explained_frame(decoded, *model.slice_classifier.spec);
       const at::Tensor weights = feature_gradient(*model.network, stored_features(study, members),
                                                   position, mistake.label);
       card.panels = classify::heat_panels(

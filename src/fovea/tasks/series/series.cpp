@@ -3,12 +3,37 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "fovea/base/error.h"
 #include "fovea/tasks/series/reader.h"
 
 namespace fovea::series {
+namespace {
+
+classify::StackedSlices stacks_with_context(const Study& study, const Indices& slices) {
+  const auto& reader = study.reader<SliceReader>();
+  std::vector<bool> chosen(study.cases.size());
+  for (const std::int64_t slice : slices) {
+    chosen[slice] = true;
+  }
+  Indices read;
+  for (std::int64_t slice = 0; slice < study.size(); ++slice) {
+    if (chosen[slice] || study[slice].use == CaseUse::context) {
+      read.push_back(slice);
+    }
+  }
+  classify::StackedSlices stacked = classify::stack_slices(study, read, [&](const Case& slice) {
+    classify::SlicePlace place = reader.place(slice);
+    require_place(slice.name, place);
+    return place;
+  });
+  std::erase_if(stacked.stacks, [&](const Series& members) {
+    return std::ranges::none_of(members, [&](std::int64_t slice) -> bool { return chosen[slice]; });
+  });
+  return stacked;
+}
+
+}  // namespace
 
 void require_place(const std::string& name, const classify::SlicePlace& place) {
   if (place.series.empty() || !place.position) {
@@ -20,38 +45,14 @@ void require_place(const std::string& name, const classify::SlicePlace& place) {
 }
 
 std::vector<Series> series_of(const Study& study, const Indices& slices) {
-  const auto& reader = study.reader<SliceReader>();
-  std::vector<bool> chosen(study.cases.size());
-  for (const std::int64_t slice : slices) {
-    chosen[slice] = true;
-  }
-  std::vector<Series> series;
-  std::vector<double> positions(study.cases.size());
-  std::unordered_map<std::string, std::size_t> numbers;
-  for (std::int64_t slice = 0; slice < study.size(); ++slice) {
-    if (chosen[slice] || study[slice].use == CaseUse::context) {
-      const classify::SlicePlace place = reader.place(study[slice]);
-      require_place(study[slice].name, place);
-      positions[slice] = place.position.value_or(0);
-      const auto [entry, is_new] = numbers.try_emplace(place.series, series.size());
-      (is_new ? series.emplace_back() : series[entry->second]).push_back(slice);
-    }
-  }
-  std::erase_if(series, [&](const Series& members) {
-    return std::ranges::none_of(members, [&](std::int64_t slice) -> bool { return chosen[slice]; });
-  });
-  for (Series& members : series) {
-    std::ranges::stable_sort(members, {}, [&](std::int64_t slice) {
-      return std::tie(positions[slice], study[slice].name);
-    });
-  }
-  return series;
+  return stacks_with_context(study, slices).stacks;
 }
 
-Findings tied_positions(const Study& study, const std::vector<Series>& series) {
+Findings order_findings(const Study& study, const Indices& slices) {
   const auto& reader = study.reader<SliceReader>();
-  Findings findings;
-  for (const Series& members : series) {
+  const classify::StackedSlices stacked = stacks_with_context(study, slices);
+  Findings findings = stacked.findings;
+  for (const Series& members : stacked.stacks) {
     const auto tied = std::ranges::adjacent_find(
         members, {}, [&](std::int64_t slice) { return reader.place(study[slice]).position; });
     if (tied != members.end()) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fovea/data/study/study.h"
-#include "fovea/tasks/classify/features/feature_writer.h"
+#include "fovea/tasks/classify/features/slices.h"
 
 namespace fovea::series {
 
@@ -17,10 +17,12 @@ using Series = Indices;
 void require_place(const std::string& name, const classify::SlicePlace& place);
 
 /// The series that those slices make up, with the study's slices that are their context.
+/// Each orientation and phase of a DICOM series is one of its own.
 std::vector<Series> series_of(const Study& study, const Indices& slices);
 
-/// A warning for each series in which two slices have one position.
-Findings tied_positions(const Study& study, const std::vector<Series>& series);
+/// A warning for each series of those slices that was split, or in which two slices have one
+/// position.
+Findings order_findings(const Study& study, const Indices& slices);
 
 /// Of slices from feature files: float32 [slices, views, features].
 at::Tensor stored_features(const Study& study, const Series& members);

@@ -24,6 +24,15 @@ ScaledPixels scaled_pixels(const Image& image, const Preprocessing& steps) {
   return scale_pixels(image, pixels, steps.value_range, steps.window == "header");
 }
 
+/// Windows are for monochrome DICOM, so each channel shows a colour image's whole scale.
+std::vector<Window> windows_for(const Image& image, const Preprocessing& steps) {
+  if (!image.dicom || colour_channels(image) == 1 || image.full_scale == 0) {
+    return steps.windows;
+  }
+  const Window whole{(image.full_scale + 1) / 2, image.full_scale + 1};
+  return std::vector(steps.windows.size(), whole);
+}
+
 /// Centred on a square that is filled with the top-left value.
 at::Tensor padded_to_square(const at::Tensor& pixels) {
   const std::int64_t height = pixels.size(0);
@@ -91,7 +100,7 @@ at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random*
   at::Tensor square = random != nullptr ? augmented_square(scaled, steps, *random)
                                         : plain_square(scaled.pixels, steps);
   if (steps.window == "fixed") {
-    square = apply_windows(square, steps.windows, image.dicom);
+    square = apply_windows(square, windows_for(image, steps), image.dicom);
   }
   // ATen's copy starts a new loop for each pixel, which takes longer than the resizing.
   square = square.size(2) == 1 && steps.channels == 3

@@ -51,6 +51,12 @@ void write_slice_columns(Hdf5Writer& writer, const std::vector<SliceInfo>& slice
   std::ranges::transform(slices, contents.begin(),
                          [](const SliceInfo& slice) { return slice.content.value_or(0); });
   writer.write("content", checksum_tensor(contents));
+  std::vector<std::int64_t> frames(slices.size());
+  std::ranges::transform(slices, frames.begin(),
+                         [](const SliceInfo& slice) { return slice.frame.value_or(-1); });
+  if (std::ranges::any_of(frames, [](std::int64_t frame) { return frame >= 0; })) {
+    writer.write("frame", at::tensor(frames, at::kLong));
+  }
 }
 
 std::vector<SliceInfo> read_slice_columns(const Hdf5Reader& reader, std::int64_t count,
@@ -90,6 +96,14 @@ std::vector<SliceInfo> read_slice_columns(const Hdf5Reader& reader, std::int64_t
     require_count("content", std::ssize(contents));
     for (std::int64_t row = 0; row < count; ++row) {
       slices[row].content = contents[row];
+    }
+  }
+  if (reader.has("frame")) {
+    const at::Tensor frames = reader.read("frame", at::kLong).contiguous();
+    require_count("frame", frames.numel());
+    for (std::int64_t row = 0; row < count; ++row) {
+      const std::int64_t frame = frames.const_data_ptr<std::int64_t>()[row];
+      slices[row].frame = frame >= 0 ? std::optional(frame) : std::nullopt;
     }
   }
   return slices;

@@ -31,6 +31,8 @@ struct SliceInfo {
   std::optional<Subset> subset;
   /// As Case::content. Format version 1 has none.
   std::optional<std::uint64_t> content;
+  /// Which of its file's frames it is, if those are slices.
+  std::optional<std::int64_t> frame;
 };
 
 /// For each of `names`, as a table writes them, the one slice that it means; else empty.

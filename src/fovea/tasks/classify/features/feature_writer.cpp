@@ -7,6 +7,7 @@
 
 #include "fovea/data/study/split/split_file.h"
 #include "fovea/tasks/classify/features/feature_file.h"
+#include "fovea/tasks/classify/features/slices.h"
 #include "fovea/tasks/classify/model/classifier.h"
 #include "fovea/tasks/classify/scores/prediction_writer.h"
 
@@ -45,7 +46,8 @@ void make_relative(std::vector<SliceInfo>& slices, const Path& home) {
   for (SliceInfo& slice : slices) {
     const Path file = slice.path;
     if (const Path name = slice.image; name.is_absolute() || *name.begin() == "..") {
-      slice.image = file.lexically_relative(images.parent_path()).generic_string();
+      slice.image =
+          file.lexically_relative(images.parent_path()).generic_string() + frame_mark(slice.frame);
     }
     slice.path = share_a_folder ? file.lexically_relative(home).generic_string() : "";
   }
@@ -80,6 +82,29 @@ void take_run_split(std::vector<SliceInfo>& slices, const ModelFile& model) {
   }
 }
 
+/// The slice model's run knew an enhanced file as one sample, so its frames share its subset.
+void take_run_split_by_file(std::vector<SliceInfo>& slices, const ModelFile& model) {
+  std::vector<SliceInfo> files;
+  std::vector<std::size_t> file_numbers;
+  for (const SliceInfo& slice : slices) {
+    if (!slice.frame) {
+      files.push_back(slice);
+    } else if (files.empty() || files.back().path != slice.path) {
+      files.push_back(
+          {.image = slice.image.substr(0, slice.image.size() - frame_mark(slice.frame).size()),
+           .path = slice.path,
+           .content = whole_file_content(slice.path)});
+    }
+    file_numbers.push_back(files.size() - 1);
+  }
+  take_run_split(files, model);
+  for (std::size_t slice = 0; slice < slices.size(); ++slice) {
+    slices[slice].subset = files[file_numbers[slice]].subset;
+  }
+}
+
+SlicePlace place_of_input(const Case& slice) { return place_of(slice, slice.facts().dicom); }
+
 class FeatureWriter : public PredictionWriter {
  public:
   FeatureWriter(const Path& path, const Study& study, const ModelFile& model, std::int64_t seed)
@@ -87,26 +112,35 @@ class FeatureWriter : public PredictionWriter {
         study_(study),
         model_(model),
         seed_(seed),
-        writer_(path) {}
+        writer_(path),
+        stack_numbers_(study.cases.size()) {
+    StackedSlices stacked = stack_slices(study, study.all(), place_of_input);
+    for (std::size_t stack = 0; stack < stacked.stacks.size(); ++stack) {
+      for (const std::int64_t slice : stacked.stacks[stack]) {
+        stack_numbers_[slice] = std::to_string(stack + 1);
+      }
+    }
+    findings_ = std::move(stacked.findings);
+  }
 
   void add(std::int64_t index, const Fields& predicted) override {
     const Case& slice = study_[index];
-    const SlicePlace place = place_of(slice, slice.facts().dicom);
     slices_.push_back({.image = slice.name,
                        .path = absolute_path(slice.file()).string(),
-                       .series = series_(place.series),
+                       .series = stack_numbers_[index],
                        .patient = patients_(slice.patient),
-                       .position = place.position,
-                       .content = slice.content});
+                       .position = place_of_input(slice).position,
+                       .content = slice.content,
+                       .frame = slice.images.at(kMainImage).row});
     writer_.append("features", predicted[kFeatures].unsqueeze(0));
   }
 
   Json commit() override {
-    take_run_split(slices_, model_);
+    take_run_split_by_file(slices_, model_);
     make_relative(slices_, home_);
     write_feature_columns(writer_, slices_, model_, seed_);
     writer_.commit();
-    return Json::object();
+    return {{"findings", to_json(findings_)}};
   }
 
  private:
@@ -116,18 +150,13 @@ class FeatureWriter : public PredictionWriter {
   std::int64_t seed_;
   Hdf5Writer writer_;
   std::vector<SliceInfo> slices_;
-  Numbering series_;
+  /// Of each case; empty without a series.
+  std::vector<std::string> stack_numbers_;
+  Findings findings_;
   Numbering patients_;
 };
 
 }  // namespace
-
-SlicePlace place_of(const Case& slice, const std::optional<DicomInfo>& header) {
-  const Record& record = record_of(slice);
-  const DicomInfo known = header.value_or(DicomInfo());
-  return {record.series.empty() ? known.series : slice.patient + "\n" + record.series,
-          record.position ? record.position : known.position};
-}
 
 std::unique_ptr<PredictionWriter> feature_writer(const Path& path, const Study& study,
                                                  const ModelFile& model, std::int64_t seed) {
