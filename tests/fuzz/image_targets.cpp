@@ -1,7 +1,9 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
+#include "fovea/data/transform/intensity.h"
 #include "fovea/io/dicom/dicom_data_set.h"
+#include "fovea/io/dicom/dicom_mask.h"
 #include "fovea/io/dicom/dicom_writer.h"
 #include "fovea/io/image/image.h"
 #include "fovea/io/image/image_codecs.h"
@@ -13,17 +15,26 @@ namespace {
 
 using namespace std::string_literals;
 
-// Only the wanted format gets through: the others' decoders are libraries.
-void fuzz_image(std::string_view input, const Path& folder, bool is_wanted) {
-  if (!is_wanted) {
-    throw InputError("{}: another format", folder.string());
-  }
-  const Path path = place_input(folder / "input", input);
+void read_as_promised(const Path& path) {
   const ImageShape shape = read_image_shape(path);
   const Image image = read_image(path);
   require_promise(
       image.pixels.sizes().equals({shape.frames, shape.height, shape.width, shape.channels}),
       "the pixels have the shape that the header gave");
+  const std::optional<Geometry>& geometry = image.described.place.geometry;
+  require_promise(!geometry || geometry->is_sound(), "a geometry is sound");
+  if (image.dicom && !image.dicom->window_curve.empty()) {
+    const at::Tensor shown = display_values(image, 1);
+    require_promise(!(shown.lt(0) | shown.gt(1)).any().item<bool>(), "a curve stays in 0 to 1");
+  }
+}
+
+// Only the wanted format gets through: the others' decoders are libraries.
+void fuzz_image(std::string_view input, const Path& folder, bool is_wanted) {
+  if (!is_wanted) {
+    throw InputError("{}: another format", folder.string());
+  }
+  read_as_promised(place_input(folder / "input", input));
 }
 
 std::string seed_tag(DicomTag tag) { return little_endian(tag >> 16U, 2) + little_endian(tag, 2); }
@@ -70,7 +81,57 @@ std::string seed_jpeg() {
          "\xFF\xDA\0\x08\1\1\0\1\0\0\x0F\xFF\xD9"s;
 }
 
-std::vector<std::string> dicom_seeds(const Path& folder) {
+// An input with this mark stands for a folder, with a file on each side of it.
+constexpr std::string_view kNextFile = "NEXTFILE";
+
+std::string seed_position(int slice) {
+  return seed_element(0x00200032, fmt::format("0\\0\\{} ", slice));
+}
+
+std::string seed_plane() {
+  return seed_element(0x00200037, R"(1\0\0\0\1\0 )") + seed_element(0x00280030, R"(1\1 )");
+}
+
+std::string seed_class(const std::string& end) {
+  return seed_syntax("") + seed_element(0x00080016, "1.2.840.10008.5.1.4.1.1." + end);
+}
+
+std::vector<std::string> dicom_volume_seeds() {
+  const std::string pixels = seed_element(kDicomPixels, std::string(8, 1));
+  const auto slice = [&](int position, const std::string& more) {
+    return seed_class("2") + more + seed_position(position) + seed_plane() +
+           seed_layout("MONOCHROME2 ", 1, 16) + seed_element(0x00280120, "\1\1") + pixels;
+  };
+  const auto frame = [](int position, int time) {
+    return seed_sequence(0x00209111, {seed_element(0x00209128, little_endian(time, 4))}) +
+           seed_sequence(0x00209113, {seed_position(position)}) +
+           seed_sequence(0x0062000A, {seed_element(0x0062000B, little_endian(time, 2))});
+  };
+  const std::string frames = seed_plane() + seed_sequence(0x52009230, {frame(1, 1), frame(0, 1),
+                                                                       frame(1, 2), frame(0, 2)});
+  const auto segment = [](int number) {
+    return seed_element(0x00620004, little_endian(number, 2)) + seed_element(0x00620005, "r\xE9");
+  };
+  const std::string contour = seed_element(0x30060042, "CLOSED_PLANAR ") +
+                              seed_element(0x30060050, R"(0\0\1\3\0\1\2\3\1 )");
+  const std::string next(kNextFile);
+  return {
+      slice(2, "") + next + slice(0, seed_element(0x00281053, "2 ")) + next + slice(1, "") + next +
+          slice(1, seed_element(0x00080008, "LOCALIZER ")) + next + seed_class("88.11"),
+      seed_class("2.1") + seed_layout("MONOCHROME2 ", 1, 8, 4) + frames +
+          seed_element(kDicomPixels, std::string(16, 1)),
+      slice(0, seed_sequence(0x00283010, {seed_table(0x00283002, 0x00283006)})),
+      slice(0, seed_element(0x00281050, "9 ") + seed_element(0x00281051, "4 ") +
+                   seed_element(0x00281056, "SIGMOID ") + seed_element(0x20500020, "INVERSE ")),
+      seed_class("66.4") + seed_layout("MONOCHROME2 ", 1, 1, 4) +
+          seed_element(0x00620001, "BINARY") + seed_sequence(0x00620002, {segment(1), segment(2)}) +
+          frames + seed_element(kDicomPixels, "ab"),
+      seed_class("481.3") + seed_sequence(0x30060020, {seed_element(0x30060022, "1 ")}) +
+          seed_sequence(0x30060039,
+                        {seed_sequence(0x30060040, {contour}) + seed_element(0x30060084, "1 ")})};
+}
+
+std::vector<std::string> dicom_image_seeds(const Path& folder) {
   write_ct_slice(folder / "input", at::arange(6).view({2, 3}), {.patient_id = "p"});
   const auto pixels = [](int bytes) { return seed_element(kDicomPixels, std::string(bytes, 1)); };
   const std::string grey = seed_layout("MONOCHROME2 ", 1, 8);
@@ -97,8 +158,37 @@ std::vector<std::string> dicom_seeds(const Path& folder) {
           seed_syntax(".4.70") + grey + seed_sequence(kDicomPixels, {"", seed_jpeg()})};
 }
 
+std::vector<std::string> dicom_seeds(const Path& folder) {
+  std::vector<std::string> seeds = dicom_image_seeds(folder);
+  std::ranges::move(dicom_volume_seeds(), std::back_inserter(seeds));
+  return seeds;
+}
+
+void fuzz_dicom_folder(std::string_view input, const Path& series) {
+  std::filesystem::remove_all(series);
+  std::filesystem::create_directory(series);
+  for (std::size_t start = 0; start <= input.size();) {
+    const std::size_t end = std::min(input.find(kNextFile, start), input.size());
+    place_input(series / std::to_string(start), input.substr(start, end - start));
+    start = end + kNextFile.size();
+  }
+  read_as_promised(series);
+}
+
 void fuzz_dicom(std::string_view input, const Path& folder) {
-  fuzz_image(input, folder, starts_like_dicom(input));
+  if (input.find(kNextFile) != std::string_view::npos) {
+    return fuzz_dicom_folder(input, folder / "series");
+  }
+  const Path path = place_input(folder / "input", input);
+  if (!is_dicom_mask(path)) {
+    return fuzz_image(input, folder, starts_like_dicom(input));
+  }
+  const Geometry axial{.steps = {{{-1, 0, 0}, {0, -1, 0}, {0, 0, 1}}}, .is_anatomical = true};
+  const Mask mask = read_dicom_mask(path, VoxelGrid{3, 4, 5, {axial}});
+  require_promise(mask.labels.sizes().equals({3, 4, 5}), "a mask has its scan's shape");
+  if (!image_file_role(path).other_kind.ends_with("without an image")) {
+    read_dicom_mask(path, std::nullopt);
+  }
 }
 
 // Of 4 x 2 pixels. `table` is the palette or the masks.

@@ -4,8 +4,9 @@ import io
 
 import numpy as np
 import pytest
+from imagecodecs import jpeg8_encode, jpegls_encode
 from PIL import Image
-from pydicom import uid
+from pydicom import dcmwrite, uid
 from pydicom.encaps import encapsulate
 from support.dicom import data_set, dicom, save
 from support.images import assert_decoded, decode, noise, pydicom_values
@@ -133,3 +134,22 @@ def test_headers_that_contradict_their_pixels_are_refused(tmp_path):
     paths = [save(data, tmp_path / str(index)) for index, data in enumerate(kinds.values())]
     for cause, path, image in zip(kinds, paths, decode(paths), strict=True):
         assert image.error.startswith(f"{path}: ") and cause in image.error
+
+
+def test_overlay_bits_are_dropped_from_lossless_streams(tmp_path):
+    frames = WORDS[..., 0]
+    streams = {
+        uid.JPEGLosslessSV1: [jpeg8_encode(f, lossless=True, bitspersample=16) for f in frames],
+        uid.JPEGLSLossless: [jpegls_encode(frame) for frame in frames],
+        uid.JPEG2000Lossless: [encoded(frame, "JPEG2000") for frame in frames],
+    }
+    kinds = {name: compressed(dicom(WORDS, bits=12), name, data) for name, data in streams.items()}
+    kinds[uid.JPEG2000Lossless].add_new(0x60000100, "US", 16)
+    assert_decoded({save(data, tmp_path / name): WORDS % 4096 for name, data in kinds.items()})
+
+
+def test_big_endian_without_a_preamble(tmp_path):
+    data = dicom(WORDS.astype(">u2"))
+    del data.file_meta
+    dcmwrite(tmp_path / "IM1", data, implicit_vr=False, little_endian=False, force_encoding=True)
+    assert_decoded({tmp_path / "IM1": WORDS})
