@@ -10,6 +10,7 @@ import pytest
 import tifffile
 from PIL import Image
 from support.classify_data import read_probabilities, read_rows, write_noise, write_table
+from support.dicom import dicom, save
 from support.program import FOVEA, run
 
 BRIEF = ["--steps", 2, "--threads", 1]
@@ -140,6 +141,26 @@ def test_series_from_dicom_files_and_from_ordered_slices(tmp_path):
         row["prediction"] for row in read_rows(out)
     ]
     assert "it has no position" in mixed["refused"]
+
+
+def test_dicom_display_rules_reach_the_library(study, tmp_path):
+    values = np.arange(400, dtype=np.uint16).reshape(1, 20, 20, 1)
+    rules = [
+        {"WindowCenter": 200, "WindowWidth": 90, "VOILUTFunction": "SIGMOID"},
+        {"PresentationLUTShape": "INVERSE", "RescaleSlope": 2},
+    ]
+    files = [dicom(values, **fields) for fields in rules]
+    files[1].add_new("PixelPaddingValue", "US", 399)
+    paths = [save(data, tmp_path / f"{index}.dcm") for index, data in enumerate(files)]
+    table = write_table(
+        tmp_path / "t.csv", ["image", "age", "site"], [[p, 3, "Arm"] for p in paths]
+    )
+    model = study / "run/last.safetensors"
+    run("predict", model, table, "--out", tmp_path / "p.csv")
+    (answer,) = ask(model, [{"images": paths, "columns": 2 * [{"age": "3", "site": "Arm"}]}])
+    np.testing.assert_allclose(
+        probabilities(answer), read_probabilities(tmp_path / "p.csv"), atol=1e-6
+    )
 
 
 def test_enlarger_keeps_each_type_and_its_channels(tmp_path):

@@ -63,7 +63,7 @@ def test_header_rules(tmp_path):
     padded[0, 0, :2], filled[0, 0, :2] = -32768, signed.ravel()[2:].min()
     padded = dicom(padded)
     padded.add_new("PixelPaddingValue", "SS", -32768)
-    few_bits = dicom((STORED % 64).astype(np.uint8), bits=6, WindowCenter=30, WindowWidth=20)
+    few_bits = dicom((STORED % 16).astype(np.uint8), bits=4, WindowCenter=7, WindowWidth=9)
     pairs = {
         "sigmoid": by_pydicom(dicom(STORED, **sigmoid), 0, 65535),
         "inverted sigmoid": by_pydicom(dicom(STORED, "MONOCHROME1", **sigmoid), 0, 65535, True),
@@ -76,7 +76,7 @@ def test_header_rules(tmp_path):
         "inverted signed table": by_pydicom(
             dicom(signed, "MONOCHROME1", VOILUTSequence=voi_table(-300, "SS")), 0, 4095, True
         ),
-        "few bits": by_pydicom(few_bits, 0, 63),
+        "few bits": by_pydicom(few_bits, 0, 15),
         "rgb": (dicom(colours, "RGB", **WINDOW), dicom(colours, "RGB")),
         "palette": (
             dicom(colours[..., :1], "PALETTE COLOR", **palette, **WINDOW),

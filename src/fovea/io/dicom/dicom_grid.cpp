@@ -97,11 +97,11 @@ std::optional<Geometry> slice_geometry(const SlicePose& pose) {
   }
   const auto [across, down] = *pose.spacing;
   if (!pose.is_placed()) {
-    return geometry_of_spacing({across, down, pose.depth});
+    return geometry_of_spacing({across, down, pose.depth.value_or(1)});
   }
   return Geometry{.steps = {between_lps_and_ras(times((*pose.plane)[0], across)),
                             between_lps_and_ras(times((*pose.plane)[1], down)),
-                            between_lps_and_ras(times(pose.normal(), pose.depth))},
+                            between_lps_and_ras(times(pose.normal(), pose.depth.value_or(1)))},
                   .origin = between_lps_and_ras(*pose.corner),
                   .is_anatomical = true};
 }

@@ -49,9 +49,9 @@ VoxelGrid grid_of_frames(const std::vector<SlicePose>& poses, const FrameLayout&
     step = gap > kSamePosition ? std::min(step, gap) : step;
   }
   // The stated step may be a thickness, so it counts only where it divides the gaps.
-  const double parts = std::round(step / lowest.depth);
-  if (parts > 1 && std::abs((step / lowest.depth) - parts) < 0.01) {
-    step /= parts;
+  const double parts = lowest.depth ? step / *lowest.depth : 1;
+  if (parts > 1.5 && std::abs(parts - std::round(parts)) < 0.01) {
+    step /= std::round(parts);
   }
   const double gaps = span > kSamePosition ? std::round(span / step) : 0;
   if (gaps >= kMostOwnSlices) {

@@ -40,7 +40,7 @@ struct SlicePose {
   /// From one column to the next, and from one row to the next.
   std::optional<std::array<double, 2>> spacing;
   /// The step that the header states, for a slice without neighbours.
-  double depth = 1;
+  std::optional<double> depth;
 
   bool is_placed() const { return plane && corner; }
   /// Of unit length.

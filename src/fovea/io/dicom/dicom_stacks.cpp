@@ -207,10 +207,10 @@ bool are_evenly_spaced(const std::vector<double>& positions) {
     return true;
   }
   // Some scanners round positions to a tenth of a millimetre.
-  constexpr double kRounding = 0.06;
+  constexpr double kRounding = 0.1;
   const double step =
       (positions.back() - positions.front()) / static_cast<double>(positions.size() - 1);
-  const double slack = std::min(0.1 * step, std::max(0.01 * step, kRounding));
+  const double slack = std::min(0.15 * step, std::max(0.01 * step, kRounding));
   for (std::size_t index = 0; index < positions.size(); ++index) {
     if (std::abs(positions[index] - positions[0] - (step * static_cast<double>(index))) > slack) {
       return false;
