@@ -79,6 +79,8 @@ def test_values_that_pydicom_leaves_to_its_caller(tmp_path):
 
     mask = WORDS % 2
     packed = np.packbits(mask, bitorder="little").tobytes()
+    narrow = noise(4, 3, 3, 1, high=2)
+    padded = np.packbits(narrow.reshape(4, -1), axis=1, bitorder="little").tobytes()
     frames = [encoded(frame, "JPEG", keep_rgb=True) for frame in COLOURS]
     kinds = {
         "shared": (dicom(WORDS, SharedFunctionalGroupsSequence=[rescale(2)]), WORDS * 2.0 - 5),
@@ -88,6 +90,10 @@ def test_values_that_pydicom_leaves_to_its_caller(tmp_path):
         ),
         "high bits": (dicom(WORDS, bits=12, HighBit=15), WORDS >> 4),
         "one bit": (dicom(mask, bits=1, BitsAllocated=1, PixelData=packed), mask * 255),
+        "one bit, frames on whole bytes": (
+            dicom(narrow, bits=1, BitsAllocated=1, PixelData=padded),
+            narrow * 255,
+        ),
         "rgb jpeg": (
             compressed(dicom(COLOURS, "RGB"), uid.JPEGBaseline8Bit, frames, 2),
             np.stack([Image.open(io.BytesIO(frame)) for frame in frames]),

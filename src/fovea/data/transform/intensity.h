@@ -59,7 +59,8 @@ ValueRange range_for(const std::optional<DicomInfo>& header, const Window& windo
 /// `given` ({}, {high} or {low, high}) within its scope, else the full scale, else nothing.
 std::optional<ValueRange> stated_range(const Image& image, const std::vector<double>& given,
                                        RangeScope scope);
-/// The header's window, else the full scale, else the extremes of `pixels`, which are the image's.
+/// A monochrome header's window, else the full scale, else the extremes of `pixels`, which are the
+/// image's. display_values() and scale_pixels() follow the window's curve too.
 ValueRange viewer_range(const Image& image, const at::Tensor& pixels);
 
 /// float32, clipped to 0 for black and 1 for white.

@@ -48,7 +48,7 @@ void require_known_dicom_colours(const DicomPixelFormat& format) {
                      name == "YBR_RCT" || name == "YBR_ICT";
   if ((!one || format.layout.samples != 1) && (!three || format.layout.samples != 3)) {
     throw InputError(
-        "found the photometric interpretation {:?} with {} samples a pixel; expected "
+        "unsupported: found the photometric interpretation {:?} with {} samples a pixel; expected "
         "MONOCHROME1, MONOCHROME2 or PALETTE COLOR with 1, or RGB or YBR_FULL with 3",
         name.substr(0, 16), format.layout.samples);
   }
@@ -136,7 +136,8 @@ DicomFrames::Coding DicomFrames::coding_of(const std::string& syntax) {
     return Coding::jpeg_2000;
   }
   throw InputError(
-      "found pixels compressed in the transfer syntax {:?}; expected RLE, JPEG, JPEG-LS or "
+      "unsupported: found pixels compressed in the transfer syntax {:?}; expected RLE, JPEG, "
+      "JPEG-LS or "
       "JPEG 2000",
       syntax.substr(0, 64));
 }
@@ -149,7 +150,16 @@ void DicomFrames::check_plain_size() {
   // Programs that decompress a file often leave this name on full chroma.
   subsampled_ =
       format_.photometric == "YBR_FULL_422" && layout.width % 2 == 0 && found * 8 < sample_bits * 3;
-  const std::int64_t needed = (sample_bits * (subsampled_ ? 2 : layout.samples) + 7) / 8;
+  frame_words_ = layout.height * layout.width * (subsampled_ ? 2 : layout.samples);
+  const std::int64_t needed = (format_.frames * frame_words_ * format_.bits_allocated + 7) / 8;
+  // Against the standard, some programs start each frame of single bits at a whole byte.
+  if (const std::int64_t frame_bytes = (frame_words_ + 7) / 8;
+      format_.bits_allocated == 1 && found > needed + needed % 2 &&
+      (found + 1) / 2 == (format_.frames * frame_bytes + 1) / 2 &&
+      found >= format_.frames * frame_bytes) {
+    frame_words_ = 8 * frame_bytes;
+    return;
+  }
   // Room for one more frame means that the header is not this image's.
   if (found < needed || found > needed + std::max<std::int64_t>(needed / format_.frames - 1, 1)) {
     throw InputError("truncated or damaged DICOM: the header declares {} bytes of pixels; found {}",
@@ -172,14 +182,14 @@ void DicomFrames::find_compressed_frames() {
                      fragments_.size());
   }
   if (format_.is_float || format_.bits_allocated == 1) {
-    throw InputError("compressed pixels of one bit or of floating point are not supported");
+    throw InputError("compressed pixels of one bit or of floating point are unsupported");
   }
 }
 
 void DicomFrames::load(std::int64_t frame) {
   const FrameLayout& layout = format_.layout;
   if (coding_ == Coding::plain) {
-    first_word_ = frame * layout.height * layout.width * (subsampled_ ? 2 : layout.samples);
+    first_word_ = frame * frame_words_;
     return;
   }
   std::string bytes;

@@ -65,6 +65,8 @@ class DicomFrames {
   /// Two pixels share their chroma, in the order Y Y Cb Cr.
   bool subsampled_ = false;
   std::vector<std::vector<std::string_view>> fragments_;
+  /// From one uncompressed frame to the next.
+  std::int64_t frame_words_ = 0;
   std::int64_t first_word_ = 0;
   std::string unpacked_;
   DecodedFrame decoded_;

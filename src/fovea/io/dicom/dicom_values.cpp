@@ -63,7 +63,8 @@ DicomTable read_dicom_table(const DicomDataSet& data, DicomTag descriptor, Dicom
   const std::size_t count = declared == 0 ? 1 << 16 : declared;
   const std::int64_t bits = data.word(descriptor, 2).value_or(0);
   if (element == nullptr || element->value.size() < (bits == 8 ? count : 2 * count)) {
-    throw InputError("a DICOM lookup table is absent, incomplete or segmented");
+    throw InputError(
+        "a DICOM lookup table is absent or incomplete, or segmented, which is unsupported");
   }
   const std::int64_t first = data.word(descriptor, 1).value_or(0);
   DicomTable table{is_signed ? static_cast<std::int16_t>(first) : first,
