@@ -48,7 +48,7 @@ void require_known_dicom_colours(const DicomPixelFormat& format) {
                      name == "YBR_RCT" || name == "YBR_ICT";
   if ((!one || format.layout.samples != 1) && (!three || format.layout.samples != 3)) {
     throw InputError(
-        "found the photometric interpretation {:?} with {} samples a pixel; expected "
+        "unsupported: found the photometric interpretation {:?} with {} samples a pixel; expected "
         "MONOCHROME1, MONOCHROME2 or PALETTE COLOR with 1, or RGB or YBR_FULL with 3",
         name.substr(0, 16), format.layout.samples);
   }
@@ -59,7 +59,20 @@ bool starts_compressed_frame(std::string_view fragment) {
          fragment.starts_with(std::string_view("\0\0\0\x0cjP  ", 8));
 }
 
+bool declares_overlay_in_pixels(const DicomDataSet& data) {
+  for (DicomTag bits_tag = 0x60000100; bits_tag <= 0x601E0100; bits_tag += 0x00020000) {
+    if (data.word(bits_tag).value_or(1) > 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool has_dicom_pixels(const DicomDataSet& data) {
+  return data.has_any(kDicomFloatPixels, kDicomPixels);
+}
 
 DicomPixelFormat dicom_pixel_format(const DicomDataSet& data) {
   const DicomElement& pixels = dicom_pixel_element(data);
@@ -97,6 +110,10 @@ DicomFrames::DicomFrames(const DicomFile& file, const DicomPixelFormat& format)
       pixels_(dicom_pixel_element(file.data())) {
   if (pixels_.delimited) {
     coding_ = coding_of(file.syntax());
+    // A lossy stream may overshoot the declared bits, and JPEG 2000's own precision overrules them.
+    const std::string& syntax = file.syntax();
+    may_hold_overlay_ = syntax.ends_with(".57") || syntax.ends_with(".70") ||
+                        syntax.ends_with(".80") || declares_overlay_in_pixels(file.data());
     find_compressed_frames();
   } else {
     check_plain_size();
@@ -119,7 +136,8 @@ DicomFrames::Coding DicomFrames::coding_of(const std::string& syntax) {
     return Coding::jpeg_2000;
   }
   throw InputError(
-      "found pixels compressed in the transfer syntax {:?}; expected RLE, JPEG, JPEG-LS or "
+      "unsupported: found pixels compressed in the transfer syntax {:?}; expected RLE, JPEG, "
+      "JPEG-LS or "
       "JPEG 2000",
       syntax.substr(0, 64));
 }
@@ -132,7 +150,16 @@ void DicomFrames::check_plain_size() {
   // Programs that decompress a file often leave this name on full chroma.
   subsampled_ =
       format_.photometric == "YBR_FULL_422" && layout.width % 2 == 0 && found * 8 < sample_bits * 3;
-  const std::int64_t needed = (sample_bits * (subsampled_ ? 2 : layout.samples) + 7) / 8;
+  frame_words_ = layout.height * layout.width * (subsampled_ ? 2 : layout.samples);
+  const std::int64_t needed = (format_.frames * frame_words_ * format_.bits_allocated + 7) / 8;
+  // Against the standard, some programs start each frame of single bits at a whole byte.
+  if (const std::int64_t frame_bytes = (frame_words_ + 7) / 8;
+      format_.bits_allocated == 1 && found > needed + needed % 2 &&
+      (found + 1) / 2 == (format_.frames * frame_bytes + 1) / 2 &&
+      found >= format_.frames * frame_bytes) {
+    frame_words_ = 8 * frame_bytes;
+    return;
+  }
   // Room for one more frame means that the header is not this image's.
   if (found < needed || found > needed + std::max<std::int64_t>(needed / format_.frames - 1, 1)) {
     throw InputError("truncated or damaged DICOM: the header declares {} bytes of pixels; found {}",
@@ -155,14 +182,14 @@ void DicomFrames::find_compressed_frames() {
                      fragments_.size());
   }
   if (format_.is_float || format_.bits_allocated == 1) {
-    throw InputError("compressed pixels of one bit or of floating point are not supported");
+    throw InputError("compressed pixels of one bit or of floating point are unsupported");
   }
 }
 
 void DicomFrames::load(std::int64_t frame) {
   const FrameLayout& layout = format_.layout;
   if (coding_ == Coding::plain) {
-    first_word_ = frame * layout.height * layout.width * (subsampled_ ? 2 : layout.samples);
+    first_word_ = frame * frame_words_;
     return;
   }
   std::string bytes;
@@ -197,7 +224,9 @@ void DicomFrames::decode(std::string_view bytes) {
   // Only JPEG 2000 knows about signs. The others hold the header's bits in a field that may be
   // wider.
   const bool header_has_sign = format_.is_signed && coding_ != Coding::jpeg_2000;
-  format_.bits_stored = header_has_sign ? std::min(declared_bits_, decoded_.bits) : decoded_.bits;
+  format_.bits_stored = header_has_sign || may_hold_overlay_
+                            ? std::min(declared_bits_, decoded_.bits)
+                            : decoded_.bits;
   format_.shift = 0;
   format_.planar = decoded_.planar;
 }
