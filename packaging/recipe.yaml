@@ -29,6 +29,7 @@ requirements:
     - libjpeg-turbo 3.*
     - libpng 1.*
     - libtiff 4.*
+    - giflib 5.*
     - openjpeg 2.*
     - charls 2.*
     - libdeflate 1.*

@@ -10,7 +10,7 @@ namespace fovea {
 std::span<const FuzzTarget* const> fuzz_targets() {
   static constexpr std::array targets{&kPickleTarget, &kSafetensorsTarget, &kCheckpointTarget,
                                       &kTableTarget,  &kBoxesTarget,       &kSplitTarget,
-                                      &kDicomTarget,  &kBmpTarget};
+                                      &kDicomTarget,  &kBmpTarget,         &kTiffTarget};
   return targets;
 }
 

@@ -26,6 +26,7 @@ extern const FuzzTarget kBoxesTarget;
 extern const FuzzTarget kSplitTarget;
 extern const FuzzTarget kDicomTarget;
 extern const FuzzTarget kBmpTarget;
+extern const FuzzTarget kTiffTarget;
 
 std::span<const FuzzTarget* const> fuzz_targets();
 

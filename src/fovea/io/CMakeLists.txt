@@ -4,11 +4,14 @@ fovea_codecs(io TORCH SOURCES
   boxes/box_xml.cpp boxes/yolo_yaml.cpp
   dicom/inflate.cpp dicom/jpeg_2000.cpp dicom/jpeg_ls.cpp
   hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_writer.cpp
-  image/jpeg.cpp image/png.cpp image/tiff_file.cpp image/tiff_reader.cpp image/tiff_writer.cpp
+  image/gif.cpp image/jpeg.cpp image/png.cpp
+  tiff/geotiff.cpp tiff/ome_set.cpp tiff/ome_xml.cpp tiff/tiff_decoder.cpp tiff/tiff_file.cpp
+  tiff/tiff_layout.cpp tiff/tiff_page.cpp tiff/tiff_reader.cpp tiff/tiff_writer.cpp
   table/table_workbook.cpp table/unicode_tables.cpp)
 fovea_codec_library(io png.h png)
 fovea_codec_library(io jpeglib.h jpeg)
 fovea_codec_library(io tiffio.h tiff)
+fovea_codec_library(io gif_lib.h gif)
 fovea_codec_library(io charls/charls.h charls)
 fovea_codec_library(io libdeflate.h deflate)
 fovea_codec_library(io liblzf/lzf.h lzf)

@@ -105,10 +105,10 @@ Path child_folder(const Path& folder, const std::vector<std::string>& names) {
 }
 
 bool has_image_suffix(const Path& path) {
-  // The last four are not read, but passing over them would shrink a data set without a word.
+  // The last three are not read, but passing over them would shrink a data set without a word.
   return is_spelt(path.extension(),
                   {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".dcm",
-                   ".dicom", ".ima", ".webp", ".gif", ".heic", ".avif"});
+                   ".dicom", ".ima", ".gif", ".webp", ".heic", ".avif"});
 }
 
 std::string without_image_suffix(const Path& path) {

@@ -30,6 +30,8 @@ namespace {
 StoredShape read_png_shape(const Path&) { lacks_decoder("PNG"); }
 StoredShape read_jpeg_shape(const Path&) { lacks_decoder("JPEG"); }
 StoredShape read_tiff_shape(const Path&) { lacks_decoder("TIFF"); }
+StoredShape read_gif_shape(const Path&) { lacks_decoder("GIF"); }
+Image read_gif(const Path&, const ImageReadOptions&) { lacks_decoder("GIF"); }
 Image read_png(const Path&, const ImageReadOptions&) { lacks_decoder("PNG"); }
 Image read_jpeg(const Path&, const ImageReadOptions&) { lacks_decoder("JPEG"); }
 Image read_tiff(const Path&, const ImageReadOptions&) { lacks_decoder("TIFF"); }
@@ -37,6 +39,9 @@ ImageFileRole read_tiff_role(const Path&) { return {}; }
 std::string png_bytes(const at::Tensor&) { lacks_codec("a picture", "PNG"); }
 void write_png(const Path& path, const at::Tensor&) { lacks_codec(path, "PNG"); }
 void write_tiff(const Path& path, const at::Tensor&, const ImageDescription&) {
+  lacks_codec(path, "TIFF");
+}
+void write_tiff_pages(const Path& path, const at::Tensor&, const ImageDescription&, bool) {
   lacks_codec(path, "TIFF");
 }
 

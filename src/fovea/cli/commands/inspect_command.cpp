@@ -133,7 +133,11 @@ Json inspect_command(Invocation& call) {
     result = describe_image(image);
   }
   if (!save.empty()) {
-    write_npy(save, image.pixels.permute({0, 3, 1, 2}));
+    if (save.extension() == ".tif") {
+      write_tiff(save, image.pixels, image.described);
+    } else {
+      write_npy(save, image.pixels.permute({0, 3, 1, 2}));
+    }
     result["saved"] = absolute_path(save).string();
   }
   return result;

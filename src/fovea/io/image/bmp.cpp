@@ -246,8 +246,14 @@ bool starts_like_bmp(std::string_view start) {
 
 StoredShape read_bmp_shape(const Path& path) { return read_bmp_header(path).shape; }
 
-Image read_bmp(const Path& path, const ImageReadOptions& /*options*/) {
-  const BmpHeader header = read_bmp_header(path);
+Image read_bmp(const Path& path, const ImageReadOptions& options) {
+  BmpHeader header = read_bmp_header(path);
+  if (options.as_labels && header.bits <= 8) {
+    header.shape.channels = 1;
+    for (std::size_t index = 0; index < header.palette.size(); ++index) {
+      header.palette[index].fill(static_cast<std::uint8_t>(index));
+    }
+  }
   require_within_limits(header.shape, 1);
   const auto bytes = static_cast<double>(header.row_bytes() * header.shape.height);
   // Jumps pack better than runs can, so a small image gets the benefit of the doubt.

@@ -25,6 +25,9 @@ bool starts_like_tiff(std::string_view start) {
   const std::string_view mark = start.substr(0, 4);
   return mark == "II*\0"sv || mark == "MM\0*"sv || mark == "II+\0"sv || mark == "MM\0+"sv;
 }
+bool starts_like_gif(std::string_view start) {
+  return start.starts_with("GIF87a") || start.starts_with("GIF89a");
+}
 
 // DICOM is first, as its preamble may be a TIFF header.
 constexpr std::array kImageFormats{
@@ -33,6 +36,7 @@ constexpr std::array kImageFormats{
     ImageFormat{"jpeg", starts_like_jpeg, read_jpeg_shape, read_jpeg},
     ImageFormat{"tiff", starts_like_tiff, read_tiff_shape, read_tiff, read_tiff_role},
     ImageFormat{"bmp", starts_like_bmp, read_bmp_shape, read_bmp},
+    ImageFormat{"gif", starts_like_gif, read_gif_shape, read_gif},
 };
 
 constexpr std::size_t kImageStartBytes = 132;
@@ -54,9 +58,6 @@ std::string unknown_content(std::string_view start) {
   if (start.starts_with("version https://git-lfs")) {
     return "found a Git LFS pointer; run 'git lfs pull'";
   }
-  if (start.starts_with("GIF8")) {
-    return "found a GIF image";
-  }
   if (start.starts_with("RIFF") && start.find("WEBP") == 8) {
     return "found a WebP image";
   }
@@ -76,7 +77,7 @@ auto with_image_format(const Path& path, const Action& action) {
   const std::string start = read_file_start(path, kImageStartBytes);
   const ImageFormat* format = find_image_format(start);
   if (format == nullptr) {
-    throw InputError("{}: {}; expected PNG, JPEG, TIFF, BMP or DICOM", path.string(),
+    throw InputError("{}: {}; expected PNG, JPEG, TIFF, BMP, GIF or DICOM", path.string(),
                      unknown_content(start));
   }
   try {
@@ -127,7 +128,7 @@ ImageFileRole image_file_role(const Path& path) {
 }
 
 bool suits_png(at::ScalarType type, std::int64_t colours) {
-  return type != at::kFloat && (colours == 1 || colours == 3);
+  return (type == at::kByte || type == at::kUInt16) && (colours == 1 || colours == 3);
 }
 
 Path write_lossless(const Path& stem, const at::Tensor& pixels, std::int64_t colours,
@@ -138,7 +139,7 @@ Path write_lossless(const Path& stem, const at::Tensor& pixels, std::int64_t col
   if (as_png) {
     write_png(file, pixels);
   } else {
-    write_tiff(file, pixels, described);
+    write_tiff_pages(file, pixels, described, pixels.size(-1) > colours);
   }
   return file;
 }

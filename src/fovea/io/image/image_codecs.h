@@ -16,16 +16,22 @@ StoredShape read_png_shape(const Path& path);
 StoredShape read_jpeg_shape(const Path& path);
 StoredShape read_tiff_shape(const Path& path);
 StoredShape read_bmp_shape(const Path& path);
+StoredShape read_gif_shape(const Path& path);
 StoredShape read_dicom_shape(const Path& path);
 
 Image read_png(const Path& path, const ImageReadOptions& options);
 Image read_jpeg(const Path& path, const ImageReadOptions& options);
 Image read_tiff(const Path& path, const ImageReadOptions& options);
 Image read_bmp(const Path& path, const ImageReadOptions& options);
+Image read_gif(const Path& path, const ImageReadOptions& options);
 Image read_dicom(const Path& path, const ImageReadOptions& options);
 
 ImageFileRole read_tiff_role(const Path& path);
 ImageFileRole read_dicom_role(const Path& path);
+
+/// write_tiff(), for a caller who knows whether the last channel is alpha.
+void write_tiff_pages(const Path& path, const at::Tensor& pixels, const ImageDescription& described,
+                      bool has_alpha);
 
 bool starts_like_bmp(std::string_view start);
 bool starts_like_dicom(std::string_view start);

@@ -1,12 +1,21 @@
 #include "fovea/io/image/mask.h"
 
-#include <ATen/ATen.h>
+#include "fovea/base/error.h"
+#include "fovea/io/image/mask_labels.h"
 
 namespace fovea {
 
-Mask read_mask(const Path& path, const std::optional<VoxelGrid>& /*scan*/) {
+Mask read_mask(const Path& path, const std::optional<VoxelGrid>& scan) {
   const Image image = read_image(path, {.as_labels = true});
-  return {image.pixels.select(3, 0).contiguous(), image.described.place};
+  try {
+    Mask mask = labels_of(image);
+    if (scan) {
+      mask = on_scan_grid(std::move(mask), *scan);
+    }
+    return mask;
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", path.string(), error.what());
+  }
 }
 
 }  // namespace fovea

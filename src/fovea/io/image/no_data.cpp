@@ -10,7 +10,7 @@
 namespace fovea {
 
 void set_aside_no_data(Image& image) {
-  if (!image.described.no_data || image.missing.defined()) {
+  if (!image.described.no_data) {
     return;
   }
   const NoData no_data = *image.described.no_data;
@@ -20,12 +20,16 @@ void set_aside_no_data(Image& image) {
   image.pixels = image.pixels.contiguous();
   with_pixel_values(image.pixels, [&]<typename Value>(const Value* stored) {
     const auto is_missing = [&](Value value) { return is_no_data(value, no_data); };
-    if (std::none_of(stored, stored + count, is_missing)) {
+    const at::Tensor masked = image.missing;
+    if (!masked.defined() && std::none_of(stored, stored + count, is_missing)) {
       return;
     }
     image.missing = at::empty(image.pixels.sizes(), at::kBool);
     auto* missing = image.missing.data_ptr<bool>();
     std::transform(stored, stored + count, missing, is_missing);
+    if (masked.defined()) {
+      image.missing.logical_or_(masked);
+    }
     auto* values = static_cast<Value*>(image.pixels.data_ptr());
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       std::optional<Value> darkest;

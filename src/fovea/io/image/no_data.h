@@ -17,6 +17,7 @@ inline bool is_no_data(float value, const NoData& no_data) {
 
 /// Marks the values that are `described.no_data` in `missing`, and gives them, in place, the
 /// darkest value of their channel that is data. So they widen no range, and a network sees black.
+/// Values that a decoder has marked already, from a file's own mask, are treated alike.
 void set_aside_no_data(Image& image);
 
 }  // namespace fovea

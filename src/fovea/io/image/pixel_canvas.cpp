@@ -117,9 +117,11 @@ void PixelCanvas::put(std::int64_t frame, std::int64_t row, std::int64_t column,
 }
 
 void PixelCanvas::put_channel(std::int64_t frame, std::int64_t row, std::int64_t column,
-                              std::int64_t count, std::int64_t channel, const void* values) {
+                              std::int64_t count, std::int64_t channel, const void* values,
+                              std::int64_t channels) {
   const std::int64_t bytes = pixel_bytes_ / shape_.channels;
-  scatter_items(values, count, bytes, place(frame, row, column) + channel * bytes, column_step_);
+  scatter_items(values, count, channels * bytes, place(frame, row, column) + channel * bytes,
+                column_step_);
 }
 
 void store_values(std::span<const double> values, at::ScalarType type, void* target) {
@@ -130,6 +132,8 @@ void store_values(std::span<const double> values, at::ScalarType type, void* tar
     store(static_cast<std::uint8_t*>(target));
   } else if (type == at::kUInt16) {
     store(static_cast<std::uint16_t*>(target));
+  } else if (type == at::kInt) {
+    store(static_cast<std::int32_t*>(target));
   } else {
     store(static_cast<float*>(target));
   }

@@ -40,9 +40,9 @@ class PixelCanvas {
   void put_row(std::int64_t frame, std::int64_t row, const void* pixels) {
     put(frame, row, 0, shape_.width, pixels);
   }
-  /// As put(), with one value for each pixel.
+  /// As put(), with values for only `channels` channels of each pixel, from `channel` on.
   void put_channel(std::int64_t frame, std::int64_t row, std::int64_t column, std::int64_t count,
-                   std::int64_t channel, const void* values);
+                   std::int64_t channel, const void* values, std::int64_t channels = 1);
 
   at::ScalarType type() const { return pixels_.scalar_type(); }
   std::int64_t row_bytes() const { return shape_.width * pixel_bytes_; }
@@ -61,7 +61,7 @@ class PixelCanvas {
   std::int64_t column_step_ = 0;
 };
 
-/// Writes `values` to `target` as uint8, uint16 or float32. They must fit the type.
+/// Writes `values` to `target` as uint8, uint16, int32 or float32. They must fit the type.
 void store_values(std::span<const double> values, at::ScalarType type, void* target);
 
 }  // namespace fovea

@@ -46,7 +46,7 @@ struct PngHandles {
 
 class PngReader {
  public:
-  explicit PngReader(const Path& path)
+  PngReader(const Path& path, bool as_labels)
       : stream_(open_stream(path)),
         handles_(false, png_create_read_struct(PNG_LIBPNG_VER_STRING, stream_.get(),
                                                fail_reading_png, ignore_png_warning)) {
@@ -64,7 +64,11 @@ class PngReader {
     require_plausible_size(
         static_cast<double>(png_get_rowbytes(png, info)) * static_cast<double>(shape_.height),
         static_cast<double>(std::filesystem::file_size(path)), kBestDeflateRatio);
-    png_set_expand(png);
+    if (as_labels) {
+      png_set_packing(png);
+    } else {
+      png_set_expand(png);
+    }
     if constexpr (std::endian::native == std::endian::little) {
       png_set_swap(png);
     }
@@ -157,10 +161,10 @@ void encode_png(const at::Tensor& pixels, PngSink sink) {
 
 }  // namespace
 
-StoredShape read_png_shape(const Path& path) { return PngReader(path).shape(); }
+StoredShape read_png_shape(const Path& path) { return PngReader(path, false).shape(); }
 
-Image read_png(const Path& path, const ImageReadOptions& /*options*/) {
-  return PngReader(path).read();
+Image read_png(const Path& path, const ImageReadOptions& options) {
+  return PngReader(path, options.as_labels).read();
 }
 
 void write_png(const Path& path, const at::Tensor& pixels) {

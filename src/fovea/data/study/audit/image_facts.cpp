@@ -108,7 +108,14 @@ ImageFacts image_facts(const Image& image) {
         const auto measure = [&](const auto& is_data) {
           measure_channel(values + channel, count, channels, channel >= colours, is_data, facts);
         };
-        if (const std::optional<NoData>& no_data = image.described.no_data) {
+        const std::optional<NoData>& no_data = image.described.no_data;
+        if (no_data && image.missing.defined()) {
+          const bool* missing = image.missing.const_data_ptr<bool>() + channel;
+          std::int64_t pixel = 0;
+          measure([&](float value) {
+            return !missing[pixel++ * channels] && !is_no_data(value, *no_data);
+          });
+        } else if (no_data) {
           measure([&](float value) { return !is_no_data(value, *no_data); });
         } else {
           measure([](auto /*value*/) { return true; });

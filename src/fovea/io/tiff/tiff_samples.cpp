@@ -1,11 +1,13 @@
-#include "fovea/io/image/tiff_samples.h"
+#include "fovea/io/tiff/tiff_samples.h"
 
 #include <c10/util/Half.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
+#include "fovea/base/error.h"
 #include "fovea/io/image/image_codecs.h"
 
 namespace fovea {
@@ -47,11 +49,26 @@ double tiff_sample_at(const std::uint8_t* row, std::int64_t index, const TiffSam
   return static_cast<double>(static_cast<std::int64_t>(value << spare) >> spare);
 }
 
+void require_exact_tiff_labels(std::span<const double> values, at::ScalarType type) {
+  for (const double value : values) {
+    const bool fits = value >= std::numeric_limits<std::int32_t>::min() &&
+                      value <= std::numeric_limits<std::int32_t>::max();
+    if (type == at::kInt && !fits) {
+      throw InputError("the label {:.0f} is too large; expected a signed number of 32 bits", value);
+    }
+    if (type == at::kFloat && fits && std::abs(value) > 1 << 24 &&
+        static_cast<float>(value) != value) {
+      throw InputError("the label {:.0f} is unsupported as a float; save the mask as integers",
+                       value);
+    }
+  }
+}
+
 }  // namespace
 
 at::ScalarType TiffSamples::type() const {
-  if (numbers != TiffNumbers::unsigned_integer || bits > 16) {
-    return at::kFloat;
+  if (!has_white()) {
+    return as_labels && numbers != TiffNumbers::floating ? at::kInt : at::kFloat;
   }
   return (colours == TiffColours::palette ? deep_palette : bits > 8) ? at::kUInt16 : at::kByte;
 }
@@ -61,6 +78,26 @@ double TiffSamples::full_scale() const {
     return colours == TiffColours::palette ? 65535 : (1 << bits) - 1;
   }
   return type() == at::kByte ? 255 : 0;
+}
+
+void TiffSamples::show(std::span<double> values) const {
+  const bool inverted = colours == TiffColours::white_is_zero;
+  if (as_labels || colours == TiffColours::palette) {
+    return;
+  }
+  if (has_white()) {
+    const double highest = (1 << bits) - 1;
+    const double stretch = full_scale() / highest;
+    for (double& value : values) {
+      value = std::round((inverted ? highest - value : value) * stretch);
+    }
+  } else if (inverted) {
+    // One rule for all files, so that they stay comparable. It keeps 0..1, and a signed range.
+    const double mirror = numbers == TiffNumbers::floating ? 1 : -1;
+    for (double& value : values) {
+      value = mirror - value;
+    }
+  }
 }
 
 void set_tiff_palette(TiffSamples& samples, const std::uint16_t* red, const std::uint16_t* green,
@@ -100,7 +137,7 @@ void TiffRowConverter::mix_channels() {
 
 const void* TiffRowConverter::convert(const std::uint8_t* row, std::int64_t count) {
   const at::ScalarType type = samples_.type();
-  const bool same_numbers = type != at::kFloat || samples_.numbers == TiffNumbers::floating;
+  const bool same_numbers = samples_.has_white() || samples_.numbers == TiffNumbers::floating;
   if (samples_.colours == TiffColours::direct && same_numbers &&
       std::cmp_equal(samples_.bits, 8 * at::elementSize(type))) {
     return row;
@@ -109,19 +146,24 @@ const void* TiffRowConverter::convert(const std::uint8_t* row, std::int64_t coun
   for (std::int64_t index = 0; index < count; ++index) {
     values_[index] = tiff_sample_at(row, index, samples_);
   }
+  return finish();
+}
+
+const void* TiffRowConverter::repeat(double value, std::int64_t count) {
+  values_.assign(count, value);
+  return finish();
+}
+
+const void* TiffRowConverter::finish() {
   if (samples_.mixes()) {
     mix_channels();
   }
-  if (type != at::kFloat && samples_.colours != TiffColours::palette) {
-    const double highest = (1 << samples_.bits) - 1;
-    const double stretch = samples_.full_scale() / highest;
-    const bool inverted = samples_.colours == TiffColours::white_is_zero;
-    for (double& value : values_) {
-      value = std::round((inverted ? highest - value : value) * stretch);
-    }
+  samples_.show(values_);
+  if (samples_.as_labels && samples_.bits >= 32) {
+    require_exact_tiff_labels(values_, samples_.type());
   }
   converted_.resize(values_.size());
-  store_values(values_, type, converted_.data());
+  store_values(values_, samples_.type(), converted_.data());
   return converted_.data();
 }
 

@@ -1,0 +1,14 @@
+// The steps of read_mask(). They throw InputError with the cause but no path.
+#pragma once
+
+#include "fovea/io/image/mask.h"
+
+namespace fovea {
+
+/// Of an image that was read `as_labels`. Its pixels may be overwritten.
+Mask labels_of(const Image& image);
+
+/// Resampled by nearest neighbour if the grids differ. It then has the scan's place.
+Mask on_scan_grid(Mask mask, const VoxelGrid& scan);
+
+}  // namespace fovea
