@@ -18,7 +18,7 @@ from support.program import real_data
 
 def made_files(folder):
     picture = Image.fromarray(noise(24, 40, 3))
-    for name in ("a.png", "a.jpg", "a.bmp", "a.tif"):
+    for name in ("a.png", "a.jpg", "a.bmp", "a.tif", "a.gif"):
         picture.save(folder / name)
     picture.save(folder / "progressive.jpg", progressive=True)
     picture.convert("P").save(folder / "palette.bmp")

@@ -15,7 +15,7 @@ namespace {
 /// More colours than this are a photograph's.
 constexpr std::size_t kMostMaskColours = 1 << 16;
 
-/// With more channels than one, in a type that has ATen's comparisons.
+/// ATen has few operators for uint16.
 at::Tensor comparable_channels(const at::Tensor& pixels) {
   return pixels.scalar_type() == at::kUInt16 ? pixels.to(at::kInt) : pixels;
 }

@@ -6,7 +6,7 @@
 namespace fovea {
 namespace {
 
-/// More than an array can have, and few enough that parsing stays cheap.
+/// As in NumPy.
 constexpr std::size_t kMostArrayAxes = 64;
 
 /// Names are 'Q' where the text gives none, or none for rows and columns.

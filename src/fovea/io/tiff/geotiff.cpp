@@ -143,7 +143,6 @@ std::optional<double> read_no_data_number(const TiffFile& file, const TiffSample
   }
   const double values = std::ldexp(1.0, samples.bits);
   const double lowest = samples.numbers == TiffNumbers::signed_integer ? -values / 2 : 0;
-  // The highest number of 64 bits is rounded up in a double.
   const bool is_held =
       *number == std::trunc(*number) && *number >= lowest && *number <= lowest + values - 1;
   return is_held ? number : std::nullopt;

@@ -105,6 +105,12 @@ void lay_out_tiff_pages(const TiffFile& file, const TiffDirectories& directories
   }
 }
 
+bool is_one_ome_plane(const OmeImage& image, const TiffPage& page) {
+  return std::ranges::all_of(image.axes, [&](const TiffAxis& axis) {
+    return axis.size == 1 || (axis.name == 'C' && axis.size == page.samples.count);
+  });
+}
+
 /// The image's axes, counted in pages.
 TiffAxes ome_plane_axes(const OmeImage& image, const TiffPage& page) {
   TiffAxes axes = image.axes;
@@ -242,7 +248,8 @@ TiffLayout read_tiff_layout(const Path& path, const TiffFile& file, bool as_labe
     return image.height == main.kind.height && image.width == main.kind.width;
   });
   // A plane that was cropped or resized under its old description is still that plane.
-  if (fitting == images.end() && (images.empty() || plane_count(images.front().axes) == 1)) {
+  if (fitting == images.end() &&
+      (images.empty() || is_one_ome_plane(images.front(), layout.page))) {
     layout.stack = read_tiff_stack(file, layout.page);
     lay_out_tiff_pages(file, directories, main, layout);
     account_for_other_pages(directories, layout);
