@@ -24,7 +24,7 @@ bool any_true(const at::Tensor& truths) { return truths.any().item<bool>(); }
 
 /// What was drawn: the colours, with 0 where they do not show, or else alpha itself.
 at::Tensor drawn_channels(const at::Tensor& pixels) {
-  const at::Tensor colours = pixels.narrow(3, 0, pixels.size(3) - 1);
+  at::Tensor colours = pixels.narrow(3, 0, pixels.size(3) - 1);
   at::Tensor alpha = pixels.narrow(3, pixels.size(3) - 1, 1);
   const bool is_one_colour = !any_true(colours != colours[0][0][0]);
   const bool is_one_alpha = !any_true(alpha != alpha[0][0][0]);

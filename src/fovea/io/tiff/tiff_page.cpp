@@ -143,9 +143,9 @@ void require_tiff_page_stored(const TiffFile& file, const TiffPage& page) {
         "unsupported TIFF: it is sparse, in a rare colour space; expected grey or RGB");
   }
   // The last strip of each plane may be short, but no tile is.
+  const std::uint32_t whole = tiled || pieces == 1 ? written : written / 2;
   const double decoded =
-      tiled ? static_cast<double>(TIFFTileSize64(tiff)) * written
-            : static_cast<double>(TIFFStripSize64(tiff)) * (pieces == 1 ? written : written / 2);
+      static_cast<double>(tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff)) * whole;
   if (decoded > 1 << 24) {
     require_plausible_size(decoded, stored, best_tiff_ratio(compression));
   }
