@@ -1,8 +1,8 @@
 #include "fovea/io/image/mask.h"
 
-#include <ATen/ATen.h>
-
+#include "fovea/base/error.h"
 #include "fovea/io/dicom/dicom_mask.h"
+#include "fovea/io/image/mask_labels.h"
 
 namespace fovea {
 
@@ -11,7 +11,15 @@ Mask read_mask(const Path& path, const std::optional<VoxelGrid>& scan) {
     return read_dicom_mask(path, scan);
   }
   const Image image = read_image(path, {.as_labels = true});
-  return {image.pixels.select(3, 0).contiguous(), image.described.place};
+  try {
+    Mask mask = labels_of(image);
+    if (scan) {
+      mask = on_scan_grid(std::move(mask), *scan);
+    }
+    return mask;
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", path.string(), error.what());
+  }
 }
 
 }  // namespace fovea
