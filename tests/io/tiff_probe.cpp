@@ -1,5 +1,5 @@
 // tiff_probe JOBS: does many things in one start. JOBS is a JSON list; the answers are one too.
-//   {"image": FILE, "copy": OUT}: what the file says of itself, and a copy through write_tiff().
+//   {"image": FILE, "copy": OUT}: what the file says of itself, and a copy through write_image().
 //   {"mask": FILE, "scan": FILE, "copy": OUT}: its labels. The scan and the copy may be left out.
 //   "affine" and "scan_affine" (three rows) give the mask and the scan an anatomical place.
 
@@ -30,7 +30,7 @@ Json answer_for_image(const Json& job) {
   Image image = read_image(path);
   const ImageDescription& described = image.described;
   if (job.contains("copy")) {
-    write_tiff(job["copy"].get<std::string>(), image.pixels, described);
+    write_image(job["copy"].get<std::string>(), image);
   }
   set_aside_no_data(image);
   const Place& place = described.place;
@@ -67,7 +67,8 @@ Json answer_for_mask(const Json& job) {
     mask = on_scan_grid(mask, *scan);
   }
   if (job.contains("copy")) {
-    write_tiff(job["copy"].get<std::string>(), mask.labels.unsqueeze(3), {.place = mask.place});
+    write_image(job["copy"].get<std::string>(),
+                {.pixels = mask.labels.unsqueeze(3), .described = {.place = mask.place}});
   }
   Json names = Json::object();
   for (const auto& [label, name] : mask.names) {

@@ -39,9 +39,8 @@ Image read_jpeg(const Path&, const ImageReadOptions&) { lacks_decoder("JPEG"); }
 Image read_tiff(const Path&, const ImageReadOptions&) { lacks_decoder("TIFF"); }
 ImageFileRole read_tiff_role(const Path&) { return {}; }
 std::string png_bytes(const at::Tensor&) { lacks_codec("a picture", "PNG"); }
-void write_png(const Path& path, const at::Tensor&) { lacks_codec(path, "PNG"); }
-void write_tiff(const Path& path, const at::Tensor&, const ImageDescription&) {
-  lacks_codec(path, "TIFF");
+void write_png_pixels(const Path& path, const at::Tensor&, const Place&) {
+  lacks_codec(path, "PNG");
 }
 void write_tiff_pages(const Path& path, const at::Tensor&, const ImageDescription&, bool) {
   lacks_codec(path, "TIFF");

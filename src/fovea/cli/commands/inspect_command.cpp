@@ -77,10 +77,8 @@ bool is_image(const Path& path) {
 
 void save_image(const Path& file, const Image& image) {
   const std::string suffix = lowercase(file.extension().string());
-  if (!volume_suffix(file).empty()) {
-    write_volume(file, image.pixels, image.described);
-  } else if (suffix == ".tif" || suffix == ".tiff") {
-    write_tiff(file, image.pixels, image.described);
+  if (!volume_suffix(file).empty() || suffix == ".tif" || suffix == ".tiff") {
+    write_image(file, image);
   } else {
     write_npy(file, image.pixels.permute({0, 3, 1, 2}));
   }

@@ -154,21 +154,4 @@ ImageFileRole image_file_role(const Path& path) {
   }
 }
 
-bool suits_png(at::ScalarType type, std::int64_t colours) {
-  return (type == at::kByte || type == at::kUInt16) && (colours == 1 || colours == 3);
-}
-
-Path write_lossless(const Path& stem, const at::Tensor& pixels, std::int64_t colours,
-                    const ImageDescription& described) {
-  const bool as_png =
-      suits_png(pixels.scalar_type(), colours) && described.place == Place() && !described.no_data;
-  Path file = stem.string() + (as_png ? ".png" : ".tif");
-  if (as_png) {
-    write_png(file, pixels);
-  } else {
-    write_tiff_pages(file, pixels, described, pixels.size(-1) > colours);
-  }
-  return file;
-}
-
 }  // namespace fovea

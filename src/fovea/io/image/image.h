@@ -64,7 +64,7 @@ struct ImageDescription {
 struct Image {
   /// [frames, height, width, channels], contiguous. Channels are grey or RGB, then alpha; a TIFF
   /// may have any number. uint8 up to 8 bits (fewer are stretched to 0..255), uint16 up to 16
-  /// unsigned bits, and float32 for everything else.
+  /// unsigned bits, and float32 for everything else; but see `as_labels`.
   at::Tensor pixels;
   /// The value of white: 255, 4095 for 12 bits, 65535. 0 when the file does not say (float32).
   double full_scale = 0;
@@ -75,7 +75,8 @@ struct Image {
   int orientation = 1;
   std::optional<DicomInfo> dicom;
   ImageDescription described;
-  /// Set by set_aside_no_data(): bool, shaped as `pixels`. Undefined where every value is data.
+  /// Set by set_aside_no_data(), or from a file's own mask: bool, shaped as `pixels`. Undefined
+  /// where every value is data.
   at::Tensor missing;
 
   std::int64_t frames() const { return pixels.size(0); }
@@ -149,8 +150,10 @@ ImageFileRole image_file_role(const Path& path);
 void write_png(const Path& path, const at::Tensor& pixels);
 /// What write_png() would write.
 std::string png_bytes(const at::Tensor& pixels);
-/// Keeps the place, the axes and the no-data value of `described`.
-void write_tiff(const Path& path, const at::Tensor& pixels, const ImageDescription& described = {});
+void write_tiff(const Path& path, const at::Tensor& pixels);
+/// As PNG, as a volume, or else as TIFF, by the path's suffix, with as much of its description as
+/// that format holds. The last two also take int32.
+void write_image(const Path& path, const Image& image);
 
 /// Whether a PNG holds such pixels without losing values or taking a channel for alpha.
 bool suits_png(at::ScalarType type, std::int64_t colours);

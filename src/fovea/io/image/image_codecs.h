@@ -32,7 +32,7 @@ Image read_dicom(const Path& path, const ImageReadOptions& options);
 ImageFileRole read_tiff_role(const Path& path);
 ImageFileRole read_dicom_role(const Path& path);
 
-/// write_tiff(), for a caller who knows whether the last channel is alpha.
+void write_png_pixels(const Path& path, const at::Tensor& pixels, const Place& place);
 void write_tiff_pages(const Path& path, const at::Tensor& pixels, const ImageDescription& described,
                       bool has_alpha);
 

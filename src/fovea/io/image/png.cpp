@@ -132,7 +132,16 @@ int png_colour_type(std::int64_t channels) {
          (channels % 2 == 0 ? PNG_COLOR_MASK_ALPHA : 0);
 }
 
-void encode_png(const at::Tensor& pixels, PngSink sink) {
+void set_png_spacing(const PngHandles& handles, const Vector3& millimetres) {
+  const auto per_metre = [](double size) {
+    return static_cast<png_uint_32>(
+        std::clamp(std::round(1000 / size), 1.0, 1.0 * PNG_UINT_31_MAX));
+  };
+  png_set_pHYs(handles.png, handles.info, per_metre(millimetres[0]), per_metre(millimetres[1]),
+               PNG_RESOLUTION_METER);
+}
+
+void encode_png(const at::Tensor& pixels, const Place& place, PngSink sink) {
   const bool deep = pixels.scalar_type() == at::kUInt16;
   if (pixels.dim() != 3 || pixels.size(2) < 1 || pixels.size(2) > 4 ||
       (!deep && pixels.scalar_type() != at::kByte)) {
@@ -148,6 +157,9 @@ void encode_png(const at::Tensor& pixels, PngSink sink) {
   png_set_IHDR(png, handles.info, pixels.size(1), pixels.size(0), deep ? 16 : 8,
                png_colour_type(pixels.size(2)), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE,
                PNG_FILTER_TYPE_BASE);
+  if (place.geometry) {
+    set_png_spacing(handles, place.geometry->spacing());
+  }
   png_write_info(png, handles.info);
   if constexpr (std::endian::native == std::endian::little) {
     png_set_swap(png);
@@ -167,15 +179,15 @@ Image read_png(const Path& path, const ImageReadOptions& options) {
   return PngReader(path, options.as_labels).read();
 }
 
-void write_png(const Path& path, const at::Tensor& pixels) {
+void write_png_pixels(const Path& path, const at::Tensor& pixels, const Place& place) {
   DurableFile file(path);
-  encode_png(pixels, [&](std::string_view bytes) { file.write(bytes); });
+  encode_png(pixels, place, [&](std::string_view bytes) { file.write(bytes); });
   file.commit();
 }
 
 std::string png_bytes(const at::Tensor& pixels) {
   std::string all;
-  encode_png(pixels, [&](std::string_view bytes) { all += bytes; });
+  encode_png(pixels, {}, [&](std::string_view bytes) { all += bytes; });
   return all;
 }
 

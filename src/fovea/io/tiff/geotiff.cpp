@@ -158,10 +158,6 @@ NoData decoded_no_data(double number, const TiffSamples& samples) {
   return value < 0 ? NoData{-end, -kNearFloatEnd} : NoData{kNearFloatEnd, end};
 }
 
-float no_data_number(const NoData& no_data) {
-  return std::abs(no_data.high) > std::abs(no_data.low) ? no_data.high : no_data.low;
-}
-
 void write_no_data_number(const TiffFile& file, double number) {
   file.set_text(kNoDataTag, std::isnan(number) ? "nan" : fmt::format("{}", number));
 }

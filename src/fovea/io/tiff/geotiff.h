@@ -20,8 +20,6 @@ std::optional<double> read_no_data_number(const TiffFile& file, const TiffSample
                                           std::vector<std::string>& passed_over);
 /// The decoded values that `number` stands for.
 NoData decoded_no_data(double number, const TiffSamples& samples);
-/// The one number that a file can declare for `no_data`.
-float no_data_number(const NoData& no_data);
 void write_no_data_number(const TiffFile& file, double number);
 
 }  // namespace fovea

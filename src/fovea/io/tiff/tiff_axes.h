@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fovea/io/image/length_units.h"
 #include "fovea/io/image/pixel_canvas.h"
 
 namespace fovea {
@@ -52,9 +53,6 @@ struct TiffStack {
   /// Millimetres.
   std::optional<Vector3> spacing;
 };
-
-/// Of a length unit as ImageJ or OME spell it. Nothing for "pixel" and the like.
-std::optional<double> millimetres_per(std::string_view unit);
 
 /// The size of a pixel in millimetres, from a TIFF's pixels per unit. Nothing for the 72 or 300
 /// dots per inch of a picture, which tell of a screen or a printer.

@@ -6,6 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/io/image/image_codecs.h"
+#include "fovea/io/image/no_data.h"
 #include "fovea/io/tiff/geotiff.h"
 #include "fovea/io/tiff/tiff_axes.h"
 
@@ -61,27 +62,15 @@ void set_tiff_place(const TiffFile& file, const Place& place) {
   }
 }
 
-/// Nothing if no value of the type is no data.
-std::optional<NoData> no_data_in(at::ScalarType type, const std::optional<NoData>& no_data) {
-  if (!no_data || type == at::kFloat) {
-    return no_data;
-  }
-  // The last is the highest float that an int32 holds.
-  const float highest = type == at::kByte ? 255 : (type == at::kUInt16 ? 65535 : 2147483520.0F);
-  const NoData held{std::max(std::ceil(no_data->low), type == at::kInt ? -2147483648.0F : 0),
-                    std::min(std::floor(no_data->high), highest)};
-  return held.low <= held.high ? std::optional(held) : std::nullopt;
-}
-
 bool write_tiff_page(const TiffFile& file, const at::Tensor& page,
                      const ImageDescription& described, bool has_alpha) {
   const std::int64_t row_bytes = page.size(1) * page.size(2) * page.element_size();
   const std::int64_t rows = std::clamp<std::int64_t>(kTiffStripBytes / row_bytes, 1, page.size(0));
   set_tiff_fields(file.get(), page, rows, has_alpha);
   set_tiff_place(file, described.place);
-  const std::optional<NoData> no_data = no_data_in(page.scalar_type(), described.no_data);
+  const std::optional<NoData> no_data = no_data_within(page.scalar_type(), described.no_data);
   if (no_data) {
-    write_no_data_number(file, no_data_number(*no_data));
+    write_no_data_number(file, *no_data_mark(page.scalar_type(), no_data));
   }
   for (std::int64_t top = 0; top < page.size(0); top += rows) {
     // A copy, as libtiff may change what it is given.
@@ -90,7 +79,7 @@ bool write_tiff_page(const TiffFile& file, const at::Tensor& page,
       const at::Tensor values = strip.to(at::kDouble);
       strip = values
                   .masked_fill((values >= no_data->low) & (values <= no_data->high),
-                               no_data_number(*no_data))
+                               *no_data_mark(page.scalar_type(), no_data))
                   .to(page.scalar_type());
     }
     if (TIFFWriteEncodedStrip(file.get(), top / rows, strip.data_ptr(), strip.size(0) * row_bytes) <
@@ -135,14 +124,6 @@ void write_tiff_pages(const Path& path, const at::Tensor& pixels, const ImageDes
     }
   }
   file.commit();
-}
-
-void write_tiff(const Path& path, const at::Tensor& pixels, const ImageDescription& described) {
-  // In a deep or a described image one more channel is more often a measured band than alpha.
-  const bool is_picture = pixels.scalar_type() == at::kByte && !described.place.map &&
-                          !described.no_data && !needs_imagej_description(described);
-  const std::int64_t channels = pixels.dim() == 0 ? 0 : pixels.size(-1);
-  write_tiff_pages(path, pixels, described, is_picture && channels == tiff_colours(channels) + 1);
 }
 
 }  // namespace fovea

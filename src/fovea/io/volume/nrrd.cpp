@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/io/image/length_units.h"
 #include "fovea/io/volume/text_header.h"
 #include "fovea/io/volume/volume_header.h"
 
@@ -86,11 +86,7 @@ std::string nrrd_failure() {
 }
 
 double millimetres_in(const char* unit) {
-  static const std::map<std::string, double> units = {
-      {"m", 1e3},       {"cm", 10},        {"um", 1e-3}, {"µm", 1e-3},
-      {"micron", 1e-3}, {"microns", 1e-3}, {"nm", 1e-6}};
-  const auto found = units.find(unit == nullptr ? "" : unit);
-  return found == units.end() ? 1 : found->second;
+  return millimetres_per(unit == nullptr ? "" : unit).value_or(1);
 }
 
 bool is_axis_of_space(const Nrrd& nrrd, const NrrdAxisInfo& axis) {

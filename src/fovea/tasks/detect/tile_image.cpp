@@ -2,13 +2,10 @@
 
 #include <ATen/ATen.h>
 
-#include <algorithm>
-#include <cmath>
 #include <limits>
 #include <optional>
 
 #include "fovea/io/image/no_data.h"
-#include "fovea/io/image/pixel_values.h"
 #include "fovea/tasks/detect/data/picture.h"
 
 namespace fovea::detect {
@@ -21,15 +18,7 @@ float highest_whole_value(const Image& image) {
 
 /// One value of the image's type that stands for no data, if there is any.
 std::optional<float> no_data_value(const Image& image) {
-  const std::optional<NoData>& no_data = image.described.no_data;
-  if (!no_data) {
-    return std::nullopt;
-  }
-  if (image.pixels.is_floating_point()) {
-    return std::isinf(no_data->low) ? no_data->high : no_data->low;
-  }
-  const float value = std::clamp(std::ceil(no_data->low), 0.0F, highest_whole_value(image));
-  return !std::isnan(value) && is_no_data(value, *no_data) ? std::optional(value) : std::nullopt;
+  return no_data_mark(image.pixels.scalar_type(), image.described.no_data);
 }
 
 /// What no inverted value that is data can be.
@@ -41,23 +30,6 @@ NoData inverted_no_data(const Image& image, float value, const ValueRange& range
   const float top = highest_whole_value(image);
   const float stored = mirrored >= 0 && mirrored <= top ? mirrored : top;
   return {stored, stored};
-}
-
-void put_no_data(const at::Tensor& pixels, const at::Tensor& missing, float value) {
-  const bool* is_missing = missing.const_data_ptr<bool>();
-  with_pixel_values(pixels, [&]<typename Value>(const Value* /*of its type*/) {
-    auto* values = static_cast<Value*>(pixels.data_ptr());
-    const auto mark = static_cast<Value>(value);
-    const std::int64_t count = pixels.numel();
-    for (std::int64_t at = 0; at < count; ++at) {
-      if (is_missing[at]) {
-        values[at] = mark;
-      } else if (std::is_integral_v<Value> && values[at] == mark) {
-        // Rescaling overshoots, and that must not make holes.
-        values[at] = static_cast<Value>(mark > 0 ? mark - 1 : 1);
-      }
-    }
-  });
 }
 
 }  // namespace

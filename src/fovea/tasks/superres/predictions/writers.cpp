@@ -10,6 +10,7 @@
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
+#include "fovea/io/image/no_data.h"
 #include "fovea/io/volume/volume.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
@@ -31,25 +32,20 @@ Path enlargement_name(const Path& name, const ImageFacts& facts) {
   return (has_image_suffix(name) ? Path(name).replace_extension() : name).string() + suffix;
 }
 
-/// `pages` with the no-data value wherever `source` has it, and nowhere else.
-at::Tensor with_no_data_of(const Image& source, const at::Tensor& pages, int growth) {
-  const float mark = source.described.no_data->low;
-  at::Tensor result = at::empty_like(pages);
+/// `pages` with `mark` wherever `source` has no data.
+at::Tensor with_no_data_of(const Image& source, const at::Tensor& pages, int growth, float mark) {
+  at::Tensor marked = pages.clone(at::MemoryFormat::Contiguous);
   for (std::int64_t page = 0; page < pages.size(0); ++page) {
-    at::Tensor values = pages[page].to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
-    if (!pages.is_floating_point()) {
-      values.masked_fill_(values.eq(mark), mark > 0 ? mark - 1 : mark + 1);
-    }
+    at::Tensor missing = at::zeros(marked[page].sizes(), at::kBool);
     if (source.missing.defined()) {
-      const at::Tensor missing = source.missing[page];
-      const at::Tensor marks = missing.size(2) == values.size(2) ? missing : missing.any(2, true);
-      values.masked_fill_(
-          enlarged_marks(marks, growth).slice(0, 0, values.size(0)).slice(1, 0, values.size(1)),
-          mark);
+      const at::Tensor own = source.missing[page];
+      missing.copy_(enlarged_marks(own.size(2) == missing.size(2) ? own : own.any(2, true), growth)
+                        .slice(0, 0, missing.size(0))
+                        .slice(1, 0, missing.size(1)));
     }
-    result[page].copy_(values);
+    put_no_data(marked[page], missing, mark);
   }
-  return result;
+  return marked;
 }
 
 /// A folder with an image for each case, which `score` reads.
@@ -86,19 +82,18 @@ class ResultFolder {
   /// Gives the file.
   const Path& write(std::int64_t index, const Fields& predicted) const {
     const ImageFacts& facts = pairs_.study()[index].facts();
-    at::Tensor pages =
-        as_shown(predicted[enlarged_field(scale_)], pairs_.ranges().levels_of(facts));
-    ImageDescription described = facts.described;
-    described.place = place_of_part(described.place, 0, 0, growth_);
+    Image result{
+        .pixels = as_shown(predicted[enlarged_field(scale_)], pairs_.ranges().levels_of(facts)),
+        .described = facts.described};
+    result.has_alpha = facts.has_alpha && result.channels() == facts.channels;
+    result.described.place = place_of_part(facts.described.place, 0, 0, growth_);
     const Path& file = files_[index];
-    if (file.extension() == ".png") {
-      write_png(file, pages[0]);
-      return file;
+    if (const std::optional<float> mark = no_data_mark(facts.type, facts.described.no_data);
+        mark && file.extension() != ".png") {
+      result.pixels = with_no_data_of(pairs_.study().image(index), result.pixels, growth_, *mark);
+      result.described.no_data = NoData{*mark, *mark};
     }
-    if (described.no_data) {
-      pages = with_no_data_of(pairs_.study().image(index), pages, growth_);
-    }
-    (volume_suffix(file).empty() ? write_tiff : write_volume)(file, pages, described);
+    write_image(file, result);
     return file;
   }
 
