@@ -1,10 +1,12 @@
 // hdf5_probe read FILE...: one JSON object with all that the reader finds in each file.
 // hdf5_probe write FILE: a file with one of everything that the writer can write.
+// hdf5_probe fields FILE...: the samples of each file's "x" as they are meant, with null for NaN.
+// hdf5_probe shuffle FILE...: their sums in three passes across the files, with little memory.
 #include <future>
 #include <iostream>
 
 #include "fovea/base/error.h"
-#include "fovea/io/hdf5/hdf5.h"
+#include "fovea/io/hdf5/hdf5_fields.h"
 
 namespace fovea {
 namespace {
@@ -57,6 +59,42 @@ Json hdf5_file_as_json(const Path& path) {
   return all;
 }
 
+Hdf5Fields fields_named_x(const Hdf5Reader& file) {
+  const Hdf5Variable variable = describe_variable(file, "x");
+  return locate_fields(file, variable,
+                       variable.shape.size() > 2
+                           ? std::optional(find_sample_axis(file.path(), {variable}, {}))
+                           : std::nullopt);
+}
+
+Json hdf5_fields_as_json(const Path& path) {
+  const Hdf5Reader file(path);
+  const Hdf5Fields fields = fields_named_x(file);
+  Json all = {{"shape", fields.shape()}, {"unwritten", unwritten_samples(file, fields)}};
+  const Hdf5FieldReader reader;
+  for (std::int64_t sample = 0; sample < fields.count(); ++sample) {
+    all["values"].push_back(hdf5_values_as_json(reader.read(fields, sample)));
+  }
+  return all;
+}
+
+Json hdf5_shuffled_sums(std::span<const std::string> paths) {
+  std::vector<Hdf5Fields> files;
+  for (const std::string& path : paths) {
+    files.push_back(fields_named_x(Hdf5Reader(path)));
+  }
+  const Hdf5FieldReader reader(4096);
+  Json all;
+  for (std::int64_t step = 0; step < 3 * files[0].count(); ++step) {
+    for (const Hdf5Fields& fields : files) {
+      all["sums"].push_back(reader.read(fields, step % fields.count()).sum().item<double>());
+    }
+  }
+  all["blocks"] = reader.blocks_unpacked();
+  all["descriptors"] = std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  return all;
+}
+
 void write_hdf5_specimen(const Path& path) {
   Hdf5Writer file(path);
   const at::Tensor grid = at::arange(12, at::kFloat).view({4, 3});
@@ -83,10 +121,15 @@ int main(int count, char** words) try {
     fovea::write_hdf5_specimen(arguments.at(1));
     return 0;
   }
+  if (arguments.at(0) == "shuffle") {
+    std::cout << fovea::json_text(fovea::hdf5_shuffled_sums(std::span(arguments).subspan(1)));
+    return 0;
+  }
+  const auto describe =
+      arguments.at(0) == "fields" ? fovea::hdf5_fields_as_json : fovea::hdf5_file_as_json;
   fovea::Json files = fovea::Json::object();
   for (const fovea::Path path : std::span(arguments).subspan(1)) {
-    files[path.stem().string()] =
-        fovea::value_or_refusal([&] { return fovea::hdf5_file_as_json(path); });
+    files[path.stem().string()] = fovea::value_or_refusal([&] { return describe(path); });
   }
   std::cout << fovea::json_text(files);
 } catch (const std::exception& failure) {

@@ -18,6 +18,7 @@ from support.program import refusal, result, run
 STOPPED = [name for name in RUNS if name not in FINISHED]
 # One step of the output's rounding, or else what another processor may change.
 PREDICTION_TOLERANCE = {"superres": 1, "detect": 0.11}
+AS_RELEASED = {"diffusion": ["--sample-spacing", "leading"]}
 
 
 def restored(name, project):
@@ -65,7 +66,7 @@ def test_a_model_file_alone_opens_and_predicts_as_released(name, project, expect
     model = shutil.move(f"{model_of(name)}/best.safetensors", "model.safetensors")
     task = RUNS[name].task
     assert task in run("inspect", model).stdout
-    run("predict", model, *PREDICT[name].split())
+    run("predict", model, *PREDICT[name].split(), *AS_RELEASED.get(task, []))
     assert catalog.read_prediction(name, project) == pytest.approx(
         expected[name]["prediction"], abs=PREDICTION_TOLERANCE.get(task, 1e-3)
     )
@@ -74,7 +75,7 @@ def test_a_model_file_alone_opens_and_predicts_as_released(name, project, expect
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_run_scores_and_reports_as_released(name, project, expected):
     folder = restored(name, project)
-    flags = EVAL.get(RUNS[name].task, "").split()
+    flags = EVAL.get(RUNS[name].task, "").split() + AS_RELEASED.get(RUNS[name].task, [])
     scored = result("eval", model_of(name), "--subset", "val", *flags)
     # A new score names the disease as the positive class, where the release took the second.
     swapped = ["sensitivity", "specificity"] if "lesions" in RUNS[name].train else []

@@ -3,7 +3,7 @@ fovea_layer(io TORCH USES fovea_weights fovea_base_zip)
 fovea_codecs(io TORCH SOURCES
   boxes/box_xml.cpp boxes/yolo_yaml.cpp
   dicom/inflate.cpp dicom/jpeg_2000.cpp dicom/jpeg_ls.cpp
-  hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_writer.cpp
+  hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_storage.cpp hdf5/hdf5_writer.cpp hdf5/hdf5_written.cpp
   image/jpeg.cpp image/png.cpp image/tiff_file.cpp image/tiff_reader.cpp image/tiff_writer.cpp
   table/table_workbook.cpp table/unicode_tables.cpp)
 fovea_codec_library(io png.h png)

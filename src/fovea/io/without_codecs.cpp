@@ -71,7 +71,7 @@ ConvertedText convert_to_utf8(std::string_view, const std::string& encoding,
 }
 
 struct Hdf5Reader::Open {};
-Hdf5Reader::Hdf5Reader(const Path& path) { lacks_codec(path, "HDF5"); }
+Hdf5Reader::Hdf5Reader(const Path& path, std::size_t) { lacks_codec(path, "HDF5"); }
 Hdf5Reader::~Hdf5Reader() = default;
 std::vector<Hdf5Dataset> Hdf5Reader::datasets() const { return {}; }
 bool Hdf5Reader::has(const std::string&) const { return false; }
@@ -82,7 +82,19 @@ at::Tensor Hdf5Reader::read_rows(const std::string&, std::int64_t, std::int64_t,
   return {};
 }
 std::vector<std::string> Hdf5Reader::read_strings(const std::string&) const { return {}; }
-Json Hdf5Reader::attributes(const std::string&) const { return {}; }
+Json Hdf5Reader::attributes(const std::string&, const std::vector<std::string>&) const {
+  return {};
+}
+bool Hdf5Reader::has_group(const std::string&) const { return false; }
+Hdf5Storage Hdf5Reader::storage(const std::string&) const { return {}; }
+std::vector<double> Hdf5Reader::written_shares(const std::string&,
+                                               std::optional<std::int64_t>) const {
+  return {};
+}
+at::Tensor Hdf5Reader::read_slice(const std::string&, std::int64_t, std::int64_t,
+                                  std::int64_t) const {
+  return {};
+}
 
 struct Hdf5Writer::Open {};
 Hdf5Writer::Hdf5Writer(const Path& path) : file_(path) { lacks_codec(path, "HDF5"); }

@@ -50,10 +50,13 @@ TEST(NoiseSchedule, EachObjectiveImpliesTheNoiseThatWasAdded) {
   }
 }
 
-TEST(Sampler, VisitsTheMultiplesOfItsStride) {
+TEST(Sampler, VisitsEvenlySpacedTimes) {
   using Times = std::vector<std::int64_t>;
-  EXPECT_EQ(visited_times({}, {.steps = 4}), (Times{750, 500, 250, 0}));
-  EXPECT_EQ(visited_times({}, {.steps = 3}), (Times{999, 666, 333, 0}));
+  EXPECT_EQ(visited_times({}, {.steps = 1}), (Times{999}));
+  EXPECT_EQ(visited_times({}, {.steps = 3}), (Times{999, 666, 332}));
+  EXPECT_EQ(visited_times({.steps = 4}, {.steps = 4}), (Times{3, 2, 1, 0}));
+  EXPECT_EQ(visited_times({}, {.steps = 4, .spacing = "leading"}), (Times{750, 500, 250, 0}));
+  EXPECT_EQ(visited_times({}, {.steps = 3, .spacing = "leading"}), (Times{999, 666, 333, 0}));
   EXPECT_EQ(visited_times({}, {}).size(), 100);
   EXPECT_EQ(visited_times({.steps = 4}, {.name = "ancestral"}), (Times{3, 2, 1}));
   EXPECT_TRUE(refuses([] { visited_times({}, {.steps = 1001}); }, "1000 noise steps"));
@@ -101,9 +104,9 @@ TEST(Sampler, TakesThePublishedSteps) {
   EXPECT_TRUE(at::allclose(drawn_by({.name = "ancestral"}), x, 0, 1e-12));
 
   x = fresh(6);
-  for (const std::int64_t time : {4, 2, 0}) {
+  for (const std::int64_t time : {5, 3, 1}) {
     const double now = shares[time];
-    const double next = time > 0 ? shares[time - 2] : 1;
+    const double next = time > 1 ? shares[time - 2] : 1;
     const at::Tensor noise = denoiser(x, time);
     const at::Tensor clean = (x - (std::sqrt(1 - now) * noise)) / std::sqrt(now);
     const double spread = 0.7 * std::sqrt((1 - (now / next)) * (1 - next) / (1 - now));

@@ -100,8 +100,8 @@ def test_imported_weights_sample_as_in_pytorch(tmp_path):
 
     @torch.no_grad()
     def ddim(model, x):
-        for time in (750, 500, 250, 0):
-            now, after = shares[time], shares[time - 250] if time else 1
+        for time in (999, 749, 499, 249):
+            now, after = shares[time], shares[time - 250] if time > 250 else 1
             fields = torch.cat([conditions[:, None], x], 1).float()
             velocity = model(fields, torch.full((3,), time), labels)
             noise = now**0.5 * velocity + (1 - now) ** 0.5 * x

@@ -4,7 +4,7 @@
 #include "fovea/cli/commands.h"
 #include "fovea/cli/commands/inspect_image.h"
 #include "fovea/io/folder.h"
-#include "fovea/io/hdf5/hdf5.h"
+#include "fovea/io/hdf5/hdf5_variable.h"
 #include "fovea/io/image/npy.h"
 #include "fovea/weights/model_file.h"
 #include "fovea/weights/pytorch/weights.h"
@@ -21,7 +21,7 @@ Json describe_hdf5_file(const Path& path) {
   const Hdf5Reader file(path);
   Json datasets = Json::object();
   for (const Hdf5Dataset& dataset : file.datasets()) {
-    datasets["/" + dataset.name] = array_in_words(dataset.type, dataset.shape);
+    datasets["/" + dataset.name] = array_in_words(dataset.type, shape_as_meant(file, dataset));
   }
   return {{"kind", "hdf5"}, {"attributes", file.attributes()}, {"datasets", datasets}};
 }
@@ -80,6 +80,7 @@ Json describe_other_file(const Path& path) {
   if (is_hdf5_file(path)) {
     return describe_hdf5_file(path);
   }
+  refuse_formats_before_hdf5(path);
   if (may_hold_weights(path)) {
     return describe_weights(path);
   }

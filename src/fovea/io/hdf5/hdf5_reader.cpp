@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/io/hdf5/hdf5.h"
-#include "fovea/io/hdf5/hdf5_library.h"
+#include "fovea/io/hdf5/hdf5_storage.h"
 
 namespace fovea {
 namespace {
-
-/// Reading by rows would otherwise expand a large compressed chunk once for each of its rows.
-constexpr std::size_t kChunkCacheBytes = std::size_t{256} << 20;
-constexpr std::size_t kChunkCacheSlots = 10007;
 
 /// Runs `action` under the library's lock, and puts the path and `what` before any failure.
 template <typename Action>
@@ -76,41 +73,6 @@ void require_hdf5_size(const Path& path, const std::string& name,
   }
 }
 
-void require_hdf5_filters(const Path& path, const std::string& name, hid_t creation) {
-  for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
-    const H5Z_filter_t filter = H5Pget_filter2(creation, static_cast<unsigned>(index), nullptr,
-                                               nullptr, nullptr, 0, nullptr, nullptr);
-    if (H5Zfilter_avail(filter) <= 0) {
-      throw InputError(
-          "{}: '{}' is compressed with HDF5 filter {}; expected gzip, szip, LZF or a filter in "
-          "HDF5_PLUGIN_PATH",
-          path.string(), name, filter);
-    }
-  }
-}
-
-/// The library would give fill values for the part of a virtual data set whose file is gone.
-void require_virtual_sources(const Path& path, const std::string& name, hid_t creation) {
-  std::size_t count = 0;
-  if (H5Pget_layout(creation) != H5D_VIRTUAL || H5Pget_virtual_count(creation, &count) < 0) {
-    return;
-  }
-  for (std::size_t index = 0; index < count; ++index) {
-    std::string text(4096, '\0');
-    H5Pget_virtual_filename(creation, index, text.data(), text.size());
-    text.resize(text.find('\0'));
-    const Path source = text;
-    const bool found =
-        text == "." || text.find("%b") != std::string::npos || is_hdf5_file(source) ||
-        is_hdf5_file(path.parent_path() / source) ||
-        (source.is_absolute() && is_hdf5_file(path.parent_path() / source.filename()));
-    if (!found) {
-      throw InputError("{}: '{}' takes values from {}, which is missing", path.string(), name,
-                       text);
-    }
-  }
-}
-
 /// Reads in a type that loses nothing, and leaves the rounding to ATen.
 template <typename Source>
 at::Tensor read_hdf5_numbers(const Source& source, const std::vector<std::int64_t>& shape) {
@@ -149,8 +111,17 @@ template <typename Source>
 std::vector<std::string> read_hdf5_strings(const Source& source) {
   std::vector<std::string> texts;
   const std::size_t count = source.getSpace().getElementCount();
-  if (count > 0) {
+  const HighFive::DataType type = source.getDataType();
+  if (count > 0 && type.isVariableStr()) {
     source.reshapeMemSpace({count}).read(texts);
+  } else if (count > 0) {
+    // MATLAB and netCDF fill a string that is declared to end in a null to its last byte.
+    const std::size_t width = type.getSize();
+    std::string bytes(count * width, '\0');
+    source.read_raw(bytes.data(), type);
+    for (std::size_t index = 0; index < count; ++index) {
+      texts.push_back(bytes.substr(index * width, width));
+    }
   }
   for (std::string& text : texts) {
     text.resize(std::min(text.size(), text.find('\0')));
@@ -176,26 +147,34 @@ Json hdf5_attribute_value(const HighFive::Attribute& attribute) {
 }
 
 template <typename Owner>
-Json hdf5_attributes(const Owner& owner) {
+Json hdf5_attributes(const Owner& owner, const std::vector<std::string>& only) {
   Json all = Json::object();
   for (const std::string& name : owner.listAttributeNames()) {
-    all[name] = hdf5_attribute_value(owner.getAttribute(name));
+    if (only.empty() || std::ranges::count(only, name) > 0) {
+      all[name] = hdf5_attribute_value(owner.getAttribute(name));
+    }
   }
   return all;
+}
+
+std::string hdf5_place(const Path& path, const std::string& name) {
+  return fmt::format("{}: '{}'", path.string(), name);
 }
 
 }  // namespace
 
 struct Hdf5Reader::Open {
   HighFive::File file;
+  std::size_t chunk_cache_bytes = 0;
+  std::uintmax_t file_bytes = 0;
   /// Kept open, since each has its own cache of chunks.
   std::map<std::string, HighFive::DataSet> datasets;
+  /// Those whose values have been seen to be there, and the virtual ones among them.
+  std::set<std::string> checked;
+  std::set<std::string> virtual_ones;
 
   bool has(const std::string& name) const {
-    const hid_t object = H5Oopen(file.getId(), name.c_str(), H5P_DEFAULT);
-    const bool is_dataset = object >= 0 && H5Iget_type(object) == H5I_DATASET;
-    H5Oclose(object);
-    return is_dataset;
+    return datasets.contains(name) || has_hdf5_object(file, name, H5I_DATASET);
   }
 
   std::vector<std::string> names() const {
@@ -207,7 +186,9 @@ struct Hdf5Reader::Open {
     if (H5Lvisit(file.getId(), H5_INDEX_NAME, H5_ITER_INC, note, &links) < 0) {
       throw HighFive::FileException("its groups cannot be listed");
     }
-    std::erase_if(links, [&](const std::string& name) { return !has(name); });
+    std::erase_if(links, [&](const std::string& name) {
+      return name.starts_with("#refs#/") || name.starts_with("#subsystem#/") || !has(name);
+    });
     std::ranges::sort(links);
     return links;
   }
@@ -217,14 +198,13 @@ struct Hdf5Reader::Open {
       return known->second;
     }
     if (!has(name)) {
+      require_hdf5_link(file, name, hdf5_place(path, name));
       const std::vector<std::string> present = names();
       throw InputError("{}: no data set '{}'; it has {}{}", path.string(), name,
                        present.empty() ? "none" : join_first(present, 40),
                        suggestion(name, present));
     }
-    HighFive::DataSetAccessProps access;
-    access.add(HighFive::Caching(kChunkCacheSlots, kChunkCacheBytes));
-    return datasets.emplace(name, file.getDataSet(name, access)).first->second;
+    return datasets.emplace(name, open_hdf5_dataset(file, name, chunk_cache_bytes)).first->second;
   }
 
   const HighFive::DataSet& readable(const Path& path, const std::string& name, bool numeric) {
@@ -234,22 +214,46 @@ struct Hdf5Reader::Open {
       throw InputError("{}: '{}' has the type {}; expected {}", path.string(), name, about.type,
                        numeric ? "numbers" : "strings");
     }
-    const auto creation = found.getCreatePropertyList();
-    require_hdf5_filters(path, name, creation.getId());
-    require_virtual_sources(path, name, creation.getId());
+    if (!checked.contains(name)) {
+      require_hdf5_values(found, hdf5_place(path, name));
+      checked.insert(name);
+      if (hdf5_storage(found).is_virtual) {
+        virtual_ones.insert(name);
+      }
+    }
     return found;
+  }
+
+  template <typename Source>
+  at::Tensor numbers(const Path& path, const std::string& name, const Source& source,
+                     const std::vector<std::int64_t>& shape) {
+    at::Tensor values = read_hdf5_numbers(source, shape);
+    // The library gives zeros for what lies past the end.
+    if (std::error_code gone; std::filesystem::file_size(path, gone) < file_bytes) {
+      throw InputError("{}: has changed while it was read; it was cut short", path.string());
+    }
+    // It would keep a descriptor for each source that it has read.
+    if (virtual_ones.contains(name)) {
+      datasets.erase(name);
+    }
+    return values;
   }
 };
 
-Hdf5Reader::Hdf5Reader(const Path& path) : path_(path) {
+Hdf5Reader::Hdf5Reader(const Path& path, std::size_t chunk_cache_bytes) : path_(path) {
   if (!is_hdf5_file(path)) {
+    refuse_formats_before_hdf5(path);
     throw InputError("{}: {}; expected an HDF5 file", path.string(),
                      read_file_start(path, 1).empty() ? "it is empty" : "it has no HDF5 signature");
   }
   open_ = reading_hdf5(path_, "it as HDF5", [&] {
     register_lzf_filter();
+    std::error_code gone;
     return std::make_unique<Open>(Open{
-        HighFive::File(path.string(), HighFive::File::ReadOnly, hdf5_access_without_locks()), {}});
+        .file =
+            HighFive::File(path.string(), HighFive::File::ReadOnly, hdf5_access_without_locks()),
+        .chunk_cache_bytes = chunk_cache_bytes,
+        .file_bytes = std::filesystem::file_size(path, gone)});
   });
 }
 
@@ -275,6 +279,23 @@ bool Hdf5Reader::has(const std::string& name) const {
   return open_->has(name);
 }
 
+bool Hdf5Reader::has_group(const std::string& name) const {
+  const auto lock = lock_hdf5();
+  return has_hdf5_object(open_->file, name, H5I_GROUP);
+}
+
+Hdf5Storage Hdf5Reader::storage(const std::string& name) const {
+  return reading_hdf5(path_, "'" + name + "'",
+                      [&] { return hdf5_storage(open_->dataset(path_, name)); });
+}
+
+std::vector<double> Hdf5Reader::written_shares(const std::string& name,
+                                               std::optional<std::int64_t> axis) const {
+  return reading_hdf5(path_, "'" + name + "'", [&] {
+    return hdf5_written_shares(open_->readable(path_, name, true), axis, hdf5_place(path_, name));
+  });
+}
+
 Hdf5Dataset Hdf5Reader::describe(const std::string& name) const {
   return reading_hdf5(path_, "'" + name + "'",
                       [&] { return describe_hdf5(name, open_->dataset(path_, name)); });
@@ -285,31 +306,35 @@ at::Tensor Hdf5Reader::read(const std::string& name, at::ScalarType type) const 
     const HighFive::DataSet& dataset = open_->readable(path_, name, true);
     const std::vector<std::int64_t> shape = hdf5_shape(dataset.getSpace());
     require_hdf5_size(path_, name, shape, kMostHdf5Values);
-    return read_hdf5_numbers(dataset, shape);
+    return open_->numbers(path_, name, dataset, shape);
   });
   return cast_hdf5_numbers(path_, name, stored, type);
 }
 
 at::Tensor Hdf5Reader::read_rows(const std::string& name, std::int64_t first, std::int64_t count,
                                  at::ScalarType type) const {
-  const at::Tensor stored = reading_hdf5(path_, "'" + name + "'", [&] {
+  return cast_hdf5_numbers(path_, name, read_slice(name, 0, first, count), type);
+}
+
+at::Tensor Hdf5Reader::read_slice(const std::string& name, std::int64_t axis, std::int64_t first,
+                                  std::int64_t count) const {
+  return reading_hdf5(path_, "'" + name + "'", [&] {
     const HighFive::DataSet& dataset = open_->readable(path_, name, true);
     std::vector<std::int64_t> shape = hdf5_shape(dataset.getSpace());
-    if (shape.empty() || first < 0 || count < 0 || first > shape[0] - count) {
+    if (axis >= std::ssize(shape) || first < 0 || count < 0 || first > shape[axis] - count) {
       throw InputError("{}: '{}' has the shape [{}]; expected {} rows from row {}", path_.string(),
                        name, fmt::join(shape, ", "), count, first);
     }
-    shape[0] = count;
+    shape[axis] = count;
     require_hdf5_size(path_, name, shape, kMostHdf5Values);
     if (std::ranges::count(shape, 0) > 0) {
-      return at::empty(shape, type);
+      return at::empty(shape, at::kFloat);
     }
     std::vector<std::size_t> start(shape.size(), 0);
-    start[0] = static_cast<std::size_t>(first);
+    start[axis] = static_cast<std::size_t>(first);
     const std::vector<std::size_t> extent(shape.begin(), shape.end());
-    return read_hdf5_numbers(dataset.select(start, extent), shape);
+    return open_->numbers(path_, name, dataset.select(start, extent), shape);
   });
-  return cast_hdf5_numbers(path_, name, stored, type);
 }
 
 std::vector<std::string> Hdf5Reader::read_strings(const std::string& name) const {
@@ -322,10 +347,10 @@ std::vector<std::string> Hdf5Reader::read_strings(const std::string& name) const
   });
 }
 
-Json Hdf5Reader::attributes(const std::string& name) const {
+Json Hdf5Reader::attributes(const std::string& name, const std::vector<std::string>& only) const {
   return reading_hdf5(path_, "the attributes of '" + name + "'", [&] {
-    return name == "/" ? hdf5_attributes(open_->file)
-                       : hdf5_attributes(open_->dataset(path_, name));
+    return has_group(name) ? hdf5_attributes(open_->file.getGroup(name), only)
+                           : hdf5_attributes(open_->dataset(path_, name), only);
   });
 }
 

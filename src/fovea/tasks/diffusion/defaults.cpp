@@ -99,26 +99,51 @@ void suggest_training(const Plan& plan, const Machine& machine, const EventShape
                        std::max<std::int64_t>(std::min(50 / epoch_steps, epochs / 20), 1));
 }
 
-FieldTransform fit_transform(const Fit& fit, decltype(condition_of)& field_of,
+/// Each channel's own, over its cells that are data.
+std::vector<Moments> moments_by_channel(const MaskedField& field, bool log1p) {
+  const Moments whole = field.missing.defined() ? Moments() : channel_moments(field.values, log1p);
+  std::vector<Moments> channels(field.values.size(0));
+  for (std::int64_t channel = 0; channel < std::ssize(channels); ++channel) {
+    if (!field.missing.defined()) {
+      channels[channel] = {whole.count, {whole.mean[channel]}, {whole.variance[channel]}};
+    } else if (const at::Tensor data = field.values[channel].masked_select(~field.missing[channel]);
+               data.numel() > 0) {
+      channels[channel] = channel_moments(data.unsqueeze(0), log1p);
+    }
+  }
+  return channels;
+}
+
+FieldTransform fit_transform(const Fit& fit, decltype(masked_target)& field_of,
                              const std::string& name) {
   FieldTransform transform{.name = name};
   if (name == "none") {
     return transform;
   }
-  std::vector<Moments> moments(fit.training.size());
-  for_each_index(std::ssize(moments), [&](std::int64_t at) {
-    moments[at] = channel_moments(field_of(fit.study, fit.training[at]), transform.takes_log1p());
+  std::vector<std::vector<Moments>> events(fit.training.size());
+  for_each_index(std::ssize(events), [&](std::int64_t at) {
+    events[at] = moments_by_channel(field_of(fit.study, fit.training[at]), transform.takes_log1p());
   });
-  const Normalization fitted = fit_normalization(moments, transform.takes_log1p());
-  transform.mean = fitted.mean;
-  transform.standard_deviation = fitted.standard_deviation;
+  for (std::size_t channel = 0; channel < events.at(0).size(); ++channel) {
+    std::vector<Moments> moments;
+    for (std::vector<Moments>& event : events) {
+      if (event[channel].count > 0) {
+        moments.push_back(std::move(event[channel]));
+      }
+    }
+    const Normalization fitted = moments.empty()
+                                     ? Normalization{.mean = {0}, .standard_deviation = {1}}
+                                     : fit_normalization(moments, transform.takes_log1p());
+    transform.mean.push_back(fitted.mean[0]);
+    transform.standard_deviation.push_back(fitted.standard_deviation[0]);
+  }
   return transform;
 }
 
 /// The first convolution mixes the condition with a noisy field of unit size. Far from that size,
 /// one of the two would drown the other.
 bool needs_standardising(const Fit& fit) {
-  const FieldTransform fitted = fit_transform(fit, condition_of, "standardize");
+  const FieldTransform fitted = fit_transform(fit, masked_condition, "standardize");
   for (std::size_t channel = 0; channel < fitted.mean.size(); ++channel) {
     const double size = std::hypot(fitted.mean[channel], fitted.standard_deviation[channel]);
     if (size < 0.1 || size > 10) {
@@ -174,8 +199,8 @@ ModelSpec fit_model_spec(const Options& options, const Fit& fit) {
       .schedule = options.schedule,
       .objective = parse_objective(options.objective),
       .reading = options.reading,
-      .condition_transform = fit_transform(fit, condition_of, options.condition_transform),
-      .target_transform = fit_transform(fit, target_of, options.transform),
+      .condition_transform = fit_transform(fit, masked_condition, options.condition_transform),
+      .target_transform = fit_transform(fit, masked_target, options.transform),
       .height = shape.height,
       .width = shape.width};
   if (!options.grid.empty()) {

@@ -13,11 +13,12 @@ namespace fovea::diffusion {
 
 /// From an event_dataset() to what the network sees, "condition", "noisy", "time" and "label", and
 /// what it should answer, "wanted". Time and noise come from the draw's key, so in validation they
-/// are fixed for each sample.
+/// are fixed for each sample. With "missing" it adds "cell_weight": 0 for no data, and 1 on
+/// average.
 std::shared_ptr<Dataset> noised_dataset(std::shared_ptr<const Dataset> events,
                                         const ModelSpec& spec);
 
-/// The mean squared error of the network's prediction, over every value of every sample.
+/// The mean squared error of the network's prediction, over each sample's cells that are data.
 class DenoisingTask : public Task {
  public:
   /// Both data sets are noised ones. `validation` may be null.

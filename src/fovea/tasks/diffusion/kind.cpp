@@ -2,6 +2,7 @@
 
 #include "fovea/base/log.h"
 #include "fovea/tasks/diffusion/data/event_reader.h"
+#include "fovea/tasks/diffusion/data/field_audit.h"
 #include "fovea/tasks/diffusion/defaults.h"
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/tasks/diffusion/example.h"
@@ -40,8 +41,9 @@ class DiffusionKind : public TaskKind {
   std::vector<TaskDefault> defaults() const override { return shared_defaults(); }
 
   std::shared_ptr<Reader> reader(const Job& job) override {
+    require_valid_axes(options_.reading);
     if (job.command == Command::score) {
-      const StoredSamples& stored = stored_.emplace(job.predictions);
+      const StoredSamples& stored = stored_.emplace(job.predictions, options_.reading.sample_axis);
       return std::make_shared<EventReader>(stored.reading_for(options_.reading),
                                            EventRules{EventUse::truth});
     }
@@ -65,6 +67,7 @@ class DiffusionKind : public TaskKind {
   void plan(const Job& job, const Fit& fit, const Plan& plan) override {
     options_.reading = fit.study.reader<EventReader>().reading();
     settle_options(options_, fit, plan, job.machine);
+    append(plan.findings, held_out_unit_findings(fit.study, fit.training));
   }
 
   std::unique_ptr<Task> make_task(const Job& /*job*/, const Fit& fit,
@@ -116,6 +119,8 @@ class DiffusionKind : public TaskKind {
     return write_example(folder, options_.example_side, options_.example_conditions, seed);
   }
 
+  void upgrade_format_1_options() override { options_.reading.as_stored = true; }
+
   std::map<std::string, std::uint64_t> format_1_sources(const Job& /*job*/,
                                                         const Fit& fit) const override {
     return format_1_file_checksums(fit.study);
@@ -143,7 +148,8 @@ class DiffusionKind : public TaskKind {
 TaskEntry task_entry() {
   return {.name = "diffusion",
           .summary = "Emulate a simulation: draw 2-D fields, given a condition field and a label",
-          .data_help = "a folder of HDF5 events, or one file with a leading sample axis",
+          .data_help =
+              "a folder of HDF5, netCDF-4 or MATLAB 7.3 events, or one file with a sample axis",
           .make_kind = [] { return std::make_unique<DiffusionKind>(); },
           .workloads = {unet_workload()},
           .run_files = {kOutOfFoldFile},

@@ -32,6 +32,12 @@ void declare_data_options(Command command, OptionSet& set, Reading& reading) {
     set.add("first-axis", reading.first_axis,
             "What the first of three axes holds; auto takes samples in a single file")
         .choices({"auto", "samples", "channels"});
+    set.add("sample-axis", reading.sample_axis,
+            "The axis that counts the samples, in MATLAB's order for its files: first, last, a "
+            "number from 0, or none; auto takes the first, and for MATLAB what the shapes show")
+        .placeholder("AXIS");
+    set.add("as-stored", reading.as_stored,
+            "Take axes and values as HDF5 stores them: no MATLAB order, packing or fill values");
   }
   set.add("label-dataset", reading.label_dataset, "The HDF5 data set with the labels, from 0")
       .placeholder("NAME");
@@ -130,8 +136,7 @@ void declare_sampling_effort(OptionSet& set, SamplingSettings& sampling, const s
   set.heading(heading);
   set.add("samples", sampling.samples, "Samples for each condition").range(1, 1e6).is_common =
       is_common;
-  set.add("sample-steps", sampling.sampler.steps,
-          "DDIM visits every (noise steps / N)th time, rounded down")
+  set.add("sample-steps", sampling.sampler.steps, "The times that DDIM visits")
       .range(1, kMostNoiseSteps)
       .is_common = is_common;
 }
@@ -140,6 +145,9 @@ void declare_sampling_options(OptionSet& set, SamplingSettings& sampling) {
   declare_sampling_effort(set, sampling, "Sampling", true);
   set.add("sampler", sampling.sampler.name, "DDIM, or the ancestral sampler over every noise step")
       .choices({"ddim", "ancestral"});
+  set.add("sample-spacing", sampling.sampler.spacing,
+          "DDIM's times: in even steps down from the last, or every (noise steps / N)th up from 0")
+      .choices({"trailing", "leading"});
   set.add("eta", sampling.sampler.eta, "DDIM's fresh noise at each step").range(0, 1);
 }
 

@@ -17,13 +17,45 @@ bool has_hdf5_suffix(const Path& path) {
   return suffix == ".h5" || suffix == ".hdf5" || suffix == ".hdf" || suffix == ".he5";
 }
 
+bool may_hold_events(const Path& path) {
+  const std::string suffix = lowercase(path.extension().string());
+  return suffix == ".mat" || suffix == ".nc" || suffix == ".nc4" || is_hdf5_file(path);
+}
+
 }  // namespace
 
 std::vector<Path> list_hdf5_files(const Path& folder) {
   std::vector<Path> paths = list_files(folder);
-  const auto counts = std::ranges::any_of(paths, has_hdf5_suffix) ? has_hdf5_suffix : is_hdf5_file;
+  const auto counts =
+      std::ranges::any_of(paths, has_hdf5_suffix) ? has_hdf5_suffix : may_hold_events;
   std::erase_if(paths, [&](const Path& path) { return !counts(path); });
   return paths;
+}
+
+Findings passed_over_files(const std::vector<Path>& inputs) {
+  Findings findings;
+  for (const Path& input : inputs) {
+    if (!std::filesystem::is_directory(input)) {
+      continue;
+    }
+    const std::vector<Path> paths = list_files(input);
+    if (std::ranges::none_of(paths, has_hdf5_suffix)) {
+      continue;
+    }
+    std::vector<std::string> others;
+    for (const Path& path : paths) {
+      if (!has_hdf5_suffix(path) && may_hold_events(path)) {
+        others.push_back(path.string());
+      }
+    }
+    if (!others.empty()) {
+      findings.push_back({FindingKind::left_out, Severity::warning,
+                          fmt::format("{}: beside its .h5 files, these are passed over: {}",
+                                      input.string(), join_first(others, 5)),
+                          others});
+    }
+  }
+  return findings;
 }
 
 std::vector<EventFile> list_event_files(const Path& data) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
+#include "fovea/data/study/findings.h"
 
 namespace fovea::diffusion {
 
@@ -22,8 +23,12 @@ std::vector<EventFile> list_event_files(const Path& data);
 /// The same for each input, each file once. Where file names repeat, all are named by their paths.
 std::vector<EventFile> list_input_files(const std::vector<Path>& inputs);
 
-/// The files with an HDF5 suffix, or if there are none, those with HDF5 content.
+/// The files with an HDF5 suffix; or if there are none, those with HDF5 content or with the suffix
+/// of MATLAB or netCDF.
 std::vector<Path> list_hdf5_files(const Path& folder);
+/// For each folder among `inputs`: the files of that second kind, where there are some of the
+/// first.
+Findings passed_over_files(const std::vector<Path>& inputs);
 
 std::vector<Path> paths_of(const std::vector<EventFile>& files);
 

@@ -4,132 +4,59 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
 
 #include "fovea/base/error.h"
-#include "fovea/tasks/diffusion/model/unet_sizes.h"
 
 namespace fovea::diffusion {
 namespace {
 
-/// What the events of one file have in common.
-struct FileShape {
-  /// Empty without a sample axis.
-  std::optional<std::int64_t> rows;
-  EventShape event;
-};
-
-/// After the crop.
-struct FieldSize {
-  std::int64_t channels = 0;
-  std::int64_t height = 0;
-  std::int64_t width = 0;
-};
-
-[[noreturn]] void refuse_field_shape(const Path& file, const Hdf5Dataset& field,
-                                     const std::string& expected) {
-  throw InputError("{}: '{}' has the shape [{}]; expected {}", file.string(), field.name,
-                   fmt::join(field.shape, ", "), expected);
+bool reads_label_dataset(const Reading& reading) {
+  return !reading.label && !reading.label_dataset.empty();
 }
 
-bool has_sample_axis(const EventFile& file, const Hdf5Dataset& first, const Hdf5Dataset& last,
-                     const std::string& first_axis) {
-  const auto [fewest, most] = std::minmax({first.shape.size(), last.shape.size()});
-  if (fewest != 3 || most != 3) {
-    return fewest > 2;
-  }
-  const bool lengths_agree = first.shape[0] == last.shape[0];
-  if (first.shape[0] == 1 && lengths_agree) {
-    return false;  // One sample and one channel are the same.
-  }
-  if (first_axis != "auto") {
-    return first_axis == "samples";
-  }
-  if (file.in_folder && lengths_agree) {
-    refuse_field_shape(file.path, first,
-                       "[H, W], or --first-axis samples or channels to say what the first axis is");
-  }
-  return !file.in_folder;
-}
-
-FieldSize stored_size(const Path& file, const Hdf5Dataset& field, bool stacked) {
-  const std::int64_t axes = std::ssize(field.shape) - (stacked ? 1 : 0);
-  if (axes < 2 || axes > 3 || std::ranges::min(field.shape) < 1) {
-    refuse_field_shape(file, field,
-                       stacked ? "[samples, H, W] or [samples, C, H, W]" : "[H, W] or [C, H, W]");
-  }
-  const auto sides = std::span(field.shape).last(2);
-  const std::int64_t channels = axes == 3 ? field.shape.end()[-3] : 1;
-  if (channels > 4 && sides[1] <= 4) {
-    refuse_field_shape(file, field, "the channels before the rows and columns, not after them");
-  }
-  if (channels > kMostChannels || sides[0] > kMostFieldValues / channels / sides[1]) {
-    refuse_field_shape(file, field,
-                       fmt::format("at most {} channels and {} values in one field", kMostChannels,
-                                   kMostFieldValues));
-  }
-  if (stacked && field.shape[0] > kMostEventsInFile) {
-    refuse_field_shape(file, field, fmt::format("at most {} samples", kMostEventsInFile));
-  }
-  return {channels, sides[0], sides[1]};
-}
-
-FileShape shape_of_file(const EventFile& file, const Hdf5Reader& content, const Reading& reading,
-                        EventUse use) {
-  const bool needs_condition = use != EventUse::truth;
-  const bool needs_target = use != EventUse::prediction;
-  const Hdf5Dataset first = content.describe(needs_condition ? reading.condition : reading.target);
-  const Hdf5Dataset last = content.describe(needs_target ? reading.target : reading.condition);
-  const bool stacked = has_sample_axis(file, first, last, reading.first_axis);
-  const std::optional<Crop> crop = parse_crop(reading.crop);
-
-  const auto size_of = [&](const Hdf5Dataset& field, bool is_target) {
-    const FieldSize size = stored_size(file.path, field, stacked);
-    if (stacked && field.shape[0] != first.shape[0]) {
-      refuse_field_shape(file.path, field,
-                         fmt::format("{} samples, as in '{}'", first.shape[0], first.name));
+/// Those with a field or a label that was never written.
+std::vector<bool> unwritten_events(const Hdf5Reader& content, const Event& event,
+                                   const Reading& reading, std::int64_t count) {
+  std::vector<bool> unwritten(count);
+  const auto add = [&](const Hdf5Fields& fields) {
+    const std::vector<bool> own = unwritten_samples(content, fields);
+    for (std::int64_t row = 0; row < count; ++row) {
+      unwritten[row] = unwritten[row] || own[row];
     }
-    if (!crop || (is_target && has_size_of(*crop, size.height, size.width))) {
-      return size;
-    }
-    require_room_for(*crop, size.height, size.width,
-                     fmt::format("{}: '{}'", file.path.string(), field.name));
-    return FieldSize{size.channels, crop->height, crop->width};
   };
-  FieldSize condition = needs_condition ? size_of(first, false) : FieldSize();
-  const FieldSize target = needs_target ? size_of(last, true) : FieldSize();
-  if (needs_condition && needs_target &&
-      (condition.height != target.height || condition.width != target.width)) {
-    throw InputError(
-        "{}: '{}' is {} x {} and '{}' is {} x {}; expected one size, or a --crop that says which "
-        "part of the condition goes with the target",
-        file.path.string(), first.name, condition.height, condition.width, last.name, target.height,
-        target.width);
-  }
-  if (!needs_condition && content.has(reading.condition)) {
-    try {
-      condition = size_of(content.describe(reading.condition), false);
-    } catch (const InputError&) {
-      condition = {};
+  for (const auto& fields : {event.condition, event.target}) {
+    if (fields) {
+      add(*fields);
     }
   }
-  const FieldSize& sides = needs_target ? target : condition;
-  return {stacked ? std::optional(first.shape[0]) : std::nullopt,
-          {condition.channels, target.channels, sides.height, sides.width}};
+  if (reads_label_dataset(reading) && content.has(reading.label_dataset)) {
+    const Hdf5Dataset labels = content.describe(reading.label_dataset);
+    if (labels.numeric && labels.shape == std::vector{count}) {
+      // Not by the rest of a chunk, as 0 is a label.
+      const std::vector<double> shares = content.written_shares(labels.name, 0);
+      for (std::int64_t row = 0; row < count; ++row) {
+        unwritten[row] = unwritten[row] || shares[row] == 0;
+      }
+    }
+  }
+  return unwritten;
 }
 
 std::vector<std::int64_t> labels_in(const Hdf5Reader& content, const Reading& reading,
                                     std::int64_t count) {
   std::vector<std::int64_t> labels(count);
-  if (reading.label || reading.label_dataset.empty()) {
+  if (!reads_label_dataset(reading)) {
     std::ranges::fill(labels, reading.label ? *reading.label
                                             : label_from_name(content.path(), reading.label_rule));
     return labels;
   }
-  const at::Tensor stored = content.read(reading.label_dataset, at::kLong).flatten();
+  const Hdf5Variable variable =
+      describe_variable(content, reading.label_dataset, reading.as_stored);
+  const at::Tensor stored = content.read(variable.name, at::kLong).flatten();
   if (stored.numel() != count && stored.numel() != 1) {
-    refuse_field_shape(content.path(), content.describe(reading.label_dataset),
-                       count == 1 ? "one label" : fmt::format("{} labels, or one for all", count));
+    throw InputError("{}: '{}' has the shape [{}]; expected {}", content.path().string(),
+                     variable.name, fmt::join(variable.shape, ", "),
+                     count == 1 ? "one label" : fmt::format("{} labels, or one for all", count));
   }
   at::from_blob(labels.data(), {count}, at::kLong).copy_(stored);
   return labels;
@@ -153,6 +80,18 @@ std::string event_shape_text(const EventShape& shape) {
                      shape.condition_channels, shape.target_channels);
 }
 
+Finding unwritten_finding(const Path& file, const std::vector<bool>& unwritten) {
+  const std::string what =
+      unwritten.size() == 1
+          ? "its event was never written in full, and is left out"
+          : fmt::format(
+                "{} of its {} events were never written in full, and are left out; the "
+                "first is in row {}",
+                std::count(unwritten.begin(), unwritten.end(), true), unwritten.size(),
+                std::find(unwritten.begin(), unwritten.end(), true) - unwritten.begin());
+  return {FindingKind::left_out, Severity::warning, file.string() + ": " + what, {file.string()}};
+}
+
 }  // namespace
 
 Cases list_events(const EventFile& file, const Reading& reading, EventUse use) {
@@ -160,13 +99,21 @@ Cases list_events(const EventFile& file, const Reading& reading, EventUse use) {
       std::filesystem::exists(file.path) ? FindingKind::unreadable : FindingKind::missing;
   try {
     const Hdf5Reader content(file.path);
-    const FileShape shape = shape_of_file(file, content, reading, use);
+    Event event = lay_out_events(file, content, reading, use);
+    const Hdf5Fields& fields = event.target ? *event.target : *event.condition;
+    const std::vector<bool> unwritten =
+        reading.as_stored ? std::vector<bool>(fields.count())
+                          : unwritten_events(content, event, reading, fields.count());
+    const Finding gap = unwritten_finding(file.path, unwritten);
     at_stake = FindingKind::bad_label;
     Cases events;
-    for (const std::int64_t label : labels_in(content, reading, shape.rows.value_or(1))) {
-      const auto row = shape.rows ? std::optional(std::ssize(events)) : std::nullopt;
-      events.push_back(event_case(file, row, {label, shape.event}));
+    for (const std::int64_t label : labels_in(content, reading, fields.count())) {
+      const std::int64_t row = std::ssize(events);
+      event.label = label;
+      events.push_back(
+          event_case(file, fields.sample_axis ? std::optional(row) : std::nullopt, event));
       events.back().label = std::to_string(label);
+      events.back().fault = unwritten[row] ? std::optional(gap) : std::nullopt;
     }
     return events;
   } catch (const InputError& failure) {
@@ -188,7 +135,8 @@ void mark_misfits(Cases& events, std::int64_t label_count) {
     if (event.fault) {
       continue;
     }
-    const auto& [label, shape] = event.as<Event>();
+    const std::int64_t label = label_of(event);
+    const EventShape& shape = event.as<Event>().shape;
     const Path& file = event.file();
     if (shape != commonest) {
       event.fault = event_fault(

@@ -7,6 +7,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/data/batch/parallel.h"
+#include "fovea/io/image/no_data.h"
+#include "fovea/tasks/diffusion/data/field_audit.h"
 #include "fovea/tasks/diffusion/model/unet_sizes.h"
 
 namespace fovea::diffusion {
@@ -15,16 +17,22 @@ namespace {
 constexpr std::int64_t kLabelsInNames = 3;
 
 /// `pixels`: dense [H, W, C].
-void require_usable_values(const at::Tensor& pixels, bool takes_log1p, const std::string& place) {
+void require_usable_values(const at::Tensor& pixels, bool takes_log1p, bool has_no_data,
+                           const std::string& place) {
   const std::span values(pixels.const_data_ptr<float>(), static_cast<std::size_t>(pixels.numel()));
   const float floor = takes_log1p ? -1 : -INFINITY;
-  const auto bad = std::ranges::find_if(
-      values, [&](float value) { return !std::isfinite(value) || value <= floor; });
+  const auto bad = std::ranges::find_if(values, [&](float value) {
+    return std::isnan(value) ? !has_no_data : std::isinf(value) || value <= floor;
+  });
   if (bad != values.end()) {
     const std::int64_t cell = (bad - values.begin()) / pixels.size(2);
-    throw InputError("{} holds {} at row {}, column {} of the field; expected {}", place, *bad,
-                     cell / pixels.size(1), cell % pixels.size(1),
-                     std::isfinite(*bad) ? "values above -1 for log1p" : "finite float32 values");
+    throw InputError(
+        "{} holds {} at row {}, column {} of the field; expected {}", place, *bad,
+        cell / pixels.size(1), cell % pixels.size(1),
+        std::isfinite(*bad) ? "values above -1 for log1p"
+        : std::isnan(*bad)
+            ? "finite float32 values, or an attribute _FillValue, which makes NaN no data"
+            : "finite float32 values");
   }
 }
 
@@ -57,7 +65,11 @@ Listing EventReader::list_files(const std::vector<EventFile>& files) {
 }
 
 Listing EventReader::list(const Path& data, bool /*is_validation*/) {
-  const auto list_one = [&](const Path& path) { return list_files(list_event_files(path)); };
+  const auto list_one = [&](const Path& path) {
+    Listing part = list_files(list_event_files(path));
+    part.findings = passed_over_files({path});
+    return part;
+  };
   Listing listing = list_subsets(data, list_one);
   for (Case& event : listing.cases) {
     // Stored splits say "val/", whatever the folder is called.
@@ -70,6 +82,7 @@ Listing EventReader::list(const Path& data, bool /*is_validation*/) {
 
 Listing EventReader::list_inputs(const std::vector<Path>& inputs) {
   Listing listing = list_files(list_input_files(inputs));
+  listing.findings = passed_over_files(inputs);
   mark_misfits(listing.cases, count_labels(listing.cases, reading_, rules_.use));
   return listing;
 }
@@ -79,34 +92,49 @@ ReaderTraits EventReader::traits() const {
   return {.has_near_duplicates = false, .size_matters = false};
 }
 
-Image EventReader::cropped_image(at::Tensor field, bool is_target, const std::string& place) const {
+Image EventReader::cropped_image(at::Tensor field, bool is_target, bool has_no_data,
+                                 const std::string& place) const {
   const std::optional<Crop> crop = parse_crop(reading_.crop);
   if (crop && !(is_target && has_size_of(*crop, field.size(1), field.size(2)))) {
     field = apply_crop(field, *crop, place);
   }
   // A copy, so that a cached field does not keep what was cut off.
   const at::Tensor pixels = field.permute({1, 2, 0}).clone(at::MemoryFormat::Contiguous);
-  require_usable_values(
-      pixels, is_target ? rules_.target_takes_log1p : rules_.condition_takes_log1p, place);
-  return {.pixels = pixels.unsqueeze(0), .format = "hdf5"};
+  require_usable_values(pixels,
+                        is_target ? rules_.target_takes_log1p : rules_.condition_takes_log1p,
+                        has_no_data, place);
+  return {.pixels = pixels.unsqueeze(0),
+          .format = "hdf5",
+          .described = {.no_data = has_no_data ? std::optional(kNanIsNoData) : std::nullopt}};
 }
 
 Image EventReader::decode(const Case& listed, const std::string& role,
                           const ImageReadOptions& /*options*/) const {
   const ImageSource& source = listed.images.at(role);
-  const bool is_target = role == target_role(listed);
-  const std::string& name = is_target ? reading_.target : reading_.condition;
-  const auto content = recent_files_.get(
-      source.path, [path = source.path] { return std::make_shared<const Hdf5Reader>(path); });
-  const at::Tensor field =
-      source.row ? content->read_rows(name, *source.row, 1)[0] : content->read(name);
-  return cropped_image(field.dim() == 2 ? field.unsqueeze(0) : field, is_target,
-                       fmt::format("{}: '{}'", listed.place(), name));
+  const Event& event = listed.as<Event>();
+  const bool is_target = event.target && role == target_role(listed);
+  const Hdf5Fields& fields = is_target ? *event.target : *event.condition;
+  const at::Tensor field = files_.read(fields, source.row.value_or(0));
+  // Later, the study compares the values themselves.
+  if (!source.facts.readable) {
+    require_unchanged(fields);
+  }
+  const std::string place = fmt::format("{}: '{}'", listed.place(), fields.variable.name);
+  Image image = cropped_image(field.dim() == 2 ? field.unsqueeze(0) : field, is_target,
+                              fields.variable.packing.has_no_data, place);
+  if (rules_.use == EventUse::prediction && image.described.no_data &&
+      image.pixels.isnan().all().item<bool>()) {
+    throw InputError("{} is all no data; expected a condition to draw samples for", place);
+  }
+  return image;
 }
 
 void EventReader::read_labels(Study& study) {
+  leave_out_events_without_data(study.cases);
   const std::int64_t label_count = count_labels(study.cases, reading_, rules_.use);
   mark_misfits(study.cases, label_count);
+  append(study.findings, no_data_findings(study.cases));
+  append(study.findings, zero_tail_findings(study.cases));
   // Unlabelled events have no class to be short of.
   for (std::int64_t label = 0; label_count > 1 && label < label_count; ++label) {
     study.classes.push_back(std::to_string(label));
@@ -128,7 +156,7 @@ void EventReader::read_labels(Study& study) {
 }
 
 Case EventReader::hold(const at::Tensor& condition, const std::string& name) const {
-  const auto image = std::make_shared<const Image>(cropped_image(condition, false, name));
+  const auto image = std::make_shared<const Image>(cropped_image(condition, false, false, name));
   return {.name = name,
           .images = {{kMainImage, {.path = name, .held = image}}},
           .detail = Event{reading_.label.value_or(0),

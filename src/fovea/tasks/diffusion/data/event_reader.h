@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/recent_items.h"
 #include "fovea/data/study/reader.h"
 #include "fovea/tasks/diffusion/data/event_listing.h"
 
@@ -17,7 +16,7 @@ struct EventRules {
   bool target_takes_log1p = false;
 };
 
-/// HDF5 files as events: each a whole file, or one row of a file with a leading sample axis.
+/// HDF5 files as events: each a whole file, or one row of a file with a sample axis.
 class EventReader : public Reader {
  public:
   /// What `reading` leaves open is settled by the first files that are listed.
@@ -39,14 +38,13 @@ class EventReader : public Reader {
 
  private:
   Listing list_files(const std::vector<EventFile>& files);
-  Image cropped_image(at::Tensor field, bool is_target, const std::string& place) const;
+  Image cropped_image(at::Tensor field, bool is_target, bool has_no_data,
+                      const std::string& place) const;
 
   Reading reading_;
   EventRules rules_;
   bool is_settled_ = false;
-
-  /// An open file keeps its expanded chunks, which serve many rows.
-  RecentItems<Path, std::shared_ptr<const Hdf5Reader>> recent_files_{4};
+  Hdf5FieldReader files_;
 };
 
 }  // namespace fovea::diffusion

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 #include "fovea/base/files/checksum.h"
@@ -13,23 +14,37 @@ namespace {
 
 class EventDataset : public Dataset {
  public:
-  EventDataset(const Study& study, Indices indices) : study_(study), indices_(std::move(indices)) {}
+  EventDataset(const Study& study, Indices indices)
+      : study_(study),
+        indices_(std::move(indices)),
+        has_gaps_(std::ranges::any_of(indices_, [&](std::int64_t index) {
+          return cells_without_data(study[index].facts(target_role(study[index]))) > 0;
+        })) {}
 
   std::int64_t size() const override { return std::ssize(indices_); }
   Fields get(const Draw& draw) const override {
     const std::int64_t index = indices_[draw.index];
-    return {{"condition", condition_of(study_, index)},
-            {"target", target_of(study_, index)},
-            {"label", at::scalar_tensor(label_of(study_[index]), at::kLong)}};
+    const auto [target, missing] = masked_target(study_, index);
+    Fields event = {{"condition", condition_of(study_, index)},
+                    {"target", target},
+                    {"label", at::scalar_tensor(label_of(study_[index]), at::kLong)}};
+    if (has_gaps_) {
+      event.set("missing", missing.defined() ? missing : at::zeros_like(target, at::kBool));
+    }
+    return event;
   }
 
  private:
   const Study& study_;
   Indices indices_;
+  bool has_gaps_;
 };
 
-at::Tensor planes_of_field(const Image& image) {
-  return image.pixels[0].permute({2, 0, 1}).contiguous();
+MaskedField planes_of_field(const Image& image) {
+  const auto planes = [](const at::Tensor& pixels) {
+    return pixels.defined() ? pixels[0].permute({2, 0, 1}).contiguous() : pixels;
+  };
+  return {planes(image.pixels), planes(image.missing)};
 }
 
 /// 0 if every field is blank.
@@ -54,11 +69,28 @@ bool has_condition(const Case& event) { return event.as<Event>().shape.condition
 const char* target_role(const Case& event) { return has_condition(event) ? "target" : kMainImage; }
 
 at::Tensor condition_of(const Study& study, std::int64_t index) {
-  return planes_of_field(study.image(index));
+  return masked_condition(study, index).values;
 }
 
 at::Tensor target_of(const Study& study, std::int64_t index) {
+  return masked_target(study, index).values;
+}
+
+at::Tensor MaskedField::blanked(const at::Tensor& cells, double value) const {
+  return missing.defined() ? cells.masked_fill(missing, value) : cells;
+}
+
+MaskedField masked_condition(const Study& study, std::int64_t index) {
+  return planes_of_field(study.image(index));
+}
+
+MaskedField masked_target(const Study& study, std::int64_t index) {
   return planes_of_field(study.image(index, target_role(study[index])));
+}
+
+std::int64_t cells_without_data(const ImageFacts& facts) {
+  return (facts.channels * facts.height * facts.width) -
+         std::reduce(facts.counts.begin(), facts.counts.end());
 }
 
 std::uint64_t field_checksum(const at::Tensor& field) { return checksum(tensor_bytes(field)); }

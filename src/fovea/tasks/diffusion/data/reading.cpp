@@ -5,7 +5,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#include "fovea/io/hdf5/hdf5.h"
+#include "fovea/io/hdf5/sample_axis.h"
 
 namespace fovea::diffusion {
 namespace {
@@ -16,13 +16,11 @@ constexpr std::size_t kFilesToSettleBy = 8;
 
 using FieldShapes = std::map<std::string, std::vector<std::int64_t>>;
 
-/// The data sets with two or more axes. Empty for a bad file, which the audit reports later.
+/// Empty for a bad file, which the audit reports later.
 FieldShapes field_shapes_in(const Path& file) try {
   FieldShapes shapes;
-  for (const Hdf5Dataset& dataset : Hdf5Reader(file).datasets()) {
-    if (dataset.numeric && dataset.shape.size() >= 2) {
-      shapes[dataset.name] = dataset.shape;
-    }
+  for (const Hdf5Dataset& dataset : field_datasets(Hdf5Reader(file))) {
+    shapes[dataset.name] = dataset.shape;
   }
   return shapes;
 } catch (const InputError&) {
@@ -65,6 +63,27 @@ bool names_hold_labels(const std::vector<Path>& files, const std::vector<FieldSh
 
 }  // namespace
 
+Json reading_to_json(const Reading& reading) {
+  Json stored = fields_to_json(reading);
+  if (reading.sample_axis != "auto") {
+    stored["sample_axis"] = reading.sample_axis;
+  }
+  return stored;
+}
+
+void reading_from_json(Reading& reading, const Json& stored) {
+  fields_from_json(reading, stored);
+  reading.sample_axis = stored.value("sample_axis", "auto");
+}
+
+void require_valid_axes(const Reading& reading) {
+  const bool is_first = parse_sample_axis(reading.sample_axis) == 0;
+  if (reading.sample_axis != "auto" && reading.first_axis == (is_first ? "channels" : "samples")) {
+    throw InputError("--sample-axis {} contradicts --first-axis {}; give one of them",
+                     reading.sample_axis, reading.first_axis);
+  }
+}
+
 void settle_reading(Reading& reading, const std::vector<Path>& files) {
   std::vector<FieldShapes> first(std::min(files.size(), kFilesToSettleBy));
   std::transform(files.begin(), files.begin() + std::ssize(first), first.begin(), field_shapes_in);
@@ -98,6 +117,7 @@ void inherit_reading(Reading& reading, const Reading& stored) {
   inherit(&Reading::condition);
   inherit(&Reading::target);
   inherit(&Reading::crop);
+  reading.usual_sample_axis = stored.sample_axis;
   if (reading.label_dataset.empty() && reading.label_rule == "auto") {
     inherit(&Reading::label_dataset);
     inherit(&Reading::label_rule);

@@ -24,6 +24,13 @@ struct Reading {
   std::optional<std::int64_t> label_count;
   /// Stands for every event's own label.
   std::optional<std::int64_t> label;
+  std::string sample_axis = "auto";
+  bool as_stored = false;
+
+  /// No options, but clues to the sample axis: the `sample_axis` of a model or a samples file, and
+  /// the height and width of its fields.
+  std::string usual_sample_axis = "auto";
+  std::vector<std::int64_t> usual_size;
 };
 
 /// The part that a model keeps: names, crop and the source of labels.
@@ -34,6 +41,14 @@ void visit(Reading& reading, const auto& field) {
   field("label_dataset", reading.label_dataset);
   field("label_rule", reading.label_rule);
 }
+
+/// That part, with `sample_axis` only if it is set, so that it equals what older versions stored.
+Json reading_to_json(const Reading& reading);
+/// Throws Json::exception.
+void reading_from_json(Reading& reading, const Json& stored);
+
+/// Refuses a `sample_axis` that is none of its values, or that contradicts `first_axis`.
+void require_valid_axes(const Reading& reading);
 
 /// Decides what is left open, by the names and the first few of `files`.
 void settle_reading(Reading& reading, const std::vector<Path>& files);

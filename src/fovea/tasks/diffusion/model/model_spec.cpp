@@ -38,6 +38,7 @@ Normalization FieldTransform::normalization() const {
 
 ModelInfo to_model_info(const ModelSpec& spec) {
   ModelInfo info{.task = "diffusion", .preprocessing = fields_to_json(spec)};
+  info.preprocessing["reading"] = reading_to_json(spec.reading);
   info.architecture["name"] = "unet";
   info.architecture.update(fields_to_json(spec.sizes));
   info.architecture["objective"] = objective_name(spec.objective);
@@ -54,6 +55,7 @@ ModelSpec to_model_spec(const ModelInfo& info, const std::string& source) {
     fields_from_json(spec.sizes, info.architecture);
     fields_from_json(spec.schedule, info.architecture.at("noise_schedule"));
     fields_from_json(spec, info.preprocessing);
+    reading_from_json(spec.reading, info.preprocessing.at("reading"));
     require_valid(spec.sizes);
     require_valid_schedule(spec.schedule);
     require_valid_transform(spec.condition_transform, spec.sizes.condition_channels);

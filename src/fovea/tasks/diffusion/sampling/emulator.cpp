@@ -8,6 +8,7 @@
 
 #include "fovea/base/process.h"
 #include "fovea/base/progress.h"
+#include "fovea/tasks/diffusion/data/field_audit.h"
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/train/evaluate.h"
 #include "fovea/train/loop/stop.h"
@@ -80,6 +81,10 @@ Findings Emulator::check(const Study& study, const Indices& indices) const {
   };
   compare_channels("condition", shape.condition_channels, spec().sizes.condition_channels);
   compare_channels("target", shape.target_channels, spec().sizes.target_channels);
+  // With targets, the reader has counted them.
+  if (shape.target_channels == 0) {
+    append(findings, no_data_findings(study.cases));
+  }
   if (spec().height > 0 && (shape.height != spec().height || shape.width != spec().width)) {
     findings.push_back({FindingKind::unlike_training, Severity::warning,
                         fmt::format("the fields are {} x {}, but the model learnt from {} x {}",
@@ -237,6 +242,7 @@ Reading reading_for(const std::vector<ModelFile>& models, Reading given, bool wi
     }
   }
   inherit_reading(given, spec.reading);
+  given.usual_size = {spec.height, spec.width};
   given.label_count = spec.label_count();
   if (given.label && *given.label >= spec.label_count()) {
     throw InputError("--label is {}; expected 0 to {}, the model's labels", *given.label,

@@ -17,13 +17,18 @@ namespace {
 
 constexpr const char* kJournalFormat = "fovea-samples-journal 1 ";
 
+std::string journal_line(const Json& job) { return kJournalFormat + json_text(job) + "\n"; }
+
 }  // namespace
+
+bool is_journal_of(const Path& path, const Json& job) {
+  const std::string line = journal_line(job);
+  return std::filesystem::is_regular_file(path) && read_file_start(path, line.size()) == line;
+}
 
 SampleJournal::SampleJournal(const Path& path, const Json& job, std::vector<std::int64_t> shape,
                              bool overwrite)
-    : path_(absolute_path(path)),
-      first_line_(kJournalFormat + json_text(job) + "\n"),
-      shape_(std::move(shape)) {
+    : path_(absolute_path(path)), first_line_(journal_line(job)), shape_(std::move(shape)) {
   make_folder(path_.parent_path());
   descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (descriptor_ < 0) {

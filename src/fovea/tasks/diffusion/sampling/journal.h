@@ -41,4 +41,7 @@ class SampleJournal {
   std::int64_t size_ = 0;
 };
 
+/// Whether the file at `path` is a journal of this job.
+bool is_journal_of(const Path& path, const Json& job);
+
 }  // namespace fovea::diffusion

@@ -64,12 +64,16 @@ void describe_job(SamplesHeader& header, const Job& job, const Study& study,
   const SamplingSettings& sampling = emulator.sampling();
   header.job = {{"models", checksum_text(models_checksum(job.models))},
                 {"inputs", checksum_text(inputs)},
-                {"reading", fields_to_json(reading)},
+                {"reading", reading_to_json(reading)},
                 {"seed", job.seed},
                 {"samples", sampling.samples},
                 {"sampler", sampling.sampler.name},
                 {"sample_steps", sampling.sampler.steps},
                 {"eta", sampling.sampler.eta}};
+  // A job without the key has the leading spacing, which was the only one in format 1.
+  if (sampling.sampler.name == "ddim" && sampling.sampler.spacing != "leading") {
+    header.job["sample_spacing"] = sampling.sampler.spacing;
+  }
   header.grid = emulator.spec().grid;
 }
 
@@ -136,7 +140,7 @@ bool is_finished(const Destination& destination, const Json& job) {
 Json write_samples(const Job& job, const Prediction& prediction, const Options& options) {
   const Study& study = prediction.study;
   const Path& out = prediction.destination.path;
-  const auto& emulator = dynamic_cast<const Emulator&>(prediction.model);
+  Emulator emulator = dynamic_cast<const Emulator&>(prediction.model);
   const Shard shard = parse_shard(options.shard);
   const std::int64_t first = study.size() * shard.index / shard.count;
   const std::int64_t conditions = (study.size() * (shard.index + 1) / shard.count) - first;
@@ -152,6 +156,19 @@ Json write_samples(const Job& job, const Prediction& prediction, const Options& 
                  {"resumed_from", conditions * samples}};
 
   const Path journal_path = out.string() + ".unfinished";
+  // Work that was begun with the leading spacing goes on with it.
+  Json leading_job = header.job;
+  if (leading_job.erase("sample_spacing") > 0 && !prediction.destination.overwrite &&
+      !job.options->given(options.sampling.sampler.spacing) &&
+      holds_at_first_process(prediction.writes &&
+                             (is_journal_of(journal_path, leading_job) ||
+                              samples_file_job(out).value_or(Json()) == leading_job))) {
+    log_info(out.string() + " was begun with --sample-spacing leading, and keeps it");
+    SamplingSettings sampling = emulator.sampling();
+    sampling.sampler.spacing = "leading";
+    emulator = emulator.with(sampling, job.seed);
+    header.job = leading_job;
+  }
   if (holds_at_first_process(prediction.writes &&
                              is_finished(prediction.destination, header.job))) {
     log_info(out.string() + " holds these samples already");

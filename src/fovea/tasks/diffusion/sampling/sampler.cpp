@@ -49,8 +49,14 @@ std::vector<std::int64_t> visited_times(const NoiseSchedule& schedule,
     throw InputError("--sample-steps is {}; expected 1 to the model's {} noise steps",
                      sampler.steps, schedule.steps);
   }
-  const std::int64_t stride = ancestral ? 1 : schedule.steps / sampler.steps;
   std::vector<std::int64_t> times;
+  if (!ancestral && sampler.spacing == "trailing") {
+    for (std::int64_t left = sampler.steps; left > 0; --left) {
+      times.push_back((((left * schedule.steps) + (sampler.steps / 2)) / sampler.steps) - 1);
+    }
+    return times;
+  }
+  const std::int64_t stride = ancestral ? 1 : schedule.steps / sampler.steps;
   for (std::int64_t time = ancestral ? 1 : 0; time < schedule.steps; time += stride) {
     times.push_back(time);
   }

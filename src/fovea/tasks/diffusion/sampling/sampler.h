@@ -12,10 +12,13 @@
 namespace fovea::diffusion {
 
 struct SamplerSettings {
-  /// "ddim" (Song et al., arXiv:2010.02502) or "ancestral", which ignores the other two fields.
+  /// "ddim" (Song et al., arXiv:2010.02502) or "ancestral", which ignores the other fields.
   std::string name = "ddim";
   std::int64_t steps = 100;
   double eta = 0;
+  /// "trailing" starts at the last time, where the field is the noise that sampling starts from
+  /// (Lin et al., arXiv:2305.08891). "leading" starts below it, as the first DDIM code does.
+  std::string spacing = "trailing";
 };
 
 /// The times at which the sampler asks the network, largest first.

@@ -89,14 +89,24 @@ std::optional<Json> samples_file_job(const Path& path) try {
   return std::nullopt;
 }
 
-SamplesFile::SamplesFile(const Path& path) : file_(path), shape_(file_.describe("samples").shape) {
-  if (const Json attributes = file_.attributes(); is_our_samples_format(attributes)) {
+SamplesFile::SamplesFile(const Path& path, const std::string& sample_axis) {
+  const Hdf5Reader file(path);
+  const Hdf5Variable variable = describe_variable(file, "samples");
+  if (const Json attributes = file.attributes(); is_our_samples_format(attributes)) {
     header_ = header_in(attributes, path);
   }
-  if (shape_.size() < 3 || shape_.size() > 5 || shape_[1] == 0) {
+  const std::size_t axes = variable.shape.size();
+  if (axes < 3 || axes > 5 || variable.shape[1] == 0) {
     throw InputError("{}: 'samples' has the shape [{}]; expected [conditions, samples, H, W]",
-                     path.string(), fmt::join(shape_, ", "));
+                     path.string(), fmt::join(variable.shape, ", "));
   }
+  fields_ = locate_fields(file, variable,
+                          variable.is_reversed && axes < 5
+                              ? find_sample_axis(path, {variable}, {.given = sample_axis})
+                              : 0);
+  unwritten_ = unwritten_samples(file, fields_);
+  shape_ = fields_.shape();
+  shape_.insert(shape_.begin(), fields_.count());
   while (shape_.size() < 5) {
     shape_.insert(shape_.end() - 2, 1);
   }
@@ -106,31 +116,32 @@ SamplesFile::SamplesFile(const Path& path) : file_(path), shape_(file_.describe(
                        path.string(), name, count, conditions());
     }
   };
-  if (file_.has("source")) {
-    header_.sources = file_.read_strings("source");
+  if (file.has("source")) {
+    header_.sources = file.read_strings("source");
     require_one_each("source", std::ssize(header_.sources));
   }
-  if (file_.has("checksum")) {
-    for (const std::string& text : file_.read_strings("checksum")) {
+  if (file.has("checksum")) {
+    for (const std::string& text : file.read_strings("checksum")) {
       header_.checksums.push_back(parse_condition_checksum(text, path));
     }
     require_one_each("checksum", std::ssize(header_.checksums));
   }
-  if (file_.has("label")) {
-    const at::Tensor labels = file_.read("label", at::kLong);
+  if (file.has("label")) {
+    const at::Tensor labels = file.read("label", at::kLong);
     require_one_each("label", labels.numel());
     header_.labels.assign(labels.data_ptr<std::int64_t>(),
                           labels.data_ptr<std::int64_t>() + labels.numel());
   }
 }
 
-at::Tensor SamplesFile::read(std::int64_t condition) const {
-  at::Tensor samples = file_.read_rows("samples", condition, 1).view(at::ArrayRef(shape_).slice(1));
-  if (!samples.isfinite().all().item<bool>()) {
-    throw InputError("{}: row {} of 'samples' holds values that are not finite", path().string(),
+at::Tensor SamplesFile::read(const Hdf5FieldReader& files, std::int64_t condition) const {
+  if (unwritten_[condition]) {
+    throw InputError("{}: row {} of 'samples' was never written in full", path().string(),
                      condition);
   }
-  return samples;
+  const at::Tensor samples = files.read(fields_, condition);
+  require_unchanged(fields_);
+  return samples.view(at::ArrayRef(shape_).slice(1));
 }
 
 }  // namespace fovea::diffusion

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/io/hdf5/hdf5.h"
+#include "fovea/io/hdf5/hdf5_fields.h"
 #include "fovea/tasks/diffusion/scores/grid.h"
 
 namespace fovea::diffusion {
@@ -44,17 +44,20 @@ std::optional<Json> samples_file_job(const Path& path);
 /// Takes /samples as [conditions, H, W], [conditions, S, H, W] or [conditions, S, C, H, W].
 class SamplesFile {
  public:
-  explicit SamplesFile(const Path& path);
+  /// `sample_axis` is for a file of MATLAB's, whose conditions may come last.
+  SamplesFile(const Path& path, const std::string& sample_axis);
 
-  const Path& path() const { return file_.path(); }
+  const Path& path() const { return fields_.path; }
   const SamplesHeader& header() const { return header_; }
   std::int64_t conditions() const { return shape_[0]; }
   std::int64_t channels() const { return shape_[2]; }
-  /// float32 [S, C, H, W]. Refuses values that are not finite.
-  at::Tensor read(std::int64_t condition) const;
+  std::vector<std::int64_t> sides() const { return {shape_[3], shape_[4]}; }
+  /// float32 [S, C, H, W], with NaN for no data. Refuses a row that was never written.
+  at::Tensor read(const Hdf5FieldReader& files, std::int64_t condition) const;
 
  private:
-  Hdf5Reader file_;
+  Hdf5Fields fields_;
+  std::vector<bool> unwritten_;
   SamplesHeader header_;
   std::vector<std::int64_t> shape_;
 };

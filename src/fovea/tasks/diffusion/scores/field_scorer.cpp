@@ -14,6 +14,11 @@ at::Tensor channel_norms(const at::Tensor& field) {
   return field.to(at::kDouble).flatten(1).norm(2, 1);
 }
 
+/// float64: 1 for data, and 0 for none.
+at::Tensor data_cells(const MaskedField& field) {
+  return field.blanked(at::ones_like(field.values, at::kDouble));
+}
+
 }  // namespace
 
 Cells cells_of_target(const Grid& grid, const EventShape& shape) {
@@ -45,14 +50,20 @@ std::vector<MetricInfo> FieldScorer::declared() const {
 }
 
 void FieldScorer::add_samples(ScoredEvent& event, const Fields& predicted) {
-  const at::Tensor samples = predicted["samples"].to(at::kDouble);
-  const at::Tensor truth = target_of(study_, event.index).to(at::kDouble);
+  // With both at 0, a cell of no data adds to no norm and to no observable.
+  const MaskedField target = masked_target(study_, event.index);
+  const at::Tensor samples = target.blanked(predicted["samples"].to(at::kDouble));
+  const at::Tensor truth = target.blanked(target.values.to(at::kDouble));
+  sample_ranges_.push_back(range_of(study_[event.index].name, samples, target.missing));
+  truth_ranges_.push_back(range_of(study_[event.index].name, truth, target.missing));
   const bool several = samples.size(0) > 1;
   event.own = {{"relative_l2", relative_norm(samples.mean(0) - truth, truth)},
                {"spread", several ? relative_norm(samples.std(0), truth) : kUndefined}};
   // The error is known once all truths are.
   event.baseline = {{"relative_l2", kUndefined}, {"spread", several ? 0 : kUndefined}};
   sum_of_truths_ = sum_of_truths_.defined() ? sum_of_truths_ + truth : truth;
+  count_of_truths_ =
+      count_of_truths_.defined() ? count_of_truths_ + data_cells(target) : data_cells(target);
   zero_truths_ += channel_norms(truth).min().item<double>() > 0 ? 0 : 1;
 
   const std::int64_t label = predicted.has("label") ? predicted["label"].item<std::int64_t>()
@@ -79,12 +90,15 @@ void FieldScorer::add(std::int64_t index, const Fields& predicted) {
 }
 
 void FieldScorer::finish() {
-  const std::int64_t others = std::ssize(events_) - 1;
   for (ScoredEvent& event : events_) {
-    if (has_samples_ && others > 0) {
-      const at::Tensor truth = target_of(study_, event.index).to(at::kDouble);
-      event.baseline.set("relative_l2",
-                         relative_norm(((sum_of_truths_ - truth) / others) - truth, truth));
+    if (has_samples_ && events_.size() > 1) {
+      MaskedField target = masked_target(study_, event.index);
+      const at::Tensor others = count_of_truths_ - 1;
+      // The baseline has no answer where no other truth has data.
+      target.missing = (data_cells(target) * others) == 0;
+      const at::Tensor truth = target.blanked(target.values.to(at::kDouble));
+      const at::Tensor error = target.blanked(((sum_of_truths_ - truth) / others) - truth);
+      event.baseline.set("relative_l2", relative_norm(error, truth));
     }
     add_row(std::move(event.own), std::move(event.baseline));
   }
@@ -101,6 +115,7 @@ Baseline FieldScorer::baseline() const {
 
 void FieldScorer::describe(Json& result, const Resampling& /*resampling*/,
                            Findings& findings) const {
+  append(findings, other_unit_findings(sample_ranges_, truth_ranges_, "predictions", "the truth"));
   if (zero_truths_ > 0) {
     findings.push_back(
         {FindingKind::left_out, Severity::warning,

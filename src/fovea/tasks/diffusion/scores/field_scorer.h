@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fovea/score/scorer.h"
-#include "fovea/tasks/diffusion/data/events.h"
+#include "fovea/tasks/diffusion/data/field_audit.h"
 #include "fovea/tasks/diffusion/scores/physics.h"
 
 namespace fovea::diffusion {
@@ -48,8 +48,11 @@ class FieldScorer : public MeanScorer {
   const Study& study_;
   bool has_samples_;
   std::vector<ScoredEvent> events_;
-  /// float64 [C, H, W].
+  /// float64 [C, H, W]: of the truths that have data in each cell.
   at::Tensor sum_of_truths_;
+  at::Tensor count_of_truths_;
+  std::vector<FieldRange> sample_ranges_;
+  std::vector<FieldRange> truth_ranges_;
   std::map<std::int64_t, LabelScores> labels_;
   std::optional<PhysicsComparison> physics_;
   std::int64_t zero_truths_ = 0;

@@ -77,7 +77,7 @@ std::vector<SampledEvent> sample_events(const Illustration& run, const SamplingP
             .split(kSamplesPerEvent);
     for (std::size_t at = 0; at < batch.size(); ++at) {
       events.push_back({&study[batch[at]], condition_of(study, batch[at]),
-                        target_of(study, batch[at]), samples[at]});
+                        masked_target(study, batch[at]), samples[at]});
     }
   }
   return events;
@@ -87,7 +87,9 @@ double relative_error(const SampledEvent& one) {
   if (!one.samples.isfinite().all().item<bool>()) {
     return HUGE_VAL;
   }
-  return relative_norm(one.samples.to(at::kDouble).mean(0) - one.truth, one.truth);
+  const MaskedField& truth = one.truth;
+  return relative_norm(truth.blanked(one.samples.to(at::kDouble).mean(0) - truth.values),
+                       truth.blanked(truth.values));
 }
 
 ColourScale scale_between_extremes(const at::Tensor& values) {
@@ -96,18 +98,22 @@ ColourScale scale_between_extremes(const at::Tensor& values) {
 
 Card event_card(const SampledEvent& one, std::int64_t channel, bool has_labels) {
   const at::Tensor condition = one.condition[std::min(channel, one.condition.size(0) - 1)];
-  const at::Tensor truth = one.truth[channel];
+  const at::Tensor truth = one.truth.values[channel];
+  // Where the truth has no data, the samples show what it shows.
+  const at::Tensor samples = one.truth.missing.defined()
+                                 ? at::where(one.truth.missing, one.truth.values, one.samples)
+                                 : one.samples;
   const ColourScale scale = scale_between_extremes(truth);
   Card card{one.event->name,
             fmt::format("Relative L2 error {}", number_text(relative_error(one))),
             {field_panel("condition", condition, scale_between_extremes(condition))}};
   card.note += has_labels ? fmt::format("; label {}", label_of(*one.event)) : "";
-  card.note += one.truth.size(0) > 1 ? fmt::format("; channel {}", channel + 1) : "";
+  card.note += one.truth.values.size(0) > 1 ? fmt::format("; channel {}", channel + 1) : "";
   for (std::int64_t sample = 0; sample < one.samples.size(0); ++sample) {
     card.panels.push_back(
-        field_panel(fmt::format("sample {}", sample + 1), one.samples[sample][channel], scale));
+        field_panel(fmt::format("sample {}", sample + 1), samples[sample][channel], scale));
   }
-  const at::Tensor error = (one.samples.select(1, channel).mean(0) - truth).abs();
+  const at::Tensor error = (samples.select(1, channel).mean(0) - truth).abs();
   card.panels.push_back(field_panel("truth", truth, scale));
   card.panels.push_back(field_panel(
       "mean’s error", error, {Colours::errors, 0, error.nan_to_num(0, 0, 0).max().item<double>()}));

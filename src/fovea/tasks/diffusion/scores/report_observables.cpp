@@ -15,7 +15,11 @@ namespace {
 
 constexpr std::int64_t kHistogramBins = 30;
 
-LineChart value_histogram(const at::Tensor& generated, const at::Tensor& truth) {
+/// Here and below, `is_data` is bool [events, H, W], and both fields are 0 where it is false.
+LineChart value_histogram(const at::Tensor& all_generated, const at::Tensor& all_truth,
+                          const at::Tensor& is_data) {
+  const at::Tensor generated = all_generated.masked_select(is_data.unsqueeze(1));
+  const at::Tensor truth = all_truth.masked_select(is_data);
   const auto low = truth.min().item<double>();
   const double span = std::max(truth.max().item<double>() - low, 1e-6 * std::abs(low) + 1e-30);
   // Samples may overshoot, so there is room on either side.
@@ -35,17 +39,22 @@ LineChart value_histogram(const at::Tensor& generated, const at::Tensor& truth) 
                     line("true", truth, LineStyle::dashed)}};
 }
 
-LineChart mean_profile(const at::Tensor& generated, const at::Tensor& truth) {
+LineChart mean_profile(const at::Tensor& generated, const at::Tensor& truth,
+                       const at::Tensor& is_data) {
+  const at::Tensor cells = is_data.flatten(0, 1).sum(0);
   const std::vector<double> columns = values_of(at::arange(truth.size(2)));
   return {.name = "profile",
           .title = "Mean over rows and events",
           .x_label = "column",
-          .lines = {{"generated", columns, values_of(generated.mean({0, 1, 2}))},
-                    {"true", columns, values_of(truth.flatten(0, 1).mean(0)), LineStyle::dashed}}};
+          .lines = {
+              {"generated", columns, values_of(generated.mean(1).flatten(0, 1).sum(0) / cells)},
+              {"true", columns, values_of(truth.flatten(0, 1).sum(0) / cells), LineStyle::dashed}}};
 }
 
-LineChart field_means(const at::Tensor& generated, const at::Tensor& truth) {
-  const at::Tensor means = truth.mean({1, 2});
+LineChart field_means(const at::Tensor& generated, const at::Tensor& truth,
+                      const at::Tensor& is_data) {
+  const at::Tensor cells = is_data.sum({1, 2}).clamp_min(1);
+  const at::Tensor means = truth.sum({1, 2}) / cells;
   const std::vector<double> ends = {means.min().item<double>(), means.max().item<double>()};
   return {.name = "field_means",
           .title = "Mean of each field",
@@ -53,7 +62,7 @@ LineChart field_means(const at::Tensor& generated, const at::Tensor& truth) {
           .y_label = "generated",
           .lines = {{"equal", ends, ends, LineStyle::guide},
                     {"a sample", values_of(means.repeat_interleave(generated.size(1))),
-                     values_of(generated.mean({2, 3})), LineStyle::dots, 0}}};
+                     values_of(generated.sum({2, 3}) / cells.unsqueeze(1)), LineStyle::dots, 0}}};
 }
 
 /// `scores` is a PhysicsComparison's summary.
@@ -118,23 +127,27 @@ Section observables_section(const std::vector<SampledEvent>& events, const Event
                             const std::optional<Grid>& grid) {
   std::vector<at::Tensor> samples;
   std::vector<at::Tensor> truths;
-
+  std::vector<at::Tensor> masks;
   for (const SampledEvent& one : events) {
-    samples.push_back(one.samples.select(1, 0));
-    truths.push_back(one.truth[0]);
+    samples.push_back(one.truth.blanked(one.samples).select(1, 0));
+    truths.push_back(one.truth.blanked(one.truth.values)[0]);
+    masks.push_back(one.truth.blanked(at::ones_like(one.truth.values, at::kBool))[0]);
   }
+  const at::Tensor is_data = at::stack(masks);
   const at::Tensor generated = at::stack(samples).to(at::kDouble);
   const at::Tensor truth = at::stack(truths).to(at::kDouble);
-  Section section{.title = "Observables",
-                  .note = fmt::format("Over {}{}; “fovea eval” takes every event.",
-                                      counted(std::ssize(events), "condition"),
-                                      shape.target_channels > 1 ? ", in the first channel" : ""),
-                  .charts = {value_histogram(generated, truth), mean_profile(generated, truth),
-                             field_means(generated, truth)}};
+  Section section{
+      .title = "Observables",
+      .note = fmt::format("Over {}{}; “fovea eval” takes every event.",
+                          counted(std::ssize(events), "condition"),
+                          shape.target_channels > 1 ? ", in the first channel" : ""),
+      .charts = {value_histogram(generated, truth, is_data),
+                 mean_profile(generated, truth, is_data), field_means(generated, truth, is_data)}};
   if (grid) {
     PhysicsComparison physics(cells_of_target(*grid, shape));
     for (const SampledEvent& one : events) {
-      physics.add(one.samples, one.truth, label_of(*one.event));
+      physics.add(one.truth.blanked(one.samples), one.truth.blanked(one.truth.values),
+                  label_of(*one.event));
     }
     const Json scores = physics.summary();
     for (const int order : {2, 3, 4}) {

@@ -16,7 +16,7 @@ struct SampledEvent {
   const Case* event = nullptr;
   /// [C, H, W].
   at::Tensor condition;
-  at::Tensor truth;
+  MaskedField truth;
   /// [samples, C, H, W].
   at::Tensor samples;
 };

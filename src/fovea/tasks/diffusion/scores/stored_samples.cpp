@@ -34,11 +34,17 @@ class SamplesBesideTruth : public PredictionFiles {
     const auto& [file, row] = rows_[entry];
     const EventShape& shape = shape_of(truth_);
     const std::vector<std::int64_t> expected = {shape.target_channels, shape.height, shape.width};
-    Fields predicted = {{"samples", file->read(row)}};
+    Fields predicted = {{"samples", file->read(reader_, row)}};
     if (const at::IntArrayRef found = predicted["samples"].sizes().slice(1); found != expected) {
       throw InputError("{}: its fields have the shape [{}]; expected [{}], as in {}",
                        file->path().string(), fmt::join(found, ", "), fmt::join(expected, ", "),
                        truth_[index].place());
+    }
+    // What stands where the truth has no data does not matter.
+    if (const at::Tensor& samples = predicted["samples"];
+        !masked_target(truth_, index).blanked(samples).isfinite().all().item<bool>()) {
+      throw InputError("{}: row {} of 'samples' holds values that are not finite, or no data",
+                       file->path().string(), row);
     }
     if (!file->header().labels.empty()) {
       predicted.set("label", at::scalar_tensor(file->header().labels[row], at::kLong));
@@ -48,15 +54,16 @@ class SamplesBesideTruth : public PredictionFiles {
 
  private:
   const Study& truth_;
+  Hdf5FieldReader reader_;
   std::vector<std::pair<const SamplesFile*, std::int64_t>> rows_;
 };
 
 }  // namespace
 
-StoredSamples::StoredSamples(const Path& predictions) {
+StoredSamples::StoredSamples(const Path& predictions, const std::string& sample_axis) {
   for (const Path& path : std::filesystem::is_directory(predictions) ? list_hdf5_files(predictions)
                                                                      : std::vector{predictions}) {
-    if (files_.emplace_back(path).conditions() == 0) {
+    if (files_.emplace_back(path, sample_axis).conditions() == 0) {
       files_.pop_back();
     }
   }
@@ -70,13 +77,14 @@ Reading StoredSamples::reading_for(Reading given) const {
   Reading stored{.crop = "none"};
   if (first.header().job.contains("reading")) {
     try {
-      fields_from_json(stored, first.header().job["reading"]);
+      reading_from_json(stored, first.header().job["reading"]);
     } catch (const Json::exception& failure) {
       throw InputError("{}: its attribute 'job' is damaged: {}", first.path().string(),
                        failure.what());
     }
   }
   inherit_reading(given, stored);
+  given.usual_size = first.sides();
   // The labels that the samples were drawn with stand, so the truth needs none.
   if (!first.header().labels.empty()) {
     given.label = 0;

@@ -12,7 +12,7 @@ namespace fovea::diffusion {
 /// What `score` is given: a samples file, or a folder of them, such as one job's shards.
 class StoredSamples {
  public:
-  explicit StoredSamples(const Path& predictions);
+  StoredSamples(const Path& predictions, const std::string& sample_axis);
 
   /// How to read the truth: as the job that drew the samples would, unless `given` says otherwise.
   Reading reading_for(Reading given) const;
