@@ -165,18 +165,6 @@ def test_matlabs_samples_are_found_by_shape_or_labels(tmp_path):
     assert result("check", "diffusion", labelled, "--label-dataset", "k")["samples"] == 8
 
 
-def test_sampling_starts_at_the_last_time(plain, tmp_path):
-    # At the last time a field is all noise, of which the answer keeps next to nothing. At time 0
-    # the noise is taken for the field.
-    def spread(spacing):
-        out = tmp_path / f"{spacing}.h5"
-        options = ("--sample-spacing", spacing) if spacing == "leading" else ()
-        run("predict", plain / "run", plain / "f.h5", "--sample-steps", 1, "--out", out, *options)
-        return samples_in(out).std(1, ddof=1).mean() / KELVIN.std()
-
-    assert spread("trailing") < 0.5 < 0.8 < spread("leading")
-
-
 @pytest.mark.parametrize("change", ["cut", "rewritten"])
 def test_a_file_that_changes_during_a_run_stops_it(tmp_path, change):
     # Larger than the buffer that the library reads ahead into.

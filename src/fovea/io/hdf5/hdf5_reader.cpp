@@ -8,6 +8,7 @@
 #include "fovea/base/text.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/io/hdf5/hdf5_storage.h"
+#include "fovea/io/hdf5/hdf5_values.h"
 
 namespace fovea {
 namespace {
@@ -22,37 +23,6 @@ auto reading_hdf5(const Path& path, const std::string& what, const Action& actio
     throw InputError("{}: cannot read {}; the file may be damaged: {}", path.string(), what,
                      failure.what());
   }
-}
-
-std::string hdf5_type_name(const HighFive::DataType& type) {
-  const std::size_t bits = 8 * type.getSize();
-  switch (H5Tget_class(type.getId())) {
-    case H5T_INTEGER:
-      return fmt::format("{}int{}", H5Tget_sign(type.getId()) == H5T_SGN_NONE ? "u" : "", bits);
-    case H5T_FLOAT:
-      return fmt::format("float{}", bits);
-    case H5T_ENUM:
-      return "enum";
-    case H5T_STRING:
-      return "string";
-    case H5T_COMPOUND:
-      return "compound";
-    default:
-      return "other";
-  }
-}
-
-bool is_hdf5_number(const HighFive::DataType& type) {
-  const H5T_class_t kind = H5Tget_class(type.getId());
-  return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM;
-}
-
-std::vector<std::int64_t> hdf5_shape(const HighFive::DataSpace& space) {
-  if (H5Sget_simple_extent_type(space.getId()) == H5S_NULL) {
-    return {0};
-  }
-  const std::vector<std::size_t> sides = space.getDimensions();
-  return {sides.begin(), sides.end()};
 }
 
 Hdf5Dataset describe_hdf5(const std::string& name, const HighFive::DataSet& dataset) {
@@ -73,29 +43,6 @@ void require_hdf5_size(const Path& path, const std::string& name,
   }
 }
 
-/// Reads in a type that loses nothing, and leaves the rounding to ATen.
-template <typename Source>
-at::Tensor read_hdf5_numbers(const Source& source, const std::vector<std::int64_t>& shape) {
-  const HighFive::DataType stored = source.getDataType();
-  const bool is_float = H5Tget_class(stored.getId()) == H5T_FLOAT;
-  const auto fill = [&]<typename Value>(Value, at::ScalarType type) {
-    at::Tensor values = at::empty(shape, type);
-    if (values.numel() > 0) {
-      source.read_raw(static_cast<Value*>(values.data_ptr()), HighFive::create_datatype<Value>());
-    }
-    return values;
-  };
-  if (is_float) {
-    return stored.getSize() <= 4 ? fill(float{}, at::kFloat) : fill(double{}, at::kDouble);
-  }
-  if (hdf5_type_name(stored) != "uint64") {
-    return fill(std::int64_t{}, at::kLong);
-  }
-  const at::Tensor values = fill(std::uint64_t{}, at::kUInt64);
-  return values.view(at::kLong).lt(0).any().template item<bool>() ? values.to(at::kDouble)
-                                                                  : values.view(at::kLong);
-}
-
 at::Tensor cast_hdf5_numbers(const Path& path, const std::string& name, const at::Tensor& stored,
                              at::ScalarType type) {
   at::Tensor values = stored.to(type);
@@ -105,56 +52,6 @@ at::Tensor cast_hdf5_numbers(const Path& path, const std::string& name, const at
                      changed[0].item<double>(), c10::toString(type));
   }
   return values;
-}
-
-template <typename Source>
-std::vector<std::string> read_hdf5_strings(const Source& source) {
-  std::vector<std::string> texts;
-  const std::size_t count = source.getSpace().getElementCount();
-  const HighFive::DataType type = source.getDataType();
-  if (count > 0 && type.isVariableStr()) {
-    source.reshapeMemSpace({count}).read(texts);
-  } else if (count > 0) {
-    // MATLAB and netCDF fill a string that is declared to end in a null to its last byte.
-    const std::size_t width = type.getSize();
-    std::string bytes(count * width, '\0');
-    source.read_raw(bytes.data(), type);
-    for (std::size_t index = 0; index < count; ++index) {
-      texts.push_back(bytes.substr(index * width, width));
-    }
-  }
-  for (std::string& text : texts) {
-    text.resize(std::min(text.size(), text.find('\0')));
-  }
-  return texts;
-}
-
-Json hdf5_attribute_value(const HighFive::Attribute& attribute) {
-  const std::vector<std::int64_t> shape = hdf5_shape(attribute.getSpace());
-  Json values = Json::array();
-  if (hdf5_type_name(attribute.getDataType()) == "string") {
-    values = read_hdf5_strings(attribute);
-  } else if (is_hdf5_number(attribute.getDataType())) {
-    const at::Tensor numbers = read_hdf5_numbers(attribute, shape).flatten();
-    for (std::int64_t index = 0; index < numbers.numel(); ++index) {
-      values.push_back(numbers.is_floating_point() ? json_number(numbers[index].item<double>())
-                                                   : Json(numbers[index].item<std::int64_t>()));
-    }
-  } else {
-    return nullptr;
-  }
-  return shape.empty() ? values.at(0) : values;
-}
-
-template <typename Owner>
-Json hdf5_attributes(const Owner& owner, const std::vector<std::string>& only) {
-  Json all = Json::object();
-  for (const std::string& name : owner.listAttributeNames()) {
-    if (only.empty() || std::ranges::count(only, name) > 0) {
-      all[name] = hdf5_attribute_value(owner.getAttribute(name));
-    }
-  }
-  return all;
 }
 
 std::string hdf5_place(const Path& path, const std::string& name) {
@@ -169,9 +66,8 @@ struct Hdf5Reader::Open {
   std::uintmax_t file_bytes = 0;
   /// Kept open, since each has its own cache of chunks.
   std::map<std::string, HighFive::DataSet> datasets;
-  /// Those whose values have been seen to be there, and the virtual ones among them.
+  /// Those whose values have been seen to be there.
   std::set<std::string> checked;
-  std::set<std::string> virtual_ones;
 
   bool has(const std::string& name) const {
     return datasets.contains(name) || has_hdf5_object(file, name, H5I_DATASET);
@@ -193,7 +89,7 @@ struct Hdf5Reader::Open {
     return links;
   }
 
-  const HighFive::DataSet& dataset(const Path& path, const std::string& name) {
+  HighFive::DataSet dataset(const Path& path, const std::string& name) {
     if (const auto known = datasets.find(name); known != datasets.end()) {
       return known->second;
     }
@@ -204,11 +100,15 @@ struct Hdf5Reader::Open {
                        present.empty() ? "none" : join_first(present, 40),
                        suggestion(name, present));
     }
-    return datasets.emplace(name, open_hdf5_dataset(file, name, chunk_cache_bytes)).first->second;
+    HighFive::DataSet found = open_hdf5_dataset(file, name, chunk_cache_bytes);
+    if (!takes_from_other_files(found)) {
+      datasets.emplace(name, found);
+    }
+    return found;
   }
 
-  const HighFive::DataSet& readable(const Path& path, const std::string& name, bool numeric) {
-    const HighFive::DataSet& found = dataset(path, name);
+  HighFive::DataSet readable(const Path& path, const std::string& name, bool numeric) {
+    HighFive::DataSet found = dataset(path, name);
     const Hdf5Dataset about = describe_hdf5(name, found);
     if (numeric ? !about.numeric : about.type != "string") {
       throw InputError("{}: '{}' has the type {}; expected {}", path.string(), name, about.type,
@@ -217,24 +117,17 @@ struct Hdf5Reader::Open {
     if (!checked.contains(name)) {
       require_hdf5_values(found, hdf5_place(path, name));
       checked.insert(name);
-      if (hdf5_storage(found).is_virtual) {
-        virtual_ones.insert(name);
-      }
     }
     return found;
   }
 
   template <typename Source>
-  at::Tensor numbers(const Path& path, const std::string& name, const Source& source,
-                     const std::vector<std::int64_t>& shape) {
+  at::Tensor numbers(const Path& path, const Source& source,
+                     const std::vector<std::int64_t>& shape) const {
     at::Tensor values = read_hdf5_numbers(source, shape);
     // The library gives zeros for what lies past the end.
     if (std::error_code gone; std::filesystem::file_size(path, gone) < file_bytes) {
       throw InputError("{}: has changed while it was read; it was cut short", path.string());
-    }
-    // It would keep a descriptor for each source that it has read.
-    if (virtual_ones.contains(name)) {
-      datasets.erase(name);
     }
     return values;
   }
@@ -303,10 +196,10 @@ Hdf5Dataset Hdf5Reader::describe(const std::string& name) const {
 
 at::Tensor Hdf5Reader::read(const std::string& name, at::ScalarType type) const {
   const at::Tensor stored = reading_hdf5(path_, "'" + name + "'", [&] {
-    const HighFive::DataSet& dataset = open_->readable(path_, name, true);
+    const HighFive::DataSet dataset = open_->readable(path_, name, true);
     const std::vector<std::int64_t> shape = hdf5_shape(dataset.getSpace());
     require_hdf5_size(path_, name, shape, kMostHdf5Values);
-    return open_->numbers(path_, name, dataset, shape);
+    return open_->numbers(path_, dataset, shape);
   });
   return cast_hdf5_numbers(path_, name, stored, type);
 }
@@ -319,7 +212,7 @@ at::Tensor Hdf5Reader::read_rows(const std::string& name, std::int64_t first, st
 at::Tensor Hdf5Reader::read_slice(const std::string& name, std::int64_t axis, std::int64_t first,
                                   std::int64_t count) const {
   return reading_hdf5(path_, "'" + name + "'", [&] {
-    const HighFive::DataSet& dataset = open_->readable(path_, name, true);
+    const HighFive::DataSet dataset = open_->readable(path_, name, true);
     std::vector<std::int64_t> shape = hdf5_shape(dataset.getSpace());
     if (axis >= std::ssize(shape) || first < 0 || count < 0 || first > shape[axis] - count) {
       throw InputError("{}: '{}' has the shape [{}]; expected {} rows from row {}", path_.string(),
@@ -333,13 +226,13 @@ at::Tensor Hdf5Reader::read_slice(const std::string& name, std::int64_t axis, st
     std::vector<std::size_t> start(shape.size(), 0);
     start[axis] = static_cast<std::size_t>(first);
     const std::vector<std::size_t> extent(shape.begin(), shape.end());
-    return open_->numbers(path_, name, dataset.select(start, extent), shape);
+    return open_->numbers(path_, dataset.select(start, extent), shape);
   });
 }
 
 std::vector<std::string> Hdf5Reader::read_strings(const std::string& name) const {
   return reading_hdf5(path_, "'" + name + "'", [&] {
-    const HighFive::DataSet& dataset = open_->readable(path_, name, false);
+    const HighFive::DataSet dataset = open_->readable(path_, name, false);
     const auto width = static_cast<std::int64_t>(dataset.getDataType().getSize());
     require_hdf5_size(path_, name, hdf5_shape(dataset.getSpace()),
                       std::min(kMostHdf5Strings, kMostHdf5Values / width));

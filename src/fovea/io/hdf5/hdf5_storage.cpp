@@ -186,6 +186,10 @@ HighFive::DataSet open_hdf5_dataset(const HighFive::File& file, const std::strin
   return file.getDataSet(name, access);
 }
 
+bool takes_from_other_files(const HighFive::DataSet& dataset) {
+  return hdf5_storage(dataset).is_virtual || !external_parts(dataset).empty();
+}
+
 Hdf5Storage hdf5_storage(const HighFive::DataSet& dataset) {
   const auto creation = dataset.getCreatePropertyList();
   const H5D_layout_t layout = H5Pget_layout(creation.getId());

@@ -21,6 +21,10 @@ void require_hdf5_link(const HighFive::File& file, const std::string& name,
 HighFive::DataSet open_hdf5_dataset(const HighFive::File& file, const std::string& name,
                                     std::size_t chunk_cache_bytes);
 
+/// Such a data set should not stay open. A virtual one keeps a descriptor for each source that it
+/// has read, and external storage cannot be opened with two prefixes at once.
+bool takes_from_other_files(const HighFive::DataSet& dataset);
+
 /// One mapping of a virtual data set.
 struct VirtualSource {
   hid_t creation = H5I_INVALID_HID;
