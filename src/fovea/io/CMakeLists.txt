@@ -3,7 +3,8 @@ fovea_layer(io TORCH USES fovea_weights fovea_base_zip)
 fovea_codecs(io TORCH SOURCES
   boxes/box_xml.cpp boxes/yolo_yaml.cpp
   dicom/inflate.cpp dicom/jpeg_2000.cpp dicom/jpeg_ls.cpp
-  hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_writer.cpp
+  hdf5/hdf5_lzf.cpp hdf5/hdf5_reader.cpp hdf5/hdf5_storage.cpp hdf5/hdf5_writer.cpp
+  hdf5/hdf5_written.cpp
   image/gif.cpp image/jpeg.cpp image/png.cpp
   tiff/geotiff.cpp tiff/ome_set.cpp tiff/ome_xml.cpp tiff/tiff_decoder.cpp tiff/tiff_file.cpp
   tiff/tiff_layout.cpp tiff/tiff_page.cpp tiff/tiff_reader.cpp tiff/tiff_writer.cpp
