@@ -133,7 +133,6 @@ void EventReader::read_labels(Study& study) {
   leave_out_events_without_data(study.cases);
   const std::int64_t label_count = count_labels(study.cases, reading_, rules_.use);
   mark_misfits(study.cases, label_count);
-  append(study.findings, no_data_findings(study.cases));
   append(study.findings, zero_tail_findings(study.cases));
   // Unlabelled events have no class to be short of.
   for (std::int64_t label = 0; label_count > 1 && label < label_count; ++label) {

@@ -18,7 +18,7 @@ class EventDataset : public Dataset {
       : study_(study),
         indices_(std::move(indices)),
         has_gaps_(std::ranges::any_of(indices_, [&](std::int64_t index) {
-          return cells_without_data(study[index].facts(target_role(study[index]))) > 0;
+          return no_data_count(study[index].facts(target_role(study[index]))) > 0;
         })) {}
 
   std::int64_t size() const override { return std::ssize(indices_); }
@@ -86,11 +86,6 @@ MaskedField masked_condition(const Study& study, std::int64_t index) {
 
 MaskedField masked_target(const Study& study, std::int64_t index) {
   return planes_of_field(study.image(index, target_role(study[index])));
-}
-
-std::int64_t cells_without_data(const ImageFacts& facts) {
-  return (facts.channels * facts.height * facts.width) -
-         std::reduce(facts.counts.begin(), facts.counts.end());
 }
 
 std::uint64_t field_checksum(const at::Tensor& field) { return checksum(tensor_bytes(field)); }

@@ -55,7 +55,6 @@ struct MaskedField {
 /// The same, with the cells that are no data.
 MaskedField masked_condition(const Study& study, std::int64_t index);
 MaskedField masked_target(const Study& study, std::int64_t index);
-std::int64_t cells_without_data(const ImageFacts& facts);
 
 /// Of the bytes of a field. Samples files hold it, and the noise of a sample depends on it.
 std::uint64_t field_checksum(const at::Tensor& field);

@@ -38,11 +38,6 @@ struct UsualRange {
   }
 };
 
-const Hdf5Fields& fields_in_role(const Case& event, const std::string& role) {
-  const Event& detail = event.as<Event>();
-  return detail.target && role == target_role(event) ? *detail.target : *detail.condition;
-}
-
 std::int64_t cells_with_data(const ImageFacts& facts) {
   return std::reduce(facts.counts.begin(), facts.counts.end());
 }
@@ -83,36 +78,6 @@ void leave_out_events_without_data(Cases& events) {
       event->fault = fault;
     }
   }
-}
-
-Findings no_data_findings(const Cases& events) {
-  struct Count {
-    std::int64_t cells = 0;
-    std::int64_t events = 0;
-    std::set<std::string> files;
-  };
-  std::map<std::string, Count> by_field;
-  for (const Case& event : events) {
-    for (const auto& [role, source] : event.images) {
-      if (const std::int64_t cells = cells_without_data(source.facts);
-          !event.fault && !source.held && cells > 0) {
-        Count& count = by_field[fields_in_role(event, role).variable.name];
-        count.cells += cells;
-        ++count.events;
-        count.files.insert(source.path.string());
-      }
-    }
-  }
-  Findings findings;
-  for (const auto& [name, count] : by_field) {
-    findings.push_back(
-        {FindingKind::left_out, Severity::warning,
-         fmt::format("{}{}: '{}' has {} of no data in {}, which count in no range, loss or score",
-                     *count.files.begin(), count.files.size() > 1 ? " and others" : "", name,
-                     counted(count.cells, "cell"), counted(count.events, "event")),
-         std::vector(count.files.begin(), count.files.end())});
-  }
-  return findings;
 }
 
 Findings zero_tail_findings(const Cases& events) {

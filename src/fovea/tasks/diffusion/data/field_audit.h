@@ -13,9 +13,6 @@ namespace fovea::diffusion {
 /// Gives a fault, which is only a warning, to each event with a field that has no data at all.
 void leave_out_events_without_data(Cases& events);
 
-/// Counts the cells that are no data.
-Findings no_data_findings(const Cases& events);
-
 /// Storage that is laid out at once does not show where its writer stopped. Zeros at its end may.
 Findings zero_tail_findings(const Cases& events);
 

@@ -8,7 +8,6 @@
 
 #include "fovea/base/process.h"
 #include "fovea/base/progress.h"
-#include "fovea/tasks/diffusion/data/field_audit.h"
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/train/evaluate.h"
 #include "fovea/train/loop/stop.h"
@@ -81,10 +80,6 @@ Findings Emulator::check(const Study& study, const Indices& indices) const {
   };
   compare_channels("condition", shape.condition_channels, spec().sizes.condition_channels);
   compare_channels("target", shape.target_channels, spec().sizes.target_channels);
-  // With targets, the reader has counted them.
-  if (shape.target_channels == 0) {
-    append(findings, no_data_findings(study.cases));
-  }
   if (spec().height > 0 && (shape.height != spec().height || shape.width != spec().width)) {
     findings.push_back({FindingKind::unlike_training, Severity::warning,
                         fmt::format("the fields are {} x {}, but the model learnt from {} x {}",
