@@ -81,7 +81,7 @@ def test_no_data_counts_in_no_transform_or_score(tmp_path):
     truth = np.ma.masked_array(KELVIN.astype("f8"), missing)[:11]
     data = write(tmp_path / "f.nc", x=X, y=np.where(missing, FILL, KELVIN))
     trained = train(data, tmp_path / "run", "--val-fraction", 0)
-    assert f"'y' has {missing[:11].sum()} cells of no data in 11 events" in messages(trained)
+    assert f"no range, loss or score: {missing.sum()} in {data}" in messages(trained)
     assert "1 event with a field that is all no data" in messages(trained)
     with safe_open(tmp_path / "run/best.safetensors", "np") as file:
         transform = json.loads(file.metadata()["fovea.preprocessing"])["target_transform"]
