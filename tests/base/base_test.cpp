@@ -159,6 +159,20 @@ TEST(Files, UsersTextCannotLeaveItsFolder) {
   EXPECT_LE(safe_file_name(std::string(300, 'a')).size(), 200U);
 }
 
+TEST(Files, UniqueNamesNeverMakeTwoNamesOne) {
+  UniqueNames names;
+  EXPECT_EQ(names.claim("a-3"), "a-3");
+  EXPECT_EQ(names.claim("a"), "a");
+  EXPECT_EQ(names.claim("A"), "A-2");
+  EXPECT_EQ(names.claim("a"), "a-4");
+  Random random(Key(7));
+  const std::vector<std::string> texts = {"a", "a-7", "a<", "a>", "a_-2"};
+  std::set<std::string> claimed = {"a", "a-2", "a-3", "a-4"};
+  for (int draw = 0; draw < 500; ++draw) {
+    EXPECT_TRUE(claimed.insert(names.claim(texts[random.bits() % texts.size()])).second);
+  }
+}
+
 TEST(Checksum, DoesNotDependOnThePieces) {
   const std::string text(5000, 'x');
   RunningChecksum running;

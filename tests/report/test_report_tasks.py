@@ -217,7 +217,7 @@ def test_a_classifier_s_charts_and_mistakes_are_those_of_its_predictions(trained
     worst = [names[row] for row in order if called[row] != truth[row]][:8]
     cards = section_of(one.run, "Worst mistakes")["cards"]
     assert [card["title"] for card in cards] == worst
-    maps = [np.array(Image.open(path)) for path in (one.out / "maps").iterdir()]
+    maps = [np.array(Image.open(path)) for path in (one.out / "maps").glob("*.png")]
     for card in cards:
         image, heat = map(pixels_of, card["panels"])
         assert np.array_equal(image[..., 0], Image.open(one.data / card["title"]))

@@ -92,7 +92,7 @@ def test_folds_features_and_explanations(tmp_path):
         result(*predict, "--features", "--out", out / "features.h5", "--processes", count)
         result(*predict, "--explain", out / "maps", "--out", out / "a.csv", "--processes", count)
     assert content(tmp_path / "out1") == content(tmp_path / "out2")
-    assert len(content(tmp_path / "out2/maps")) == 5
+    assert len(list(tmp_path.glob("out2/maps/*.png"))) == 5
     first, second = (
         np.loadtxt(tmp_path / f"{name}/oof.csv", delimiter=",", skiprows=1, usecols=(2, 3))
         for name in ("run1", "run2")

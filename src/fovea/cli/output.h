@@ -18,6 +18,7 @@ class Output {
   const Path& path() const { return path_; }
   bool overwrites() const { return overwrite_; }
 
+  /// For a file: require_new_output() and require_writable_output().
   void require_new() const;
 
  private:
@@ -26,7 +27,11 @@ class Output {
 };
 
 /// Refuses an output that exists, unless it is an empty folder or `overwrite` is set.
+/// A pipe, a device or a run's record is always refused.
 void require_new_output(const Path& out, bool overwrite);
+/// For the process that will write. Without `overwrite`, a file that another writes meanwhile
+/// stays.
+void require_writable_output(const Path& out, bool overwrite);
 /// Not even `--overwrite` lets a command write over what it reads.
 void require_other_file(const Path& out, const Path& input);
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/descriptor.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
@@ -165,6 +166,7 @@ int report_failure(const std::string& message, int status,
 }  // namespace
 
 int run_program(const std::vector<std::string>& arguments) {
+  reserve_standard_streams();
   // A closed pipe or a limit on file sizes is then a failed write, and does not kill a run.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/output_folder.h"
 #include "fovea/base/text.h"
 #include "fovea/io/image/image.h"
 
@@ -25,6 +26,7 @@ struct FolderContent {
 };
 
 FolderContent read_folder_content(const Path& folder) {
+  require_whole_output(folder);
   FolderContent content;
   std::error_code failure;
   std::filesystem::directory_iterator entry(folder, failure);

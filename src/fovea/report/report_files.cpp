@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/folder_lock.h"
 #include "fovea/base/timer.h"
 #include "fovea/report/event_file.h"
 
@@ -48,6 +49,7 @@ void write_if_changed(const Path& path, const std::string& content) {
 }  // namespace
 
 RunRecord update_report(const Path& run, const std::optional<RunNews>& news) {
+  require_folder_still_ours(run);
   // Not make_folder(), which would bring back a run folder that its user has removed.
   std::error_code ignored;
   std::filesystem::create_directory(run / "report", ignored);

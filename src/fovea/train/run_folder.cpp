@@ -1,80 +1,54 @@
 #include "fovea/train/run_folder.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <chrono>
-#include <thread>
+#include <array>
 #include <vector>
 
-#include "fovea/base/error.h"
-#include "fovea/base/files/file_errors.h"
-#include "fovea/base/process.h"
+#include "fovea/base/files/folder_lock.h"
+#include "fovea/base/files/partial_files.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
 
 namespace fovea {
 namespace {
 
 namespace fs = std::filesystem;
 
-// A file and not the folder itself, because NFS locks only what is open for writing.
-constexpr const char* kLockName = ".fovea-lock";
-
 void remove_partial_files(const Path& folder) {
-  std::vector<Path> partial;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (is_partial_file(entry.path())) {
-      partial.push_back(entry.path());
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const Path& path = entry.path();
+    if (is_partial_file(path) && !has_live_writer(path)) {
+      fs::remove(path, ignored);
     }
-  }
-  for (const Path& path : partial) {
-    fs::remove(path);
+    // A folder with a lock of its own may be in use.
+    const bool is_followed = !entry.is_symlink(ignored) || path == checkpoint_folder(folder);
+    if (entry.is_directory(ignored) && is_followed && !fs::exists(path / kLockName, ignored)) {
+      remove_partial_files(path);
+    }
   }
 }
 
-// Tries for a moment, as a report holds the lock briefly to see whether the run is live.
-bool take_run_lock(int descriptor) {
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    // Any other failure means a file system without locks, where training is still better than not.
-    if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
-      return true;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  return false;
+bool has_run_config(const Path& folder) {
+  constexpr std::size_t kSearchedBytes = std::size_t{1} << 16U;
+  const Path config = folder / "config.toml";
+  std::error_code ignored;
+  return fs::is_regular_file(config, ignored) &&
+         ("\n" + read_file_start(config, kSearchedBytes)).find("\nrun-format") != std::string::npos;
 }
 
 }  // namespace
 
 RunFolder::RunFolder(const Path& path) : path_(absolute_path(path)) {
-  if (!is_first_process()) {
-    return;
+  if (is_first_process()) {
+    lock_ = lock_folder(path_, path_.string() + ": the run folder");
+    remove_partial_files(path_);
   }
-  make_folder(path_);
-  const Path lock_path = path_ / kLockName;
-  lock_ = ::open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock_ < 0) {
-    fail_to_write(lock_path);
-  }
-  if (!take_run_lock(lock_)) {
-    ::close(lock_);
-    throw InputError("{}: the run folder is in use by {}", path_.string(),
-                     trim(read_file(lock_path)));
-  }
-  remove_partial_files(path_);
-  const std::string owner = fmt::format("process {} on {}\n", ::getpid(), host_name());
-  // Only for the message above, so a full disk may lose it.
-  [[maybe_unused]] const bool noted =
-      ::ftruncate(lock_, 0) == 0 && ::write(lock_, owner.data(), owner.size()) > 0;
 }
 
-RunFolder::~RunFolder() { ::close(lock_); }
+RunFolder::~RunFolder() { unlock_folder(lock_); }
 
 void RunFolder::clear() const {
+  require_folder_still_ours(path_);
   std::vector<Path> entries(fs::directory_iterator(path_), fs::directory_iterator{});
   // The settings go last, so that a kill on the way leaves a folder that can still be cleared.
   std::ranges::partition(entries,
@@ -87,9 +61,12 @@ void RunFolder::clear() const {
 }
 
 bool is_run_folder(const Path& path) {
-  // A copy may have lost the hidden file.
-  return fs::is_regular_file(path / "config.toml") &&
-         (fs::exists(path / kLockName) || fs::exists(path / "split.csv"));
+  const auto has = [&](const char* name) { return fs::exists(path / name); };
+  // A copy may have lost the hidden file. Users keep the settings and the split to repeat a run.
+  constexpr std::array signs = {"data.json", "result.json", "best.safetensors", "fold-1",
+                                "report/start.json"};
+  return has_run_config(path) &&
+         (has(kLockName) || (has("split.csv") && std::ranges::any_of(signs, has)));
 }
 
 bool is_unused_folder(const Path& path) {

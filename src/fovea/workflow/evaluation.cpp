@@ -7,6 +7,7 @@
 #include "fovea/workflow/commands.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/scoring.h"
+#include "fovea/workflow/train/preparation.h"
 #include "fovea/workflow/train/run_config.h"
 
 namespace fovea {
@@ -58,6 +59,34 @@ Indices unseen_cases(Study& study, const Job& job) {
   return unseen;
 }
 
+/// A subset's score is the run's own only while its samples and labels are as they were.
+void note_changed_cases(Study& study, const SplitTable& split, const Path& run) {
+  // Format 1 has checksums of another kind.
+  if (configured_format(run / "config.toml") == 1) {
+    return;
+  }
+  std::map<std::string, std::uint64_t> sums = case_checksums(study);
+  // Cases of one name share a checksum, so it needs them all.
+  std::map<std::string, std::int64_t> absent;
+  for (const SplitTable::Row& row : split.rows) {
+    ++absent[row.sample];
+  }
+  for (const std::int64_t index : study.all()) {
+    --absent[study[index].name];
+  }
+  std::erase_if(sums, [&](const auto& entry) {
+    return !absent.contains(entry.first) || absent.at(entry.first) != 0;
+  });
+  if (const std::vector<std::string> changed = changed_sources(sums, run); !changed.empty()) {
+    study.findings.push_back(
+        {FindingKind::unlike_training, Severity::warning,
+         fmt::format("{} of the {} samples have changed since the run, in their values or labels, "
+                     "so this is not the score of the data that it had: {}",
+                     changed.size(), study.all().size(), join_first(changed, 3)),
+         changed});
+  }
+}
+
 /// Only the run saw both sides of its split, and so the patients that they share.
 std::int64_t leaks_that_the_run_kept(const Path& run, const std::string& subset) {
   const Json result = run.empty() ? Json() : read_run_result(run).value_or(Json());
@@ -82,6 +111,9 @@ Json evaluate_models(TaskKind& kind, const Job& job, const std::string& subset, 
   Study study = read_study(reader, request);
   require_no_errors(study.findings);
   require_something_to_score(study, job, run);
+  if (request.stored) {
+    note_changed_cases(study, *request.stored, owning_run(run));
+  }
 
   for (const ModelFile& file : job.models) {
     mark_seen_by(study, file, job.data.data);

@@ -4,6 +4,7 @@
 #include "fovea/base/process_group.h"
 #include "fovea/data/study/read_study.h"
 #include "fovea/workflow/commands.h"
+#include "fovea/workflow/outputs.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/scoring.h"
 
@@ -13,20 +14,15 @@ namespace {
 /// Each input is read just twice, so a large cache would only take the model's memory.
 constexpr std::int64_t kPredictionCacheMb = 128;
 
-void require_apart_from_images(const Path& out, const Study& study) {
+void require_no_input(const Path& out, const Study& study) {
   if (!std::filesystem::is_regular_file(out)) {
     return;
   }
-  Path last;
-  for (const Case& one : study.cases) {
-    for (const auto& [role, source] : one.images) {
-      std::error_code absent;
-      if (std::exchange(last, source.path) != source.path &&
-          std::filesystem::equivalent(out, source.path, absent)) {
-        throw InputError(
-            "{}: this is one of the images, and inputs are never written to; choose another --out",
-            out.string());
-      }
+  for (const Path& input : input_files(study)) {
+    if (std::error_code absent; std::filesystem::equivalent(out, input, absent)) {
+      throw InputError(
+          "{}: this is one of the inputs, and inputs are never written to; choose another --out",
+          out.string());
     }
   }
 }
@@ -47,7 +43,7 @@ Json predict_inputs(TaskKind& kind, const Job& job, const std::vector<Path>& inp
     accept_findings(study.findings);
     throw InputError("{}: there is no input left to predict", inputs.front().string());
   }
-  require_apart_from_images(destination.path, study);
+  require_no_input(destination.path, study);
   append(study.findings, model->check(study, all));
   append(study.findings, unlike_training(study, all, job.models.front()));
   accept_findings(study.findings);

@@ -1,6 +1,7 @@
 #include <cstdint>
 
 #include "fovea/base/error.h"
+#include "fovea/base/process_group.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/model_argument.h"
 #include "fovea/cli/task_choice.h"
@@ -21,7 +22,8 @@ Json predict_command(Invocation& call) {
   const ChosenTask task(task_of_model(call, Command::predict, options), Command::predict, options);
   const std::vector<std::string> arguments = task.parse(call, options, 2, SIZE_MAX);
 
-  require_new_output(output.path(), output.overwrites() || task.entry.resumes_predictions);
+  const bool may_exist = output.overwrites() || task.entry.resumes_predictions;
+  require_new_output(output.path(), may_exist);
   const std::vector<Path> inputs(arguments.begin() + 1, arguments.end());
   for (const Path& input : inputs) {
     if (!std::filesystem::exists(input)) {
@@ -29,7 +31,18 @@ Json predict_command(Invocation& call) {
     }
     require_other_file(output.path(), input);
   }
+  require_other_file(output.path(), call.config());
+  for (const Option& option : options.all()) {
+    for (const std::string& value : option.values()) {
+      if (option.is_path() && option.name != "out" && !std::filesystem::is_directory(value)) {
+        require_other_file(output.path(), value);
+      }
+    }
+  }
   load_models(arguments.front(), task.entry, model, "predict", job);
+  if (is_first_process()) {
+    require_writable_output(output.path(), may_exist);
+  }
   for (const ModelFile& file : job.models) {
     require_other_file(output.path(), file.path);
   }

@@ -1,6 +1,8 @@
 #include <cstdint>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/file_names.h"
+#include "fovea/base/files/output_path.h"
 #include "fovea/base/log.h"
 #include "fovea/cli/catalog.h"
 #include "fovea/cli/commands.h"
@@ -29,9 +31,11 @@ std::vector<Path> reported_runs(const std::vector<std::string>& arguments) {
 }
 
 void require_replaceable_page(const Path& out, bool overwrite) {
-  if (std::filesystem::is_directory(out)) {
+  if (std::error_code ignored; std::filesystem::is_directory(out, ignored)) {
     throw InputError("--out: {} is a folder; expected the name of an HTML file", out.string());
   }
+  require_new_output(out, true);
+  require_writable(out);
   if (!overwrite && std::filesystem::exists(out) && !starts_like_page(read_file_start(out, 1024))) {
     throw InputError("{}: the file exists and is not a report; add --overwrite to replace it",
                      out.string());
@@ -134,7 +138,7 @@ Json report_command(Invocation& call) {
     name_runs_apart(runs);
   }
   write_page(compares ? comparison_page(runs) : run_page(runs.front()), out,
-             out.parent_path() / (out.stem().string() + "-plots"));
+             out.parent_path() / fitting_file_name(out.stem().string(), "-plots"));
   return result;
 }
 

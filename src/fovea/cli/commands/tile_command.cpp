@@ -1,3 +1,5 @@
+#include "fovea/base/error.h"
+#include "fovea/base/files/output_path.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/task_choice.h"
 #include "fovea/tasks/detect/options.h"
@@ -25,7 +27,13 @@ Json tile_command(Invocation& call) {
   request.data.data =
       call.parse(options, 1, 1, every_option_name(find_task(detect::kTaskName))).front();
 
-  require_new_output(request.out, false);
+  if (request.out.empty()) {
+    call.refuse("--out is missing");
+  }
+  require_writable(request.out);
+  if (!is_free_folder(request.out)) {
+    throw InputError("{}: this already exists; choose a new or empty folder", request.out.string());
+  }
   options.suggest(request.tiling.overlap, detect::usual_overlap(request.tiling.size));
   machine.device = "cpu";
   set_up_machine(machine);

@@ -1,7 +1,6 @@
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include <ctime>
+#include <algorithm>
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
@@ -13,15 +12,16 @@
 #include "fovea/train/processes.h"
 #include "fovea/train/run_folder.h"
 #include "fovea/workflow/train/run_config.h"
+#include "fovea/workflow/train/run_files.h"
 
 namespace fovea {
 namespace {
 
-std::string local_time_text() {
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  ::localtime_r(&now, &local);
-  return fmt::format("{:%Y%m%d-%H%M%S}", local);
+/// What its task has added to the run in `folder`, if there is one.
+std::vector<std::string> task_files_in(const Path& folder) {
+  const std::string name = is_run_folder(folder) ? configured_task(folder / "config.toml") : "";
+  const auto task = std::ranges::find(all_tasks(), name, &TaskEntry::name);
+  return task == all_tasks().end() ? std::vector<std::string>() : task->run_files;
 }
 
 // Empty if there is still work to do.
@@ -60,11 +60,9 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
   }
   log_to_file("started: " + local_time_text());
   require_consistent_options(train);
-  std::vector<std::string> task_files;
-  for (const TaskEntry& any : all_tasks()) {
-    task_files.insert(task_files.end(), any.run_files.begin(), any.run_files.end());
-  }
-  RunSession session(task.entry.name, train, options, task_files);
+  const bool replaces = train.overwrite && !train.out.empty();
+  RunSession session(task.entry.name, train, options,
+                     replaces ? task_files_in(train.out) : std::vector<std::string>());
   try {
     return train_run(*task.kind, train, options, session);
   } catch (const Stopped& stop) {
@@ -115,11 +113,8 @@ Json train_command(Invocation& call) {
   const ChosenTask task(named_task(call, Command::train, shared), Command::train, options);
   declare_options(options, train);
   parse_training_call(call, task, options, train);
-  if (train.out.empty()) {
-    if (train.resume) {
-      call.refuse("--resume needs --out, to find the run again");
-    }
-    train.out = Path("runs") / (task.entry.name + "-" + local_time_text());
+  if (train.out.empty() && train.resume) {
+    call.refuse("--resume needs --out, to find the run again");
   }
   return start_or_resume(task, train, options);
 }

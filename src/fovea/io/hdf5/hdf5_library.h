@@ -13,6 +13,8 @@ namespace fovea {
 [[nodiscard]] inline std::unique_lock<std::recursive_mutex> lock_hdf5() {
   static std::recursive_mutex mutex;
   std::unique_lock lock(mutex);
+  // Closing a file that could not be written crashes the library, also when it does so at exit.
+  [[maybe_unused]] static const herr_t leaves_files_open = H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   return lock;
 }

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/file_errors.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/io/hdf5/hdf5_library.h"
 
@@ -13,9 +15,14 @@ constexpr std::size_t kAppendedChunkBytes = std::size_t{64} << 10;
 template <typename Action>
 void writing_hdf5(const Path& path, const Action& action) {
   const auto lock = lock_hdf5();
+  errno = 0;
   try {
     action();
   } catch (const HighFive::Exception& failure) {
+    // The library's own text does not have the cause.
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) {
+      fail_to_write(path);
+    }
     throw Error("{}: cannot write: {}", path.string(), failure.what());
   }
 }
@@ -75,6 +82,8 @@ HighFive::DataSet create_growing_dataset(HighFive::File& file, const std::string
 struct Hdf5Writer::Open {
   HighFive::File file;
   std::map<std::string, HighFive::DataSet> growing;
+  /// Open until the file is flushed, as closing one writes, and cannot report a failure.
+  std::vector<HighFive::DataSet> whole;
 };
 
 Hdf5Writer::Hdf5Writer(const Path& path) : path_(path), file_(path) {
@@ -83,22 +92,29 @@ Hdf5Writer::Hdf5Writer(const Path& path) : path_(path), file_(path) {
         Open{HighFive::File(file_.partial_path().string(), HighFive::File::Truncate,
                             without_time_stamps<HighFive::FileCreateProps>(),
                             hdf5_access_without_locks()),
+             {},
              {}});
   });
 }
 
 Hdf5Writer::~Hdf5Writer() {
   const auto lock = lock_hdf5();
-  open_.reset();
+  // An unfinished file is never closed, as the library crashes if the disk is full by then.
+  static auto* abandoned = new std::vector<std::unique_ptr<Open>>;
+  if (open_ != nullptr) {
+    abandoned->push_back(std::move(open_));
+    std::error_code ignored;
+    std::filesystem::resize_file(file_.partial_path(), 0, ignored);
+  }
 }
 
 void Hdf5Writer::write(const std::string& name, const at::Tensor& values) {
   writing_hdf5(path_, [&] {
     const std::vector<std::size_t> shape(values.sizes().begin(), values.sizes().end());
-    write_hdf5_values(
+    open_->whole.push_back(
         open_->file.createDataSet(name, HighFive::DataSpace(shape), hdf5_type_of(values),
-                                  without_time_stamps<HighFive::DataSetCreateProps>()),
-        values);
+                                  without_time_stamps<HighFive::DataSetCreateProps>()));
+    write_hdf5_values(open_->whole.back(), values);
   });
 }
 
@@ -124,7 +140,10 @@ void Hdf5Writer::append(const std::string& name, const at::Tensor& rows) {
 
 void Hdf5Writer::write_strings(const std::string& name, const std::vector<std::string>& values) {
   writing_hdf5(path_, [&] {
-    open_->file.createDataSet(name, values, without_time_stamps<HighFive::DataSetCreateProps>());
+    open_->whole.push_back(open_->file.createDataSet<std::string>(
+        name, HighFive::DataSpace::From(values),
+        without_time_stamps<HighFive::DataSetCreateProps>()));
+    open_->whole.back().write(values);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/tasks/classify/scores/prediction_writer.h"
+#include "fovea/workflow/outputs.h"
 
 namespace fovea::classify {
 
@@ -85,12 +86,17 @@ Json predict_classes(const Job& job, const Prediction& prediction, const Classif
                      const PredictOptions& options) {
   const Study& study = prediction.study;
   std::unique_ptr<PredictionWriter> writer;
-  if (prediction.writes) {
-    if (!is_free_folder(options.explain) &&
-        !(prediction.destination.overwrite && std::filesystem::is_directory(options.explain))) {
+  std::unique_ptr<OutputFolder> pictures;
+  if (prediction.writes && !options.explain.empty()) {
+    const bool overwrite = prediction.destination.overwrite;
+    pictures = open_output_folder(options.explain, study,
+                                  {.overwrite = overwrite, .unlisted_names = "*-gradcam-*.png"});
+    if (!overwrite && !is_free_folder(options.explain)) {
       throw InputError("--explain: {} is not an empty folder; name a new one, or give --overwrite",
                        options.explain.string());
     }
+  }
+  if (prediction.writes) {
     writer = prediction_writer(job, study, model, prediction.destination, options);
   }
   const ScoreRules rules = model.spec().rules();
@@ -103,14 +109,19 @@ Json predict_classes(const Job& job, const Prediction& prediction, const Classif
           writer->add(index, predicted);
         }
       });
-  Json result = writer ? writer->commit() : Json::object();
-  note_table_inputs(result, model.spec(), study[0]);
   if (!options.explain.empty()) {
     if (!options.explain_class.empty()) {
       std::ranges::fill(explained,
                         class_index(rules.classes, options.explain_class, "--explain-class"));
     }
-    write_explanations(options.explain, model.members(), study, explained);
+    write_explanations(pictures ? pictures->staging() : Path(), model.members(), study, explained);
+  }
+  if (pictures) {
+    pictures->commit();
+  }
+  Json result = writer ? writer->commit() : Json::object();
+  note_table_inputs(result, model.spec(), study[0]);
+  if (!options.explain.empty()) {
     result["explanations"] = options.explain.string();
   }
   return result;

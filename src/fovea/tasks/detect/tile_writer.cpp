@@ -7,6 +7,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
+#include "fovea/base/files/file_names.h"
+#include "fovea/base/files/output_folder.h"
 #include "fovea/base/progress.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/study/fitted_range.h"
@@ -67,22 +69,32 @@ std::int64_t count_only_fragments(Objects objects, const std::vector<Tile>& tile
 
 Path subset_folder(const Case& scene) { return scene.subset ? subset_name(*scene.subset) : ""; }
 
+/// The scene's id, shortened if one of its tiles' names would be too long for a file.
+std::string id_in_tiles(const Case& scene, const TileRequest& request) {
+  std::size_t longest = 0;
+  for (const Tile& tile : tiles_of(extent_of(scene), request.tiling)) {
+    longest = std::max(longest, (tile_name("", tile) + ".png").size());
+  }
+  return shortened_name(scene_id(scene), kLongestFileName - longest);
+}
+
 /// A group's first scene names it. Its content tells it from other scenes with that id.
-std::vector<TileSource> tile_sources(const Study& study) {
+std::vector<TileSource> tile_sources(const Study& study, const TileRequest& request) {
   std::map<std::int64_t, std::string> wholes;
   std::vector<TileSource> sources;
   for (const Case& scene : study.cases) {
     const std::uint64_t content = scene.content.value_or(0);
     wholes.emplace(scene.group, fmt::format("{} ({})", scene_id(scene), checksum_text(content)));
-    sources.push_back(
-        {(subset_folder(scene) / scene_id(scene)).generic_string(), content, wholes[scene.group]});
+    sources.push_back({(subset_folder(scene) / id_in_tiles(scene, request)).generic_string(),
+                       content, wholes[scene.group]});
   }
   return sources;
 }
 
 void write_scene_tiles(const Case& scene, const Image& image, const TileRequest& request,
-                       const ClassNames& classes, TileCounts& counts) {
-  const Path folder = request.out / subset_folder(scene);
+                       const Path& out, const ClassNames& classes, TileCounts& counts) {
+  const Path folder = out / subset_folder(scene);
+  const std::string id = id_in_tiles(scene, request);
   const bool labelled = scene.as<Annotation>().is_labelled;
   const std::vector<Tile> tiles = tiles_of(extent_of(scene), request.tiling);
   const std::vector<Objects> objects = cut_objects(objects_of(scene), tiles);
@@ -93,7 +105,7 @@ void write_scene_tiles(const Case& scene, const Image& image, const TileRequest&
     if (is_skipped(i)) {
       return;
     }
-    const std::string name = tile_name(scene_id(scene), tiles[i]);
+    const std::string name = tile_name(id, tiles[i]);
     write_lossless(folder / "images" / name, tile_pixels(image.pixels[0], tiles[i]),
                    colour_channels(image));
     if (labelled) {
@@ -118,6 +130,7 @@ Json write_tiles(const TileRequest& request) {
   }
   require_valid(request.tiling);
   require_outside(request.out, request.data.data);
+  OutputFolder output(request.out, {.keeps_list = false});
   const auto reader = std::make_shared<SceneReader>(
       ReadingSettings{.labels = request.labels, .needs_labels = false});
   const Study study = read_study(reader, {.data = request.data, .subset = "all"});
@@ -131,15 +144,16 @@ Json write_tiles(const TileRequest& request) {
   }
 
   const TileRecord record{request.tiling, study.classes, inversion_range(study),
-                          tile_sources(study)};
+                          tile_sources(study, request)};
   TileCounts counts;
   Progress progress("tiling", study.size());
   for (const std::int64_t index : study.all()) {
     write_scene_tiles(study[index], with_black_low(study.image(index), record.range), request,
-                      study.classes, counts);
+                      output.staging(), study.classes, counts);
     progress.advance();
   }
-  write_tile_record(request.out, record);
+  write_tile_record(output.staging(), record);
+  output.commit();
   return {{"scenes", counts.scenes},           {"tiles", counts.tiles},
           {"empty_tiles", counts.empty_tiles}, {"boxes", counts.boxes},
           {"fragments", counts.fragments},     {"objects_never_whole", counts.only_fragments},

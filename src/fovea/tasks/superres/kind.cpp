@@ -137,8 +137,7 @@ class SuperresKind : public TaskKind {
                                            const Model& /*model*/,
                                            const Destination& destination) override {
     return destination.purpose == Purpose::prediction
-               ? enlargement_writer(pairs_of(study, options_, model_range_), options_,
-                                    destination.path)
+               ? enlargement_writer(pairs_of(study, options_, model_range_), options_, destination)
                : review_writer(scoring_of(study), options_, destination);
   }
 

@@ -1,7 +1,11 @@
+#include <ATen/ATen.h>
+
+#include <exception>
 #include <utility>
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
+#include "fovea/base/process_group.h"
 #include "fovea/train/loop/training_loop.h"
 #include "fovea/train/parallel/sharing.h"
 #include "fovea/train/run/fingerprint.h"
@@ -47,6 +51,15 @@ std::optional<Checkpoint> checkpoint_from_first_process(std::optional<Checkpoint
                     "rank 0's checkpoint"};
 }
 
+bool holds_at_any_process(bool own) {
+  if (process_group() == nullptr) {
+    return own;
+  }
+  const at::Tensor votes = at::tensor({own ? 1 : 0});
+  process_group()->sum(votes);
+  return votes.item<bool>();
+}
+
 }  // namespace
 
 void TrainingLoop::save(RunWriter& writer) {
@@ -73,6 +86,45 @@ void TrainingLoop::save(RunWriter& writer) {
   writer.start();
   since_saved_.restart();
   saving_seconds_ += timer.seconds();
+}
+
+void TrainingLoop::save_steps_taken(RunWriter& writer) {
+  // Weights that give no finite loss must not push out the last good checkpoint.
+  if (!writer.is_open() || !state_.row_is_due || state_.skipped_in_a_row > 0) {
+    return;
+  }
+  try {
+    save(writer);
+    writer.wait();
+    log_info(fmt::format("saved at step {}; the run can resume once the cause below is mended",
+                         state_.position.step));
+  } catch (const std::exception& failure) {
+    log_warning(fmt::format("the last steps could not be saved: {}", failure.what()));
+  }
+}
+
+std::optional<Batch> TrainingLoop::next_batch(Loader& loader, RunWriter& writer,
+                                              const std::function<void()>& settle) {
+  std::optional<Batch> batch;
+  std::exception_ptr failure;
+  try {
+    batch = loader.next();
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  if (!holds_at_any_process(failure != nullptr)) {
+    return batch;
+  }
+  settle();
+  save_steps_taken(writer);
+  // The first failure that is reported ends every process.
+  wait_for_all_processes();
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  // This ends with the failure of the process that had one.
+  wait_for_all_processes();
+  throw Error("another process could not load its data");
 }
 
 void TrainingLoop::restore_weights(const Checkpoint& checkpoint) {

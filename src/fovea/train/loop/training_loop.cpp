@@ -171,7 +171,7 @@ void TrainingLoop::train_epoch(const EpochPlan& plan, RunWriter& writer, Progres
   };
 
   Timer waiting;
-  while (std::optional<Batch> batch = loader.next()) {
+  while (std::optional<Batch> batch = next_batch(loader, writer, finish_running_step)) {
     const double waiting_seconds = waiting.seconds();
     BegunStep begun = begin_step(*batch, plan.batches());
     begun.event.waiting_seconds = waiting_seconds;
@@ -292,7 +292,14 @@ void TrainingLoop::close_epoch(bool is_whole, RunWriter& writer) {
   add_sums(record.train, divided(state_.epoch_sums, state_.epoch_samples));
   const Position next = {.epoch = state_.position.epoch + (is_whole ? 1 : 0), .step = record.step};
   if (is_long_enough(next) || record.epoch % settings.validate_every == 0) {
-    validate_epoch(record);
+    try {
+      validate_epoch(record);
+    } catch (const Stopped&) {
+      throw;
+    } catch (const std::exception&) {
+      save_steps_taken(writer);
+      throw;
+    }
   }
 
   // A signal can end the validation, so the state changes only from here on.

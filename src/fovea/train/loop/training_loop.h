@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "fovea/data/batch/loader.h"
 #include "fovea/train/loop/epoch_plan.h"
 #include "fovea/train/loop/progress_line.h"
 #include "fovea/train/optim/parameter_groups.h"
@@ -78,6 +79,11 @@ class TrainingLoop {
   void restore();
   void restore_weights(const Checkpoint& checkpoint);
   void save(RunWriter& writer);
+  /// The next batch. If any process cannot load its part, all call `settle`, save and throw.
+  std::optional<Batch> next_batch(Loader& loader, RunWriter& writer,
+                                  const std::function<void()>& settle);
+  /// For a failure between steps, which is still to be reported: this one only warns.
+  void save_steps_taken(RunWriter& writer);
 
   Task& task_;
   Machine machine_;

@@ -7,6 +7,8 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/bulk_file.h"
 #include "fovea/base/files/checksum.h"
+#include "fovea/base/files/file_names.h"
+#include "fovea/base/files/folder_lock.h"
 #include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
@@ -25,12 +27,24 @@ std::vector<Path> list_checkpoints(const Path& folder) {
   std::vector<Path> files;
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    if (matches_pattern(entry.path().filename().string(), "step-*.ckpt")) {
+    if (is_numbered_name(entry.path().filename().string(), "step-", ".ckpt")) {
       files.push_back(entry.path());
     }
   }
   std::ranges::sort(files, std::greater());
   return files;
+}
+
+// A run that was killed around its first checkpoint has only the start before it.
+bool has_model_to_lose(const Path& checkpoints) {
+  const Path run = checkpoints.parent_path();
+  const auto has = [&](const char* name) { return std::filesystem::exists(run / name); };
+  const bool is_past_first_epoch =
+      has("history.csv") && std::ranges::count(read_file(run / "history.csv"), '\n') > 2;
+  // The folder is made before the first model, so someone has removed it.
+  return has(kLastModelName) ||
+         (has(kBestModelName) &&
+          (has("result.json") || is_past_first_epoch || !std::filesystem::exists(checkpoints)));
 }
 
 // The safetensors part of a checkpoint file.
@@ -124,6 +138,7 @@ void write_checkpoint(const Path& folder, std::int64_t step, const Checkpoint& c
 
 void keep_newest_checkpoints(const Path& folder, std::size_t count) {
   const std::vector<Path> files = list_checkpoints(folder);
+  require_folder_still_ours(folder);
   for (std::size_t index = count; index < files.size(); ++index) {
     std::filesystem::remove(files[index]);
   }
@@ -138,9 +153,7 @@ CheckpointSearch search_checkpoints(const Path& folder) {
     }
     search.damaged.push_back(path);
   }
-  // A run's first checkpoint has only the start before it. Any other run has work to lose.
-  const bool has_finished = std::filesystem::exists(folder.parent_path() / kLastModelName);
-  if (!search.whole && (has_finished || search.damaged.size() > 1)) {
+  if (!search.whole && (search.damaged.size() > 1 || has_model_to_lose(folder))) {
     throw InputError(
         "{}: {}, so the run cannot carry on. best.safetensors is untouched, and --init can start a "
         "new run from it",

@@ -92,6 +92,26 @@ void require_same_data(const DataPrint& data, const Path& run) {
   }
 }
 
+std::vector<std::string> changed_sources(const std::map<std::string, std::uint64_t>& sources,
+                                         const Path& run) {
+  const Path path = run / "data.json";
+  const FingerprintJson before =
+      FingerprintJson::parse(std::filesystem::exists(path) ? read_file(path) : "", nullptr, false);
+  if (!before.contains("sources")) {
+    return {};
+  }
+  // By way of its text, in which names are spelt as in the file.
+  const FingerprintJson now = FingerprintJson::parse(fingerprint_text({.sources = sources}));
+  std::vector<std::string> changed;
+  for (const auto& item : now.at("sources").items()) {
+    const auto found = before.at("sources").find(item.key());
+    if (found != before.at("sources").end() && *found != item.value()) {
+      changed.push_back(item.key());
+    }
+  }
+  return changed;
+}
+
 void require_same_data_everywhere(const DataPrint& data) {
   if (process_count() == 1) {
     return;

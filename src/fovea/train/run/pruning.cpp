@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "fovea/base/files/file_names.h"
+#include "fovea/base/files/permissions.h"
 #include "fovea/train/run/checkpoint.h"
 #include "fovea/train/run_folder.h"
 
@@ -22,10 +24,12 @@ void replace_with_link(const Path& path, const Path& target) {
   }
 }
 
-// False unless one of `originals` has the same bytes.
+// False unless one of `originals` has the same bytes and permissions.
 bool link_to_equal_file(const Path& path, const std::vector<Path>& originals) {
   const auto equal = std::ranges::find_if(originals, [&](const Path& original) {
-    return MappedFile(original).bytes() == MappedFile(path).bytes();
+    return !std::filesystem::is_symlink(original) && !std::filesystem::is_symlink(path) &&
+           permissions_of(original) == permissions_of(path) &&
+           MappedFile(original).bytes() == MappedFile(path).bytes();
   });
   if (equal != originals.end() && !std::filesystem::equivalent(path, *equal)) {
     replace_with_link(path, *equal);
@@ -48,7 +52,7 @@ void prune_run(const Path& run) {
   const std::vector<Path> epochs(
       std::filesystem::directory_iterator(run / kEpochModelsFolder, absent), {});
   for (const Path& path : epochs) {
-    if (path.extension() == ".safetensors") {
+    if (is_numbered_name(path.filename().string(), "epoch-", ".safetensors")) {
       link_to_equal_file(path, originals);
     }
   }

@@ -16,6 +16,7 @@ void RunWriter::open(std::int64_t last_step) {
   if (folder_.empty()) {
     return;
   }
+  make_folder(checkpoint_folder(folder_));
   StepTable& steps = steps_.emplace(folder_ / "steps.csv", last_step);
   for (const StepEvent& event : std::exchange(early_steps_, {})) {
     steps.add(event);

@@ -132,11 +132,19 @@ std::unique_ptr<Task> make_part_task(TaskKind& kind, const Job& job, const Train
   return kind.make_task(job, fit, settings);
 }
 
+std::map<std::string, std::uint64_t> case_checksums(const Study& study) {
+  std::map<std::string, std::uint64_t> sums;
+  for (const Case& one : study.cases) {
+    sums[one.name] += case_checksum(one);
+  }
+  return sums;
+}
+
 DataPrint data_print(const PreparedRun& run) {
   DataPrint print{std::ssize(run.whole.indices(Subset::train)),
                   std::ssize(run.whole.indices(Subset::val)), run.study.other_sources};
-  for (const Case& one : run.study.cases) {
-    print.sources[one.name] += case_checksum(one);
+  for (const auto& [name, sum] : case_checksums(run.study)) {
+    print.sources[name] += sum;
   }
   return print;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/folder_lock.h"
+#include "fovea/base/files/permissions.h"
 #include "fovea/base/json_reader.h"
 #include "fovea/base/log.h"
 #include "fovea/base/options/config_file.h"
@@ -222,6 +224,9 @@ void write_run_result(const Path& run, const Json& result) {
   write_file(run / "result.json", json_text(result, 1) + '\n');
 }
 
-void remove_run_result(const Path& run) { std::filesystem::remove(run / "result.json"); }
+void remove_run_result(const Path& run) {
+  require_folder_still_ours(run);
+  remove_until_replaced(run / "result.json");
+}
 
 }  // namespace fovea

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/output_path.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
@@ -38,16 +39,18 @@ void require_usable_folder(const TrainOptions& train) {
 }
 
 // A run must neither write among the user's data nor clear what it reads.
-void require_apart_from_inputs(const TrainOptions& train, const OptionSet& options) {
+void require_apart_from_inputs(const Path& out, const TrainOptions& train,
+                               const OptionSet& options) {
   for (const Path& data : {train.data.data, train.data.val}) {
-    if (std::filesystem::is_directory(data) && lies_within(train.out, data)) {
+    if (std::filesystem::is_directory(data) && lies_within(out, data)) {
       throw InputError("{}: the run folder would lie inside the data, {}; choose another --out",
-                       train.out.string(), data.string());
+                       out.string(), data.string());
     }
   }
   for (const Option& option : options.all()) {
     for (const std::string& value : option.values()) {
-      if (train.overwrite && option.is_path() && option.recorded && lies_within(value, train.out)) {
+      if (train.overwrite && !train.out.empty() && option.is_path() && option.recorded &&
+          lies_within(value, out)) {
         throw InputError("{}: --overwrite would delete --{} {}", train.out.string(), option.name,
                          value);
       }
@@ -77,13 +80,18 @@ std::string settings_summary(const OptionSet& options) {
 RunSession::RunSession(std::string task, TrainOptions& train, OptionSet& options,
                        std::vector<std::string> task_files)
     : task_(std::move(task)), train_(train), options_(options), task_files_(std::move(task_files)) {
-  train_.out = from_first_process(absolute_path(train_.out).string());
+  // Without --out, begin() finds the folder.
+  train_.out = from_first_process(train_.out.empty() ? "" : absolute_path(train_.out).string());
   if (is_first_process()) {
-    if (is_run_folder(train_.out)) {
-      run_folder_ = std::make_unique<RunFolder>(train_.out);
+    const Path out = train_.out.empty() ? Path(kRunsFolder) / task_ : train_.out;
+    require_writable(out);
+    if (!train_.out.empty()) {
+      if (is_run_folder(out)) {
+        run_folder_ = std::make_unique<RunFolder>(out);
+      }
+      require_usable_folder(train_);
     }
-    require_usable_folder(train_);
-    require_apart_from_inputs(train_, options_);
+    require_apart_from_inputs(out, train_, options_);
   }
   continues_ = holds_at_first_process(train_.resume && run_folder_ != nullptr);
   replaces_ = holds_at_first_process(!continues_ && run_folder_ != nullptr);
@@ -138,6 +146,13 @@ void RunSession::begin(RunStart start) {
   optimizer.weight_decay = optimizer.weight_decay.value_or(default_weight_decay(optimizer));
   options_.find("epochs")->recorded = !train_.settings.steps;
   require_same_options(options_);
+  // Before anything is written, as any fold may refuse to carry on.
+  for (int fold = 0; fold < train_.data.folds.value_or(0); ++fold) {
+    checkpoints_of(fold_name(fold));
+  }
+  if (train_.out.empty()) {
+    train_.out = from_first_process(is_first_process() ? make_new_run_folder(task_).string() : "");
+  }
   log_info("settings: " + settings_summary(options_));
   log_info("run folder: " + folder().string());
 }

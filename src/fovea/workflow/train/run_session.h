@@ -41,7 +41,7 @@ struct FitSetup {
 class RunSession {
  public:
   /// Refuses a folder that is in use, or that is used and neither resumed nor overwritten.
-  /// `task_files` are every task's TaskEntry::run_files.
+  /// `task_files` are the TaskEntry::run_files of the run that is overwritten.
   RunSession(std::string task, TrainOptions& train, OptionSet& options,
              std::vector<std::string> task_files);
   RunSession(const RunSession&) = delete;

@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/utils.h>
 
+#include "fovea/base/files/file_names.h"
 #include "fovea/base/progress.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
@@ -90,8 +91,8 @@ void write_explanations(const Path& folder, const std::vector<Classifier>& model
   share_out(study.size(), Audience::first, draw, [&](std::int64_t index, const Parcel& drawn) {
     const std::string& name = models.front().spec->classes[labels[index]];
     const std::string stem = stems.claim(without_image_suffix(study[index].file().filename()));
-    write_png(folder / fmt::format("{}-gradcam-{}.png", stem, safe_file_name(name)),
-              drawn.tensors["picture"]);
+    const std::string ending = fmt::format("-gradcam-{}.png", safe_file_name(name));
+    write_png(folder / fitting_file_name(stem, ending), drawn.tensors["picture"]);
     progress.advance();
   });
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/file_names.h"
 #include "fovea/base/progress.h"
 #include "fovea/base/text.h"
 #include "fovea/data/batch/parallel.h"
@@ -12,6 +13,7 @@
 #include "fovea/tasks/detect/model/detection_model.h"
 #include "fovea/tasks/detect/scores/drawing.h"
 #include "fovea/tasks/detect/scores/result_files.h"
+#include "fovea/workflow/outputs.h"
 
 namespace fovea::detect {
 namespace {
@@ -19,27 +21,18 @@ namespace {
 /// By the cases' indices.
 using FoundBoxes = std::map<std::int64_t, Detections>;
 
-Path drawing_path(const Path& folder, const Case& scene) {
-  return folder / (scene_id(scene) + ".png");
-}
+Path drawing_name(const Case& scene) { return fitting_file_name(scene_id(scene), ".png"); }
 
 /// Drawings have the names of their images, so they must never land among them.
-void require_free_drawing_paths(const Study& study, const Path& folder, bool overwrite) {
+void require_apart_from_scenes(const Study& study, const Path& folder) {
   namespace fs = std::filesystem;
-  if (!fs::exists(folder)) {
+  if (std::error_code absent; !fs::is_directory(folder, absent)) {
     return;
-  }
-  if (!fs::is_directory(folder)) {
-    throw InputError("--draw {}: this is a file, expected a folder", folder.string());
   }
   for (const Case& scene : study.cases) {
     if (fs::equivalent(folder, fs::canonical(scene.file()).parent_path()) ||
         fs::equivalent(folder, absolute_path(scene.file()).parent_path())) {
       throw InputError("--draw {}: the images are in this folder; choose another", folder.string());
-    }
-    if (!overwrite && fs::exists(drawing_path(folder, scene))) {
-      throw InputError("{} exists; choose another folder for --draw, or pass --overwrite",
-                       drawing_path(folder, scene).string());
     }
   }
 }
@@ -82,15 +75,22 @@ class RunResultWriter : public PredictionWriter {
 class PredictedBoxWriter : public PredictionWriter {
  public:
   PredictedBoxWriter(const Study& study, ModelSpec spec, const Options& options,
-                     double display_threshold, Path out, bool overwrite)
+                     double display_threshold, const Path& out, bool overwrite)
       : study_(study),
         spec_(std::move(spec)),
         options_(options),
-        display_threshold_(static_cast<float>(display_threshold)),
-        out_(std::move(out)) {
+        display_threshold_(static_cast<float>(display_threshold)) {
     require_distinct_ids(study, study.all());
+    // `score` would read every such file, so none from another model may stay.
+    out_ = open_output_folder(out, study, {.overwrite = overwrite, .own_names = "Task1_*.txt"});
     if (!options.draw.empty()) {
-      require_free_drawing_paths(study, options.draw, overwrite);
+      require_apart_from_scenes(study, options.draw);
+      if (std::error_code absent; !std::filesystem::equivalent(out, options.draw, absent)) {
+        drawings_ = open_output_folder(options.draw, study, {.overwrite = overwrite});
+      }
+      for (const Case& scene : study.cases) {
+        drawing_files_.push_back((drawings_ ? drawings_ : out_)->stage(drawing_name(scene)));
+      }
     }
     for (const std::int64_t index : study.all()) {
       found_[index] = {};
@@ -106,10 +106,14 @@ class PredictedBoxWriter : public PredictionWriter {
 
   Json commit() override {
     const Results results = as_reported();
-    write_results(out_, results, spec_.classes);
+    write_results(out_->staging(), results, spec_.classes);
     if (!options_.draw.empty()) {
       write_drawings();
     }
+    if (drawings_) {
+      drawings_->commit();
+    }
+    out_->commit();
     std::vector<std::int64_t> counts(spec_.classes.size());
     std::int64_t written = 0;
     for (const auto& [id, detections] : results) {
@@ -145,7 +149,7 @@ class PredictedBoxWriter : public PredictionWriter {
     Progress progress("drawing", study_.size());
     for_each_index(study_.size(), [&](std::int64_t index) {
       const Picture picture = picture_of(study_.image(index), spec_.preprocessing.format);
-      write_png(drawing_path(options_.draw, study_[index]),
+      write_png(drawing_files_[index],
                 draw_detections(picture, shown(found_.at(index)), spec_.classes));
       progress.advance();
     });
@@ -156,7 +160,10 @@ class PredictedBoxWriter : public PredictionWriter {
   const Options& options_;
   /// As scores are float32.
   float display_threshold_;
-  Path out_;
+  std::unique_ptr<OutputFolder> out_;
+  /// Null if there are none, or they go into `out_`.
+  std::unique_ptr<OutputFolder> drawings_;
+  std::vector<Path> drawing_files_;
   FoundBoxes found_;
   BoxLimitTally limit_;
 };

@@ -4,6 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
+#include "fovea/base/files/file_names.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
@@ -151,7 +152,8 @@ Json write_samples(const Job& job, const Prediction& prediction, const Options& 
                  {"samples_per_condition", samples},
                  {"resumed_from", conditions * samples}};
 
-  const Path journal_path = out.string() + ".unfinished";
+  const Path journal_path =
+      out.parent_path() / fitting_file_name(out.filename().string(), ".unfinished");
   if (holds_at_first_process(prediction.writes &&
                              is_finished(prediction.destination, header.job))) {
     log_info(out.string() + " holds these samples already");

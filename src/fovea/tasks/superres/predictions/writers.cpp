@@ -8,10 +8,12 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
+#include "fovea/base/files/file_names.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
+#include "fovea/workflow/outputs.h"
 
 namespace fovea::superres {
 namespace {
@@ -25,7 +27,7 @@ Path enlargement_name(Path name, const ImageFacts& facts) {
   if (has_image_suffix(name)) {
     name.replace_extension();
   }
-  return name += suffix;
+  return name.parent_path() / fitting_file_name(name.filename().string(), suffix);
 }
 
 /// A folder with an image for each case, which `score` reads.
@@ -58,6 +60,14 @@ class ResultFolder {
     require_no_errors(findings);
   }
 
+  /// From now on it writes by way of `output`, which stands for the same folder.
+  void stage_in(const OutputFolder& output) {
+    for (Path& file : files_) {
+      file = output.stage(file.lexically_relative(folder_));
+    }
+    folder_ = output.staging();
+  }
+
   /// Gives the file.
   const Path& write(std::int64_t index, const Fields& predicted) const {
     const at::Tensor pages = as_shown(predicted[enlarged_field(scale_)],
@@ -86,13 +96,20 @@ std::optional<std::int64_t> page_among_several(const Study& study, const Frame& 
 
 class EnlargementWriter : public PredictionWriter {
  public:
-  EnlargementWriter(Pairs inputs, const Options& options, const Path& folder)
+  EnlargementWriter(Pairs inputs, const Options& options, const Destination& destination)
       : inputs_(std::move(inputs)),
         scale_(options.scales.front()),
-        results_(inputs_, scale_, folder,
+        results_(inputs_, scale_, destination.path,
                  [](const Case& one) { return one.as<InputPlace>().name; }),
-        gallery_(folder, options.gallery),
-        saves_branches_(options.gallery.wants("branches")) {}
+        output_(open_output_folder(
+            destination.path, inputs_.study(),
+            {.overwrite = destination.overwrite,
+             .own_names = kNoteFile,
+             .unlisted_names = std::filesystem::exists(destination.path / kNoteFile) ? "*" : ""})),
+        gallery_(output_->staging(), options.gallery),
+        saves_branches_(options.gallery.wants("branches")) {
+    results_.stage_in(*output_);
+  }
 
   void add(std::int64_t index, const Fields& predicted) override {
     const Study& study = inputs_.study();
@@ -107,6 +124,7 @@ class EnlargementWriter : public PredictionWriter {
   Json commit() override {
     results_.finish();
     gallery_.finish();
+    output_->commit();
     return {{"scale", scale_}};
   }
 
@@ -114,6 +132,7 @@ class EnlargementWriter : public PredictionWriter {
   Pairs inputs_;
   int scale_;
   ResultFolder results_;
+  std::unique_ptr<OutputFolder> output_;
   Gallery gallery_;
   bool saves_branches_;
 };
@@ -123,7 +142,10 @@ class ReviewWriter : public PredictionWriter {
   ReviewWriter(PageScoring scoring, const Options& options, const Destination& destination)
       : scoring_(std::move(scoring)),
         lists_scores_(destination.purpose == Purpose::evaluation),
-        folder_(lists_scores_ ? options.save_to : destination.path),
+        output_(lists_scores_ ? std::make_unique<OutputFolder>(options.save_to,
+                                                               OutputRules{.keeps_list = false})
+                              : nullptr),
+        folder_(output_ ? output_->staging() : destination.path),
         pictures_(options.gallery),
         gallery_(folder_, pictures_) {
     if (destination.purpose == Purpose::out_of_fold) {
@@ -155,6 +177,7 @@ class ReviewWriter : public PredictionWriter {
         table += lines;
       }
       write_file(folder_ / "scores.csv", table);
+      output_->commit();
     }
     if (!results_) {
       return Json::object();
@@ -191,6 +214,8 @@ class ReviewWriter : public PredictionWriter {
 
   PageScoring scoring_;
   bool lists_scores_;
+  /// Null in a run's folder.
+  std::unique_ptr<OutputFolder> output_;
   Path folder_;
   GalleryOptions pictures_;
   Gallery gallery_;
@@ -202,8 +227,8 @@ class ReviewWriter : public PredictionWriter {
 }  // namespace
 
 std::unique_ptr<PredictionWriter> enlargement_writer(Pairs inputs, const Options& options,
-                                                     const Path& folder) {
-  return std::make_unique<EnlargementWriter>(std::move(inputs), options, folder);
+                                                     const Destination& destination) {
+  return std::make_unique<EnlargementWriter>(std::move(inputs), options, destination);
 }
 
 std::unique_ptr<PredictionWriter> review_writer(PageScoring scoring, const Options& options,

@@ -8,10 +8,10 @@
 
 namespace fovea::superres {
 
-/// `predict`: an image for each input, below `folder`. Throws InputError for inputs whose results
+/// `predict`: an image for each input, in a folder. Throws InputError for inputs whose results
 /// would have one name, or would replace an input.
 std::unique_ptr<PredictionWriter> enlargement_writer(Pairs inputs, const Options& options,
-                                                     const Path& folder);
+                                                     const Destination& destination);
 
 /// For scored pairs: the pictures of `--save`, and for `eval` each page's scores. Out of fold, also
 /// `oof/` with the results at the first scale. Null if there is nothing to write.
