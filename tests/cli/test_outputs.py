@@ -87,6 +87,19 @@ def test_a_runs_records_are_no_outputs(trained):
     assert contents(trained) == before
 
 
+def test_a_page_replaces_earlier_charts_and_no_others(trained, tmp_path):
+    line = ["report", trained, "--out", tmp_path / "page.html"]
+    run(*line)
+    charts = contents(tmp_path / "page-plots")
+    first = tmp_path / "page-plots" / min(charts)
+    first.rename(first.with_name("another-runs.svg"))
+    first.with_name("mine.svg").write_text("<svg/>")
+    run(*line)
+    assert contents(tmp_path / "page-plots") == charts | {"mine.svg": b"<svg/>"}
+    first.write_text("<svg/>")
+    assert "no chart of Fovea's" in refusal(*line)
+
+
 def test_overwrite_replaces_all_earlier_outputs_and_nothing_else(images, tmp_path):
     out = tmp_path / "out"
     run(*enlarging(images, out, "--scale", 3))
@@ -157,8 +170,11 @@ def test_a_killed_example_is_written_again(tmp_path):
     assert (out / "recipe.toml").exists() and not list(out.glob(".*"))
 
 
-def test_a_full_disk_leaves_no_folder(images, tmp_path):
-    done = on_small_disk(tmp_path, 16 << 10, *enlarging(images, "disk/out"))
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_a_full_disk_leaves_no_folder(tmp_path, suffix):
+    image = tmp_path / f"a.{suffix}"
+    Image.open(write_noise(tmp_path, 1, side=128) / "0.png").save(image)
+    done = on_small_disk(tmp_path, 16 << 10, *enlarging(image, "disk/out"))
     assert (done.returncode, done.stdout) == (1, "") and "No space" in done.stderr
 
 

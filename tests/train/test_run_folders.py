@@ -56,6 +56,7 @@ def test_overwrite_spares_nested_runs_and_copies_and_keeps_permissions(data, fin
     private = ["best.safetensors", "split.csv", "log.txt", "result.json"]
     for name in private:
         (copy / name).chmod(0o600)
+    assert "a run of its own" in refusal(*training(data, copy, "--overwrite", "--folds", 2))
     run(*training(data, copy, "--overwrite"), umask=0o022)
     assert contents(copy).items() >= theirs.items()
     assert not (copy / "epochs/epoch-3.safetensors").exists()

@@ -37,6 +37,12 @@ void fail_to_write(const Path& path) {
   throw Error("{}: cannot write: {}", path.string(), system_cause());
 }
 
+void fail_if_disk_failed(const Path& path) {
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) {
+    fail_to_write(path);
+  }
+}
+
 std::string read_file(const Path& path) {
   return read_file_start(path, std::numeric_limits<std::size_t>::max());
 }

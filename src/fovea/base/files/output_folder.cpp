@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/descriptor.h"
@@ -28,7 +29,8 @@ constexpr const char* kUnfinishedListName = ".fovea-unfinished";
 std::set<Path> read_name_list(const Path& list) {
   std::set<Path> names;
   std::error_code absent;
-  for (const Path name : split(fs::exists(list, absent) ? read_file(list) : "", '\0')) {
+  for (const std::string& text : split(fs::exists(list, absent) ? read_file(list) : "", '\0')) {
+    const Path name = text;
     if (!name.empty() && name.is_relative() && std::count(name.begin(), name.end(), "..") == 0) {
       names.insert(name);
     }
@@ -42,6 +44,11 @@ void write_name_list(const Path& list, const std::set<Path>& names) {
     bytes += name.native() + '\0';
   }
   write_file(list, bytes);
+}
+
+[[noreturn]] void refuse_earlier_output(const Path& file) {
+  throw InputError("{}: this already exists; choose another folder, or add --overwrite",
+                   file.string());
 }
 
 /// From `folder` outwards, up to the first that holds something, or to `last_kept`.
@@ -117,9 +124,13 @@ void OutputFolder::take_stock() {
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     const Path name = entry.path().filename();
-    if (rules_.overwrite && matches_pattern(name.native(), rules_.own_names)) {
-      replaced_.insert(name);
+    if (!matches_pattern(name.native(), rules_.own_names)) {
+      continue;
     }
+    if (!rules_.overwrite && !replaced_.contains(name)) {
+      refuse_earlier_output(entry.path());
+    }
+    replaced_.insert(name);
   }
   std::erase_if(replaced_, [&](const Path& name) { return !fs::is_regular_file(path_ / name); });
   std::erase_if(kept_, [&](const Path& name) {
@@ -134,8 +145,7 @@ void OutputFolder::require_free(const Path& name) const {
     return;
   }
   if (kept_.contains(name)) {
-    throw InputError("{}: this already exists; choose another folder, or add --overwrite",
-                     file.string());
+    refuse_earlier_output(file);
   }
   throw InputError(
       "{}: this exists and is not known as an output of Fovea, so even --overwrite leaves it "

@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <set>
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/file_names.h"
@@ -11,6 +12,7 @@
 #include "fovea/report/scores/run_scores.h"
 #include "fovea/train/run_folder.h"
 #include "fovea/workflow/train/run_config.h"
+#include "fovea/workflow/train/run_files.h"
 
 namespace fovea {
 namespace {
@@ -39,6 +41,28 @@ void require_replaceable_page(const Path& out, bool overwrite) {
   if (!overwrite && std::filesystem::exists(out) && !starts_like_page(read_file_start(out, 1024))) {
     throw InputError("{}: the file exists and is not a report; add --overwrite to replace it",
                      out.string());
+  }
+}
+
+/// The charts of an earlier page go, so that none is taken for this page's.
+void replace_page(const FinishedPage& page, const Path& out) {
+  const Path folder = out.parent_path() / fitting_file_name(out.stem().string(), "-plots");
+  require_writable(folder);
+  std::set<Path> charts;
+  for (const auto& [name, svg] : page.plots) {
+    const Path& chart = *charts.insert(folder / name).first;
+    if (std::filesystem::exists(chart) && !is_own_chart(chart)) {
+      throw InputError("{}: this is no chart of Fovea's; remove it, or choose another --out",
+                       chart.string());
+    }
+  }
+  write_page(page, out, folder);
+  std::error_code absent;
+  for (const Path& file :
+       std::vector<Path>(std::filesystem::directory_iterator(folder, absent), {})) {
+    if (!charts.contains(file) && is_own_chart(file)) {
+      std::filesystem::remove(file);
+    }
   }
 }
 
@@ -137,8 +161,7 @@ Json report_command(Invocation& call) {
   } else {
     name_runs_apart(runs);
   }
-  write_page(compares ? comparison_page(runs) : run_page(runs.front()), out,
-             out.parent_path() / fitting_file_name(out.stem().string(), "-plots"));
+  replace_page(compares ? comparison_page(runs) : run_page(runs.front()), out);
   return result;
 }
 

@@ -19,10 +19,7 @@ void writing_hdf5(const Path& path, const Action& action) {
   try {
     action();
   } catch (const HighFive::Exception& failure) {
-    // The library's own text does not have the cause.
-    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) {
-      fail_to_write(path);
-    }
+    fail_if_disk_failed(path);
     throw Error("{}: cannot write: {}", path.string(), failure.what());
   }
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/file_errors.h"
 #include "fovea/io/image/image_codecs.h"
 #include "fovea/io/image/tiff_file.h"
 
@@ -73,6 +74,7 @@ void write_tiff(const Path& path, const at::Tensor& pixels, const ImageDescripti
     const TiffFile tiff(file.partial_path(), big ? "w8" : "w");
     for (std::int64_t page = 0; page < pages.size(0); ++page) {
       if (tiff.get() == nullptr || !write_tiff_page(tiff.get(), pages[page])) {
+        fail_if_disk_failed(path);
         throw Error("{}: cannot write: {}", path.string(), tiff.complaints().last_error);
       }
     }

@@ -29,12 +29,6 @@ const std::vector<std::string> kRunFileNames = {
     "average.safetensors", "report.html",      "report/start.json",
     "report/material.json"};
 
-/// Charts have the names of any metrics, and users keep their own beside them.
-bool is_own_chart(const std::string& name, const Path& file) {
-  return matches_pattern(name, "plots/*.svg") &&
-         matches_pattern(read_file_start(file, 400), R"(<svg xmlns=*fill="#39424e" role="img"*)");
-}
-
 /// Only out-of-fold predictions have subfolders, after those of the data.
 bool is_task_file(const std::string& name, const std::string& pattern) {
   return matches_pattern(name, pattern) &&
@@ -54,7 +48,8 @@ struct OwnFiles {
            is_numbered_name(name, "checkpoints/step-", ".ckpt") ||
            is_numbered_name(name, "checkpoints/step-", ".ckpt.damaged") ||
            matches_pattern(name, "tensorboard/*events.out.tfevents.*.fovea") ||
-           std::ranges::any_of(task_files, fits) || is_own_chart(name, file);
+           std::ranges::any_of(task_files, fits) ||
+           (matches_pattern(name, "plots/*.svg") && is_own_chart(file));
   }
 
   /// `start` is what the names in `folder` begin with, such as "epochs/".
@@ -75,6 +70,11 @@ struct OwnFiles {
 };
 
 }  // namespace
+
+bool is_own_chart(const Path& file) {
+  return file.extension() == ".svg" && fs::is_regular_file(file) &&
+         matches_pattern(read_file_start(file, 400), R"(<svg xmlns=*fill="#39424e" role="img"*)");
+}
 
 std::string fold_name(std::size_t fold) { return fmt::format("fold-{}", fold + 1); }
 

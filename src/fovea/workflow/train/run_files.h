@@ -19,6 +19,9 @@ std::string fold_name(std::size_t fold);
 /// The run itself, or each of its folds. Throws InputError if a fold is still to finish.
 std::vector<Path> model_folders(const Path& run);
 
+/// By its content: charts have the names of any metrics, and users keep their own beside them.
+bool is_own_chart(const Path& file);
+
 /// Removes what Fovea wrote in a run's folder, and nothing else. `task_files` are patterns of what
 /// its task adds. config.toml stays, to be replaced, so that the folder is a run at every moment.
 /// So does the lock of `part`, in which the new run has begun.

@@ -148,6 +148,11 @@ void RunSession::begin(RunStart start) {
   require_same_options(options_);
   // Before anything is written, as any fold may refuse to carry on.
   for (int fold = 0; fold < train_.data.folds.value_or(0); ++fold) {
+    const Path place = folder() / fold_name(fold);
+    if (replaces_ && is_first_process() && is_run_folder(place)) {
+      throw InputError("{}: this is a run of its own, where a fold would go; choose another --out",
+                       place.string());
+    }
     checkpoints_of(fold_name(fold));
   }
   if (train_.out.empty()) {
