@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
+#include "fovea/base/files/file_errors.h"
 #include "fovea/io/image/image_codecs.h"
 #include "fovea/io/image/no_data.h"
 #include "fovea/io/tiff/geotiff.h"
@@ -119,6 +120,7 @@ void write_tiff_pages(const Path& path, const at::Tensor& pixels, const ImageDes
       const at::Tensor frame = frames[index / channel_pages];
       const at::Tensor page = splits_channels ? frame.narrow(2, index % channel_pages, 1) : frame;
       if (tiff.get() == nullptr || !write_tiff_page(tiff, page, described, has_alpha)) {
+        fail_if_disk_failed(path);
         throw Error("{}: cannot write: {}", path.string(), tiff.complaints().last_error);
       }
     }

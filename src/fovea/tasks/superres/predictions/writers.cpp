@@ -8,12 +8,14 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
+#include "fovea/base/files/file_names.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/image/no_data.h"
 #include "fovea/io/volume/volume.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
+#include "fovea/workflow/outputs.h"
 
 namespace fovea::superres {
 namespace {
@@ -29,7 +31,7 @@ Path enlargement_name(const Path& name, const ImageFacts& facts) {
                         !facts.described.place.map && no_data_count(facts) == 0;
     suffix = as_png ? ".png" : ".tif";
   }
-  return (has_image_suffix(name) ? Path(name).replace_extension() : name).string() + suffix;
+  return name.parent_path() / fitting_file_name(without_image_suffix(name.filename()), suffix);
 }
 
 /// `pages` with `mark` wherever `source` has no data.
@@ -79,6 +81,14 @@ class ResultFolder {
     require_no_errors(findings);
   }
 
+  /// From now on it writes by way of `output`, which stands for the same folder.
+  void stage_in(const OutputFolder& output) {
+    for (Path& file : files_) {
+      file = output.stage(file.lexically_relative(folder_));
+    }
+    folder_ = output.staging();
+  }
+
   /// Gives the file.
   const Path& write(std::int64_t index, const Fields& predicted) const {
     const ImageFacts& facts = pairs_.study()[index].facts();
@@ -113,13 +123,20 @@ std::optional<std::int64_t> page_among_several(const Study& study, const Frame& 
 
 class EnlargementWriter : public PredictionWriter {
  public:
-  EnlargementWriter(Pairs inputs, const Options& options, const Path& folder)
+  EnlargementWriter(Pairs inputs, const Options& options, const Destination& destination)
       : inputs_(std::move(inputs)),
         scale_(options.scales.front()),
-        results_(inputs_, scale_, scale_, folder,
+        results_(inputs_, scale_, scale_, destination.path,
                  [](const Case& one) { return one.as<InputPlace>().name; }),
-        gallery_(folder, options.gallery),
-        saves_branches_(options.gallery.wants("branches")) {}
+        output_(open_output_folder(
+            destination.path, inputs_.study(),
+            {.overwrite = destination.overwrite,
+             .own_names = kNoteFile,
+             .unlisted_names = std::filesystem::exists(destination.path / kNoteFile) ? "*" : ""})),
+        gallery_(output_->staging(), options.gallery),
+        saves_branches_(options.gallery.wants("branches")) {
+    results_.stage_in(*output_);
+  }
 
   void add(std::int64_t index, const Fields& predicted) override {
     const Study& study = inputs_.study();
@@ -134,6 +151,7 @@ class EnlargementWriter : public PredictionWriter {
   Json commit() override {
     results_.finish();
     gallery_.finish();
+    output_->commit();
     return {{"scale", scale_}};
   }
 
@@ -141,6 +159,7 @@ class EnlargementWriter : public PredictionWriter {
   Pairs inputs_;
   int scale_;
   ResultFolder results_;
+  std::unique_ptr<OutputFolder> output_;
   Gallery gallery_;
   bool saves_branches_;
 };
@@ -150,7 +169,10 @@ class ReviewWriter : public PredictionWriter {
   ReviewWriter(PageScoring scoring, const Options& options, const Destination& destination)
       : scoring_(std::move(scoring)),
         lists_scores_(destination.purpose == Purpose::evaluation),
-        folder_(lists_scores_ ? options.save_to : destination.path),
+        output_(lists_scores_ ? std::make_unique<OutputFolder>(options.save_to,
+                                                               OutputRules{.keeps_list = false})
+                              : nullptr),
+        folder_(output_ ? output_->staging() : destination.path),
         pictures_(options.gallery),
         gallery_(folder_, pictures_) {
     if (destination.purpose == Purpose::out_of_fold) {
@@ -182,6 +204,7 @@ class ReviewWriter : public PredictionWriter {
         table += lines;
       }
       write_file(folder_ / "scores.csv", table);
+      output_->commit();
     }
     if (!results_) {
       return Json::object();
@@ -218,6 +241,8 @@ class ReviewWriter : public PredictionWriter {
 
   PageScoring scoring_;
   bool lists_scores_;
+  /// Null in a run's folder.
+  std::unique_ptr<OutputFolder> output_;
   Path folder_;
   GalleryOptions pictures_;
   Gallery gallery_;
@@ -229,8 +254,8 @@ class ReviewWriter : public PredictionWriter {
 }  // namespace
 
 std::unique_ptr<PredictionWriter> enlargement_writer(Pairs inputs, const Options& options,
-                                                     const Path& folder) {
-  return std::make_unique<EnlargementWriter>(std::move(inputs), options, folder);
+                                                     const Destination& destination) {
+  return std::make_unique<EnlargementWriter>(std::move(inputs), options, destination);
 }
 
 std::unique_ptr<PredictionWriter> review_writer(PageScoring scoring, const Options& options,
