@@ -73,7 +73,7 @@ TEST(LineChart, ThinningKeepsTheAreaUnderAStaircase) {
 TEST(Markup, KeepsTextAsText) {
   const std::string text = "<script>";
   EXPECT_FALSE(chart_holds({text, text, text, text, {{.label = text}}, {{0.5, text}}, text}, text));
-  EXPECT_EQ(chart_svg(confusion_chart({text}, {{1}})).find(text), std::string::npos);
+  EXPECT_EQ(chart_svg(confusion_chart({text}, Confusions())).find(text), std::string::npos);
   EXPECT_EQ(escape_markup("a&\"é\x01\xff\xEF\xBF\xBF"), "a&#38;&#34;é\uFFFD\uFFFD\uFFFD");
 }
 
@@ -98,10 +98,11 @@ TEST(Markup, NamesAndNumbersReadWell) {
 
 TEST(CountChart, OfManyClassesKeepsTheConfusedOnesAndEverySample) {
   std::vector<std::string> classes;
-  std::vector<std::vector<std::int64_t>> counts;
-  for (int index = 0; index < 50; ++index) {
+  Confusions counts;
+  for (std::size_t index = 0; index < 50; ++index) {
     classes.push_back(std::to_string(index));
-    counts.emplace_back(50, index == 44 ? 1 : 0)[index] = 10;
+    counts[{44, index}] = 1;
+    counts[{index, index}] = 10;
   }
   const CountChart chart = confusion_chart(classes, counts);
   ASSERT_EQ(chart.rows.size(), 20U);

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,19 @@ def result(*arguments, status=0, **options):
 def refusal(*arguments, **options):
     """The message of a command that must be refused as bad input."""
     return run(*arguments, status=2, **options).stderr
+
+
+def peak_mb(*arguments, status=0):
+    """The command's peak memory. It starts from a small process, whose own peak it inherits."""
+    measure = (
+        "import resource, subprocess, sys;"
+        "done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "print(done.returncode, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line = subprocess.check_output([sys.executable, "-c", measure, *command(*arguments)])
+    found, kilobytes = map(int, line.split())
+    assert found == status
+    return kilobytes / 1024
 
 
 def real_data(name):

@@ -3,7 +3,24 @@
 #include <cmath>
 #include <limits>
 
+#include "fovea/base/escapes.h"
+
 namespace fovea {
+namespace {
+
+Json with_escaped_names(const Json& value) {
+  if (value.is_primitive()) {
+    return value.is_string() ? Json(escaped_utf8(value.get_ref<const std::string&>())) : value;
+  }
+  Json copy = value.is_object() ? Json::object() : Json::array();
+  for (const auto& item : value.items()) {
+    (value.is_object() ? copy[escaped_utf8(item.key())] : copy.emplace_back()) =
+        with_escaped_names(item.value());
+  }
+  return copy;
+}
+
+}  // namespace
 
 Json json_number(double value) {
   if (std::isnan(value)) {
@@ -26,7 +43,11 @@ double number_from_json(const Json& value) {
 }
 
 std::string json_text(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+  try {
+    return value.dump(indent);
+  } catch (const Json::type_error&) {
+    return with_escaped_names(value).dump(indent);
+  }
 }
 
 }  // namespace fovea

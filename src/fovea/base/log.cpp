@@ -9,6 +9,7 @@
 #include <string>
 
 #include "fovea/base/error.h"
+#include "fovea/base/escapes.h"
 
 namespace fovea {
 namespace {
@@ -57,7 +58,7 @@ void record_in_log(LogState& state, const std::string& text) {
     append_to_file(state.file, text, false);
   } catch (const Error& failure) {
     // A full disk must not hide the message that says so.
-    print_to_terminal(fmt::format("warning: {}\n", failure.what()));
+    print_to_terminal(fmt::format("warning: {}\n", escaped_text(failure.what())));
     state.file.clear();
   }
 }
@@ -75,7 +76,7 @@ void log_info(std::string_view line) {
 void log_from_any_rank(std::string_view line) {
   LogState& state = log_state();
   const std::scoped_lock lock(state.mutex);
-  const std::string text = std::string(line) + '\n';
+  const std::string text = escaped_text(line) + '\n';
   print_to_terminal(erase_status(state) + text);
   record_in_log(state, text);
 }
@@ -85,7 +86,7 @@ void log_warning(std::string_view line) { log_info("warning: " + std::string(lin
 void log_to_file(std::string_view line) {
   LogState& state = log_state();
   const std::scoped_lock lock(state.mutex);
-  record_in_log(state, std::string(line) + '\n');
+  record_in_log(state, escaped_text(line) + '\n');
 }
 
 void log_status(std::string_view line) {
@@ -95,9 +96,10 @@ void log_status(std::string_view line) {
   }
   LogState& state = log_state();
   const std::scoped_lock lock(state.mutex);
-  print_to_terminal(erase_status(state) + std::string(line));
+  const std::string text = escaped_text(line);
+  print_to_terminal(erase_status(state) + text);
   state.status_rows =
-      1 + static_cast<int>((line.empty() ? 0 : line.size() - 1) / terminal_columns());
+      1 + static_cast<int>((text.empty() ? 0 : text.size() - 1) / terminal_columns());
 }
 
 void clear_status() {

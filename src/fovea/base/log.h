@@ -7,6 +7,7 @@
 namespace fovea {
 
 /// One line to standard error, and to the log file while one is open. Safe from any thread.
+/// Control codes, which a name may hold, are escaped.
 void log_info(std::string_view line);
 void log_warning(std::string_view line);
 /// Only to the log file: for what the terminal gets by another way.

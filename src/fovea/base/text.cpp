@@ -8,6 +8,8 @@
 #include <cmath>
 #include <memory>
 
+#include "fovea/base/escapes.h"
+
 namespace fovea {
 namespace {
 
@@ -152,6 +154,10 @@ std::string shell_quoted(std::string_view word) {
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) {
     return std::string(word);
+  }
+  if (escaped_text(word) != word) {
+    const std::string doubled = join(split(word, '\\'), "\\\\");
+    return "$'" + escaped_text(join(split(doubled, '\''), "\\'")) + "'";
   }
   return "'" + join(split(word, '\''), "'\\''") + "'";
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fovea/base/escapes.h"
 #include "fovea/base/text.h"
 #include "fovea/cli/table_text.h"
 #include "fovea/data/study/findings.h"
@@ -90,8 +91,9 @@ std::string summary_text(const Json& result, FindingsShown findings) {
 }  // namespace
 
 std::string result_text(const Json& result, FindingsShown findings) {
-  return result.contains(kPlainText) ? result[kPlainText].get<std::string>()
-                                     : summary_text(upgraded_format_1_result(result), findings);
+  return escaped_text(result.contains(kPlainText)
+                          ? result[kPlainText].get<std::string>()
+                          : summary_text(upgraded_format_1_result(result), findings));
 }
 
 }  // namespace fovea

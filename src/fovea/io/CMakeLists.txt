@@ -20,5 +20,4 @@ fovea_codec_package(io yaml-cpp::yaml-cpp yaml-cpp)
 fovea_codec_package(io ICU::uc ICU COMPONENTS uc)
 
 # A build without the codecs still takes ICU's macros for UTF-8.
-find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
 target_include_directories(fovea_io SYSTEM PRIVATE ${ICU_INCLUDE_DIR})

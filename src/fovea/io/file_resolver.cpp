@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <set>
 #include <unordered_map>
 
 #include "fovea/base/text.h"
+#include "fovea/io/folder_walk.h"
+#include "fovea/io/image/image_codecs.h"
 #include "fovea/io/path_index.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea {
 namespace {
@@ -18,51 +20,52 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxSearchedFiles = 5'000'000;
 
-// Paths relative to `root`. Hidden entries are passed over, and each linked folder is seen once.
-std::vector<std::string> searchable_files(const Path& root, bool recursive) {
-  std::vector<std::string> files;
-  std::error_code failure;
-  std::set<Path> visited;
-  for (std::vector<Path> pending = {""}; !pending.empty() && files.size() < kMaxSearchedFiles;) {
-    const Path folder = std::move(pending.back());
-    pending.pop_back();
-    if (!visited.insert(fs::canonical(root / folder, failure)).second) {
-      continue;
-    }
-    for (fs::directory_iterator entry(root / folder, failure); entry != fs::directory_iterator();
-         entry.increment(failure)) {
-      const std::string name = entry->path().filename().string();
-      if (name.starts_with('.') || name == "__MACOSX") {
-        continue;
-      }
-      if (!entry->is_directory(failure)) {
-        files.push_back((folder / name).string());
-      } else if (recursive) {
-        pending.push_back(folder / name);
-      }
-    }
-  }
-  std::ranges::sort(files);
-  return files;
-}
+/// Files or folders, to be found by the ends of their paths below `root`.
+class SearchedPaths {
+ public:
+  SearchedPaths(const Path& root, const std::vector<Path>& paths)
+      : root_(root), below_(names_below(root, paths)), index_(below_) {}
 
-struct FolderListing {
-  FolderListing(const Path& listed, bool recursive)
-      : folder(listed),
-        files(searchable_files(listed.empty() ? "." : listed, recursive)),
-        index(files) {}
-
-  std::vector<Path> paths(const std::vector<std::size_t>& found) const {
+  std::vector<Path> ending_in(const std::vector<std::string>& parts, bool may_have_moved) const {
+    std::vector<std::size_t> found = index_.ending_in(parts);
+    if (found.empty() && may_have_moved) {
+      found = index_.moved_from(parts);
+    }
     std::vector<Path> whole(found.size());
     std::ranges::transform(found, whole.begin(),
-                           [&](std::size_t at) { return folder / files[at]; });
+                           [&](std::size_t at) { return root_ / below_[at]; });
     return whole;
   }
 
-  Path folder;
-  std::vector<std::string> files;
-  PathIndex index;
+ private:
+  static std::vector<std::string> names_below(const Path& root, const std::vector<Path>& paths) {
+    const std::size_t start = (root / "").native().size();
+    std::vector<std::string> names(paths.size());
+    std::ranges::transform(paths, names.begin(),
+                           [&](const Path& path) { return path.native().substr(start); });
+    return names;
+  }
+
+  Path root_;
+  std::vector<std::string> below_;
+  PathIndex index_;
 };
+
+struct FolderListing {
+  FolderListing(const Path& listed, Depth depth)
+      : FolderListing(listed.empty() ? "." : listed,
+                      walk_folder(listed.empty() ? "." : listed, depth, kMaxSearchedFiles)) {}
+  FolderListing(const Path& listed, const FolderWalk& walk)
+      : files(listed, walk.files), folders(listed, walk.folders) {}
+
+  SearchedPaths files;
+  SearchedPaths folders;
+};
+
+bool is_dicom_file(const Path& file) {
+  constexpr std::size_t kStartBytes = 132;
+  return has_image_content(file) && starts_like_dicom(read_file_start(file, kStartBytes));
+}
 
 bool is_absolute_anywhere(std::string_view path) {
   return path.starts_with('/') || path.starts_with("~/") || path.find(":/") != std::string::npos;
@@ -81,19 +84,23 @@ class FileResolver::Index {
       return {};
     }
     const Path folder = (root_ / written).parent_path();
-    const FolderListing& named = folders_.try_emplace(folder, folder, false).first->second;
-    const std::vector<std::size_t> beside = named.index.ending_in({parts.back()});
-    if (!beside.empty()) {
-      return named.paths(beside);
+    const FolderListing& named = folders_.try_emplace(folder, folder, Depth::direct).first->second;
+    if (std::vector<Path> beside = named.files.ending_in({parts.back()}, false); !beside.empty()) {
+      return beside;
+    }
+    if (is_series(root_ / written)) {
+      return {root_ / written};
     }
     if (!tree_) {
-      tree_.emplace(root_, true);
+      tree_.emplace(root_, Depth::recursive);
     }
-    std::vector<std::size_t> found = tree_->index.ending_in(parts);
-    if (found.empty() && (is_absolute_anywhere(written) || passes_through_root(parts))) {
-      found = tree_->index.moved_from(parts);
+    const bool may_have_moved = is_absolute_anywhere(written) || passes_through_root(parts);
+    std::vector<Path> found = tree_->files.ending_in(parts, may_have_moved);
+    if (found.empty()) {
+      found = tree_->folders.ending_in(parts, may_have_moved);
+      std::erase_if(found, [&](const Path& one) { return !is_series(one); });
     }
-    return tree_->paths(found);
+    return found;
   }
 
   /// The folder of an earlier cell that led to `file`, if it is not this cell's.
@@ -113,7 +120,21 @@ class FileResolver::Index {
     return !own.empty() && std::find(parts.begin(), parts.end() - 1, own.back()) != parts.end() - 1;
   }
 
+  bool is_series(const Path& folder) {
+    std::error_code ignored;
+    if (!fs::is_directory(folder, ignored)) {
+      return false;
+    }
+    const auto [known, is_new] = series_.try_emplace(folder);
+    if (is_new) {
+      known->second =
+          std::ranges::any_of(walk_folder(folder, Depth::recursive).files, is_dicom_file);
+    }
+    return known->second;
+  }
+
   Path root_;
+  std::map<Path, bool> series_;
   std::map<Path, FolderListing> folders_;
   std::optional<FolderListing> tree_;
   std::unordered_map<std::string, std::string> origins_;
@@ -130,13 +151,22 @@ ResolvedFile FileResolver::resolve(std::string_view cell) {
   }
   std::string written(cell);
   std::ranges::replace(written, '\\', '/');
-  for (const Path& path : {root_ / cell, root_ / written}) {
+  while (written.size() > 1 && written.ends_with('/')) {
+    written.pop_back();
+  }
+  for (const Path& path : {root_ / cell, root_ / written, root_ / compose_accents(written)}) {
     std::error_code ignored;
     if (fs::is_regular_file(path, ignored)) {
       return {.path = path};
     }
   }
   const std::vector<Path> found = index_->candidates(written);
+  if (std::error_code ignored; found.empty() && fs::is_directory(root_ / written, ignored)) {
+    return {.problem =
+                fmt::format("'{}' is a folder without DICOM files; expected an image's file, or "
+                            "the folder of one DICOM series",
+                            cell)};
+  }
   if (found.empty()) {
     return {.problem =
                 fmt::format("no file '{}' in {}", cell, root_.empty() ? "." : root_.string())};

@@ -18,6 +18,7 @@ struct ResolvedFile {
 /// Finds the file that a table's cell means. In order: the path as written, under the root; with
 /// `\` as `/`; then the one file below the root whose path ends like the cell's, forgiving letter
 /// case, a lost suffix (`ID_1a2b` for `ID_1a2b.dcm`), lost leading zeros and `7.0` for `7`.
+/// A folder with DICOM files fits too, as one series.
 /// The folders are listed once, when first needed. Not safe from several threads.
 class FileResolver {
  public:

@@ -1,34 +1,33 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "fovea/base/files/files.h"
+#include "fovea/io/folder_walk.h"
+#include "fovea/io/image/image_names.h"
 
 namespace fovea {
 
-enum class Depth : std::uint8_t { direct, recursive };
-
-/// Hidden names, `Thumbs.db`, `desktop.ini` and `__MACOSX`: what systems leave in folders.
-bool is_clutter(const Path& path);
-
-/// All listings are sorted by path, leave out clutter and follow links. A broken link is listed as
-/// a file, so that its reader reports it. They throw InputError if `folder` cannot be read.
+/// All listings are sorted by path, leave out clutter, and follow links as walk_folder() does. They
+/// throw InputError if `folder` cannot be read. What they leave out, they note in the current
+/// PassedOver; without one, an unreadable subfolder is an InputError too.
+/// A broken link is listed as a file, so that its reader reports it.
 std::vector<Path> list_files(const Path& folder, Depth depth = Depth::direct);
 std::vector<Path> list_folders(const Path& folder);
+
+/// For samples that are no images: those of `files` that `is_sample` takes. The rest are noted.
+std::vector<Path> samples_among(std::vector<Path> files,
+                                const std::function<bool(const Path&)>& is_sample);
 
 /// The subfolder with the first of these names that is there, in any letter case; else empty.
 Path child_folder(const Path& folder, const std::vector<std::string>& names);
 
-/// Whether the suffix is one that images usually have, in any letter case.
-bool has_image_suffix(const Path& path);
-/// Any other suffix stays, as it may be part of a name such as "scan.2".
-std::string without_image_suffix(const Path& path);
-
 /// The files with an image's content, and those with an image's suffix, so that a damaged image is
-/// reported and not passed over.
+/// reported and not passed over. By image_file_role(), parts of others and other kinds are left
+/// out.
 std::vector<Path> list_images(const Path& folder, Depth depth = Depth::recursive);
 
 /// The images among a command's inputs, in the order given and each once. A file stands for itself

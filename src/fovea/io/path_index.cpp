@@ -22,14 +22,15 @@ std::string name_core(std::string_view file) {
 
 // Both have one core. A cell can lose characters, but not gain them.
 bool can_be_written_as(std::string_view name, std::string_view written) {
-  return has_image_suffix(written) ? name.ends_with(written)
-                                   : without_image_suffix(name).ends_with(written);
+  return has_image_suffix(written)
+             ? name.ends_with(written)
+             : without_image_suffix(name).ends_with(without_image_suffix(written));
 }
 
 }  // namespace
 
 std::vector<std::string> path_parts(std::string_view path) {
-  std::string folded = fold_case(compose_accents(path));
+  std::string folded = fold_case(compose_accents(escaped_text(path)));
   std::ranges::replace(folded, '\\', '/');
   std::vector<std::string> parts = split(folded, '/');
   std::ranges::transform(parts, parts.begin(), trim_blanks);

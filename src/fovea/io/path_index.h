@@ -8,7 +8,7 @@
 
 namespace fovea {
 
-/// The folders and the name of a path from any system, in lower case.
+/// The folders and the name of a path from any system, in lower case, and as a table holds them.
 std::vector<std::string> path_parts(std::string_view path);
 
 /// Finds, among many paths, those that a table's cell can mean, in constant time.

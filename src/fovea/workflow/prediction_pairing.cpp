@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/table/text_file.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea {
 namespace {
@@ -14,12 +16,31 @@ namespace {
 using PredictionEntries = std::vector<PredictionFiles::Entry>;
 using PairedEntries = std::vector<std::optional<std::size_t>>;
 
+std::string name_in_tables(const std::string& written) {
+  return trim_blanks(escaped_text(without_validation_mark(written)));
+}
+
+/// "b/a.png" and "a.png" for "b/a.png".
+std::vector<std::string> path_endings(const std::string& written) {
+  std::vector<std::string> endings = {name_in_tables(written)};
+  for (std::size_t slash = 0; (slash = endings.back().find('/')) != std::string::npos;) {
+    endings.push_back(endings.back().substr(slash + 1));
+  }
+  return endings;
+}
+
+/// Whether one is the end of the other, byte for byte.
+bool are_spelt_alike(const std::string& one, const std::string& other) {
+  return std::ranges::count(path_endings(one), name_in_tables(other)) > 0 ||
+         std::ranges::count(path_endings(other), name_in_tables(one)) > 0;
+}
+
 /// A file's key, then its folders from the innermost outwards, each ended by a slash.
 std::string reversed_path(const std::string& written) {
-  std::string name = escaped_utf8(without_validation_mark(written));
+  std::string name = name_in_tables(written);
   std::string path = image_key(name) + "/";
   std::ranges::replace(name, '\\', '/');
-  const std::vector<std::string> parts = split(lowercase(name), '/');
+  const std::vector<std::string> parts = split(fold_case(compose_accents(name)), '/');
   for (std::size_t index = parts.size() - 1; index-- > 0;) {
     path += parts[index] + "/";
   }
@@ -55,7 +76,7 @@ class EntryIndex {
       const std::string start = path.substr(0, end + 1);
       const auto match = paths_.lower_bound(start);
       if (match == paths_.end() || !match->first.starts_with(start)) {
-        return std::nullopt;
+        return end == path.find('/') ? std::nullopt : find_as_spelt(one.name);
       }
       const auto next = std::next(match);
       const bool is_whole = match->first == path && (next == paths_.end() || next->first != path);
@@ -65,12 +86,37 @@ class EntryIndex {
       }
       rivals = {match->second, next->second};
     }
+    if (const std::optional<std::size_t> entry = find_as_spelt(one.name)) {
+      return entry;
+    }
     throw InputError("{}: the predictions for '{}' and '{}' both fit '{}'", source.string(),
                      entries_[rivals.first].name, entries_[rivals.second].name, one.name);
   }
 
  private:
+  /// Tells apart the files whose names differ only in what is otherwise forgiven, such as A.png,
+  /// a.png and a.jpg.
+  std::optional<std::size_t> find_as_spelt(const std::string& name) const {
+    if (by_ending_.empty()) {
+      for (std::size_t entry = 0; entry < entries_.size(); ++entry) {
+        for (const std::string& ending : path_endings(entries_[entry].name)) {
+          by_ending_[ending].push_back(entry);
+        }
+      }
+    }
+    for (const std::string& ending : path_endings(name)) {
+      if (const auto found = by_ending_.find(ending); found != by_ending_.end()) {
+        const std::size_t entry = found->second.front();
+        return found->second.size() == 1 && are_spelt_alike(name, entries_[entry].name)
+                   ? std::optional(entry)
+                   : std::nullopt;
+      }
+    }
+    return std::nullopt;
+  }
+
   const PredictionEntries& entries_;
+  mutable std::unordered_map<std::string, std::vector<std::size_t>> by_ending_;
   std::multimap<std::string, std::size_t> paths_;
 };
 
@@ -86,12 +132,14 @@ PairedEntries pair_by_name(const Study& truth, const Indices& indices,
   }
   PairedEntries paired(indices.size());
   for (auto& [entry, claimants] : claims) {
-    const std::string path = reversed_path(entries[entry].name);
+    const std::string& written = entries[entry].name;
+    const std::string path = reversed_path(written);
     const auto name_at = [&](std::size_t at) -> const std::string& {
       return truth[indices[at]].name;
     };
     const auto nearness = [&](std::size_t at) {
-      return shared_parts(reversed_path(name_at(at)), path);
+      return std::pair(shared_parts(reversed_path(name_at(at)), path),
+                       are_spelt_alike(name_at(at), written));
     };
     std::ranges::stable_sort(claimants, std::greater(), nearness);
     for (const std::size_t at : claimants) {
@@ -113,7 +161,7 @@ PairedEntries pair_by_checksum(const Study& truth, const Indices& indices,
   std::vector<bool> taken(entries.size());
   for (const bool needs_name : {true, false}) {
     const auto key = [&](std::uint64_t checksum, const std::string& name) {
-      return std::pair(checksum, needs_name ? image_key(name) : "");
+      return std::pair(checksum, needs_name ? image_key(name_in_tables(name)) : "");
     };
     std::multimap<std::pair<std::uint64_t, std::string>, std::size_t> open;
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {

@@ -116,7 +116,7 @@ TEST(ClassifyRules, TheThresholdDecidesTwoClassesAndLabelsButNotThreeClasses) {
   EXPECT_EQ(called_classes(scored.probabilities[0], rules_of(2, false, low)),
             std::vector<std::string>{"a"});
   EXPECT_EQ(classification_metrics(scored, rules_of(2, false, low))["accuracy"], 100);
-  EXPECT_EQ(confusion_counts(scored, rules_of(2, false, low))[0][0], 1);
+  EXPECT_EQ(confusion_counts(scored, rules_of(2, false, low)).at({0, 0}), 1);
   const at::Tensor three = at::tensor({0.35, 0.45, 0.2});
   EXPECT_EQ(called_classes(three, rules_of(3, false, low)), std::vector<std::string>{"b"});
   EXPECT_EQ(called_classes(three, rules_of(3, true, low)), (std::vector<std::string>{"a", "b"}));

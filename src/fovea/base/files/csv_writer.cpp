@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "fovea/base/escapes.h"
 #include "fovea/base/text.h"
 
 namespace fovea {
@@ -19,7 +20,8 @@ bool needs_formula_guard(std::string_view text) {
 }  // namespace
 
 std::string csv_cell(std::string_view text) {
-  std::string cell = (needs_formula_guard(text) ? "'" : "") + std::string(text);
+  std::string cell = escaped_text(text);
+  cell.insert(0, needs_formula_guard(cell) ? "'" : "");
   // Semicolons and tabs too: they separate cells where spreadsheets use decimal commas.
   if (cell.find_first_of(",;\t\"\r\n") != std::string::npos || cell.starts_with('#')) {
     return '"' + join(split(cell, '"'), "\"\"") + '"';

@@ -71,7 +71,7 @@ void append_entries(const toml::table& table, const std::string& prefix, const P
 }
 
 std::string toml_quoted(const std::string& text) {
-  const bool escapes_bytes = !is_toml_text(text);
+  const bool escapes_bytes = !is_toml_text(text) || restore_escaped_bytes(text) != text;
   std::string quoted = "\"";
   for (const char letter : text) {
     if (letter == '"' || letter == '\\') {

@@ -2,7 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "fovea/io/table/unicode.h"
+
 namespace fovea {
+
+std::string Case::fingerprint_name() const {
+  return is_named_by_cell ? compose_accents(name) : name;
+}
 
 std::string Case::place() const {
   const auto main = images.find(kMainImage);

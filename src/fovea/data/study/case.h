@@ -49,6 +49,7 @@ struct Case {
 
   /// What split.csv calls it: the table's cell, or the path below DATA.
   std::string name;
+  bool is_named_by_cell = false;
   /// "train.csv:41", if a table or a list named it.
   std::string origin;
   /// By role. The study decodes and audits each.
@@ -113,6 +114,8 @@ struct Case {
   /// Its patient, or else its whole.
   const std::string& owner() const { return patient.empty() ? whole : patient; }
 
+  /// What a run's record of its data calls it. That has a cell's accents composed.
+  std::string fingerprint_name() const;
   /// The start of a message: its file, or else its origin or name.
   std::string place() const;
   /// The cell of the first of `rows` that has such a column.

@@ -9,6 +9,7 @@
 #include "fovea/data/study/listing/case_tables.h"
 #include "fovea/data/study/listing/exclusions.h"
 #include "fovea/data/study/listing/given_split.h"
+#include "fovea/data/study/listing/passed_over_findings.h"
 #include "fovea/data/study/split/patients.h"
 #include "fovea/io/table/text_file.h"
 
@@ -146,7 +147,10 @@ Study read_study(const std::shared_ptr<Reader>& reader, const StudyRequest& requ
   const bool reads_split =
       !data.split.empty() && (!request.stored || std::filesystem::exists(data.split));
   const std::shared_ptr<const Table> split = reads_split ? read_split_table(data.split) : nullptr;
-  Study study = begin_study(reader, list_study(*reader, request, split), request);
+  const auto list = [&] { return list_study(*reader, request, split); };
+  // A stored split tells by itself whether any of its samples are gone.
+  Study study = begin_study(
+      reader, list_and_count_the_rest(list, data.skip_unreadable || request.stored), request);
   place_and_exclude(study, request, split.get());
 
   const ReaderTraits traits = reader->traits();
@@ -174,7 +178,9 @@ Study read_study(const std::shared_ptr<Reader>& reader, const StudyRequest& requ
 Study read_inputs(const std::shared_ptr<Reader>& reader, const std::vector<Path>& inputs,
                   const StudyRequest& request) {
   set_text_encoding(request.data.encoding);
-  Study study = begin_study(reader, reader->list_inputs(inputs), request);
+  const auto list = [&] { return reader->list_inputs(inputs); };
+  Study study =
+      begin_study(reader, list_and_count_the_rest(list, request.data.skip_unreadable), request);
   exclude_cases(study, request.data.exclude, IdleExclusion::warning, inputs.front());
   study.drop_faulty_cases(request.data.skip_unreadable);
   decode_cases(study, {});

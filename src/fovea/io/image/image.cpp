@@ -5,6 +5,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/io/image/image_codecs.h"
+#include "fovea/io/image/image_names.h"
 
 namespace fovea {
 namespace {
@@ -76,8 +77,8 @@ auto with_image_format(const Path& path, const Action& action) {
   const std::string start = read_file_start(path, kImageStartBytes);
   const ImageFormat* format = find_image_format(start);
   if (format == nullptr) {
-    throw InputError("{}: {}; expected PNG, JPEG, TIFF, BMP or DICOM", path.string(),
-                     unknown_content(start));
+    throw InputError("{}: {}; expected {}", path.string(), unknown_content(start),
+                     kImageFormatNames);
   }
   try {
     return action(*format);

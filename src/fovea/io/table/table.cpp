@@ -60,6 +60,11 @@ std::string Table::where(const TableRow& row) const {
   return fmt::format("{}:{}", path.string(), row.line);
 }
 
+const std::string& Table::as_written(const TableRow& row, std::size_t column) const {
+  const auto found = uncomposed.find({row.line, row.cells[column]});
+  return found == uncomposed.end() ? row.cells[column] : found->second;
+}
+
 std::optional<double> Table::number(const TableRow& row, std::size_t column) const {
   const std::string& cell = row.cells[column];
   if (is_missing(cell)) {

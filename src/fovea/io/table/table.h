@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "fovea/base/files/files.h"
@@ -19,7 +21,7 @@ inline constexpr std::size_t kMaxCellBytes = std::size_t{1} << 20;
 struct TableRow {
   /// The line of the file, or the row of the sheet, on which it starts; from 1.
   std::int64_t line = 0;
-  /// One per column: UTF-8, trimmed, and without the apostrophe that guards a formula.
+  /// One per column: UTF-8, composed, trimmed, and without the apostrophe that guards a formula.
   std::vector<std::string> cells;
 };
 
@@ -38,6 +40,8 @@ struct Table {
   /// What the user should hear of, such as a row of totals that was left out. Each starts with
   /// "file:line:". Nothing is printed here.
   std::vector<std::string> warnings;
+  /// For as_written(), by line and cell: the few that composing their accents has changed.
+  std::map<std::pair<std::int64_t, std::string>, std::string> uncomposed;
 
   /// An exact match, else one that differs only in case, spaces, `_` and `-`.
   /// Throws if several columns fit equally.
@@ -49,6 +53,9 @@ struct Table {
 
   /// "labels.csv:12".
   std::string where(const TableRow& row) const;
+
+  /// The cell in its own Unicode form, for the name of a file.
+  const std::string& as_written(const TableRow& row, std::size_t column) const;
 
   /// Finite, or empty for a missing value. Takes decimal commas and thousands marks as the column
   /// shows them to be meant; throws for text, and for "1,234" where nothing shows that.

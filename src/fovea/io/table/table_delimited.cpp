@@ -140,11 +140,28 @@ char find_delimiter(std::string_view text, const HeaderScore& score) {
   return best;
 }
 
+// A row takes many times more memory than its text, so a table that may be too large is counted
+// before any is kept.
+void require_table_within_limits(std::string_view text, char delimiter, const std::string& name) {
+  const auto lines = static_cast<std::size_t>(std::ranges::count(text, '\n'));
+  const auto cuts = static_cast<std::size_t>(std::ranges::count(text, delimiter));
+  if (lines <= kMaxTableRows && lines + cuts < kMaxTableCells) {
+    return;
+  }
+  DelimitedScanner scanner(text, delimiter, name);
+  TableRecords records(name);
+  while (!scanner.at_end()) {
+    TableRow row = scanner.next_row();
+    records.count(row);
+  }
+}
+
 }  // namespace
 
 DelimitedText parse_delimited(std::string_view text, const std::string& name,
                               const HeaderScore& score) {
   const char delimiter = find_delimiter(text, score);
+  require_table_within_limits(text, delimiter, name);
   DelimitedScanner scanner(text, delimiter, name);
   TableRecords records(name);
   while (!scanner.at_end()) {

@@ -6,11 +6,12 @@
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/text.h"
 #include "fovea/base/zip/zip_reader.h"
-#include "fovea/io/folder.h"
+#include "fovea/io/image/image_names.h"
 #include "fovea/io/table/table.h"
 #include "fovea/io/table/table_numbers.h"
 #include "fovea/io/table/table_records.h"
 #include "fovea/io/table/text_file.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea {
 namespace {
@@ -150,13 +151,19 @@ Table make_table(const Path& path, std::vector<TableRow> rows, const HeaderScore
   if (rows.empty()) {
     throw InputError("{}: it is empty; expected a header and rows", path.string());
   }
+  Table table{.path = path};
   for (TableRow& row : rows) {
     for (std::string& cell : row.cells) {
       cell.erase(0, cell.size() - without_formula_guard(cell).size());
+      if (std::string composed = compose_accents(cell); composed != cell) {
+        cell.swap(composed);
+        table.uncomposed.try_emplace({row.line, cell}, std::move(composed));
+      }
     }
   }
   const std::size_t header = find_header(rows, score);
-  Table table{.path = path, .header_line = rows[header].line, .columns = rows[header].cells};
+  table.header_line = rows[header].line;
+  table.columns = rows[header].cells;
   require_names(table);
   take_data_rows(table, std::span(rows).subspan(header + 1), kind == TableKind::workbook);
   if (table.rows.empty()) {

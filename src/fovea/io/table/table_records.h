@@ -17,11 +17,14 @@ class TableRecords {
 
   /// Cleans the cells and enforces the limits. A row with nothing in it is left out.
   void add(TableRow row);
+  /// The same without keeping the row. False if there is nothing in it.
+  bool count(TableRow& row);
 
   std::vector<TableRow> rows;
 
  private:
   std::string name_;
+  std::size_t rows_ = 0;
   std::size_t cells_ = 0;
   std::size_t bytes_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <pugixml.hpp>
+#include <set>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
@@ -70,9 +71,43 @@ std::string sheet_number(double value) {
   return parse_written_number(text).value_or(WrittenNumber{}).is_ambiguous() ? text + '0' : text;
 }
 
+[[noreturn]] void fail_on_uncalculated(const std::string& name, std::int64_t line,
+                                       std::string_view cell) {
+  throw InputError(
+      "{}:{}: the formula in {} was never calculated; open the workbook in a spreadsheet program, "
+      "recalculate it and save it",
+      name, line, cell);
+}
+
 struct CellPlace {
   std::size_t column = 0;
   std::int64_t line = 0;
+};
+
+/// Libraries that write formulas without calculating them store 0, and ask whoever opens the file
+/// to calculate. Their caller may have supplied results, which a column shows by any other value.
+class UnsetResults {
+ public:
+  void add(std::size_t column, std::int64_t line, std::string_view reference,
+           std::string_view value) {
+    if (value.empty() || value == "0") {
+      first_zeros_.try_emplace(column, line, reference);
+    } else {
+      supplied_.insert(column);
+    }
+  }
+
+  void require_none(const std::string& name) const {
+    for (const auto& [column, place] : first_zeros_) {
+      if (!supplied_.contains(column)) {
+        fail_on_uncalculated(name, place.first, place.second);
+      }
+    }
+  }
+
+ private:
+  std::map<std::size_t, std::pair<std::int64_t, std::string>> first_zeros_;
+  std::set<std::size_t> supplied_;
 };
 
 class Workbook {
@@ -98,6 +133,8 @@ class Workbook {
   std::vector<std::string> visible_sheets() {
     std::vector<std::string> sheets;
     const pugi::xml_document book = part("xl/workbook.xml");
+    awaits_calculation_ =
+        sheet_child(book.document_element(), "calcPr").attribute("fullCalcOnLoad").as_bool();
     for (const pugi::xml_node sheet : sheet_child(book.document_element(), "sheets").children()) {
       const auto link = sheet.find_attribute(
           [](pugi::xml_attribute attribute) { return has_local_name(attribute.name(), "id"); });
@@ -112,14 +149,16 @@ class Workbook {
     const pugi::xml_document document = part(sheet_part);
     const pugi::xml_node sheet = document.document_element();
     TableRecords records(name_);
+    UnsetResults unset;
     std::int64_t line = 0;
     for (const pugi::xml_node row : sheet_child(sheet, "sheetData").children()) {
       line = row.attribute("r").as_llong(line + 1);
       if (line < 0 || line > std::numeric_limits<std::int32_t>::max()) {
         throw InputError("{}: '{}' is not a row of a sheet", name_, line);
       }
-      records.add(read_row(row, line));
+      records.add(read_row(row, line, unset));
     }
+    unset.require_none(name_);
     fill_merged(records.rows, sheet_child(sheet, "mergeCells"));
     return std::move(records.rows);
   }
@@ -149,7 +188,7 @@ class Workbook {
     return {place.column - 1, parse_integer(rest).value_or(0)};
   }
 
-  TableRow read_row(pugi::xml_node node, std::int64_t line) const {
+  TableRow read_row(pugi::xml_node node, std::int64_t line, UnsetResults& unset) const {
     TableRow row{.line = line};
     std::size_t column = 0;
     std::size_t bytes = 0;
@@ -158,6 +197,10 @@ class Workbook {
         column = place_of(reference.value()).column;
       }
       std::string text = cell_text(cell, line);
+      if (awaits_calculation_ && !sheet_child(cell, "f").empty()) {
+        unset.add(column, line, cell.attribute("r").as_string("a cell"),
+                  sheet_child(cell, "v").text().get());
+      }
       if (!is_utf8(text)) {
         throw InputError("{}:{}: a cell's text is damaged; save the workbook again", name_, line);
       }
@@ -183,10 +226,7 @@ class Workbook {
     }
     if (value.empty()) {
       if (type != "str" && !sheet_child(cell, "f").empty()) {
-        throw InputError(
-            "{}:{}: the formula in {} was never calculated; open the workbook in a spreadsheet "
-            "program and save it",
-            name_, line, cell.attribute("r").as_string("a cell"));
+        fail_on_uncalculated(name_, line, cell.attribute("r").as_string("a cell"));
       }
       return "";
     }
@@ -230,6 +270,7 @@ class Workbook {
   ZipReader zip_;
   std::map<std::string, std::string> parts_;
   std::vector<std::string> strings_;
+  bool awaits_calculation_ = false;
 };
 
 }  // namespace

@@ -133,20 +133,6 @@ std::string decode_text(std::string_view bytes, const std::string& name,
   return decode_utf8(converted.text, name);
 }
 
-std::string escaped_utf8(std::string_view bytes) {
-  std::string text;
-  while (!bytes.empty()) {
-    const std::size_t valid = utf8_length(bytes);
-    text += bytes.substr(0, valid);
-    bytes.remove_prefix(valid);
-    if (!bytes.empty()) {
-      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
-      bytes.remove_prefix(1);
-    }
-  }
-  return text;
-}
-
 std::string read_text_bytes(const Path& path) {
   std::error_code failure;
   const std::uintmax_t size = std::filesystem::file_size(path, failure);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fovea/base/escapes.h"
 #include "fovea/base/files/files.h"
 
 namespace fovea {
@@ -23,9 +24,6 @@ std::string decode_text(std::string_view bytes, const std::string& name,
 
 /// The same for text that must be UTF-8, whatever encoding is set.
 std::string decode_utf8(std::string_view bytes, const std::string& name);
-
-/// Valid UTF-8 unchanged, and each other byte as \xNN in lower case. For names of files.
-std::string escaped_utf8(std::string_view bytes);
 
 /// Not yet decoded. A file above kMaxTextFileBytes is an InputError.
 std::string read_text_bytes(const Path& path);

@@ -24,14 +24,6 @@ void append_character(std::string& text, char32_t character) {
   text.append(reinterpret_cast<const char*>(bytes.data()), size);
 }
 
-std::size_t utf8_length(std::string_view text) {
-  std::size_t valid = 0;
-  for (std::size_t position = 0; position < text.size() && next_character(text, position);) {
-    valid = position;
-  }
-  return valid;
-}
-
 bool is_surrogate(char32_t unit) { return U_IS_SURROGATE(unit); }
 
 std::optional<char32_t> join_surrogates(char32_t high, char32_t low) {

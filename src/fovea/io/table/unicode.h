@@ -5,16 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "fovea/base/escapes.h"
+
 namespace fovea {
 
 /// The character at `position` of UTF-8 text, which then moves past it.
 /// Empty for bytes that are no valid character; `position` then moves past those.
 std::optional<char32_t> next_character(std::string_view text, std::size_t& position);
 void append_character(std::string& text, char32_t character);
-
-/// How many bytes from the start are valid UTF-8.
-std::size_t utf8_length(std::string_view text);
-inline bool is_utf8(std::string_view text) { return utf8_length(text) == text.size(); }
 
 /// Whether this is one half of a character in UTF-16.
 bool is_surrogate(char32_t unit);

@@ -109,15 +109,14 @@ std::string chart_svg(const CountChart& chart) {
   return svg_figure(left + (columns * width) + 14, end + 12, chart.title, body);
 }
 
-CountChart confusion_chart(const std::vector<std::string>& classes,
-                           const std::vector<std::vector<std::int64_t>>& counts) {
-  require_shape(counts, classes.size(), classes.size());
+CountChart confusion_chart(const std::vector<std::string>& classes, const Confusions& counts) {
   std::vector<std::int64_t> confusions(classes.size());
-  for (std::size_t truth = 0; truth < classes.size(); ++truth) {
-    for (std::size_t called = 0; called < classes.size(); ++called) {
-      const std::int64_t count = truth == called ? 0 : counts[truth][called];
-      confusions[truth] += count;
-      confusions[called] += count;
+  std::vector<std::int64_t> members(classes.size());
+  for (const auto& [pair, count] : counts) {
+    members.at(pair.first) += count;
+    if (pair.first != pair.second) {
+      confusions.at(pair.first) += count;
+      confusions.at(pair.second) += count;
     }
   }
   std::vector<std::size_t> kept(classes.size());
@@ -135,7 +134,8 @@ CountChart confusion_chart(const std::vector<std::string>& classes,
     chart.rows.push_back(classes[truth]);
     std::vector<std::int64_t>& row = chart.counts.emplace_back();
     for (const std::size_t called : kept) {
-      row.push_back(counts[truth][called]);
+      const auto found = counts.find({truth, called});
+      row.push_back(found == counts.end() ? 0 : found->second);
     }
   }
   chart.columns = chart.rows;
@@ -144,8 +144,7 @@ CountChart confusion_chart(const std::vector<std::string>& classes,
     chart.columns.emplace_back("all others");
     for (std::size_t row = 0; row < kept.size(); ++row) {
       std::vector<std::int64_t>& shown = chart.counts[row];
-      shown.push_back(std::reduce(counts[kept[row]].begin(), counts[kept[row]].end()) -
-                      std::reduce(shown.begin(), shown.end()));
+      shown.push_back(members[kept[row]] - std::reduce(shown.begin(), shown.end()));
     }
   }
   return chart;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace fovea {
@@ -23,8 +25,10 @@ struct CountChart {
 
 std::string chart_svg(const CountChart& chart);
 
-/// `counts` has a row for each true class. Of many classes, those most often confused are kept.
-CountChart confusion_chart(const std::vector<std::string>& classes,
-                           const std::vector<std::vector<std::int64_t>>& counts);
+/// How often each pair of a true and a called class occurs, if it does.
+using Confusions = std::map<std::pair<std::size_t, std::size_t>, std::int64_t>;
+
+/// Of many classes, those most often confused are kept.
+CountChart confusion_chart(const std::vector<std::string>& classes, const Confusions& counts);
 
 }  // namespace fovea

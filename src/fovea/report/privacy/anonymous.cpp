@@ -10,8 +10,8 @@ namespace {
 /// A task's other keys may hold any text, also as the names of their rows.
 Json anonymous_result(const Json& result) {
   static const std::set<std::string> plain_keys = {
-      "metrics",  "intervals", "baseline",  "metric_info", "scored",    "chosen",    "split",
-      "left_out", "classes",   "per_class", "positive",    "confusion", "optimistic"};
+      "metrics",  "intervals", "baseline",  "metric_info", "scored",    "chosen",   "split",
+      "left_out", "classes",   "per_class", "positive",    "confusion", "confused", "optimistic"};
   Json kept = Json::object();
   for (const auto& item : result.items()) {
     const Json& value = item.value();

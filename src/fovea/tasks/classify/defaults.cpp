@@ -8,7 +8,7 @@
 #include "fovea/base/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/study/fitted_range.h"
-#include "fovea/tasks/classify/data/checks.h"
+#include "fovea/tasks/classify/data/channels.h"
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/labels/classes.h"
 

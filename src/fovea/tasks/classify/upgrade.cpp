@@ -55,6 +55,7 @@ void keep_format_1_weights(ScoreOptions& scoring, const std::vector<std::string>
 void keep_format_1_reading(TrainingOptions& options) {
   options.model.frames = "first";
   options.encoder.text_groups = 1;
+  options.columns.merges_folders = true;
   PoolOptions& pool = options.pool;
   if (!pool.table.empty() && pool.label_column.empty()) {
     const Table table = read_table(pool.table, options.columns.feature_columns);
@@ -79,7 +80,8 @@ std::map<std::string, std::uint64_t> format_1_checksums(const Fit& fit) {
     for (const std::int64_t index : *indices) {
       const Case& listed = fit.study[index];
       const Record& record = record_of(listed);
-      const std::string name = is_marked ? listed.name : without_validation_mark(listed.name);
+      const std::string own = listed.fingerprint_name();
+      const std::string name = is_marked ? own : without_validation_mark(own);
       const std::string row = fmt::format("{}\n{}\n{}\n{}\n{}", join(record.labels, "\t"),
                                           join(record.unknown_labels, "\t"), record.all_unknown,
                                           join(record.features, "\t"), record.weight);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fovea/base/error.h"
+#include "fovea/base/escapes.h"
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
@@ -15,10 +16,10 @@ using FingerprintJson = nlohmann::json;
 
 constexpr int kFingerprintVersion = 1;
 
-std::string fingerprint_text(const DataPrint& data) {
+std::string fingerprint_text(const DataPrint& data, bool escapes_names = true) {
   FingerprintJson sources = FingerprintJson::object();
   for (const auto& [name, sum] : data.sources) {
-    sources[name] = checksum_text(sum);
+    sources[escapes_names ? escaped_utf8(name) : name] = checksum_text(sum);
   }
   const FingerprintJson all = {{"format", kFingerprintVersion},
                                {"training samples", data.training},
@@ -80,6 +81,11 @@ void require_same_data(const DataPrint& data, const Path& run) {
                        before.at("format").dump());
     }
     changes = describe_data_changes(before, FingerprintJson::parse(now), data.is_partial);
+    // 0.1.0 wrote U+FFFD for the bytes of a name that are not UTF-8.
+    if (!changes.empty() && before.dump().find("\uFFFD") != std::string::npos) {
+      changes = describe_data_changes(before, FingerprintJson::parse(fingerprint_text(data, false)),
+                                      data.is_partial);
+    }
   } catch (const FingerprintJson::exception& failure) {
     throw InputError("{}: the file is damaged ({}); delete it to resume without comparing the data",
                      path.string(), failure.what());

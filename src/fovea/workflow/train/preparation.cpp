@@ -136,7 +136,7 @@ DataPrint data_print(const PreparedRun& run) {
   DataPrint print{std::ssize(run.whole.indices(Subset::train)),
                   std::ssize(run.whole.indices(Subset::val)), run.study.other_sources};
   for (const Case& one : run.study.cases) {
-    print.sources[one.name] += case_checksum(one);
+    print.sources[one.fingerprint_name()] += case_checksum(one);
   }
   return print;
 }

@@ -54,7 +54,7 @@ std::vector<std::size_t> join_table(Listing& listing, const std::shared_ptr<cons
   std::vector<std::size_t> strays;
   for (std::size_t row = 0; row < table->rows.size(); ++row) {
     const std::vector<std::size_t> found =
-        index.find(table->rows[row].cells[column], table->where(table->rows[row]));
+        index.find(table->as_written(table->rows[row], column), table->where(table->rows[row]));
     for (const std::size_t position : found) {
       listing.cases[position].rows.push_back({table, row});
     }

@@ -5,6 +5,7 @@
 #include "fovea/base/error.h"
 #include "fovea/data/study/case.h"
 #include "fovea/io/table/text_file.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea {
 
@@ -24,20 +25,25 @@ std::vector<std::string> names_of(const Cases& cases) {
 NameIndex::NameIndex(std::vector<std::string> names) {
   // A table holds only UTF-8, and no blanks around a cell.
   for (std::size_t position = 0; position < names.size(); ++position) {
-    const auto [entry, is_new] = positions_.try_emplace(trim_blanks(escaped_utf8(names[position])));
+    const auto [entry, is_new] = positions_.try_emplace(trim_blanks(escaped_text(names[position])));
     entry->second.push_back(position);
     if (is_new) {
       distinct_.push_back(entry->first);
+      by_composed_.try_emplace(compose_accents(entry->first), entry->first);
     }
   }
 }
 
 std::vector<std::size_t> NameIndex::find_exactly(const std::string& cell) const {
   const std::string mark(kValidationMark);
+  const std::string text = trim_blanks(escaped_text(cell));
   for (const std::string& name :
-       {cell, mark + cell, cell.starts_with("val/") ? mark + cell.substr(4) : cell}) {
+       {text, mark + text, text.starts_with("val/") ? mark + text.substr(4) : text}) {
     if (const auto found = positions_.find(name); found != positions_.end()) {
       return found->second;
+    }
+    if (const auto found = by_composed_.find(compose_accents(name)); found != by_composed_.end()) {
+      return positions_.at(found->second);
     }
   }
   return {};

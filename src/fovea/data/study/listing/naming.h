@@ -27,11 +27,12 @@ class NameIndex {
   /// InputError, starting with `origin`, if different names fit.
   std::vector<std::size_t> find(const std::string& cell, const std::string& origin) const;
 
-  /// The same without forgiving anything, for names that Fovea wrote.
+  /// The same forgiving only another Unicode form, for names that Fovea wrote.
   std::vector<std::size_t> find_exactly(const std::string& cell) const;
 
  private:
   std::unordered_map<std::string, std::vector<std::size_t>> positions_;
+  std::unordered_map<std::string, std::string> by_composed_;
   std::vector<std::string> distinct_;
   /// Made when the first cell is not exact.
   mutable std::optional<PathIndex> paths_;

@@ -7,8 +7,9 @@
 #include <unordered_map>
 
 #include "fovea/base/text.h"
-#include "fovea/io/folder.h"
+#include "fovea/io/image/image_names.h"
 #include "fovea/io/table/table.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea {
 namespace {
@@ -17,7 +18,12 @@ namespace {
 std::vector<std::string> stems_of_file(const Path& file) {
   const std::string whole = without_image_suffix(file);
   const std::string cut = (file.parent_path() / file.stem()).generic_string();
-  return whole == cut ? std::vector{whole} : std::vector{whole, cut};
+  std::vector<std::string> stems = {whole, cut};
+  // The labels of "a.ome.tif" may be in "a.ome.txt".
+  if (lowercase(cut).ends_with(".ome")) {
+    stems.push_back(without_image_suffix(cut));
+  }
+  return stems;
 }
 
 }  // namespace
@@ -82,8 +88,8 @@ Pairing pair_files(const std::vector<std::string>& names, const Path& folder,
 }
 
 std::string image_key(const std::string& name) {
-  std::string key =
-      label_text(without_image_suffix(lowercase(name.substr(name.find_last_of("/\\") + 1))));
+  const std::string file = name.substr(name.find_last_of("/\\") + 1);
+  std::string key = label_text(without_image_suffix(fold_case(compose_accents(file))));
   if (!key.empty() && key.find_first_not_of("0123456789") == std::string::npos) {
     key.erase(0, std::min(key.find_first_not_of('0'), key.size() - 1));
   }

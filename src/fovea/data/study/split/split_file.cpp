@@ -16,8 +16,7 @@ const std::vector<std::string> kSubsetHeaders = {"subset", "split", "set", "part
 void write_split(const Path& path, const SplitTable& split) {
   CsvWriter writer(path, {"sample", "subset"});
   for (const SplitTable::Row& row : split.rows) {
-    writer.write_row(
-        {escaped_utf8(row.sample), row.subset ? subset_name(*row.subset) : kLeakSubset});
+    writer.write_row({row.sample, row.subset ? subset_name(*row.subset) : kLeakSubset});
   }
   writer.commit();
 }
@@ -47,7 +46,7 @@ SplitTable split_of(const Table& table) {
       throw InputError("{}: '{}' in column '{}' is not train, val or test", table.where(row), cell,
                        table.columns[subsets]);
     }
-    split.rows.push_back({row.cells[samples], subset, table.where(row)});
+    split.rows.push_back({table.as_written(row, samples), subset, table.where(row)});
   }
   return split;
 }

@@ -153,31 +153,4 @@ Findings feature_leaks(const Study& study) {
   return findings;
 }
 
-Findings channel_faults(const Study& study, const Indices& indices, std::int64_t channels) {
-  const auto ordinary = [](std::int64_t count) { return count == 1 || count == 3; };
-  Findings findings;
-  for (const std::int64_t index : indices) {
-    const ImageFacts& facts = study[index].facts();
-    if (facts.channels != channels && !(ordinary(colour_channels(facts)) && channels <= 4)) {
-      findings.push_back({FindingKind::unsuited,
-                          Severity::error,
-                          fmt::format("{}: has {} channels, but the network reads {}",
-                                      study[index].place(), facts.channels, channels),
-                          {study[index].name}});
-    }
-  }
-  return findings;
-}
-
-std::int64_t usual_channels(const Study& study) {
-  std::map<std::int64_t, std::int64_t> counts = {{3, 0}};
-  for (std::int64_t index = 0; index < study.size(); ++index) {
-    const ImageFacts& facts = study[index].facts();
-    const std::int64_t colours = colour_channels(facts);
-    ++counts[colours == 1 || colours == 3 ? 3 : facts.channels];
-  }
-  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
-      ->first;
-}
-
 }  // namespace fovea::classify

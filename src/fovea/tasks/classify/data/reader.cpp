@@ -57,19 +57,21 @@ Listing LabelledImageReader::list(const Path& data, bool is_validation) {
 Listing LabelledImageReader::list_inputs(const std::vector<Path>& inputs) {
   Listing all;
   std::set<Path> seen;
-  for (const Path& input : inputs) {
-    if (is_table_input(input)) {
-      Listing table = read_unlabelled_table(input, settings_.columns, settings_.remembered).listing;
-      locate_images(table.cases, input, settings_.columns.root);
-      std::ranges::move(table.cases, std::back_inserter(all.cases));
-      std::ranges::move(table.used_columns, std::back_inserter(all.used_columns));
-      continue;
-    }
-    for (const Path& file : collect_images({input})) {
+  for (auto input = inputs.begin(); input != inputs.end();) {
+    // Together, as one file may be a part of another.
+    const auto next_table = std::find_if(input, inputs.end(), is_table_input);
+    for (const Path& file : collect_images(std::vector(input, next_table))) {
       if (seen.insert(absolute_path(file)).second) {
         all.cases.push_back(
             {.name = file.string(), .images = {{kMainImage, {.path = file}}}, .detail = Record()});
       }
+    }
+    if (input = next_table; input != inputs.end()) {
+      Listing table =
+          read_unlabelled_table(*input, settings_.columns, settings_.remembered).listing;
+      locate_images(table.cases, *input++, settings_.columns.root);
+      std::ranges::move(table.cases, std::back_inserter(all.cases));
+      std::ranges::move(table.used_columns, std::back_inserter(all.used_columns));
     }
   }
   return all;

@@ -96,6 +96,8 @@ void locate_images(Cases& cases, const Path& table, const Path& root) {
     throw InputError("--root: {} is not a folder", root.string());
   }
   FileResolver files(!root.empty() ? root : table.has_parent_path() ? table.parent_path() : ".");
+  std::vector<Finding*> missing;
+  bool found_any = false;
   for (Case& listed : cases) {
     if (listed.fault || !listed.images.empty()) {
       continue;
@@ -103,11 +105,19 @@ void locate_images(Cases& cases, const Path& table, const Path& root) {
     const ResolvedFile found = files.resolve(listed.name);
     if (!found.path.empty()) {
       listed.images[kMainImage].path = found.path;
+      found_any = true;
     } else {
       listed.fault = Finding{FindingKind::missing,
                              Severity::error,
                              fmt::format("{}: {}", listed.origin, found.problem),
-                             {listed.name}};
+                             {listed.name},
+                             "the paths start at another folder, which --root names"};
+      missing.push_back(&*listed.fault);
+    }
+  }
+  if (!found_any) {
+    for (Finding* fault : missing) {
+      fault->message += "; no row's file is found, so check --root";
     }
   }
 }

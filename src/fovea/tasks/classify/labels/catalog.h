@@ -22,6 +22,8 @@ struct CatalogOptions {
   std::vector<std::string> classes;
   /// No option: lets data have none of the feature columns, and so count as images alone.
   bool features_optional = false;
+  /// No option: class folders that differ only in case or spaces are one class, as in format 1.
+  bool merges_folders = false;
 };
 
 /// `--image-column`, `--label-column`, `--separator` and `--classes`.
@@ -64,6 +66,8 @@ struct LabelScheme {
   std::vector<std::string> declared_labels;
   /// The options with the columns that were found, so that a model can read such a table again.
   CatalogOptions columns;
+  /// The names of the training data's class folders. Each is a class, however alike they are.
+  std::vector<std::string> class_folders;
 };
 
 struct Catalog {

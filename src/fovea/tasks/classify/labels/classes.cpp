@@ -13,6 +13,8 @@
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/text.h"
 #include "fovea/io/table/table.h"
+#include "fovea/io/table/text_file.h"
+#include "fovea/io/table/unicode.h"
 
 namespace fovea::classify {
 namespace {
@@ -47,6 +49,26 @@ std::vector<std::string> usual_spellings(const std::map<std::string, std::int64_
   }
   // In the order of their keys, no comes before yes in any spelling.
   return booleans ? names : sorted_names(names);
+}
+
+/// Where `names` has one spelling for several folders that have cases, each is a class after all.
+std::vector<std::string> with_class_folders(const std::vector<std::string>& names,
+                                            const std::map<std::string, std::int64_t>& counts,
+                                            const std::vector<std::string>& folders) {
+  std::map<std::string, std::string> by_spelling;
+  for (const std::string& folder : folders) {
+    if (counts.contains(folder)) {
+      by_spelling.try_emplace(spelling_of(folder), folder);
+    }
+  }
+  if (by_spelling.size() <= names.size()) {
+    return names;
+  }
+  std::vector<std::string> all;
+  for (const auto& [spelling, folder] : by_spelling) {
+    all.push_back(folder);
+  }
+  return sorted_names(all);
 }
 
 struct LabelMatch {
@@ -104,6 +126,9 @@ class LabelMatcher {
  public:
   LabelMatcher(const std::vector<std::string>& classes, const LabelScheme& scheme)
       : classes_(classes) {
+    for (std::int64_t index = 0; index < std::ssize(classes); ++index) {
+      seen_.try_emplace(classes[index], OddLabel{{classes[index]}, index});
+    }
     std::set<std::int64_t> declared;
     for (const std::string& label : scheme.declared_labels) {
       declared.insert(look_up(label).index);
@@ -199,6 +224,10 @@ void fill_label_row(const Case& listed, float* row) {
 
 }  // namespace
 
+std::string spelling_of(const std::string& name) {
+  return compose_accents(trim_blanks(escaped_text(name)));
+}
+
 std::vector<std::string> sorted_names(std::vector<std::string> names) {
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
@@ -234,7 +263,7 @@ std::vector<std::string> class_list(const Cases& cases, const LabelScheme& schem
     throw InputError("the labels have {} different names, and the limit is {}; is '{}' the column?",
                      counts.size(), kMaxClasses, join(scheme.columns.label_columns, ", "));
   }
-  return usual_spellings(counts);
+  return with_class_folders(usual_spellings(counts), counts, scheme.class_folders);
 }
 
 bool are_head_ct_labels(const std::vector<std::string>& classes) {

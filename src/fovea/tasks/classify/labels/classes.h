@@ -12,6 +12,9 @@
 
 namespace fovea::classify {
 
+/// A name as a table gives it back. Names that differ only before this cannot be two classes.
+std::string spelling_of(const std::string& name);
+
 /// By code point, or by value when all are numbers; without repeats.
 std::vector<std::string> sorted_names(std::vector<std::string> names);
 

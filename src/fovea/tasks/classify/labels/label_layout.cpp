@@ -189,7 +189,7 @@ std::pair<std::string, std::string> split_long_id(const std::string& id,
                                                   const std::vector<std::string>& classes) {
   std::size_t cut = id.rfind('_');
   for (const std::string& name : classes) {
-    if (id.ends_with("_" + name)) {
+    if (id.size() > name.size() && id.ends_with(name) && id[id.size() - name.size() - 1] == '_') {
       cut = std::min(cut, id.size() - name.size() - 1);
     }
   }

@@ -95,15 +95,17 @@ class RowReader {
   /// A new one, unless an earlier long row was about the same image.
   Case& case_of(const TableRow& row) {
     Cases& cases = catalog_.listing.cases;
-    std::string name = row.cells[layout_.image];
+    std::string name = table_.as_written(row, layout_.image);
     if (layout_.form == LabelForm::long_rows) {
-      name = split_long_id(name, catalog_.scheme.columns.classes).first;
+      name = split_long_id(row.cells[layout_.image], catalog_.scheme.columns.classes).first;
       if (const auto [known, is_new] = case_numbers_.try_emplace(name, cases.size()); !is_new) {
         return cases[known->second];
       }
     }
-    return cases.emplace_back(
-        Case{.name = std::move(name), .origin = table_.where(row), .detail = Record()});
+    return cases.emplace_back(Case{.name = std::move(name),
+                                   .is_named_by_cell = true,
+                                   .origin = table_.where(row),
+                                   .detail = Record()});
   }
 
   void read_cells(const TableRow& row, Record& record) const {

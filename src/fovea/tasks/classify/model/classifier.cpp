@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#include "fovea/tasks/classify/data/checks.h"
+#include "fovea/tasks/classify/data/channels.h"
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/train/evaluate.h"
@@ -180,7 +180,7 @@ void run_classifiers(
 
 Findings input_findings(const ModelSpec& spec, const Study& study, const Indices& indices) {
   Findings findings =
-      channel_faults(study, indices, spec.images.reads_hounsfield() ? 1 : spec.images.channels);
+      channel_findings(study, indices, spec.images.reads_hounsfield() ? 1 : spec.images.channels);
   append(findings, encoding_faults(spec.table, study.cases, indices));
   append(findings, missing_columns(spec, study, indices));
   append(findings, unused_frames(spec, study, indices));

@@ -6,7 +6,7 @@
 
 #include "fovea/base/progress.h"
 #include "fovea/base/text.h"
-#include "fovea/io/folder.h"
+#include "fovea/io/image/image_names.h"
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/train/parallel/sharing.h"
@@ -14,9 +14,18 @@
 namespace fovea::classify {
 namespace {
 
+/// Far finer than any backbone's last map.
+constexpr std::int64_t kLongestHeatSide = 1024;
+
+/// Both are {height, width}.
+Warp zoom_between(at::IntArrayRef from, at::IntArrayRef to) {
+  return Warp::zoom(static_cast<double>(to[1]) / static_cast<double>(from[1]),
+                    static_cast<double>(to[0]) / static_cast<double>(from[0]));
+}
+
 /// `logit_of` reads the outputs of the network's head.
 at::Tensor heat_of_logit(const Classifier& model, const Image& image, const at::Tensor& table,
-                         Evidence evidence,
+                         Evidence evidence, std::int64_t longest,
                          const std::function<at::Tensor(const Fields&)>& logit_of) {
   Network& network = *model.network;
   const Preprocessing& steps = model.spec->images;
@@ -34,12 +43,16 @@ at::Tensor heat_of_logit(const Classifier& model, const Image& image, const at::
   const at::Tensor votes = (gradient.mean({2, 3}, true) * map.detach()).sum(1)[0].cpu();
   const at::Tensor coarse = (evidence == Evidence::positive ? votes : votes - votes.mean()).relu();
 
+  const std::int64_t side = std::max({image.height(), image.width(), longest});
+  const std::int64_t height = std::max<std::int64_t>(image.height() * longest / side, 1);
+  const std::int64_t width = std::max<std::int64_t>(image.width() * longest / side, 1);
   if (steps.fit == "stretch") {
-    return resize_bilinear(coarse.unsqueeze(2), image.height(), image.width()).squeeze(2);
+    return resize_bilinear(coarse.unsqueeze(2), height, width).squeeze(2);
   }
+  const Warp to_image = input_to_image(steps, image.height(), image.width());
   return warp_image(resize_bilinear(coarse.unsqueeze(2), steps.size, steps.size),
-                    input_to_image(steps, image.height(), image.width()),
-                    {image.height(), image.width()})
+                    to_image.then(zoom_between({image.height(), image.width()}, {height, width})),
+                    {height, width})
       .squeeze(2);
 }
 
@@ -50,28 +63,41 @@ Image explained_frame(const Image& image, const ModelSpec& spec) {
 }
 
 at::Tensor grad_cam(const Classifier& model, const Image& image, const Case& listed,
-                    std::int64_t label, Evidence evidence) {
-  return heat_of_logit(model, image, model.spec->table.encode(listed), evidence,
+                    std::int64_t label, Evidence evidence, std::int64_t longest) {
+  return heat_of_logit(model, image, model.spec->table.encode(listed), evidence, longest,
                        [&](const Fields& outputs) { return outputs["logits"][0][label]; });
 }
 
 at::Tensor grad_cam_of_features(const Classifier& model, const Image& image,
                                 const at::Tensor& gradient) {
-  return heat_of_logit(model, image, at::zeros({0}), Evidence::above_average,
+  return heat_of_logit(model, image, at::zeros({0}), Evidence::above_average, kReportedSide,
                        [&](const Fields& outputs) { return outputs["features"][0].dot(gradient); });
 }
 
 at::Tensor scaled_to_one(const at::Tensor& heat) { return heat / heat.max().clamp_min(1e-30); }
 
 at::Tensor heat_overlay(const Image& image, const at::Tensor& heat) {
+  // In strips, as the steps in float32 take fifty times the memory of a grey image.
+  constexpr std::int64_t kStripPixels = std::int64_t{1} << 17;
   const std::int64_t colours = colour_channels(image);
-  const at::Tensor shown = colours == 1 || colours == 3
-                               ? display_values(image, 3)
-                               : display_values(image, image.channels()).mean(2, true);
-  const at::Tensor colour =
-      at::stack({at::ones_like(heat), (2 * heat - 1).clamp_min(0), at::zeros_like(heat)}, 2);
-  const at::Tensor opacity = 0.5 * heat.unsqueeze(2);
-  return ((shown * (1 - opacity) + colour * opacity) * 255).round().to(at::kByte).contiguous();
+  const bool is_plain = colours == 1 || colours == 3;
+  const at::Tensor pixels = with_channels(image, is_plain ? colours : image.channels());
+  const ValueRange range = viewer_range(image, pixels);
+  const Warp stretch = zoom_between(heat.sizes(), pixels.sizes());
+  const std::int64_t step = std::max<std::int64_t>(kStripPixels / image.width(), 1);
+  at::Tensor picture = at::empty({image.height(), image.width(), 3}, at::kByte);
+  for (std::int64_t top = 0; top < image.height(); top += step) {
+    const std::int64_t rows = std::min(step, image.height() - top);
+    const at::Tensor values = to_unit_scale(pixels.narrow(0, top, rows), range);
+    const at::Tensor shown = is_plain ? values : values.mean(2, true);
+    const at::Tensor level =
+        warp_image(heat.unsqueeze(2), stretch.then(Warp::shift(0, -static_cast<double>(top))),
+                   {rows, image.width()});
+    const at::Tensor colour =
+        at::cat({at::ones_like(level), (2 * level - 1).clamp_min(0), at::zeros_like(level)}, 2);
+    picture.narrow(0, top, rows).copy_((at::lerp(shown, colour, level / 2) * 255).round());
+  }
+  return picture;
 }
 
 void write_explanations(const Path& folder, const std::vector<Classifier>& models,
@@ -81,16 +107,17 @@ void write_explanations(const Path& folder, const std::vector<Classifier>& model
 
   const auto draw = [&](std::int64_t index) -> Parcel {
     const Image image = explained_frame(study.image(index), *models.front().spec);
-    at::Tensor heat = at::zeros({image.height(), image.width()});
+    at::Tensor heat = at::zeros({});
     for (const Classifier& model : models) {
-      heat += scaled_to_one(grad_cam(model, image, study[index], labels[index]));
+      heat = heat + scaled_to_one(grad_cam(model, image, study[index], labels[index],
+                                           Evidence::positive, kLongestHeatSide));
     }
     return {{{"picture", heat_overlay(image, scaled_to_one(heat))}}};
   };
   share_out(study.size(), Audience::first, draw, [&](std::int64_t index, const Parcel& drawn) {
     const std::string& name = models.front().spec->classes[labels[index]];
     const std::string stem = stems.claim(without_image_suffix(study[index].file().filename()));
-    write_png(folder / fmt::format("{}-gradcam-{}.png", stem, safe_file_name(name)),
+    write_png(folder / (safe_file_name(stem + "-gradcam-" + name) + ".png"),
               drawn.tensors["picture"]);
     progress.advance();
   });

@@ -41,6 +41,34 @@ std::vector<Indices> rows_of_patients(const Study& study, const Indices& indices
   return members;
 }
 
+/// ImageNet's.
+constexpr std::size_t kMostClassesInMatrix = 1000;
+
+std::vector<std::vector<std::int64_t>> confusion_matrix(const Confusions& counts,
+                                                        std::size_t classes) {
+  std::vector matrix(classes, std::vector<std::int64_t>(classes));
+  for (const auto& [pair, count] : counts) {
+    matrix[pair.first][pair.second] = count;
+  }
+  return matrix;
+}
+
+/// The mistakes that were made, the commonest first.
+Json confused_pairs(const Confusions& counts, const std::vector<std::string>& classes) {
+  std::multimap<std::int64_t, Confusions::key_type, std::greater<>> by_count;
+  for (const auto& [pair, count] : counts) {
+    if (pair.first != pair.second) {
+      by_count.emplace(count, pair);
+    }
+  }
+  Json pairs = Json::array();
+  for (const auto& [count, pair] : by_count) {
+    pairs.push_back(
+        {{"true", classes[pair.first]}, {"called", classes[pair.second]}, {"count", count}});
+  }
+  return pairs;
+}
+
 }  // namespace
 
 std::vector<MetricInfo> ClassScorer::declared() const {
@@ -135,15 +163,18 @@ Baseline ClassScorer::baseline() const {
 }
 
 Json ClassScorer::per_class_scores(Findings& findings) const {
-  Json result = Json::object();
+  // Appended, as looking each name up would take a pass over the earlier ones.
+  Json::object_t result;
+  result.reserve(rules_.classes.size());
   std::vector<std::string> undefined;
   const std::vector<ClassScore> scores = ranked_.value().class_scores();
   for (std::size_t index = 0; index < scores.size(); ++index) {
     const ClassScore& score = scores[index];
-    result[rules_.classes[index]] = {{"samples", std::llround(score.positives)},
-                                     {"auc", json_number(score.auc)},
-                                     {"sensitivity", json_number(score.sensitivity)},
-                                     {"specificity", json_number(score.specificity)}};
+    result.emplace_back(rules_.classes[index],
+                        Json{{"samples", std::llround(score.positives)},
+                             {"auc", json_number(score.auc)},
+                             {"sensitivity", json_number(score.sensitivity)},
+                             {"specificity", json_number(score.specificity)}});
     if (std::isnan(score.auc)) {
       undefined.push_back(rules_.classes[index]);
     }
@@ -194,7 +225,12 @@ void ClassScorer::describe(Json& result, const Resampling& resampling, Findings&
   }
   result["per_class"] = per_class_scores(findings);
   if (!rules_.multi_label) {
-    result["confusion"] = confusion_counts(scored_, rules_);
+    const Confusions counts = confusion_counts(scored_, rules_);
+    if (rules_.classes.size() <= kMostClassesInMatrix) {
+      result["confusion"] = confusion_matrix(counts, rules_.classes.size());
+    } else {
+      result["confused"] = confused_pairs(counts, rules_.classes);
+    }
   }
   if (Json patients = patient_scores(resampling); !patients.is_null()) {
     result["patients"] = std::move(patients);

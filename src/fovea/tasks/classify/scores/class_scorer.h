@@ -27,7 +27,8 @@ class ClassScorer : public Scorer {
   bool counts_towards(const std::string& metric, std::int64_t row) const override;
   /// Every case gets the class frequencies of the scored cases as its probabilities.
   Baseline baseline() const override;
-  /// `classes`, `positive`, `per_class`, `confusion` (a row per true class) and `patients`.
+  /// `classes`, `positive`, `per_class`, `confusion` (a row per true class; of very many classes,
+  /// `confused` lists the mistakes instead) and `patients`.
   void describe(Json& result, const Resampling& resampling, Findings& findings) const override;
 
   const Study& study() const { return study_; }

@@ -201,15 +201,13 @@ Metrics classification_metrics(const Scored& scored, const ScoreRules& rules) {
   return RankedScores(scored, rules).metrics(std::vector<double>(scored.targets.size(0), 1));
 }
 
-std::vector<std::vector<std::int64_t>> confusion_counts(const Scored& scored,
-                                                        const ScoreRules& rules) {
-  const std::int64_t classes = scored.probabilities.size(1);
-  std::vector<std::vector<std::int64_t>> counts(classes, std::vector<std::int64_t>(classes));
+Confusions confusion_counts(const Scored& scored, const ScoreRules& rules) {
+  Confusions counts;
   const at::Tensor pairs =
       at::stack({scored.targets, leading_classes(scored.probabilities, rules)}, 1);
   const auto pair = pairs.accessor<std::int64_t, 2>();
   for (std::int64_t row = 0; row < pair.size(0); ++row) {
-    ++counts[pair[row][0]][pair[row][1]];
+    ++counts[{pair[row][0], pair[row][1]}];
   }
   return counts;
 }

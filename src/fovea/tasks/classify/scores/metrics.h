@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "fovea/report/charts/count_chart.h"
 #include "fovea/tasks/classify/scores/rules.h"
 #include "fovea/train/metrics.h"
 
@@ -81,8 +82,7 @@ class RankedScores {
 /// RankedScores::metrics() with each row once.
 Metrics classification_metrics(const Scored& scored, const ScoreRules& rules);
 
-/// For one class per sample: a row for each true class, and a column for each called one.
-std::vector<std::vector<std::int64_t>> confusion_counts(const Scored& scored,
-                                                        const ScoreRules& rules);
+/// For one class per sample.
+Confusions confusion_counts(const Scored& scored, const ScoreRules& rules);
 
 }  // namespace fovea::classify

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
+#include <unordered_map>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
@@ -38,7 +40,11 @@ class ProbabilityCollector {
       }
       const std::size_t image_number = number_of(image, image_numbers_, result_.images);
       const std::size_t label_number = number_of(label, label_numbers_, result_.classes);
-      if (values_.try_emplace({image_number, label_number}, value).first->second != value) {
+      values_.resize(result_.classes.size());
+      std::vector<double>& known = values_[label_number];
+      known.resize(std::max(known.size(), image_number + 1), kUnset);
+      const double earlier = std::exchange(known[image_number], value);
+      if (earlier != kUnset && earlier != value) {
         throw InputError("{}: '{}' had another probability of '{}' on an earlier line",
                          table_.where(row), image, label);
       }
@@ -54,18 +60,19 @@ class ProbabilityCollector {
     double* next = result_.probabilities.mutable_data_ptr<double>();
     for (std::size_t image = 0; image < result_.images.size(); ++image) {
       for (std::size_t label = 0; label < result_.classes.size(); ++label) {
-        const auto found = values_.find({image, label});
-        if (found == values_.end()) {
+        if (image >= values_[label].size() || values_[label][image] == kUnset) {
           throw InputError("{}: '{}' has no probability of '{}'", table_.path.string(),
                            result_.images[image], result_.classes[label]);
         }
-        *next++ = found->second;
+        *next++ = values_[label][image];
       }
     }
     return result_;
   }
 
  private:
+  static constexpr double kUnset = -1;
+
   static std::size_t number_of(const std::string& name, std::map<std::string, std::size_t>& numbers,
                                std::vector<std::string>& names) {
     const auto [entry, is_new] = numbers.try_emplace(name, names.size());
@@ -79,39 +86,85 @@ class ProbabilityCollector {
   PredictionTable result_;
   std::map<std::string, std::size_t> image_numbers_;
   std::map<std::string, std::size_t> label_numbers_;
-  std::map<std::pair<std::size_t, std::size_t>, double> values_;
+  /// By label, and then by image.
+  std::vector<std::vector<double>> values_;
   std::vector<Finding> faults_;
 };
 
-/// A header as the truth spells it, where that differs only in case or spaces.
-std::string spelled_as_known(const std::string& header, const std::vector<std::string>& known) {
-  const std::string name = label_text(header);
-  const auto found = std::ranges::find(known, folded_text(name), folded_text);
-  return found == known.end() || std::ranges::count(known, name) > 0 ? name : *found;
-}
+/// The truth's classes, by the ways in which a header may write them.
+class KnownClasses {
+ public:
+  explicit KnownClasses(const std::vector<std::string>& classes) {
+    for (const std::string& name : classes) {
+      exact_.try_emplace(spelling_of(name), name);
+      folded_.try_emplace(folded_text(spelling_of(name)), name);
+    }
+  }
 
-bool is_class_column(const Table& table, std::size_t column, const std::vector<std::string>& known,
+  /// As the truth spells it, where that differs only in case or spaces.
+  std::optional<std::string> find(const std::string& header) const {
+    const std::string name = label_text(header);
+    for (const auto& [names, key] : {std::pair(&exact_, header), std::pair(&exact_, name),
+                                     std::pair(&folded_, folded_text(name))}) {
+      if (const auto found = names->find(key); found != names->end()) {
+        return found->second;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::string spelled(const std::string& header) const {
+    return find(header).value_or(label_text(header));
+  }
+
+ private:
+  std::unordered_map<std::string, std::string> exact_;
+  std::unordered_map<std::string, std::string> folded_;
+};
+
+bool is_class_column(const Table& table, std::size_t column, const KnownClasses& known,
                      bool multi_label) {
   const std::vector<std::string> others = {"",     "prediction", "label", "target",
                                            "fold", "index",      "id",    "confidence"};
   const std::string& header = table.columns[column];
-  return std::ranges::count(known, spelled_as_known(header, known)) > 0 ||
-         (!multi_label && table.is_numeric(column) &&
-          std::ranges::count(others, lowercase(header)) == 0);
+  return known.find(header) || (!multi_label && table.is_numeric(column) &&
+                                std::ranges::count(others, lowercase(header)) == 0);
 }
 
 void collect_wide_rows(ProbabilityCollector& collector, const Table& table,
-                       const std::vector<std::string>& known, bool multi_label) {
+                       const KnownClasses& known, bool multi_label) {
   const bool ours =
       table.columns.size() > 2 && table.columns[0] == "image" && table.columns[1] == "prediction";
   const std::size_t image = ours ? 0 : find_image_column(table);
   for (std::size_t column = ours ? 2 : 0; column < table.columns.size(); ++column) {
     if (column != image && is_class_column(table, column, known, multi_label)) {
-      const std::string label = spelled_as_known(table.columns[column], known);
+      const std::string label = known.spelled(table.columns[column]);
       for (const TableRow& row : table.rows) {
-        collector.add(row, column, row.cells[image], label);
+        collector.add(row, column, table.as_written(row, image), label);
       }
     }
+  }
+}
+
+void collect_id_rows(ProbabilityCollector& collector, const Table& table,
+                     const std::vector<std::string>& classes) {
+  const KnownClasses known(classes);
+  // Only these make an id part anywhere but at its last underscore.
+  std::vector<std::string> underscored;
+  for (const std::string& name : classes) {
+    if (name.find('_') != std::string::npos) {
+      underscored.push_back(spelling_of(name));
+    }
+  }
+  const std::size_t id = table.column("ID");
+  const bool long_rows = std::ranges::any_of(table.rows, [&](const TableRow& row) {
+    return known.find(split_long_id(row.cells[id], underscored).second).has_value();
+  });
+  for (const TableRow& row : table.rows) {
+    const auto [image, label] = long_rows
+                                    ? split_long_id(row.cells[id], underscored)
+                                    : std::pair(table.as_written(row, id), table.columns[1 - id]);
+    collector.add(row, 1 - id, image, known.spelled(label));
   }
 }
 
@@ -135,18 +188,9 @@ PredictionTable read_predictions(const Path& path, const std::vector<std::string
   append(findings, table_findings(table));
   ProbabilityCollector collector(table);
   if (table.columns.size() == 2 && table.find_column("ID") && table.find_column("Label")) {
-    const std::size_t id = table.column("ID");
-    const bool long_rows = std::ranges::any_of(table.rows, [&](const TableRow& row) {
-      const std::string label = split_long_id(row.cells[id], known).second;
-      return std::ranges::count(known, spelled_as_known(label, known)) > 0;
-    });
-    for (const TableRow& row : table.rows) {
-      const auto [image, label] = long_rows ? split_long_id(row.cells[id], known)
-                                            : std::pair(row.cells[id], table.columns[1 - id]);
-      collector.add(row, 1 - id, image, spelled_as_known(label, known));
-    }
+    collect_id_rows(collector, table, known);
   } else {
-    collect_wide_rows(collector, table, known, multi_label);
+    collect_wide_rows(collector, table, KnownClasses(known), multi_label);
   }
   PredictionTable result = collector.finish();
 
@@ -163,24 +207,29 @@ PredictionTable read_predictions(const Path& path, const std::vector<std::string
 
 at::Tensor columns_in_order(const PredictionTable& predicted,
                             const std::vector<std::string>& classes, const Path& source) {
+  std::unordered_map<std::string, std::int64_t> places;
+  for (const std::string& name : predicted.classes) {
+    places.emplace(name, std::ssize(places));
+  }
   std::vector<std::int64_t> columns;
   for (const std::string& name : classes) {
-    const auto found = std::ranges::find(predicted.classes, name);
-    if (found == predicted.classes.end()) {
+    const auto found = places.find(name);
+    if (found == places.end()) {
       throw InputError("{}: has no probabilities of '{}', only of {}", source.string(), name,
                        join_first(predicted.classes, 20));
     }
-    columns.push_back(found - predicted.classes.begin());
+    columns.push_back(found->second);
   }
   return predicted.probabilities.index_select(1, at::tensor(columns));
 }
 
 /// The columns' order means nothing, unless the truth has only positions such as 0 and 1.
 void take_classes_of_columns(Study& truth, const std::vector<std::string>& columns) {
+  const std::set<std::string> known(truth.classes.begin(), truth.classes.end());
   const bool are_positions =
-      std::ranges::find_first_of(truth.classes, columns) == truth.classes.end();
+      std::ranges::none_of(columns, [&](const std::string& name) { return known.contains(name); });
   // Sorting would put "Yes" before "no", which the truth's own list knows better.
-  if (std::ranges::is_permutation(truth.classes, columns)) {
+  if (known == std::set(columns.begin(), columns.end())) {
     return;
   }
   truth.classes = are_positions ? columns : sorted_names(columns);

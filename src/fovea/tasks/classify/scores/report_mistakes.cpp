@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fovea/base/escapes.h"
 #include "fovea/tasks/classify/labels/catalog.h"
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/report_material.h"
@@ -11,7 +12,6 @@ namespace fovea::classify {
 namespace {
 
 constexpr std::int64_t kShownMistakes = 8;
-constexpr std::int64_t kMistakePictureSide = 224;
 
 /// [N, C]: for each wrong call, the probability that did not go to the truth; otherwise -1.
 at::Tensor errors_of_wrong_calls(const Scored& scored, const ScoreRules& rules) {
@@ -60,16 +60,18 @@ std::vector<Mistake> worst_mistakes(const Scored& scored, const ScoreRules& rule
 
 std::vector<Panel> heat_panels(const Image& image, const at::Tensor& heat,
                                const std::string& label) {
+  Image shown = image;
+  shown.pixels = resize_antialiased(image.pixels[0], heat.size(0), heat.size(1)).unsqueeze(0);
+  shown.missing = at::Tensor();
   const bool is_flat = !(heat.max().item<double>() > 0);
-  return {
-      picture_panel("image", heat_overlay(image, at::zeros_like(heat)) / 255, kMistakePictureSide),
-      picture_panel(is_flat ? "no heat" : "for " + label,
-                    heat_overlay(image, scaled_to_one(heat)) / 255, kMistakePictureSide)};
+  return {picture_panel("image", heat_overlay(shown, at::zeros_like(heat)) / 255, kReportedSide),
+          picture_panel(is_flat ? "no heat" : "for " + label,
+                        heat_overlay(shown, scaled_to_one(heat)) / 255, kReportedSide)};
 }
 
 std::string shown_name(const Case& listed) {
   const Path path = without_validation_mark(listed.name);
-  return path.is_absolute() ? path.filename().string() : listed.name;
+  return escaped_utf8(path.is_absolute() ? path.filename().string() : listed.name);
 }
 
 void add_report_sections(Material& material, const ClassScorer& scorer,

@@ -22,8 +22,7 @@ bool has_hdf5_suffix(const Path& path) {
 std::vector<Path> list_hdf5_files(const Path& folder) {
   std::vector<Path> paths = list_files(folder);
   const auto counts = std::ranges::any_of(paths, has_hdf5_suffix) ? has_hdf5_suffix : is_hdf5_file;
-  std::erase_if(paths, [&](const Path& path) { return !counts(path); });
-  return paths;
+  return samples_among(std::move(paths), counts);
 }
 
 std::vector<EventFile> list_event_files(const Path& data) {
