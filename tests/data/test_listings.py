@@ -67,6 +67,15 @@ def test_data_of_an_unread_format_are_named_as_the_cause(tmp_path):
     assert "(1 .jp2)" in refusal("check", "classify", tmp_path)
 
 
+def test_a_folder_beside_the_subsets_is_named_unless_it_is_read(tmp_path):
+    write_classes(tmp_path / "train")
+    holdout = write_classes(tmp_path / "holdout", seed=50)
+    (tmp_path / "scripts").mkdir()
+    (finding,) = of_kind(result("check", "classify", tmp_path), "left_out")
+    assert finding["files"] == [str(holdout)]
+    assert not of_kind(result("check", "classify", tmp_path, "--val", holdout), "left_out")
+
+
 def test_parts_of_images_are_no_samples_and_other_objects_are_counted(tmp_path):
     data = write_classes(tmp_path)
     np.random.default_rng(0).integers(0, 255, (2, 16, 16), np.uint8).tofile(data / "a/scan.raw")

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unicode/utf8.h>
 
+#include <charconv>
 #include <cstdint>
 
 namespace fovea {
@@ -53,5 +54,18 @@ std::size_t utf8_length(std::string_view text) {
 std::string escaped_utf8(std::string_view bytes) { return with_byte_escapes(bytes, false); }
 
 std::string escaped_text(std::string_view bytes) { return with_byte_escapes(bytes, true); }
+
+std::string unescaped_bytes(std::string_view text) {
+  std::string bytes;
+  while (!text.empty()) {
+    unsigned code = 0;
+    const bool is_escape = text.size() >= 4 && text.starts_with("\\x") &&
+                           std::from_chars(&text[2], &text[3] + 1, code, 16).ptr == &text[3] + 1 &&
+                           code != 0;
+    bytes += is_escape ? static_cast<char>(code) : text.front();
+    text.remove_prefix(is_escape ? 4 : 1);
+  }
+  return bytes;
+}
 
 }  // namespace fovea

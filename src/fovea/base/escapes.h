@@ -18,4 +18,7 @@ std::string escaped_utf8(std::string_view bytes);
 /// and tables. Escaping twice changes nothing more.
 std::string escaped_text(std::string_view bytes);
 
+/// The reverse, for each \xNN in `text`. A name may also hold those four characters themselves.
+std::string unescaped_bytes(std::string_view text);
+
 }  // namespace fovea

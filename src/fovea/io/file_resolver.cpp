@@ -154,7 +154,8 @@ ResolvedFile FileResolver::resolve(std::string_view cell) {
   while (written.size() > 1 && written.ends_with('/')) {
     written.pop_back();
   }
-  for (const Path& path : {root_ / cell, root_ / written, root_ / compose_accents(written)}) {
+  for (const Path& path : {root_ / cell, root_ / written, root_ / compose_accents(written),
+                           root_ / unescaped_bytes(cell)}) {
     std::error_code ignored;
     if (fs::is_regular_file(path, ignored)) {
       return {.path = path};

@@ -234,8 +234,15 @@ std::optional<SplitFolders> find_split_folders(const Path& folder) {
   if (!train) {
     return std::nullopt;
   }
-  return SplitFolders{*train, find_subset_folder(walk, {"val", "valid", "validation"}),
-                      find_subset_folder(walk, {"test", "testing"})};
+  SplitFolders subsets{*train, find_subset_folder(walk, {"val", "valid", "validation"}),
+                       find_subset_folder(walk, {"test", "testing"})};
+  PassedOver* const passed = PassedOver::current();
+  for (const Path& other : walk.folders) {
+    if (passed != nullptr && other != *train && other != subsets.val && other != subsets.test) {
+      passed->beside_subsets.insert(other);
+    }
+  }
+  return subsets;
 }
 
 }  // namespace fovea

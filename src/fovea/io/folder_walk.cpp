@@ -1,8 +1,8 @@
 #include "fovea/io/folder_walk.h"
 
 #include <algorithm>
-#include <deque>
 #include <set>
+#include <tuple>
 
 #include "fovea/base/text.h"
 
@@ -37,7 +37,6 @@ std::vector<SubFolder> read_entries(const Path& folder, FolderWalk& walk) {
   if (failure) {
     walk.unreadable[folder] = failure.message();
   }
-  std::ranges::sort(children, {}, &SubFolder::path);
   return children;
 }
 
@@ -53,17 +52,17 @@ void read_tree(const Path& root, std::size_t most_files, FolderWalk& walk) {
   for (Path above = real_folder(root); seen.insert(above).second;) {
     above = above.parent_path();
   }
-  // Links wait at the back, until all folders that are reached without them have their names.
-  std::deque<SubFolder> pending;
+  // Links wait until all folders that are reached without them have their names, and the nearest
+  // goes first.
+  std::set<std::tuple<bool, std::ptrdiff_t, Path>> pending;
   const auto enter = [&](const Path& folder) {
     for (const SubFolder& child : read_entries(folder, walk)) {
-      pending.insert(child.is_link ? pending.end() : pending.begin(), child);
+      pending.emplace(child.is_link, std::ranges::count(child.path.native(), '/'), child.path);
     }
   };
   enter(root);
   while (!pending.empty() && walk.files.size() < most_files) {
-    const Path folder = std::move(pending.front().path);
-    pending.pop_front();
+    const Path folder = std::get<Path>(pending.extract(pending.begin()).value());
     const bool is_new = seen.insert(real_folder(folder)).second;
     (is_new ? walk.folders : walk.repeats).push_back(folder);
     if (is_new) {

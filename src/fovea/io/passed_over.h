@@ -24,6 +24,8 @@ class PassedOver {
   std::set<Path> files;
   /// By ImageFileRole::other_kind.
   std::map<std::string, std::set<Path>> other_kinds;
+  /// The folders beside `train`, `val` and `test`, which another listing may yet read.
+  std::set<Path> beside_subsets;
   /// Links to folders that are read under another name, or that lie above.
   std::set<Path> repeats;
   /// Broken links that may have led to samples.

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pytest
 from PIL import Image
 from support.classify_data import write_noise, write_table
 from support.program import real_data, refusal, result
@@ -100,3 +101,19 @@ def test_the_diagnosis_of_breast_usg_leaks_and_the_fair_columns_do_not():
     assert audit["samples"] == 256
     assert "'Diagnosis'" in leak
     assert "'normal' occurs 4 times" in rare
+
+
+@pytest.mark.parametrize(
+    ("labels", "status", "advice"),
+    [
+        (["Mass", "Effusion|Mass"], 2, "--separator '|'"),
+        (["Mass", "Cyst", "Cyst, Mass"], 0, "--separator ','"),
+        (["3+3", "3+4", "no finding"], 0, None),
+    ],
+)
+def test_several_labels_in_a_cell_are_not_one_class_in_silence(tmp_path, labels, status, advice):
+    rows = [[write_noise(tmp_path / f"{i}.png", i), labels[i % len(labels)]] for i in range(18)]
+    table = write_table(tmp_path / "t.csv", ["image", "label"], rows)
+    findings = result("check", "classify", table, status=status)["findings"]
+    told = [one["message"] for one in findings if "--separator" in one["message"]]
+    assert [advice in message for message in told] == ([True] if advice else [])

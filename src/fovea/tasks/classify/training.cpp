@@ -144,6 +144,7 @@ void plan_training(const Job& job, const Fit& fit, const Plan& plan, TrainingOpt
   const ModelSpec spec = unmeasured_spec(fit, options, start, plan.findings);
   append(plan.findings, input_findings(spec, study, study.all()));
   append(plan.findings, feature_leaks(study));
+  append(plan.findings, joined_labels(study));
   log_features(spec);
 }
 

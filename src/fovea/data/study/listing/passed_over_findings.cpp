@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/io/folder.h"
 #include "fovea/io/passed_over.h"
 
 namespace fovea {
@@ -80,6 +82,29 @@ Findings findings_of_passed_over(const PassedOver& passed, bool skips) {
   return findings;
 }
 
+/// Those of `folders` that hold images, and no file of a case.
+Findings unread_folder_findings(std::set<Path> folders, const Cases& cases) {
+  constexpr std::size_t kEnoughFiles = 1000;
+  std::erase_if(folders, [](const Path& folder) {
+    return std::ranges::none_of(walk_folder(folder, Depth::recursive, kEnoughFiles).files,
+                                has_image_suffix);
+  });
+  Path last;
+  for (auto listed = cases.begin(); listed != cases.end() && !folders.empty(); ++listed) {
+    for (const auto& [role, source] : listed->images) {
+      if (const Path place = source.path.parent_path(); std::exchange(last, place) != place) {
+        std::erase_if(folders,
+                      [&](const Path& one) { return !path_below(place / ".", one).empty(); });
+      }
+    }
+  }
+  if (folders.empty()) {
+    return {};
+  }
+  return {passed_over_finding("folders of images that are not train, val or test are passed over",
+                              folders)};
+}
+
 }  // namespace
 
 Listing list_and_count_the_rest(const std::function<Listing()>& list, bool skips) {
@@ -88,6 +113,7 @@ Listing list_and_count_the_rest(const std::function<Listing()>& list, bool skips
   try {
     Listing listing = list();
     append(listing.findings, findings_of_passed_over(passed, skips));
+    append(listing.findings, unread_folder_findings(passed.beside_subsets, listing.cases));
     return listing;
   } catch (const InputError& failure) {
     std::vector<std::string> lines = summarize_findings(findings_of_passed_over(passed, skips));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "fovea/base/text.h"
 #include "fovea/io/table/table.h"
@@ -124,7 +125,54 @@ std::optional<LeakEvidence> find_leak(const std::vector<LabelledCell>& rows, boo
   return evidence.leaks(rows.size()) ? std::optional(evidence) : std::nullopt;
 }
 
+/// The first of `classes` that `separator` cuts into parts which other classes have too: any of
+/// them, or if `needs_all`, each as a class by itself.
+const std::string* find_joined_class(const std::vector<std::string>& classes, char separator,
+                                     bool needs_all) {
+  std::map<std::string, std::set<std::string>> holders;
+  for (const std::string& name : classes) {
+    for (const std::string& part : split(name, separator)) {
+      holders[trim(part)].insert(name);
+    }
+  }
+  for (const std::string& name : classes) {
+    const std::vector<std::string> parts = split(name, separator);
+    const auto shared = std::ranges::count_if(parts, [&](const std::string& part) {
+      const std::set<std::string>& names = holders.at(trim(part));
+      return needs_all ? names.contains(trim(part)) : names.size() > 1;
+    });
+    if (parts.size() > 1 && shared >= (needs_all ? std::ssize(parts) : 1)) {
+      return &name;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+Findings joined_labels(const Study& study) {
+  const LabelScheme& scheme = scheme_of(study);
+  const CatalogOptions& columns = scheme.columns;
+  if (scheme.multi_label || columns.label_columns.empty() || !columns.classes.empty() ||
+      columns.reads_as_format_1) {
+    return {};
+  }
+  for (const char separator : std::string_view("|;,&+/ ")) {
+    // The others are usual within one class's name, such as the Gleason score 3+4.
+    const bool is_sure = separator == '|' || separator == ';';
+    if (const std::string* name = find_joined_class(study.classes, separator, !is_sure)) {
+      const auto first = std::ranges::find(study.cases, *name, &Case::label);
+      return {
+          {FindingKind::bad_label,
+           is_sure ? Severity::error : Severity::warning,
+           fmt::format("{}: '{}' looks like several labels; --separator '{}' reads it so, and "
+                       "--classes with each whole name takes it for one class",
+                       origin_of(first == study.cases.end() ? study[0] : *first), *name, separator),
+           {}}};
+    }
+  }
+  return {};
+}
 
 Findings feature_leaks(const Study& study) {
   const std::vector<std::string>& columns = scheme_of(study).columns.feature_columns;

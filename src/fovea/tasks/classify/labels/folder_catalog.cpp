@@ -95,7 +95,7 @@ Catalog folder_catalog(const Path& folder, const CatalogOptions& options) {
   std::set<std::string> names;
   for (Case& listed : catalog.listing.cases) {
     listed.as<Record>().is_held_out = listed.is_held_out();
-    if (!listed.is_held_out() && !options.merges_folders) {
+    if (!listed.is_held_out() && !options.reads_as_format_1) {
       names.insert(listed.label);
     }
   }
