@@ -5,6 +5,7 @@ import os
 import shutil
 from types import SimpleNamespace
 
+import h5py
 import pytest
 from support.classify_data import QUICK, read_rows, write_noise, write_table
 from support.program import refusal, result, run
@@ -78,6 +79,12 @@ def test_a_cell_keeps_its_unicode_form_and_finds_its_own_file(odd):
     assert [row["image"] for row in rows] == cells
     for row in rows:
         assert float(row["A"]) == pytest.approx(float(expected[f"{odd.data}/{row['image']}"]), 1e-5)
+
+
+def test_a_feature_file_keeps_the_bytes_of_names(odd):
+    run("predict", odd.run, "A", "--features", "--out", odd.home / "f.h5", cwd=odd.data)
+    with h5py.File(odd.home / "f.h5") as file:
+        assert sorted(file["image"]) == sorted(os.fsencode(f"A/{name}") for name in FILES)
 
 
 def test_json_tells_apart_names_that_are_not_utf8(tmp_path):
