@@ -38,5 +38,4 @@ if(FOVEA_CODECS)
 endif()
 
 # A build without the codecs still takes ICU's macros for UTF-8.
-find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
 target_include_directories(fovea_io SYSTEM PRIVATE ${ICU_INCLUDE_DIR})

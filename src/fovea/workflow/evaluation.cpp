@@ -74,9 +74,11 @@ void note_changed_cases(Study& study, const SplitTable& split, const Path& run) 
   for (const std::int64_t index : study.all()) {
     --absent[study[index].name];
   }
-  std::erase_if(sums, [&](const auto& entry) {
-    return !absent.contains(entry.first) || absent.at(entry.first) != 0;
-  });
+  for (const Case& one : study.cases) {
+    if (const auto count = absent.find(one.name); count == absent.end() || count->second != 0) {
+      sums.erase(one.fingerprint_name());
+    }
+  }
   if (const std::vector<std::string> changed = changed_sources(sums, run); !changed.empty()) {
     study.findings.push_back(
         {FindingKind::unlike_training, Severity::warning,

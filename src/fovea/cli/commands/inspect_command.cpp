@@ -7,7 +7,6 @@
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5_variable.h"
 #include "fovea/io/image/npy.h"
-#include "fovea/io/volume/volume.h"
 #include "fovea/weights/model_file.h"
 #include "fovea/weights/pytorch/weights.h"
 #include "fovea/weights/safetensors.h"
@@ -96,9 +95,8 @@ Json describe_other_file(const Path& path) {
     return describe_weights(path);
   }
   throw InputError(
-      "{}: found an unknown kind of file; expected PNG, JPEG, TIFF, BMP, DICOM, HDF5, safetensors "
-      "or PyTorch",
-      path.string());
+      "{}: found an unknown kind of file; expected HDF5, safetensors, PyTorch, or an image: {}",
+      path.string(), kImageFormatNames);
 }
 
 }  // namespace

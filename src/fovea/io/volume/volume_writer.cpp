@@ -42,7 +42,7 @@ void write_voxels(const Path& path, std::string_view before, std::string_view pa
 
 void write_volume_files(const Path& path, const at::Tensor& pixels,
                         const ImageDescription& described) {
-  const std::string_view suffix = volume_suffix(path);
+  const std::string suffix = volume_suffix(path);
   const at::Tensor voxels = in_file_order(pixels, described.time_points);
   const VoxelCoding coding =
       suffix == ".nii.gz" || suffix == ".nrrd" ? VoxelCoding::deflated : VoxelCoding::raw;

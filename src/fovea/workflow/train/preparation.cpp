@@ -135,7 +135,7 @@ std::unique_ptr<Task> make_part_task(TaskKind& kind, const Job& job, const Train
 std::map<std::string, std::uint64_t> case_checksums(const Study& study) {
   std::map<std::string, std::uint64_t> sums;
   for (const Case& one : study.cases) {
-    sums[one.name] += case_checksum(one);
+    sums[one.fingerprint_name()] += case_checksum(one);
   }
   return sums;
 }

@@ -65,11 +65,7 @@ Listing EventReader::list_files(const std::vector<EventFile>& files) {
 }
 
 Listing EventReader::list(const Path& data, bool /*is_validation*/) {
-  const auto list_one = [&](const Path& path) {
-    Listing part = list_files(list_event_files(path));
-    part.findings = passed_over_files({path});
-    return part;
-  };
+  const auto list_one = [&](const Path& path) { return list_files(list_event_files(path)); };
   Listing listing = list_subsets(data, list_one);
   for (Case& event : listing.cases) {
     // Stored splits say "val/", whatever the folder is called.
@@ -82,7 +78,6 @@ Listing EventReader::list(const Path& data, bool /*is_validation*/) {
 
 Listing EventReader::list_inputs(const std::vector<Path>& inputs) {
   Listing listing = list_files(list_input_files(inputs));
-  listing.findings = passed_over_files(inputs);
   mark_misfits(listing.cases, count_labels(listing.cases, reading_, rules_.use));
   return listing;
 }

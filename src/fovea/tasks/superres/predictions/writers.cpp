@@ -12,7 +12,6 @@
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/image/no_data.h"
-#include "fovea/io/volume/volume.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
 #include "fovea/workflow/outputs.h"
