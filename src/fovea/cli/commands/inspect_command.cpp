@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
+#include "fovea/base/json_object.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/commands/inspect_image.h"
 #include "fovea/io/folder.h"
@@ -21,7 +22,7 @@ Json describe_hdf5_file(const Path& path) {
   const Hdf5Reader file(path);
   Json datasets = Json::object();
   for (const Hdf5Dataset& dataset : file.datasets()) {
-    datasets["/" + dataset.name] = array_in_words(dataset.type, dataset.shape);
+    append_member(datasets, "/" + dataset.name, array_in_words(dataset.type, dataset.shape));
   }
   return {{"kind", "hdf5"}, {"attributes", file.attributes()}, {"datasets", datasets}};
 }
@@ -32,7 +33,7 @@ Json with_tensors(Json result, const StateDict& weights) {
   Json tensors = Json::object();
   for (const auto& [name, tensor] : weights) {
     values += tensor.numel();
-    tensors[name] = array_in_words(dtype_name(tensor.scalar_type()), tensor.sizes());
+    append_member(tensors, name, array_in_words(dtype_name(tensor.scalar_type()), tensor.sizes()));
   }
   result["values"] = values;
   result["tensors"] = tensors;

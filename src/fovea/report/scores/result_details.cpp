@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMostListedValues = 12;
 constexpr std::size_t kMostNumbersInLine = 6;
+constexpr std::size_t kMostRecordKeys = 64;
 
 /// Whether score_sets() has dealt with this key of an object that holds metrics.
 bool belongs_to_scores(const std::string& key) {
@@ -150,6 +151,20 @@ bool holds_only(const Json& value, Json::value_t type) {
                                               [&](const Json& one) { return one.type() == type; });
 }
 
+/// With a column for every key, the cells of other objects would grow as the square of their size.
+bool are_records(const Json& value) {
+  if (!holds_only(value, Json::value_t::object)) {
+    return false;
+  }
+  std::set<std::string> keys;
+  for (const Json& record : value) {
+    for (const auto& item : record.items()) {
+      keys.insert(item.key());
+    }
+  }
+  return keys.size() <= kMostRecordKeys;
+}
+
 bool is_square_matrix(const Json& value) {
   return value.is_array() && std::all_of(value.begin(), value.end(), [&](const Json& row) {
            return row.is_array() && row.size() == value.size();
@@ -178,7 +193,7 @@ ResultDetails result_details(const Json& result, const DeclaredMetrics& declared
       table.title = label_of_key(key);
       details.tables.push_back({key, std::move(table)});
     };
-    if (holds_only(value, Json::value_t::object)) {
+    if (are_records(value)) {
       add_table(table_of_records(value, declared));
     } else if (is_square_matrix(value)) {
       add_table(table_of_matrix(value, names_in_result(result, value.size())));
