@@ -1,6 +1,5 @@
 """Every backbone against torchvision, or against a PyTorch model of the published layout."""
 
-import re
 import statistics
 from collections import OrderedDict
 
@@ -137,19 +136,6 @@ def adapted(tmp_path, name, published, channels, stem):
     save_file(published, tmp_path / "in")
     probe("backbone", "adapt", name, tmp_path / "in", tmp_path / "out", channels, stem)
     return load_file(tmp_path / "out")
-
-
-def test_old_densenet_names_load(tmp_path):
-    net = torchvision.models.densenet121()
-    old = {
-        re.sub(r"(denselayer\d+\.(norm|conv))", r"\1.", key): tensor
-        for key, tensor in net.state_dict().items()
-        if "num_batches_tracked" not in key
-    }
-    assert "features.denseblock1.denselayer1.norm.1.weight" in old
-    ours = adapted(tmp_path, "densenet121", old, 3, "usual")
-    for key, parameter in net.features.named_parameters():
-        assert torch.equal(ours[key], parameter)
 
 
 @pytest.mark.parametrize(

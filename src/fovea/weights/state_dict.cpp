@@ -4,10 +4,9 @@ namespace fovea {
 
 StateDict take_prefix(const StateDict& tensors, const std::string& prefix) {
   StateDict taken;
-  for (const auto& [name, tensor] : tensors) {
-    if (name.starts_with(prefix)) {
-      taken[name.substr(prefix.size())] = tensor;
-    }
+  for (auto entry = tensors.lower_bound(prefix);
+       entry != tensors.end() && entry->first.starts_with(prefix); ++entry) {
+    taken[entry->first.substr(prefix.size())] = entry->second;
   }
   return taken;
 }

@@ -41,13 +41,6 @@ std::string name_within_backbone(std::string name) {
       break;
     }
   }
-  // torchvision's DenseNet files are from a time when names could hold dots: "norm.1.weight".
-  for (const char* dotted : {".norm.1.", ".norm.2.", ".conv.1.", ".conv.2."}) {
-    const std::size_t at = name.find(dotted);
-    if (at != std::string::npos) {
-      name.erase(name.find('.', at + 1), 1);
-    }
-  }
   return name;
 }
 

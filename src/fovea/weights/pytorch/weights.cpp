@@ -5,6 +5,8 @@
 #include <set>
 
 #include "fovea/base/error.h"
+#include "fovea/base/json_object.h"
+#include "fovea/weights/pytorch/names.h"
 #include "fovea/weights/pytorch/pytorch_file.h"
 #include "fovea/weights/safetensors.h"
 
@@ -117,9 +119,8 @@ class CheckpointWalker {
       default:
         return;
     }
-    // The object's own lookup is linear, which would make this quadratic.
     if (value_paths_.insert(path).second) {
-      values.get_ref<Json::object_t&>().emplace_back(path, std::move(json));
+      append_member(values, path, std::move(json));
     }
   }
 
@@ -164,21 +165,6 @@ std::optional<std::string> find_state_dict(const std::vector<FoundTensor>& tenso
   return std::nullopt;
 }
 
-// DataParallel and torch.compile wrap a network, and so prefix its names.
-StateDict without_wrapper_prefixes(const StateDict& weights) {
-  StateDict plain;
-  for (const auto& [name, tensor] : weights) {
-    std::string_view rest = name;
-    while (rest.starts_with("module.") || rest.starts_with("_orig_mod.")) {
-      rest.remove_prefix(rest.find('.') + 1);
-    }
-    if (!plain.emplace(rest, tensor).second) {
-      return weights;
-    }
-  }
-  return plain;
-}
-
 WeightFile read_pytorch_weights(const Path& path) {
   CheckpointWalker walker(path);
   if (walker.tensors.empty()) {
@@ -213,7 +199,7 @@ WeightFile read_weights(const Path& path) {
   } else {
     throw InputError("{}: expected safetensors or a file that torch.save wrote", path.string());
   }
-  file.weights = without_wrapper_prefixes(file.weights);
+  file.weights = with_plain_names(file.weights);
   return file;
 }
 

@@ -10,7 +10,7 @@ namespace fovea {
 
 /// What a safetensors or PyTorch file holds. Nothing in a file is ever executed.
 struct WeightFile {
-  /// The state dict, from the top of the file or from under a usual key, less a leading "module.".
+  /// The state dict, from the top of the file or from under a usual key, with_plain_names().
   StateDict weights;
   /// That key, such as "model" or "model_state_dict"; empty at the top.
   std::string weights_key;

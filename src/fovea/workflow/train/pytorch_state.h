@@ -16,8 +16,9 @@ namespace fovea {
 StateDict pytorch_optimizer_state(const WeightFile& file, const torch::nn::Module& network,
                                   const OptimizerSettings& settings, const std::string& source);
 
-/// How many epochs lie behind a checkpoint. Scripts that save `model_state_dict` count their
-/// `epoch` from 1, and the others, like torchvision's, from 0.
+/// How many epochs lie behind a checkpoint. Its `epoch` is that count in PyTorch's ImageNet example
+/// and in scripts that save `model_state_dict`. In the others, like torchvision's, timm's and
+/// Lightning's, it is an index from 0.
 std::optional<std::int64_t> pytorch_finished_epochs(const WeightFile& file);
 
 }  // namespace fovea
