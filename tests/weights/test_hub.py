@@ -1,9 +1,12 @@
 """Downloads, from a loopback stand-in for the hub and once from the hub itself."""
 
 import hashlib
+import json
 import os
 import random
+import subprocess
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,6 +14,7 @@ from urllib.parse import urlsplit
 import pytest
 from safetensors import safe_open
 from support.files import read_all
+from support.program import FOVEA
 
 CONTENT = random.Random(0).randbytes(200_060)
 DIGEST = hashlib.sha256(CONTENT).hexdigest()
@@ -46,6 +50,17 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(status, {})
         elif model == "renamed":
             self.reply(307, {"Location": self.path.replace("renamed", "plain")})
+        elif model in ("moved", "abroad"):
+            server = self.server.storage if model == "abroad" else self.server
+            self.reply(301, {"Location": server.url + self.path.replace(model, "gated")})
+        elif model == "circular":
+            self.reply(302, {"Location": self.path})
+        elif model == "closed":
+            self.reply(429, {"Retry-After": 7200})
+        elif model == "limited" and self.is_too_early():
+            self.reply(429, {"Retry-After": 1})
+        elif model == "dropped" and len(tokens(self.server, model)) == 1:
+            self.close_connection = True
         elif model == "absent":
             self.reply(404, {})
         elif self.server.storage:
@@ -57,11 +72,19 @@ class Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD
 
+    def is_too_early(self):
+        self.server.opens_at = self.server.opens_at or time.monotonic() + 0.9
+        return time.monotonic() < self.server.opens_at
+
     def send_content(self, model, start):
         first = sum(request[1] == model for request in self.server.requests) == 1
-        start = 0 if model == "rangeless" else start
+        start = 0 if model in ("rangeless", "shared") else start
         body = CONTENT[start:][::-1] if model == "corrupt" else CONTENT[start:]
-        if model == "busy" and first:
+        if model == "shared":
+            self.reply(200, {"Content-Length": len(body)}, body[:70_000])
+            self.server.halfway.wait(30)
+            self.wfile.write(body[70_000:])
+        elif model == "busy" and first:
             self.reply(503, {}, b"try later")
         elif model == "flaky" or (model == "rangeless" and first):
             self.reply(206 if start else 200, {"Content-Length": len(body)}, body[:70_000])
@@ -72,6 +95,7 @@ class Handler(BaseHTTPRequestHandler):
 def start_server(storage=None):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.requests, server.storage = [], storage
+    server.opens_at, server.halfway = None, threading.Barrier(2)
     server.url = f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     return server
@@ -81,7 +105,7 @@ def start_server(storage=None):
 def hub(tmp_path, monkeypatch):
     server = start_server(storage=start_server())
     for name in list(os.environ):
-        if name.startswith(("HF_", "HUGGINGFACE_")) or name.lower().endswith("_proxy"):
+        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     monkeypatch.setenv("HF_ENDPOINT", server.url + "/")
@@ -156,6 +180,58 @@ def test_broken_downloads_are_continued(hub, tmp_path):
     assert starts(hub, "flaky") == [0, 70_000, 140_000]
     assert starts(hub, "killed") == [1234]
     assert starts(hub, "spoilt") == [1234, 0]
+
+
+def test_a_redirect_is_followed_only_on_the_hubs_own_host(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    moved, abroad, circular = read_all("hub", "lab/moved", "lab/abroad", "lab/circular")
+    assert Path(moved["path"]).read_bytes() == CONTENT
+    assert "not the hub's" in abroad["error"] and "without end" in circular["error"]
+    assert {request[3] for request in hub.storage.requests} == {None}
+
+
+def test_an_expired_token_does_not_block_public_weights(hub, tmp_path):
+    (tmp_path / "token").write_text("expired")
+    plain, gated = read_all("hub", "lab/plain", "lab/gated")
+    assert Path(plain["path"]).read_bytes() == CONTENT and set(tokens(hub, "plain")) == {None}
+    assert "401" in gated["error"]
+
+
+def test_older_variables_count_too(hub, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text("expired")
+    monkeypatch.setenv("HUGGING_FACE_HUB_TOKEN", "made-up")
+    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+    assert "HF_HUB_DISABLE_IMPLICIT_TOKEN" in read_all("hub", "lab/gated")[0]["error"]
+    monkeypatch.delenv("HF_HUB_DISABLE_IMPLICIT_TOKEN")
+    monkeypatch.setenv("TRANSFORMERS_OFFLINE", "yes")
+    assert "TRANSFORMERS_OFFLINE is set" in read_all("hub", "lab/gated")[0]["error"]
+    assert tokens(hub, "gated") == [None]
+    monkeypatch.setenv("HF_HUB_OFFLINE", "0")
+    assert Path(read_all("hub", "lab/gated")[0]["path"]).read_bytes() == CONTENT
+
+
+def download(*models):
+    line = [FOVEA.resolve().with_name("files_probe"), "hub", *models]
+    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def test_a_busy_hub_is_waited_for_as_long_as_it_asks(hub):
+    output, errors = download("lab/limited", "lab/dropped", "lab/flaky", "lab/closed").communicate()
+    *answers, closed = map(json.loads, output.splitlines())
+    assert [Path(answer["path"]).read_bytes() for answer in answers] == [CONTENT] * 3
+    assert starts(hub, "limited") == [0, 0] and len(tokens(hub, "limited")) == 4
+    assert "429; trying again in 1" in errors and "140000 of 200060 bytes are kept" in errors
+    assert "asks to wait 2 h" in closed["error"]
+
+
+def test_two_jobs_share_a_cache_without_locks(hub, tmp_path):
+    # A folder cannot be opened as a lock. The storage holds both jobs until each has a part.
+    (tmp_path / f"hub/.locks/models--lab--shared/{DIGEST}.lock").mkdir(parents=True)
+    for job in [download("lab/shared"), download("lab/shared")]:
+        output, errors = job.communicate(timeout=60)
+        assert job.returncode == 0, errors
+        assert Path(json.loads(output)["path"]).read_bytes() == CONTENT
+    assert len(starts(hub, "shared")) == 2 and not list(tmp_path.rglob("*.incomplete"))
 
 
 def test_wrong_answers_leave_nothing_in_the_cache(hub, tmp_path):

@@ -38,6 +38,12 @@ UrlOrigin origin_of(const char* url) {
   return {part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT)};
 }
 
+/// A mirror may also send its callers on from http to https.
+bool is_same_server(const UrlOrigin& asked, const UrlOrigin& named) {
+  return named == asked || (asked == UrlOrigin{"http", named.host, "80"} &&
+                            named == UrlOrigin{"https", asked.host, "443"});
+}
+
 bool is_loopback_host(const std::string& host) {
   in_addr address{};
   return host == "localhost" || host == "[::1]" ||
@@ -119,8 +125,27 @@ class CurlTransfer {
     response_.is_from_origin = origin_of(last_url) == origin_;
     if (code != CURLE_OK) {
       response_.failure = cause_[0] != 0 ? cause_.data() : curl_easy_strerror(code);
+      response_.was_dropped = was_dropped(code);
     }
+    const char* next_url = nullptr;
+    curl_easy_getinfo(handle_.get(), CURLINFO_REDIRECT_URL, &next_url);
+    if (next_url != nullptr && is_same_server(origin_, origin_of(next_url))) {
+      response_.moved_to = next_url;
+    }
+    curl_off_t retry_seconds = 0;
+    curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &retry_seconds);
+    response_.retry_seconds = retry_seconds;
     return response_;
+  }
+
+  bool was_dropped(CURLcode code) const {
+    long sent_bytes = 0;
+    curl_easy_getinfo(handle_.get(), CURLINFO_REQUEST_SIZE, &sent_bytes);
+    constexpr std::array codes = {CURLE_GOT_NOTHING,      CURLE_RECV_ERROR, CURLE_SEND_ERROR,
+                                  CURLE_PARTIAL_FILE,     CURLE_HTTP2,      CURLE_HTTP2_STREAM,
+                                  CURLE_SSL_CONNECT_ERROR};
+    return std::ranges::count(codes, code) > 0 ||
+           (code == CURLE_OPERATION_TIMEDOUT && sent_bytes > 0);
   }
 
   static std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {

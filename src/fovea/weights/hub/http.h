@@ -25,6 +25,12 @@ struct HttpResponse {
   std::map<std::string, std::string> headers;
   /// Why the transfer broke off; empty if it did not.
   std::string failure;
+  /// Whether that was after the server had been reached, so that another try may succeed.
+  bool was_dropped = false;
+  /// The whole address that a redirect names, if that is on the same server.
+  std::string moved_to;
+  /// What Retry-After asks for; 0 without it.
+  std::int64_t retry_seconds = 0;
 };
 
 /// Whether the address is https, or http to this machine's loopback interface.

@@ -1,19 +1,16 @@
 #include "fovea/weights/hub/hub.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <thread>
 
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/base/progress.h"
 #include "fovea/base/text.h"
+#include "fovea/weights/hub/cache_files.h"
 #include "fovea/weights/hub/http.h"
+#include "fovea/weights/hub/hub_settings.h"
 #include "fovea/weights/hub/sha256.h"
 
 namespace fovea {
@@ -21,65 +18,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kHubAttempts = 4;
-
-std::string hub_variable(const char* name, const std::string& fallback = "") {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != 0 ? value : fallback;
-}
-
-Path hub_folder(const char* variable, const Path& fallback) {
-  const std::string value = hub_variable(variable, fallback.string());
-  return value.starts_with("~/") ? hub_variable("HOME", ".") + value.substr(1) : value;
-}
-
-Path hub_home() {
-  return hub_folder("HF_HOME", hub_folder("XDG_CACHE_HOME", "~/.cache") / "huggingface");
-}
-
-std::string hub_token() {
-  const Path saved = hub_folder("HF_TOKEN_PATH", hub_home() / "token");
-  std::error_code ignored;
-  const std::string token = hub_variable("HF_TOKEN");
-  return trim(token.empty() && fs::is_regular_file(saved, ignored) ? read_file(saved) : token);
-}
-
-long hub_timeout(const char* variable) {
-  constexpr double day = 86'400;
-  const double seconds = parse_real(hub_variable(variable)).value_or(10);
-  return static_cast<long>(seconds >= 1 ? std::min(seconds, day) : 1);
-}
-
-bool hub_is_offline() {
-  const std::string value = lowercase(hub_variable("HF_HUB_OFFLINE"));
-  return value == "1" || value == "true" || value == "yes" || value == "on";
-}
+// The pauses between them double from a quarter of a second, and add up to half a minute.
+constexpr int kHubAttempts = 8;
+constexpr std::int64_t kLongestHubWaitSeconds = 600;
+constexpr int kMostHubRedirects = 10;
 
 // What a server says becomes a file's name only if it passes this.
 bool is_hash_text(const std::string& text) {
   return !text.empty() && text.size() <= 64 &&
          text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
-
-// The lock that the hub's own clients take, so that the jobs of a cluster download only once.
-class HubLock {
- public:
-  explicit HubLock(const Path& path) {
-    make_folder(path.parent_path());
-    descriptor_ = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    // Where the file system has no locks, the hash still guards the result.
-    if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      log_info("waiting for another download of the same file");
-      ::flock(descriptor_, LOCK_EX);
-    }
-  }
-  HubLock(const HubLock&) = delete;
-  HubLock& operator=(const HubLock&) = delete;
-  ~HubLock() { ::close(descriptor_); }
-
- private:
-  int descriptor_ = -1;
-};
 
 struct HubEntry {
   std::string commit;
@@ -92,12 +40,9 @@ class HubDownload {
  public:
   HubDownload(const std::string& repository, const std::string& file)
       : file_(file),
-        endpoint_(hub_variable("HF_ENDPOINT", "https://huggingface.co")),
-        cache_(hub_folder("HF_HUB_CACHE", hub_folder("HUGGINGFACE_HUB_CACHE", hub_home() / "hub"))),
-        folder_(cache_ / ("models--" + join(split(repository, '/'), "--"))) {
-    endpoint_.erase(endpoint_.find_last_not_of('/') + 1);
-    url_ = fmt::format("{}/{}/resolve/main/{}", endpoint_, repository, file);
-  }
+        cache_(hub_cache()),
+        folder_(cache_ / ("models--" + join(split(repository, '/'), "--"))),
+        url_(fmt::format("{}/{}/resolve/main/{}", hub_endpoint(), repository, file)) {}
 
   // The hub is not asked whether there is something newer, so repeated runs start alike.
   std::optional<Path> cached() const {
@@ -110,8 +55,8 @@ class HubDownload {
   }
 
   Path download() const {
-    if (hub_is_offline()) {
-      fail("HF_HUB_OFFLINE is set");
+    if (const std::string variable = hub_offline_variable(); !variable.empty()) {
+      fail(variable + " is set");
     }
     const HubEntry entry = look_up();
     const HubLock lock(cache_ / ".locks" / folder_.filename() / (entry.hash + ".lock"));
@@ -124,9 +69,9 @@ class HubDownload {
     std::error_code failure;
     fs::create_symlink(blob.lexically_relative(link.parent_path()), link, failure);
     if (!fs::exists(link)) {
-      write_file(link, MappedFile(blob).bytes());
+      write_shared_file(link, MappedFile(blob).bytes());
     }
-    write_file(folder_ / "refs/main", entry.commit);
+    write_shared_file(folder_ / "refs/main", entry.commit);
     return link;
   }
 
@@ -159,7 +104,9 @@ class HubDownload {
     if (!response.failure.empty()) {
       return response.failure;
     }
-    const char* advice = keeps_token_private(url_)
+    const char* advice = hub_token_is_disabled()
+                             ? " (HF_HUB_DISABLE_IMPLICIT_TOKEN keeps the token back)"
+                         : keeps_token_private(url_)
                              ? " (check HF_TOKEN)"
                              : " (a token is sent only if HF_ENDPOINT is https, or this machine)";
     return fmt::format("the server answered {}{}", response.status,
@@ -167,31 +114,42 @@ class HubDownload {
   }
 
   static bool may_pass(const HttpResponse& response) {
-    return response.status >= 500 || response.status == 429;
+    return response.was_dropped || response.status >= 500 || response.status == 429 ||
+           response.status == 408;
   }
 
-  static void pause_after(int failures) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100 << (2 * failures)) / 4);
+  // `failures` is the number of tries in a row that have brought nothing.
+  void wait_or_fail(const HttpResponse& response, int failures, const std::string& progress) const {
+    const std::string cause = cause_of(response);
+    if (response.retry_seconds > kLongestHubWaitSeconds) {
+      fail(fmt::format("{}, and asks to wait {}{}", cause,
+                       format_duration(static_cast<double>(response.retry_seconds)), progress));
+    }
+    if (failures == kHubAttempts) {
+      fail(fmt::format("{}, after {} tries{}", cause, failures, progress));
+    }
+    const double seconds = std::max(static_cast<double>(response.retry_seconds),
+                                    failures > 0 ? (1 << failures) / 8.0 : 0.0);
+    log_info(fmt::format("{}{}; trying again in {}", cause, progress, format_duration(seconds)));
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
   }
 
-  // The hub describes a large file in the redirect to its storage, and itself redirects to a
-  // relative address when a model was renamed.
+  // The hub describes a large file in the redirect to its storage, and redirects to itself when a
+  // model was renamed.
   HttpResponse describe() const {
     HttpRequest request{.url = url_, .timeout_seconds = hub_timeout("HF_HUB_ETAG_TIMEOUT")};
-    for (int attempt = 1;; ++attempt) {
+    for (int redirects = 0, failures = 0; redirects <= kMostHubRedirects;) {
       HttpResponse response = with_token_if_asked(request, [&] { return http_head(request); });
-      const std::string location = response.headers["location"];
-      const bool moved = location.starts_with('/') && !location.starts_with("//") &&
-                         !response.headers.contains("x-linked-size");
-      if (attempt == kHubAttempts || (!moved && !may_pass(response))) {
+      if (may_pass(response)) {
+        wait_or_fail(response, ++failures, "");
+      } else if (response.moved_to.empty() || response.headers.contains("x-linked-size")) {
         return response;
-      }
-      if (moved) {
-        request.url = url_.substr(0, url_.find('/', url_.find("//") + 2)) + location;
       } else {
-        pause_after(attempt);
+        request.url = response.moved_to;
+        ++redirects;
       }
     }
+    fail("the server redirects without end");
   }
 
   HubEntry look_up() const {
@@ -214,22 +172,32 @@ class HubDownload {
   }
 
   void fetch_blob(const HubEntry& entry, const Path& blob) const {
-    const Path partial = blob.string() + ".incomplete";
+    const Path partial = own_incomplete_file(blob);
     make_folder(blob.parent_path());
     log_info(
         fmt::format("downloading {} ({:.1f} MB)", url_, static_cast<double>(entry.size) / 1e6));
+    take_up_earlier_download(blob, partial);
     // Twice, as what an earlier download left may be the damaged part.
-    for (int round = 0; round < 2; ++round) {
-      fetch_rest(entry, partial);
-      if (fs::file_size(partial) == entry.size &&
-          (entry.hash.size() != 64 || sha256_text(MappedFile(partial).bytes()) == entry.hash)) {
+    for (int round = 0; round < 2 && !fs::exists(blob); ++round) {
+      try {
+        fetch_rest(entry, partial);
         append_to_file(partial, "", true);
-        fs::rename(partial, blob);
-        return;
+        if (fs::file_size(partial) == entry.size &&
+            (entry.hash.size() != 64 || sha256_text(MappedFile(partial).bytes()) == entry.hash)) {
+          fs::rename(partial, blob);
+        }
+        fs::remove(partial);
+      } catch (const std::runtime_error&) {
+        // A job that has finished first has removed this one's file.
+        if (!fs::exists(blob)) {
+          throw;
+        }
       }
-      fs::remove(partial);
     }
-    fail("what arrived does not have the size and hash that the hub states");
+    remove_incomplete_files(blob);
+    if (!fs::exists(blob)) {
+      fail("what arrived does not have the size and hash that the hub states");
+    }
   }
 
   void fetch_rest(const HubEntry& entry, const Path& partial) const {
@@ -255,16 +223,17 @@ class HubDownload {
       const HttpResponse response =
           with_token_if_asked(request, [&] { return http_get(request, held, receive); });
       failures = held > before ? 0 : failures + 1;
-      if (failures == kHubAttempts || (response.status >= 400 && !may_pass(response))) {
-        fail(
-            fmt::format("{}; running this again continues from byte {}", cause_of(response), held));
+      const std::string kept = fmt::format("; {} of {} bytes are kept", held, entry.size);
+      if (response.status >= 400 && !may_pass(response)) {
+        fail(cause_of(response) + kept);
       }
-      pause_after(failures);
+      if (held < entry.size) {
+        wait_or_fail(response, failures, kept);
+      }
     }
   }
 
   std::string file_;
-  std::string endpoint_;
   Path cache_;
   Path folder_;
   std::string url_;
