@@ -19,6 +19,7 @@ before=$(checkpoints)
 is_ended=
 trap 'is_ended=yes' TERM
 
+# Only what srun starts gets the signals.
 srun --kill-on-bad-exit=0 --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" \
   fovea train "$@" --out "$run" --resume
 status=$?

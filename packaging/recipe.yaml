@@ -48,6 +48,8 @@ requirements:
     - hdf5
     - llvm-openmp
   run:
+    # Its own run export takes any build, which on a machine with a GPU is the one with CUDA.
+    - libtorch 2.13.* cpu_mkl*
     # The headers of Fovea::train include it.
     - nlohmann_json 3.*
   ignore_run_exports:

@@ -1,5 +1,6 @@
 #include <c10/util/ScopeExit.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -46,6 +47,35 @@ TEST(Membership, OneTaskOrABatchScriptIsAnOrdinaryRun) {
   EXPECT_FALSE(membership_under({{"SLURM_STEP_NUM_TASKS", "1"}, {"SLURM_NTASKS", "4"}}));
   EXPECT_FALSE(
       membership_under({{"SLURM_JOB_ID", "1"}, {"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}));
+}
+
+TEST(Membership, MpirunBeatsTheStepOfItsDaemons) {
+  std::map<std::string, std::string> variables = {
+      {"OMPI_COMM_WORLD_SIZE", "4"}, {"OMPI_COMM_WORLD_RANK", "3"}, {"PMIX_NAMESPACE", "a@1"}};
+  EXPECT_TRUE(refuses([&] { membership_under(variables); }, "need a place to meet"));
+  variables.insert({{"SLURM_JOB_ID", "1"}, {"SLURM_JOB_NODELIST", "n[1-3]"}});
+  const int port = membership_under(variables).value().port;
+  variables.insert({{"SLURM_STEP_ID", "2"},
+                    {"SLURM_STEP_NUM_TASKS", "2"},
+                    {"SLURM_PROCID", "1"},
+                    {"SLURM_STEP_NODELIST", "n[2-3]"}});
+  const cluster::Membership member = membership_under(variables).value();
+  EXPECT_EQ(fmt::format("{}/{} at {}", member.rank, member.size, member.host), "3/4 at n1");
+  EXPECT_EQ(member.port, port);
+  variables["PMIX_NAMESPACE"] = "a@2";
+  EXPECT_NE(membership_under(variables).value().port, port);
+}
+
+TEST(Membership, ATaskOfAnSrunWithinAPtyShellJoins) {
+  std::map<std::string, std::string> variables = {{"SLURM_STEP_NUM_TASKS", "4"},
+                                                  {"SLURM_PROCID", "0"},
+                                                  {"SLURM_NODELIST", "n1"},
+                                                  {"SLURM_PTY_PORT", "9"}};
+  EXPECT_FALSE(membership_under(variables));
+  variables["SLURM_TASK_PID"] = std::to_string(::getpid());
+  EXPECT_TRUE(membership_under(variables));
+  variables["SLURM_PROCID"] = "2";
+  EXPECT_FALSE(membership_under(variables, {.world_size = 1}));
 }
 
 TEST(Membership, NonsenseIsRefused) {

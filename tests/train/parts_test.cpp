@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <csignal>
+#include <thread>
 
 #include "fovea/base/process.h"
 #include "fovea/base/random.h"
@@ -118,11 +120,14 @@ TEST(RunFolder, IsLockedOnlyWhileInUse) {
   EXPECT_TRUE(is_unused_folder(scratch.path()));
 }
 
-TEST(StopSignals, ASecondOneExitsAtOnce) {
+TEST(StopSignals, ALaterOneExitsAtOnce) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto signal_twice = [] {
     const StopSignals signals;
     std::raise(SIGINT);
+    std::raise(SIGUSR1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1100));
+    std::raise(SIGHUP);
     std::raise(SIGTERM);
   };
   EXPECT_EXIT(signal_twice(), ::testing::ExitedWithCode(128 + SIGTERM), "");

@@ -152,8 +152,9 @@ def test_a_rank_that_is_alive_but_stuck_is_named(job, tmp_path):
 def test_threads_are_divided_anew_for_another_number_of_processes(job, tmp_path):
     train = ["train", "superres", job.images, *TINY, "--steps", 1, "--out", tmp_path]
     threads = []
+    unbounded = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     for line in (train, ["resume", tmp_path, "--steps", 2, "--processes", 2]):
-        run(*line)
+        run(*line, env=unbounded)
         threads.append(tomllib.loads((tmp_path / "config.toml").read_text())["threads"])
     assert threads[1] == max(1, threads[0] // 2)
 

@@ -1,13 +1,13 @@
 #include "fovea/base/process.h"
 
-#include <sched.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
 #include <csignal>
+#include <cstdint>
+#include <ctime>
 #include <fstream>
 #include <mutex>
 #include <string_view>
@@ -17,15 +17,24 @@
 namespace fovea {
 namespace {
 
-constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGUSR1};
+constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGUSR1, SIGHUP};
 
 std::atomic<int> requested_signal = 0;
+std::atomic<std::int64_t> requested_at_ms = 0;
 std::mutex handlers_mutex;
 int handler_users = 0;
 std::array<struct sigaction, kStopSignals.size()> previous_handlers;
 
+// `timeout` signals the process and then its group, and systemd follows SIGTERM with SIGHUP. A lost
+// terminal may be reported again at any time. None of those is somebody's wish not to wait.
 void note_stop_signal(int signal) {
-  if (requested_signal.exchange(signal) != 0) {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC, &now);
+  const std::int64_t now_ms = (now.tv_sec * 1000) + (now.tv_nsec / 1'000'000);
+  std::int64_t first_ms = 0;
+  if (requested_at_ms.compare_exchange_strong(first_ms, now_ms)) {
+    requested_signal = signal;
+  } else if (signal != SIGHUP && now_ms - first_ms > 1000) {
     ::_exit(128 + signal);
   }
 }
@@ -41,15 +50,8 @@ std::string proc_field(const char* path, std::string_view name) {
   return "";
 }
 
-// Cores' worth of time that the control group allows; 0 without a limit.
-double cpu_quota() {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? quota / period : 0;
+double status_mb(std::string_view name) {
+  return parse_real(split(proc_field("/proc/self/status", name), ' ').front()).value_or(0) / 1024;
 }
 
 }  // namespace
@@ -60,11 +62,16 @@ StopSignals::StopSignals() {
     return;
   }
   requested_signal = 0;
+  requested_at_ms = 0;
   struct sigaction action{};
   action.sa_handler = note_stop_signal;
   action.sa_flags = SA_RESTART;
   for (std::size_t index = 0; index < kStopSignals.size(); ++index) {
-    ::sigaction(kStopSignals[index], &action, &previous_handlers[index]);
+    const int signal = kStopSignals[index];
+    ::sigaction(signal, nullptr, &previous_handlers[index]);
+    if (signal != SIGHUP || previous_handlers[index].sa_handler != SIG_IGN) {
+      ::sigaction(signal, &action, nullptr);
+    }
   }
 }
 
@@ -81,15 +88,6 @@ StopSignals::~StopSignals() {
 
 int StopSignals::requested() { return requested_signal; }
 
-int available_cores() {
-  cpu_set_t allowed;
-  const int cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                        ? CPU_COUNT(&allowed)
-                        : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
-  const double quota = cpu_quota();
-  return std::max(1, quota > 0 ? std::min(cores, static_cast<int>(std::ceil(quota))) : cores);
-}
-
 std::string allowed_cores_text() { return proc_field("/proc/self/status", "Cpus_allowed_list"); }
 
 std::string host_name() {
@@ -104,9 +102,10 @@ double bytes_written() {
 
 double peak_memory_mb() {
   // getrusage would count the parent's peak too, which a process inherits across exec.
-  const std::string kilobytes = split(proc_field("/proc/self/status", "VmHWM"), ' ').front();
-  return parse_real(kilobytes).value_or(0) / 1024;
+  return status_mb("VmHWM");
 }
+
+double own_memory_mb() { return status_mb("RssAnon"); }
 
 std::string processor_name() {
   const std::string name = proc_field("/proc/cpuinfo", "model name");

@@ -4,8 +4,9 @@
 
 namespace fovea {
 
-/// While one lives, SIGINT, SIGTERM and SIGUSR1 only set requested(), so that the work can save
-/// first. A second signal exits at once.
+/// While one lives, SIGINT, SIGTERM, SIGUSR1 and SIGHUP only set requested(), so that the work can
+/// save first. Another signal, over a second later, exits at once. Under `nohup` SIGHUP stays
+/// ignored.
 class StopSignals {
  public:
   StopSignals();
@@ -17,8 +18,6 @@ class StopSignals {
   static int requested();
 };
 
-/// Cores that this process may use, within its affinity mask and its container's quota.
-int available_cores();
 /// The affinity mask, such as "0-3,8".
 std::string allowed_cores_text();
 std::string host_name();
@@ -26,6 +25,8 @@ std::string host_name();
 double bytes_written();
 /// Peak resident memory, in units of 2^20 bytes.
 double peak_memory_mb();
+/// Resident memory that no file backs, in the same units.
+double own_memory_mb();
 std::string processor_name();
 /// `feature` as the kernel lists it, such as "amx_bf16".
 bool processor_has(const std::string& feature);

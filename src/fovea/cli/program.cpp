@@ -1,12 +1,15 @@
 #include "fovea/cli/program.h"
 
+#include <ATen/Parallel.h>
 #include <c10/util/Exception.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
+#include "fovea/base/allowance.h"
 #include "fovea/base/error.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
@@ -17,6 +20,7 @@
 #include "fovea/cli/help.h"
 #include "fovea/cli/result_text.h"
 #include "fovea/cli/task_choice.h"
+#include "fovea/nn/memory/watch.h"
 #include "fovea/train/processes.h"
 
 namespace fovea {
@@ -94,7 +98,9 @@ std::string command_help(const CommandEntry& command, HelpRequest help,
 }
 
 void print_result(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+  const bool has_failed = std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0;
+  // A reader such as `head` has all that it wants.
+  if (has_failed && errno != EPIPE) {
     throw Error("cannot write to standard output");
   }
 }
@@ -124,6 +130,8 @@ int run_command(const std::vector<std::string>& arguments) {
   }
   log_to_file(line);
 
+  // For the commands that set up no machine. LibTorch's default ignores quotas.
+  at::set_num_threads(default_threads());
   Invocation call(
       trim(fmt::format("fovea {} {}", command.name, command.arguments)) + " [OPTION...]",
       command.summary, {arguments.begin() + 1, arguments.end()});
@@ -143,6 +151,24 @@ int run_command(const std::vector<std::string>& arguments) {
     print_result(command_help(command, help, arguments));
   }
   return call.exit_status;
+}
+
+std::string failure_text(const std::exception& failure, const std::vector<std::string>& arguments) {
+  if (!nn::is_out_of_memory(failure)) {
+    const auto* of_libtorch = dynamic_cast<const c10::Error*>(&failure);
+    return of_libtorch != nullptr ? of_libtorch->what_without_backtrace() : failure.what();
+  }
+  const std::string command = arguments.empty() ? "" : arguments.front();
+  if (command == "train" || command == "check") {
+    return "out of memory; try a smaller --batch-size or --cache-mb, --accumulate, or smaller "
+           "inputs";
+  }
+  if (command == "resume") {
+    return "out of memory; try a smaller --cache-mb, or a new run with a smaller --batch-size";
+  }
+  return command == "eval" || command == "predict"
+             ? "out of memory; try a smaller --batch-size or --cache-mb, or smaller inputs"
+             : "out of memory; try smaller inputs, or a machine with more";
 }
 
 int report_failure(const std::string& message, int status,
@@ -174,13 +200,8 @@ int run_program(const std::vector<std::string>& arguments) {
     return report_failure(stop.what(), 128 + stop.signal(), arguments);
   } catch (const InputError& failure) {
     return report_failure(failure.what(), 2, arguments);
-  } catch (const c10::Error& failure) {
-    return report_failure(failure.what_without_backtrace(), 1, arguments);
-  } catch (const std::bad_alloc&) {
-    return report_failure(
-        "out of memory; try a smaller --batch-size or --cache-mb, or --accumulate", 1, arguments);
   } catch (const std::exception& failure) {
-    return report_failure(failure.what(), 1, arguments);
+    return report_failure(failure_text(failure, arguments), 1, arguments);
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "fovea/base/process.h"
+#include "fovea/base/allowance.h"
 #include "fovea/nn/ops/kernel_choice.h"
 #include "fovea/tasks/model_names.h"
 #include "fovea/tasks/task_list.h"
@@ -19,7 +19,7 @@ Machine machine_for(const LoadOptions& options) {
   give(declared, "device", options.device);
   give(declared, "precision", options.precision);
   give(declared, "threads", options.threads);
-  const int threads = settings.threads.value_or(available_cores());
+  const int threads = settings.threads.value_or(default_threads());
 
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);

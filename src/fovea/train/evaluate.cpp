@@ -7,6 +7,7 @@
 #include "fovea/data/batch/loader.h"
 #include "fovea/train/loop/progress_line.h"
 #include "fovea/train/parallel/sharing.h"
+#include "fovea/train/step/batch_room.h"
 #include "fovea/train/step/loss_sums.h"
 
 namespace fovea {
@@ -102,6 +103,11 @@ Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
 void predict_batches(const std::vector<Predictor>& models, const Dataset& data,
                      const Machine& machine, std::int64_t batch_size,
                      const std::function<void(const Batch&, const std::vector<Fields>&)>& consume) {
+  require_room_to_predict(data, batch_size, machine, [&](const Batch& batch) {
+    const at::NoGradGuard no_gradients;
+    const Autocast autocast(machine);
+    models.front()(batch);
+  });
   const BatchPlan plan = evaluation_plan(data.size(), batch_size, 0);
   Loader loader(data, own_batches(plan), machine.workers, machine.device);
   Progress progress("predicting", data.size());

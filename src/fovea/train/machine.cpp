@@ -7,12 +7,14 @@
 
 #include <algorithm>
 
+#include "fovea/base/allowance.h"
 #include "fovea/base/error.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/memory/memory.h"
 #include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/train/cache_share.h"
 #include "fovea/train/device/cuda_graphs.h"
 
 namespace fovea {
@@ -65,11 +67,11 @@ void make_gpu_repeatable() {
 Machine set_up_machine(const MachineSettings& settings) {
   Machine machine{.device = choose_device(settings.device)};
   machine.precision = choose_precision(settings.precision, machine.device);
-  machine.threads = settings.threads.value_or(available_cores());
+  machine.threads = settings.threads.value_or(default_threads());
   const int suitable_workers =
       machine.device.is_cpu() ? (machine.threads + 3) / 4 : std::min(machine.threads, 8);
   machine.workers = settings.workers.value_or(suitable_workers);
-  machine.cache_mb = settings.cache_mb;
+  machine.cache_mb = cache_share_mb(settings.cache_mb);
   if (machine.device.is_cuda()) {
     machine.runs_ahead = true;
     machine.replays_steps =
@@ -91,14 +93,18 @@ std::string precision_name(const Machine& machine) {
 }
 
 std::string describe(const Machine& machine) {
+  const std::string cache = machine.cache_mb == MachineSettings().cache_mb
+                                ? ""
+                                : fmt::format(", cache {} MB", machine.cache_mb);
   if (machine.device.is_cuda()) {
-    return fmt::format("{}, {}, threads {}, workers {}, {}", machine.device.str(),
-                       precision_name(machine), machine.threads, machine.workers,
+    return fmt::format("{}, {}, threads {}, workers {}{}, {}", machine.device.str(),
+                       precision_name(machine), machine.threads, machine.workers, cache,
                        machine.replays_steps ? "CUDA graphs" : "no CUDA graphs");
   }
   const bool fast = machine.precision == at::kFloat && nn::fast_kernels();
-  return fmt::format("{} ({}), {}, threads {}, workers {}, {}", machine.device.str(),
+  return fmt::format("{} ({}), {}, threads {}, workers {}{}, {}", machine.device.str(),
                      processor_name(), precision_name(machine), machine.threads, machine.workers,
+                     cache,
                      fast ? "fast kernels for " + nn::instruction_set() : "reference kernels");
 }
 

@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <memory>
 
+#include "fovea/base/allowance.h"
+#include "fovea/base/environment.h"
 #include "fovea/base/error.h"
 #include "fovea/base/json.h"
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
+#include "fovea/train/cache_share.h"
 #include "fovea/train/cluster/backends.h"
 #include "fovea/train/cluster/c10d_group.h"
 #include "fovea/train/cluster/meeting.h"
@@ -61,7 +64,9 @@ bool chooses_nccl(const std::string& wanted, const cluster::Membership& member, 
 void take_share_of_machine(const std::vector<int>& gpus) {
   Membership& state = membership();
   const cluster::Meeting& meeting = *state.meeting;
-  state.threads = std::max(1, available_cores() / meeting.ranks_on_these_cores());
+  const cluster::Membership& member = meeting.member();
+  state.threads = default_threads(meeting.ranks_on_these_cores(),
+                                  member.launch == cluster::Launch::external ? 1 : member.size);
   if (!gpus.empty()) {
     state.gpu = gpus[meeting.local_rank() % gpus.size()];
     at::accelerator::setDeviceIndex(static_cast<at::DeviceIndex>(*state.gpu));
@@ -72,7 +77,7 @@ void take_share_of_machine(const std::vector<int>& gpus) {
 
 void expect_processes() {
   membership().is_expected = true;
-  mute_log(cluster::environment_text(cluster::kParentVariable).has_value());
+  mute_log(environment_text(cluster::kParentVariable).has_value());
 }
 
 void join_processes(const ProcessSettings& settings, const MachineSettings& machine,
@@ -125,6 +130,7 @@ MachineSettings own_share(MachineSettings machine) {
   const Membership& state = membership();
   if (state.group != nullptr) {
     machine.threads = machine.threads.value_or(state.threads);
+    machine.cache_mb = cache_share_mb(machine.cache_mb, state.meeting->ranks_on_this_machine());
     machine.device = state.gpu ? fmt::format("cuda:{}", *state.gpu) : machine.device;
   }
   return machine;

@@ -22,7 +22,7 @@ void join_processes(const ProcessSettings& settings, const MachineSettings& mach
 /// lost, and takes the others with it.
 void leave_processes();
 
-/// `machine` with this rank's GPU, and its share of the cores where no threads are set.
+/// `machine` with this rank's GPU, and its share of the cores and memory where those are not set.
 MachineSettings own_share(MachineSettings machine);
 
 /// Throws InputError on a rank where a value differs from rank 0's. `what` is, say, "settings".

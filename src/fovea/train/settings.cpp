@@ -180,7 +180,7 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
       .choices({"fp32", "bf16", "fp16", "auto"});
   options.add("threads", settings.threads, "Compute threads of each process")
       .range(1, 4096)
-      .default_is("every core, divided among the processes");
+      .default_is("the cores that are allowed, divided among the processes");
   options.add("workers", settings.workers, "Loader threads; the results do not depend on it")
       .range(0, 1024)
       .default_is("suits the machine");
@@ -191,7 +191,8 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
   options
       .add("cache-mb", settings.cache_mb,
            "Memory for decoded samples; the rest are decoded on each use")
-      .range(0, kLargestCount);
+      .range(0, kLargestCount)
+      .default_is("2048, or a quarter of the memory if that is less");
 }
 
 void declare_options(OptionSet& options, ProcessSettings& settings) {
@@ -202,7 +203,7 @@ void declare_options(OptionSet& options, ProcessSettings& settings) {
       .default_is("one for each GPU, else 1");
   options.add("world-size", settings.world_size, "Processes that are started from outside, in all")
       .range(1, most_ranks)
-      .default_is("from torchrun or SLURM")
+      .default_is("from torchrun, mpirun or SLURM")
       .transient();
   options.add("rank", settings.rank, "Which of those this is, from 0")
       .range(0, most_ranks)

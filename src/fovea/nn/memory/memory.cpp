@@ -4,10 +4,14 @@
 #include <c10/core/impl/alloc_cpu.h>
 
 #include <chrono>
+#include <new>
 #include <thread>
+#include <utility>
 
+#include "fovea/base/allowance.h"
 #include "fovea/base/poison.h"
 #include "fovea/nn/memory/block_pool.h"
+#include "fovea/nn/memory/watch.h"
 
 namespace fovea::nn {
 namespace {
@@ -26,14 +30,25 @@ class PooledAllocator : public c10::Allocator {
   }
 
   c10::DataPtr allocate(std::size_t bytes) override {
-    if (bytes >= kSmallestPooledBytes && bytes <= kLargestPooledBytes) {
-      BlockPool& pool = std::this_thread::get_id() == training_thread_ ? training_ : others_;
-      if (void* block = pool.take(bytes)) {
-        return {block, block, release, at::kCPU};
-      }
+    MemoryWatch* watch = MemoryWatch::current();
+    if (watch != nullptr) {
+      watch->admit(bytes);
     }
-    void* block = c10::alloc_cpu(bytes);
-    return {block, block, c10::free_cpu, at::kCPU};
+    void* block = nullptr;
+    if (bytes > kLargestPooledBytes) {
+      // The system would grant it, and then kill the process when it is filled.
+      if (std::cmp_greater(bytes, memory_left())) {
+        throw std::bad_alloc();
+      }
+    } else if (bytes >= kSmallestPooledBytes) {
+      block = (std::this_thread::get_id() == training_thread_ ? training_ : others_).take(bytes);
+    }
+    const bool is_plain = block == nullptr && watch == nullptr;
+    block = block != nullptr ? block : c10::alloc_cpu(bytes);
+    if (watch != nullptr) {
+      watch->add(block, bytes);
+    }
+    return {block, block, is_plain ? c10::free_cpu : release, at::kCPU};
   }
 
   c10::DeleterFnPtr raw_deleter() const override { return release; }
@@ -44,6 +59,9 @@ class PooledAllocator : public c10::Allocator {
 
  private:
   static void release(void* block) {
+    if (MemoryWatch* watch = MemoryWatch::current()) {
+      watch->forget(block);
+    }
     if (!instance().training_.give_back(block) && !instance().others_.give_back(block)) {
       c10::free_cpu(block);
     }

@@ -16,6 +16,7 @@
 #include "fovea/tasks/classify/training.h"
 #include "fovea/tasks/classify/upgrade.h"
 #include "fovea/tasks/classify/workload.h"
+#include "fovea/train/step/batch_room.h"
 #include "fovea/workflow/network_loading.h"
 
 namespace fovea::classify {
@@ -105,8 +106,9 @@ class ClassifyKind : public TaskKind {
     plan_training(job, fit, plan, training_, start_);
   }
 
-  std::unique_ptr<Task> make_task(const Job& /*job*/, const Fit& fit,
-                                  const TrainSettings& /*settings*/) override {
+  std::unique_ptr<Task> make_task(const Job& job, const Fit& fit,
+                                  const TrainSettings& settings) override {
+    require_room_before_measuring(job, fit, settings);
     return std::make_unique<ClassifyTask>(fit.study, plan_fit(fit, training_, start_));
   }
 
@@ -196,6 +198,23 @@ class ClassifyKind : public TaskKind {
   }
 
  private:
+  /// The statistics of large inputs take minutes, which a batch that cannot fit would waste.
+  void require_room_before_measuring(const Job& job, const Fit& fit,
+                                     const TrainSettings& settings) const {
+    constexpr std::int64_t kLargeSide = 1024;
+    if (training_.model.normalize != "data" || training_.model.image_size < kLargeSide) {
+      return;
+    }
+    TrainingOptions unmeasured = training_;
+    unmeasured.model.normalize = "none";
+    // The real network's starting weights come from it.
+    at::Generator generator = at::globalContext().defaultGenerator(at::kCPU);
+    const at::Tensor state = generator.get_state();
+    ClassifyTask trial(fit.study, plan_fit(fit, unmeasured, start_));
+    require_room_to_train(trial, settings, job.machine);
+    generator.set_state(state);
+  }
+
   CatalogOptions eval_columns(const Job& job) const {
     if (!job.reads_like_its_run) {
       return eval_.columns;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "fovea/base/environment.h"
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/train/cluster/backends.h"

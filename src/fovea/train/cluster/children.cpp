@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "fovea/base/environment.h"
 #include "fovea/base/error.h"
 #include "fovea/base/files/files.h"
 #include "fovea/base/text.h"

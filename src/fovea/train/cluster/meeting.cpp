@@ -9,6 +9,7 @@
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 #include <utility>
 
+#include "fovea/base/environment.h"
 #include "fovea/base/error.h"
 #include "fovea/base/json.h"
 #include "fovea/base/log.h"
@@ -199,6 +200,10 @@ int Meeting::machines() const {
     hosts.insert(member.host);
   }
   return static_cast<int>(hosts.size());
+}
+
+int Meeting::ranks_on_this_machine() const {
+  return static_cast<int>(std::ranges::count(members_, members_[member_.rank].host, &Member::host));
 }
 
 int Meeting::ranks_on_these_cores() const {

@@ -44,6 +44,7 @@ class Meeting {
   std::string name_of(int rank) const;
   int local_rank() const;
   int machines() const;
+  int ranks_on_this_machine() const;
   /// The ranks on this machine that are bound to the same cores, this one included.
   int ranks_on_these_cores() const;
   /// The address at which the others can reach this rank.

@@ -1,16 +1,36 @@
 #include "fovea/train/cluster/membership.h"
 
-#include <cstdlib>
-#include <initializer_list>
-#include <limits>
+#include <unistd.h>
 
+#include <cstdlib>
+#include <limits>
+#include <vector>
+
+#include "fovea/base/environment.h"
 #include "fovea/base/error.h"
+#include "fovea/base/files/checksum.h"
+#include "fovea/base/files/files.h"
 #include "fovea/base/text.h"
 
 namespace fovea::cluster {
 namespace {
 
 constexpr int kLargestPort = 65535;
+// From here on, SLURM's step numbers stand for a batch script or the shell of salloc.
+constexpr std::int64_t kFirstSpecialStep = 0xFFFFFFF0;
+
+using Variables = std::vector<const char*>;
+
+enum class Starter : std::uint8_t { any, mpirun, srun };
+
+/// What a launcher says. Each may run within another, whose variables are then about other
+/// processes.
+struct Launcher {
+  Starter starter = Starter::any;
+  std::optional<int> size;
+  Variables rank;
+  Variables local_rank;
+};
 
 int membership_number(const std::string& text, const std::string& origin) {
   const std::int64_t number = parse_integer(text).value_or(-1);
@@ -21,7 +41,7 @@ int membership_number(const std::string& text, const std::string& origin) {
 }
 
 // From the first of `names` that is set.
-std::optional<int> environment_number(std::initializer_list<const char*> names) {
+std::optional<int> environment_number(const Variables& names) {
   for (const char* name : names) {
     if (const std::optional<std::string> text = environment_text(name)) {
       return membership_number(*text, name);
@@ -30,17 +50,61 @@ std::optional<int> environment_number(std::initializer_list<const char*> names) 
   return std::nullopt;
 }
 
+std::int64_t slurm_id(const char* name) {
+  return parse_integer(environment_text(name).value_or("")).value_or(0);
+}
+
+// Whether this was typed into the shell of `srun --pty`, which only the first task has. A program
+// that is a task itself has only inherited the port, as from an srun within that shell.
+bool is_typed_in_slurm_shell() {
+  return environment_text("SLURM_PTY_PORT") && slurm_id("SLURM_PROCID") == 0 &&
+         slurm_id("SLURM_TASK_PID") != ::getpid();
+}
+
 std::optional<int> slurm_tasks() {
   // A batch script sees the job's number of tasks, but without srun it is a single process.
   const bool is_batch_script = environment_text("SLURM_JOB_ID") &&
                                !environment_text("SLURM_STEP_ID") &&
                                !environment_text("SLURM_STEP_NUM_TASKS");
-  return is_batch_script ? std::nullopt
-                         : environment_number({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"});
+  return is_batch_script || slurm_id("SLURM_STEP_ID") >= kFirstSpecialStep ||
+                 is_typed_in_slurm_shell()
+             ? std::nullopt
+             : environment_number({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"});
 }
 
-std::string slurm_coordinator() {
-  for (const char* name : {"SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST", "SLURM_NODELIST"}) {
+// MPICH and Intel MPI. srun sets PMI's variables too, but not their launcher's own.
+std::optional<int> pmi_processes() {
+  const bool is_from_srun =
+      environment_text("SLURM_STEP_ID") && !environment_text("MPI_LOCALRANKID");
+  return is_from_srun ? std::nullopt : environment_number({"PMI_SIZE"});
+}
+
+Launcher find_launcher(const ProcessSettings& settings) {
+  // A script may give the size and leave the rank to whatever starts the processes.
+  Launcher given{
+      .size = settings.world_size ? settings.world_size : environment_number({"WORLD_SIZE"}),
+      .rank = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"},
+      .local_rank = {"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                     "SLURM_LOCALID"}};
+  if (settings.world_size || given.size > 1) {
+    return given;
+  }
+  for (const Launcher& launcher :
+       {Launcher{Starter::mpirun,
+                 environment_number({"OMPI_COMM_WORLD_SIZE"}),
+                 {"OMPI_COMM_WORLD_RANK"},
+                 {"OMPI_COMM_WORLD_LOCAL_RANK"}},
+        Launcher{Starter::mpirun, pmi_processes(), {"PMI_RANK"}, {"MPI_LOCALRANKID"}},
+        Launcher{Starter::srun, slurm_tasks(), {"SLURM_PROCID"}, {"SLURM_LOCALID"}}}) {
+    if (launcher.size > 1) {
+      return launcher;
+    }
+  }
+  return given;
+}
+
+std::string first_node_of(const Variables& lists) {
+  for (const char* name : lists) {
     if (const std::optional<std::string> list = environment_text(name)) {
       return first_slurm_host(*list);
     }
@@ -48,15 +112,39 @@ std::string slurm_coordinator() {
   return "";
 }
 
-// Below the ports that the kernel hands out, and apart for jobs and steps that share a node.
-int slurm_port() {
-  const std::int64_t job = parse_integer(environment_text("SLURM_JOB_ID").value_or("")).value_or(0);
-  const std::int64_t step =
-      parse_integer(environment_text("SLURM_STEP_ID").value_or("")).value_or(0);
-  return static_cast<int>(20000 + (std::abs((job % 9000) + (1009 * (step % 9000))) % 9000));
+// Empty where the launcher does not tell.
+std::string host_of_first_rank(const Launcher& launcher) {
+  if (launcher.starter == Starter::srun) {
+    return first_node_of({"SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST", "SLURM_NODELIST"});
+  }
+  if (launcher.starter != Starter::mpirun) {
+    return "";
+  }
+  // Under SLURM, a step is only that of mpirun's daemons on the other nodes.
+  return environment_number({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}) == launcher.size
+             ? "127.0.0.1"
+             : first_node_of({"SLURM_JOB_NODELIST", "SLURM_NODELIST"});
 }
 
-void find_coordinator(Membership& member, const std::string& option, bool is_slurm) {
+// Below the ports that the kernel hands out, and apart for jobs and steps that share a node.
+int port_of_job(Starter starter) {
+  constexpr int first_port = 20000;
+  constexpr int ports = 9000;
+  if (starter == Starter::srun) {
+    const std::int64_t job = slurm_id("SLURM_JOB_ID") % ports;
+    const std::int64_t step = slurm_id("SLURM_STEP_ID") % ports;
+    return first_port + static_cast<int>(std::abs(job + (1009 * step)) % ports);
+  }
+  if (starter != Starter::mpirun) {
+    return 0;
+  }
+  // Open MPI names its job. Other ranks have only their command line in common.
+  const std::optional<std::string> job = environment_text("PMIX_NAMESPACE");
+  return first_port +
+         static_cast<int>(checksum(job ? *job : read_file("/proc/self/cmdline")) % ports);
+}
+
+void find_coordinator(Membership& member, const std::string& option, const Launcher& launcher) {
   if (!option.empty()) {
     const std::size_t colon = option.rfind(':');
     if (colon == std::string::npos || colon == 0) {
@@ -66,9 +154,14 @@ void find_coordinator(Membership& member, const std::string& option, bool is_slu
     member.host = is_bracketed ? option.substr(1, colon - 2) : option.substr(0, colon);
     member.port = membership_number(option.substr(colon + 1), "--coordinator's port");
   } else {
-    member.host = environment_text("MASTER_ADDR").value_or(is_slurm ? slurm_coordinator() : "");
-    member.port = environment_number({"MASTER_PORT"}).value_or(is_slurm ? slurm_port() : 0);
-    member.agent_hosts = environment_text("TORCHELASTIC_USE_AGENT_STORE") == "True";
+    const bool has_agent = environment_text("TORCHELASTIC_USE_AGENT_STORE") == "True";
+    member.agent_hosts = has_agent && launcher.starter == Starter::any;
+    // A torchrun for each single process has a store for each, where no other would come.
+    const bool is_named = member.agent_hosts || !has_agent;
+    const auto host = is_named ? environment_text("MASTER_ADDR") : std::nullopt;
+    const auto port = is_named ? environment_number({"MASTER_PORT"}) : std::nullopt;
+    member.host = host ? *host : host_of_first_rank(launcher);
+    member.port = port ? *port : port_of_job(launcher.starter);
   }
   if (member.host.empty() || member.port == 0 || member.port > kLargestPort) {
     throw InputError(
@@ -80,11 +173,12 @@ void find_coordinator(Membership& member, const std::string& option, bool is_slu
 
 }  // namespace
 
-std::optional<Membership> find_membership(const ProcessSettings& settings) {
-  std::optional<int> size =
-      settings.world_size ? settings.world_size : environment_number({"WORLD_SIZE"});
-  const bool is_slurm = !size && slurm_tasks();
-  size = is_slurm ? slurm_tasks() : size;
+std::optional<Membership> find_membership(const ProcessSettings& given) {
+  // A copy has its parent's arguments, but a place of its own.
+  const bool is_child = environment_text(kParentVariable).has_value();
+  const ProcessSettings settings = is_child ? ProcessSettings() : given;
+  const Launcher launcher = find_launcher(settings);
+  const std::optional<int> size = launcher.size;
   if (!size && (settings.rank || !settings.coordinator.empty())) {
     throw InputError("{} needs --world-size", settings.rank ? "--rank" : "--coordinator");
   }
@@ -92,8 +186,7 @@ std::optional<Membership> find_membership(const ProcessSettings& settings) {
     return std::nullopt;
   }
 
-  const std::optional<int> rank =
-      settings.rank ? settings.rank : environment_number({"RANK", "SLURM_PROCID"});
+  const std::optional<int> rank = settings.rank ? settings.rank : environment_number(launcher.rank);
   if (!rank) {
     throw InputError("there are {} processes, but neither --rank nor RANK says which this is",
                      *size);
@@ -103,11 +196,10 @@ std::optional<Membership> find_membership(const ProcessSettings& settings) {
   }
   Membership member{.rank = *rank,
                     .size = *size,
-                    .local_rank = settings.local_rank
-                                      ? settings.local_rank
-                                      : environment_number({"LOCAL_RANK", "SLURM_LOCALID"}),
-                    .launch = environment_text(kParentVariable) ? Launch::child : Launch::external};
-  find_coordinator(member, member.launch == Launch::child ? "" : settings.coordinator, is_slurm);
+                    .local_rank = settings.local_rank ? settings.local_rank
+                                                      : environment_number(launcher.local_rank),
+                    .launch = is_child ? Launch::child : Launch::external};
+  find_coordinator(member, settings.coordinator, launcher);
   return member;
 }
 
@@ -130,11 +222,6 @@ std::string first_slurm_host(const std::string& list) {
     at = close;
   }
   return host;
-}
-
-std::optional<std::string> environment_text(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
 }
 
 }  // namespace fovea::cluster

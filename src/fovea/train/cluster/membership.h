@@ -27,8 +27,8 @@ struct Membership {
   bool hosts_store() const { return rank == 0 && !agent_hosts; }
 };
 
-/// From the options, else torchrun's variables, else SLURM's. Empty where they name no more than
-/// one process. Throws InputError if they are incomplete or make no sense.
+/// From the options, else from the first of torchrun, mpirun and srun whose variables name more
+/// than one process; empty if none does. Throws InputError if they are incomplete or make no sense.
 std::optional<Membership> find_membership(const ProcessSettings& settings);
 
 /// Rank 0 of processes that it starts itself, at a loopback port that is yet to be chosen.
@@ -36,8 +36,5 @@ Membership parent_membership(int size);
 
 /// "gpu03" from SLURM's "gpu[03-05,09],cpu1".
 std::string first_slurm_host(const std::string& list);
-
-/// Empty for a variable that is not set or is empty.
-std::optional<std::string> environment_text(const char* name);
 
 }  // namespace fovea::cluster

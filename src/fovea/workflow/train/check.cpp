@@ -1,4 +1,5 @@
 #include "fovea/data/study/counts.h"
+#include "fovea/train/step/batch_room.h"
 #include "fovea/workflow/commands.h"
 #include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/preparation.h"
@@ -15,6 +16,7 @@ void rehearse_start(TaskKind& kind, const Job& job, const TrainSettings& setting
     kind.load_start(job, *task);
   }
   kind.scorer(job, run.study);
+  require_room_to_train(*task, settings, job.machine);
   const Trainer trainer(*task, settings, job.machine);
 }
 

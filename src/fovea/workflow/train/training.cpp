@@ -7,6 +7,7 @@
 #include "fovea/data/study/counts.h"
 #include "fovea/data/study/split/leaks.h"
 #include "fovea/train/run/weights.h"
+#include "fovea/train/step/batch_room.h"
 #include "fovea/workflow/commands.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/scoring.h"
@@ -78,6 +79,7 @@ class Training {
     if (is_new) {
       load_starting_weights(kind_, job_, *task);
     }
+    require_room_to_train(*task, settings, job_.machine);
     const Provenance provenance = provenance_of(fit, job_.start, chooses_on_validation(settings));
     Metrics start;
     const auto prepare = [&](Trainer& trainer) {
