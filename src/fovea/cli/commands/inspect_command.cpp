@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
+#include "fovea/base/json_object.h"
 #include "fovea/base/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/commands/inspect_image.h"
@@ -22,7 +23,8 @@ Json describe_hdf5_file(const Path& path) {
   const Hdf5Reader file(path);
   Json datasets = Json::object();
   for (const Hdf5Dataset& dataset : file.datasets()) {
-    datasets["/" + dataset.name] = array_in_words(dataset.type, shape_as_meant(file, dataset));
+    append_member(datasets, "/" + dataset.name,
+                  array_in_words(dataset.type, shape_as_meant(file, dataset)));
   }
   return {{"kind", "hdf5"}, {"attributes", file.attributes()}, {"datasets", datasets}};
 }
@@ -33,7 +35,7 @@ Json with_tensors(Json result, const StateDict& weights) {
   Json tensors = Json::object();
   for (const auto& [name, tensor] : weights) {
     values += tensor.numel();
-    tensors[name] = array_in_words(dtype_name(tensor.scalar_type()), tensor.sizes());
+    append_member(tensors, name, array_in_words(dtype_name(tensor.scalar_type()), tensor.sizes()));
   }
   result["values"] = values;
   result["tensors"] = tensors;

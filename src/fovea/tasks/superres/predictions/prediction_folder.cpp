@@ -9,6 +9,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/files.h"
+#include "fovea/base/json_reader.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/image/no_data.h"
@@ -139,7 +140,7 @@ std::optional<FolderNote> read_note(const Path& folder) {
     return std::nullopt;
   }
   try {
-    const Json json = Json::parse(read_file(file));
+    const Json json = parse_json(read_file(file), file.string());
     const FolderNote note{json.at("scale").get<int>(), data_range_from_json(json),
                           json.at("noise").get<double>()};
     if (note.scale < 1 || note.scale > kMaxScale || note.noise < 0) {
