@@ -47,7 +47,7 @@ bench: $(TEST_PACKAGES) all
 	$(BENCH) $(WORKLOADS)
 
 .PHONY: sanitize fuzz
-TARGETS ?= pickle safetensors checkpoint table split boxes dicom bmp tiff
+TARGETS ?= pickle safetensors checkpoint table split boxes dicom bmp tiff volume
 FUZZ_SECONDS ?= 300
 # The environment's addr2line gives the reports their line numbers.
 SANITIZED := PATH="$$PATH:$(CURDIR)/.env/x86_64-conda-linux-gnu/bin" \

@@ -54,7 +54,7 @@ struct Pixels {
   std::shared_ptr<const void> owner;
 };
 
-/// Decodes a PNG, JPEG, TIFF, BMP or DICOM file as the commands do. There is at least one frame.
+/// Decodes an image or a volume as the commands do. There is at least one frame.
 /// A folder is one DICOM series.
 std::vector<Pixels> read_frames(const std::filesystem::path& path);
 

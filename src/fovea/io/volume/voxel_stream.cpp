@@ -1,6 +1,5 @@
 #include "fovea/io/volume/voxel_stream.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
@@ -33,7 +32,7 @@ std::shared_ptr<z_stream> new_unpacker() {
 }
 
 void set_zlib_input(z_stream& stream, std::string_view bytes) {
-  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
   stream.avail_in = bytes.size();
 }
 
