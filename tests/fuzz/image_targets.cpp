@@ -3,10 +3,10 @@
 #include "fovea/base/error.h"
 #include "fovea/data/transform/intensity.h"
 #include "fovea/io/dicom/dicom_data_set.h"
-#include "fovea/io/dicom/dicom_mask.h"
 #include "fovea/io/dicom/dicom_writer.h"
 #include "fovea/io/image/image.h"
 #include "fovea/io/image/image_codecs.h"
+#include "fovea/io/mask/dicom_mask.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"
 

@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
-#include "fovea/io/image/mask.h"
+#include "fovea/io/mask/mask.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"
 

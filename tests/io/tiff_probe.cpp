@@ -9,8 +9,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/json.h"
-#include "fovea/io/image/mask_labels.h"
 #include "fovea/io/image/no_data.h"
+#include "fovea/io/mask/mask_labels.h"
 
 namespace fovea {
 namespace {

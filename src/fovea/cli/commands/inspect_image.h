@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fovea/base/json.h"
-#include "fovea/io/image/mask.h"
+#include "fovea/io/mask/mask.h"
 
 namespace fovea {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
-#include "fovea/io/dicom/dicom_grid.h"
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_grid.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 
 namespace fovea {
 namespace {

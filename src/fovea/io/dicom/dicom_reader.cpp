@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "fovea/io/dicom/dicom_grid.h"
 #include "fovea/io/dicom/dicom_image_file.h"
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_grid.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 #include "fovea/io/image/image_codecs.h"
 
 namespace fovea {

@@ -5,7 +5,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/io/dicom/dicom_phase.h"
+#include "fovea/io/dicom/series/dicom_phase.h"
 
 namespace fovea {
 namespace {

@@ -4,7 +4,7 @@
 #include <new>
 
 #include "fovea/base/error.h"
-#include "fovea/io/dicom/dicom_series.h"
+#include "fovea/io/dicom/series/dicom_series.h"
 #include "fovea/io/image/image_codecs.h"
 #include "fovea/io/image/image_names.h"
 #include "fovea/io/volume/volume_header.h"

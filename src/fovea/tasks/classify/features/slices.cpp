@@ -6,7 +6,7 @@
 #include "fovea/base/text.h"
 #include "fovea/io/dicom/dicom_image_file.h"
 #include "fovea/io/dicom/dicom_role.h"
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 
 namespace fovea::classify {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/io/dicom/dicom_labels.h"
 #include "fovea/io/dicom/dicom_role.h"
+#include "fovea/io/mask/dicom_labels.h"
 
 namespace fovea {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "fovea/base/error.h"
 #include "fovea/io/dicom/dicom_frames.h"
-#include "fovea/io/dicom/dicom_grid.h"
-#include "fovea/io/dicom/dicom_labels.h"
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_grid.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 #include "fovea/io/image/pixel_canvas.h"
+#include "fovea/io/mask/dicom_labels.h"
 
 namespace fovea {
 namespace {

@@ -1,4 +1,4 @@
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <map>
 
 #include "fovea/base/text.h"
-#include "fovea/io/dicom/dicom_phase.h"
+#include "fovea/io/dicom/series/dicom_phase.h"
 
 namespace fovea {
 namespace {

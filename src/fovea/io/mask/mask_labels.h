@@ -1,7 +1,7 @@
 // The steps of read_mask(). They throw InputError with the cause but no path.
 #pragma once
 
-#include "fovea/io/image/mask.h"
+#include "fovea/io/mask/mask.h"
 
 namespace fovea {
 

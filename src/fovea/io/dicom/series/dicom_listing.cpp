@@ -5,9 +5,9 @@
 #include "fovea/base/text.h"
 #include "fovea/io/dicom/dicom_frames.h"
 #include "fovea/io/dicom/dicom_role.h"
-#include "fovea/io/dicom/dicom_series.h"
 #include "fovea/io/dicom/dicom_settings.h"
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_series.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 
 namespace fovea {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "fovea/io/image/mask.h"
+#include "fovea/io/mask/mask.h"
 
 namespace fovea {
 

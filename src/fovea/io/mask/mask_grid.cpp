@@ -6,7 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/io/image/map_keys.h"
-#include "fovea/io/image/mask_labels.h"
+#include "fovea/io/mask/mask_labels.h"
 
 namespace fovea {
 namespace {

@@ -1,12 +1,12 @@
-#include "fovea/io/dicom/dicom_mask.h"
+#include "fovea/io/mask/dicom_mask.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "fovea/io/dicom/dicom_labels.h"
 #include "fovea/io/dicom/dicom_role.h"
 #include "fovea/io/image/pixel_canvas.h"
+#include "fovea/io/mask/dicom_labels.h"
 #include "fovea/io/table/unicode.h"
 
 namespace fovea {

@@ -1,4 +1,4 @@
-#include "fovea/io/image/mask_labels.h"
+#include "fovea/io/mask/mask_labels.h"
 
 #include <ATen/ATen.h>
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fovea/io/dicom/dicom_data_set.h"
-#include "fovea/io/image/mask.h"
+#include "fovea/io/mask/mask.h"
 
 namespace fovea {
 

@@ -1,14 +1,14 @@
-#include "fovea/io/dicom/dicom_series.h"
+#include "fovea/io/dicom/series/dicom_series.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "fovea/base/text.h"
-#include "fovea/io/dicom/dicom_grid.h"
 #include "fovea/io/dicom/dicom_image_file.h"
 #include "fovea/io/dicom/dicom_role.h"
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_grid.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 #include "fovea/io/folder.h"
 
 namespace fovea {

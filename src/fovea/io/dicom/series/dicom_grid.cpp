@@ -1,4 +1,4 @@
-#include "fovea/io/dicom/dicom_grid.h"
+#include "fovea/io/dicom/series/dicom_grid.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "fovea/base/text.h"
-#include "fovea/io/dicom/dicom_stacks.h"
+#include "fovea/io/dicom/series/dicom_stacks.h"
 
 namespace fovea {
 namespace {

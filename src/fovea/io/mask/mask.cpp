@@ -1,8 +1,8 @@
-#include "fovea/io/image/mask.h"
+#include "fovea/io/mask/mask.h"
 
 #include "fovea/base/error.h"
-#include "fovea/io/dicom/dicom_mask.h"
-#include "fovea/io/image/mask_labels.h"
+#include "fovea/io/mask/dicom_mask.h"
+#include "fovea/io/mask/mask_labels.h"
 
 namespace fovea {
 

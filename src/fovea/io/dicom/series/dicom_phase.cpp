@@ -1,4 +1,4 @@
-#include "fovea/io/dicom/dicom_phase.h"
+#include "fovea/io/dicom/series/dicom_phase.h"
 
 #include <fmt/format.h>
 
