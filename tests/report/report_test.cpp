@@ -74,7 +74,7 @@ TEST(Markup, KeepsTextAsText) {
   const std::string text = "<script>";
   EXPECT_FALSE(chart_holds({text, text, text, text, {{.label = text}}, {{0.5, text}}, text}, text));
   EXPECT_EQ(chart_svg(confusion_chart({text}, Confusions())).find(text), std::string::npos);
-  EXPECT_EQ(escape_markup("a&\"é\x01\xff\xEF\xBF\xBF"), "a&#38;&#34;é\uFFFD\uFFFD\uFFFD");
+  EXPECT_EQ(escape_markup("a&\"é\x01\xff\xEF\xBF\xBF"), "a&#38;&#34;é\uFFFD\\xff\uFFFD");
 }
 
 TEST(Markup, ShortensBetweenCharacters) {

@@ -367,7 +367,7 @@ TEST(Prediction, SeveralModelsShareEachBatch) {
                     means.push_back(mean_fields(outputs));
                   });
   EXPECT_TRUE(concatenate_fields(means)["y"].equal(at::arange(5.0) * 2));
-  EXPECT_EQ(reads, 5);
+  EXPECT_EQ(reads, 5 + 1);  // One more tells whether a batch fits in memory.
 }
 
 }  // namespace fovea

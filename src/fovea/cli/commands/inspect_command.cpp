@@ -8,6 +8,7 @@
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5_variable.h"
 #include "fovea/io/image/npy.h"
+#include "fovea/train/run_folder.h"
 #include "fovea/weights/model_file.h"
 #include "fovea/weights/pytorch/weights.h"
 #include "fovea/weights/safetensors.h"
@@ -71,7 +72,8 @@ bool may_hold_weights(const Path& path) {
 
 bool is_image(const Path& path) {
   if (std::filesystem::is_directory(path)) {
-    return !std::filesystem::exists(path / "config.toml") && !list_images(path).empty();
+    return !is_run_folder(path) && !std::filesystem::exists(path / kBestModelName) &&
+           !list_images(path).empty();
   }
   return has_image_content(path) || (has_image_suffix(path) && !is_hdf5_file(path));
 }
