@@ -64,7 +64,9 @@ def main() -> None:
             for file in ("ct.nii", "ct.nii.gz", "series"):
                 seconds, peak = seconds_and_mebibytes(folder / file)
                 as_float = voxels.size * 4 / 2**20
-                print(f"{slices} slices, {file}: {seconds:.2f} s, {peak:.0f} MiB; {as_float:.0f} MiB as float32")
+                print(
+                    f"{slices} slices, {file}: {seconds:.2f} s, {peak:.0f} MiB; {as_float:.0f} MiB as float32"
+                )
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ requirements:
     - charls 2.*
     - libdeflate 1.*
     - zlib 1.*
+    - libitk 5.4.*
     - libitk-devel 5.4.*
     - highfive 3.*
     - tomlplusplus 3.*

@@ -35,7 +35,9 @@ def test_dicom_shows_its_geometry_and_nothing_of_the_patient(tmp_path):
     data = dicom(values, "RGB", WindowCenter=[40.5, 9], WindowWidth=[80, 9], **private, **geometry)
     path = save(data, tmp_path / "IM0001")
     found = result("inspect", path, "--save", tmp_path / "x.npy")
-    assert (found["dicom"]["position"], found["dicom"]["window_center"]) == (-5, 40.5)
+    assert (found["dicom"]["position"], found["dicom"]["window_center"]) == (-5, None)
+    grey = dicom(values[:1, ..., :1], "MONOCHROME2", WindowCenter=[40.5, 9], WindowWidth=[80, 9])
+    assert result("inspect", save(grey, tmp_path / "IM0002"))["dicom"]["window_center"] == 40.5
     np.testing.assert_array_equal(np.load(tmp_path / "x.npy"), values.transpose(0, 3, 1, 2))
     shown = run("inspect", path)
     assert found["dicom"]["patient_hash"] in shown.stdout

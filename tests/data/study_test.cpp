@@ -1,9 +1,11 @@
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <map>
 #include <set>
 
+#include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/data/study/listing/pairing.h"
@@ -253,6 +255,38 @@ TEST(Findings, AThousandEqualErrorsBecomeOne) {
   const std::vector<std::string> lines = summarize_findings(findings_from_json(to_json(findings)));
   ASSERT_EQ(lines.size(), 2);
   EXPECT_TRUE(matches_pattern(lines[1], "error (missing): 1000 *labels.csv:2: *another folder*"));
+}
+
+class CountingReader : public ListedReader {
+ public:
+  using ListedReader::ListedReader;
+  Image decode(const Case& listed, const std::string& role,
+               const ImageReadOptions& options) const override {
+    ++decoded;
+    return Reader::decode(listed, role, options);
+  }
+
+  mutable std::atomic<int> decoded = 0;
+};
+
+TEST(Study, PastTheCacheAStackIsDecodedOnceForAllItsFramesAndAChangeIsNoticed) {
+  const ScratchFolder scratch;
+  const Path stack = scratch.path() / "stack.tif";
+  const Path single = scratch.path() / "single.tif";
+  write_tiff(stack, normal_noise(Key(1), {20, 8, 8, 1}));
+  write_tiff(single, noise_of(2));
+  const auto reader =
+      std::make_shared<CountingReader>(Cases{{.name = "a", .images = {{kMainImage, {stack}}}},
+                                             {.name = "b", .images = {{kMainImage, {single}}}}});
+  const Study study = read_study(reader, {.data = {.data = "."}, .cache_mb = 0});
+  for (int frame = 0; frame < 20; ++frame) {
+    EXPECT_EQ(study.image(0).frames(), 20);
+  }
+  EXPECT_EQ(reader->decoded, 2 + 1);
+
+  EXPECT_TRUE(study.image(1).pixels[0].equal(noise_of(2)));
+  write_tiff(single, noise_of(3));
+  EXPECT_THROW(study.image(1), InputError);
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ def test_every_name_is_written_once_and_as_it_is(odd):
     predicted = sorted(row["image"] for row in read_rows(odd.home / "p.csv"))
     assert predicted == [f"{odd.data}/{name}" for name in names]
     assert len(json.loads((odd.run / "data.json").read_text())["sources"]) == len(names)
-    assert len(list((odd.home / "heat").iterdir())) == len(names)
+    assert len(list((odd.home / "heat").glob("*.png"))) == len(names)
 
 
 def test_each_folder_is_a_class(odd):

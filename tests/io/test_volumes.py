@@ -16,7 +16,6 @@ from support.volumes import (
     nrrd_fields,
     oblique_affine,
     read_elsewhere,
-    read_here,
     write_nifti,
 )
 
@@ -96,7 +95,9 @@ def test_other_units_become_millimetres_and_time_is_named(tmp_path):
     assert_read_as(tmp_path / "a.nrrd", tmp_path, VOXELS, np.diag([-10.0, 10, 10, 1]))
 
 
-@pytest.mark.parametrize("source", ["LOCAL", "s%02d.raw 0 2 1", "LIST 2D\ns00.raw\ns01.raw\ns02.raw"])
+@pytest.mark.parametrize(
+    "source", ["LOCAL", "s%02d.raw 0 2 1", "LIST 2D\ns00.raw\ns01.raw\ns02.raw"]
+)
 def test_metaimage_as_its_writers_leave_it(tmp_path, source):
     affine = oblique_affine(3)
     spacing = np.linalg.norm(affine[:3, :3], axis=0)
@@ -138,7 +139,9 @@ def test_written_volumes_read_back_equal(tmp_path, suffix):
 def test_a_detached_header_never_replaces_anothers_raw_file(tmp_path):
     source = write_nifti(tmp_path / "in.nii", VOXELS)
     (tmp_path / "a.raw").write_text("a camera's")
-    assert "would replace" in refusal("inspect", source, "--save", tmp_path / "a.mhd", "--overwrite")
+    assert "would replace" in refusal(
+        "inspect", source, "--save", tmp_path / "a.mhd", "--overwrite"
+    )
     assert (tmp_path / "a.raw").read_text() == "a camera's"
     for _ in range(2):
         result("inspect", source, "--save", tmp_path / "b.mhd", "--overwrite")

@@ -8,7 +8,14 @@ import numpy as np
 from support.program import result
 
 FROM_LPS = np.diag([-1.0, -1, 1, 1])
-META_TYPES = {"CHAR": "i1", "UCHAR": "u1", "SHORT": "i2", "USHORT": "u2", "INT": "i4", "FLOAT": "f4"}
+META_TYPES = {
+    "CHAR": "i1",
+    "UCHAR": "u1",
+    "SHORT": "i2",
+    "USHORT": "u2",
+    "INT": "i4",
+    "FLOAT": "f4",
+}
 
 
 def oblique_affine(seed=0):

@@ -67,7 +67,7 @@ def test_heat_maps_of_large_images_take_little_memory(tmp_path):
         explain = ["predict", out, val / "a", "--out", out / "p.csv", "--explain", out / "heat"]
         peaks.append([peak_mb(*train), peak_mb(*explain)])
     assert np.diff(peaks, axis=0).max() < 120
-    (picture,) = (out / "heat").iterdir()
+    (picture,) = (out / "heat").glob("*.png")
     drawn, grey = np.array(Image.open(picture)), np.array(Image.open(val / "a/1.png"))
     # Heat takes up to half of the blue away.
     assert ((drawn[..., 2] <= grey) & (drawn[..., 2] >= grey // 2)).all()

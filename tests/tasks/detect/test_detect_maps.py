@@ -38,7 +38,7 @@ def test_tiles_stay_on_the_map_and_keep_their_holes(tmp_path, kind, no_data):
         with rasterio.open(out / "images" / f"a__{scale}__{left}___{top}.tif") as tile:
             assert tile.crs == "EPSG:32633"
             assert tile.transform.almost_equals(
-                PLACE * Affine.scale(1 / scale) * Affine.translation(left, top)
+                PLACE @ Affine.scale(1 / scale) @ Affine.translation(left, top)
             )
             np.testing.assert_equal(tile.nodata, no_data)
             part = tile.read(1, masked=True)

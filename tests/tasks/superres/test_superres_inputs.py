@@ -8,6 +8,7 @@ import rasterio
 import tifffile
 from PIL import Image
 from skimage.metrics import structural_similarity
+from support.dicom import dicom, save
 from support.images import noise
 from support.program import real_data, result
 from support.volumes import oblique_affine, read_elsewhere, write_nifti
@@ -83,7 +84,9 @@ def test_no_data_count_in_no_score(tmp_path):
     assert scored["range"] == 512
     assert scored["metrics"]["psnr"] == pytest.approx(10 * np.log10(512**2 / (error**2).mean()))
     assert scored["metrics"]["ssim"] == pytest.approx(similarity, abs=1e-5)
-    assert any("no data" in one["message"] and "3840" in one["message"] for one in scored["findings"])
+    assert any(
+        "no data" in one["message"] and "3840" in one["message"] for one in scored["findings"]
+    )
 
 
 def test_no_data_count_in_no_loss(tmp_path):
@@ -121,3 +124,10 @@ def test_an_enlarged_volume_keeps_its_format_and_place(tmp_path):
     assert voxels.shape == (24, 20, 3, 1)
     for old, new in (([-0.5, -0.5, 0], [-0.5, -0.5, 0]), ([11.5, 9.5, 2], [23.5, 19.5, 2])):
         np.testing.assert_allclose(found @ [*new, 1], affine @ [*old, 1], atol=1e-3)
+
+
+def test_an_enlarged_dicom_slice_keeps_its_pixel_size(tmp_path):
+    slice_file = save(dicom(noise(1, 9, 9, 1), PixelSpacing=[0.5, 0.2]), tmp_path / "a.dcm")
+    result("predict", "bicubic", slice_file, "--scale", 2, "--out", tmp_path / "out")
+    with Image.open(tmp_path / "out" / "a.png") as enlarged:
+        assert [25.4 / dots for dots in enlarged.info["dpi"]] == pytest.approx([0.1, 0.25])

@@ -8,6 +8,7 @@
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5_variable.h"
 #include "fovea/io/image/npy.h"
+#include "fovea/train/run/pruning.h"
 #include "fovea/train/run_folder.h"
 #include "fovea/weights/model_file.h"
 #include "fovea/weights/pytorch/weights.h"
