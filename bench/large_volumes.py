@@ -22,7 +22,8 @@ def synthetic_ct(slices: int) -> NDArray[np.int16]:
     down, across = np.ogrid[:SIDE, :SIDE]
     body = np.where(np.hypot(down - SIDE / 2, across - SIDE / 2) < SIDE / 2.5, 0, -1000)
     noise = np.random.default_rng(0).integers(-20, 20, (slices, SIDE, SIDE), np.int16)
-    return np.add(noise, body, dtype=np.int16)
+    noise += body.astype(np.int16)
+    return noise
 
 
 def write_series(folder: Path, voxels: NDArray[np.int16]) -> None:
@@ -64,9 +65,8 @@ def main() -> None:
             for file in ("ct.nii", "ct.nii.gz", "series"):
                 seconds, peak = seconds_and_mebibytes(folder / file)
                 as_float = voxels.size * 4 / 2**20
-                print(
-                    f"{slices} slices, {file}: {seconds:.2f} s, {peak:.0f} MiB; {as_float:.0f} MiB as float32"
-                )
+                print(f"{slices} slices ({as_float:.0f} MiB as float32), {file}:", end=" ")
+                print(f"{seconds:.2f} s, {peak:.0f} MiB")
 
 
 if __name__ == "__main__":

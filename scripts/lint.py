@@ -54,7 +54,8 @@ def unit_of(source: Path) -> str:
 
 def preprocessor_flags(command: str) -> list[tuple[str, ...]]:
     words = shlex.split(command)
-    single = [(word,) for word in words if word.startswith(("-D", "-I", "-std=", "-fopenmp"))]
+    starts = ("-D", "-I", "-idirafter", "-std=", "-fopenmp")
+    single = [(word,) for word in words if word.startswith(starts)]
     paired = [(word, words[at + 1]) for at, word in enumerate(words) if word == "-isystem"]
     return [*single, *paired]
 

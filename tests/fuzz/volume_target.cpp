@@ -22,17 +22,20 @@ std::string seed_nifti_2() {
 std::vector<std::string> volume_seeds(const Path& folder) {
   place_input(folder / "part1.raw", "abcd");
   place_input(folder / "part2.raw", "efgh");
-  std::vector<std::string> seeds{
-      seed_nifti_2(),
+  const std::string text =
       "NRRD0004\ntype: short\ndimension: 2\nsizes: 2 2\nspacings: 1 2\nunits: \"um\" \"m\"\n"
-      "encoding: ascii\nline skip: 1\n\nskipped\n1 2, 3 4",
+      "encoding: ascii\nline skip: 1\n\nskipped\n1 2, 3 4";
+  const std::string numbered =
       "NRRD0005\n# note\nkey:=value\ntype: uchar\ndimension: 3\nspace dimension: 2\nsizes: 2 2 2\n"
       "kinds: vector space space\nspace directions: none (1,0) (0,1)\nencoding: raw\n"
-      "data file: part%d.raw 1 2 1 2\n",
+      "data file: part%d.raw 1 2 1 2\n";
+  const std::string listed =
       "NRRD0004\ntype: int\ndimension: 1\nsizes: 2\nendian: big\nencoding: raw\nbyte skip: -1\n"
-      "data file: LIST\npart1.raw\npart2.raw\n",
+      "data file: LIST\npart1.raw\npart2.raw\n";
+  const std::string detached =
       "NDims = 2\nDimSize = 2 1\nElementSize = 2 2\nElementNumberOfChannels = 2\nHeaderSize = -1\n"
-      "ElementByteOrderMSB = True\nElementType = MET_UCHAR\nElementDataFile = part1.raw\n"};
+      "ElementByteOrderMSB = True\nElementType = MET_UCHAR\nElementDataFile = part1.raw\n";
+  std::vector<std::string> seeds{seed_nifti_2(), text, numbered, listed, detached};
   const ImageDescription described{.place = {Geometry{.is_anatomical = true}}};
   for (const char* name : {"seed.nii", "seed.nii.gz", "seed.nrrd", "seed.mha"}) {
     write_volume(folder / name, at::arange(12, at::kFloat).view({2, 1, 3, 2}), described);

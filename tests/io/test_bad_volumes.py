@@ -24,6 +24,8 @@ def bad_niftis(folder):
         (sound[:-1], "truncated: the header declares 16000 bytes of voxels, and there are 15999"),
         (packed[: len(packed) // 2], "truncated"),
         (packed[:-3], "before their checksum"),
+        (sound[:200], "truncated: the file ends inside its NIfTI header"),
+        (patched(sound, 344, "4s", b""), "Analyze 7.5, which is unsupported"),
         (packed[:40], "no whole NIfTI header"),
         (patched(packed, len(packed) - 8, "I", 1), "do not unpack (incorrect data check)"),
         (patched(sound, 42, "3h", 30000, 30000, 30000), "the limit is 2147483648 pixels"),

@@ -175,3 +175,17 @@ def test_duplicates_are_found_across_formats_axes_and_flips(tmp_path):
     checked = result("check", "classify", tmp_path)
     assert (checked["samples"], checked["groups"]) == (10, 8)
     assert not [finding for finding in checked["findings"] if finding["kind"] == "left_out"]
+
+
+def test_a_real_mask_on_a_finer_grid_comes_onto_its_scan(tmp_path):
+    scan, mask = (
+        real_data(f"volumes/metaimage/3DCT_lung_baseline_{n}.mha") for n in ("small", "mask")
+    )
+    (labels, fine), (voxels, coarse) = read_elsewhere(mask), read_elsewhere(scan)
+    places = nibabel.affines.apply_affine(
+        np.linalg.inv(fine) @ coarse, np.moveaxis(np.indices(voxels.shape[:3]), 0, -1)
+    )
+    nearest = np.floor(places + 0.501).astype(int)
+    found, facts = read_here(mask, tmp_path, "--scan", scan)
+    assert np.array_equal(found, labels[tuple(np.moveaxis(nearest, -1, 0))]) and found.any()
+    np.testing.assert_allclose(facts["affine"], coarse, atol=1e-4)

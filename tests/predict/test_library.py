@@ -143,7 +143,7 @@ def test_series_from_dicom_files_and_from_ordered_slices(tmp_path):
     assert "it has no position" in mixed["refused"]
 
 
-def test_dicom_display_rules_reach_the_library(study, tmp_path):
+def test_display_rules_and_no_data_reach_the_library(study, tmp_path):
     values = np.arange(400, dtype=np.uint16).reshape(1, 20, 20, 1)
     rules = [
         {"WindowCenter": 200, "WindowWidth": 90, "VOILUTFunction": "SIGMOID"},
@@ -152,12 +152,15 @@ def test_dicom_display_rules_reach_the_library(study, tmp_path):
     files = [dicom(values, **fields) for fields in rules]
     files[1].add_new("PixelPaddingValue", "US", 399)
     paths = [save(data, tmp_path / f"{index}.dcm") for index, data in enumerate(files)]
+    gaps = np.where(values[0, ..., 0] % 7 == 0, np.nan, values[0, ..., 0] / 400).astype("f4")
+    paths.append(tmp_path / "map.tif")
+    tifffile.imwrite(paths[-1], gaps, extratags=[(42113, "s", 0, "nan", True)])
     table = write_table(
         tmp_path / "t.csv", ["image", "age", "site"], [[p, 3, "Arm"] for p in paths]
     )
     model = study / "run/last.safetensors"
     run("predict", model, table, "--out", tmp_path / "p.csv")
-    (answer,) = ask(model, [{"images": paths, "columns": 2 * [{"age": "3", "site": "Arm"}]}])
+    (answer,) = ask(model, [{"images": paths, "columns": 3 * [{"age": "3", "site": "Arm"}]}])
     np.testing.assert_allclose(
         probabilities(answer), read_probabilities(tmp_path / "p.csv"), atol=1e-6
     )

@@ -2,6 +2,7 @@
 
 #include "fovea/io/dicom/dicom_image_file.h"
 #include "fovea/io/dicom/dicom_role.h"
+#include "fovea/io/image/no_data.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/session.h"
 
@@ -42,7 +43,12 @@ std::vector<Pixels> read_frames(const std::filesystem::path& path) {
   return with_public_errors([&] {
     std::vector<Pixels> frames = enhanced_slices(path);
     if (frames.empty()) {
-      add_frames(read_image(path), path.string(), frames);
+      Image image = read_image(path);
+      // Pixels can say what is padding only in a DICOM header.
+      if (!image.dicom) {
+        set_aside_no_data(image);
+      }
+      add_frames(image, path.string(), frames);
     }
     return frames;
   });

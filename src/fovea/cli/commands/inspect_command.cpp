@@ -100,7 +100,8 @@ Json describe_other_file(const Path& path) {
     return describe_weights(path);
   }
   throw InputError(
-      "{}: found an unknown kind of file; expected HDF5, safetensors, PyTorch, or an image: {}",
+      "{}: found an unknown kind of file, which is unsupported; expected HDF5, safetensors, "
+      "PyTorch, or an image: {}",
       path.string(), kImageFormatNames);
 }
 

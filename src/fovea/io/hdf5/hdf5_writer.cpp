@@ -94,12 +94,20 @@ Hdf5Writer::Hdf5Writer(const Path& path) : path_(path), file_(path) {
   });
 }
 
+namespace {
+
+/// An unfinished file is never closed, as the library crashes if the disk is full by then.
+void abandon(std::shared_ptr<void> file) {
+  static auto* abandoned = new std::vector<std::shared_ptr<void>>;
+  abandoned->push_back(std::move(file));
+}
+
+}  // namespace
+
 Hdf5Writer::~Hdf5Writer() {
   const auto lock = lock_hdf5();
-  // An unfinished file is never closed, as the library crashes if the disk is full by then.
-  static auto* abandoned = new std::vector<std::unique_ptr<Open>>;
   if (open_ != nullptr) {
-    abandoned->push_back(std::move(open_));
+    abandon(std::move(open_));
     std::error_code ignored;
     std::filesystem::resize_file(file_.partial_path(), 0, ignored);
   }

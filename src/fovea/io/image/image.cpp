@@ -80,11 +80,16 @@ std::string unknown_content(std::string_view start) {
   if (start.starts_with("\x1f\x8b")) {
     return "found gzip data that hold no whole NIfTI header";
   }
+  // The size of their header, in either byte order.
+  if (start.starts_with("\x5c\x01\0\0"sv) || start.starts_with("\0\0\x01\x5c"sv)) {
+    return start.size() < kNifti1Bytes ? "truncated: the file ends inside its NIfTI header"
+                                       : "found Analyze 7.5, which is unsupported";
+  }
   if (start.starts_with("RIFF") && start.find("WEBP") == 8) {
-    return "found a WebP image";
+    return "found a WebP image, which is unsupported";
   }
   if (start.find("ftyp") == 4) {
-    return "found a HEIF or AVIF image, or a video";
+    return "found a HEIF or AVIF image, or a video, which is unsupported";
   }
   return start.starts_with('<') ? "found an HTML or XML page" : "not an image";
 }

@@ -13,11 +13,10 @@ namespace {
 
 using TiffDirectories = std::vector<TiffDirectory>;
 
-const TiffDirectory& require_decodable(const TiffDirectory& directory) {
+void require_decodable(const TiffDirectory& directory) {
   if (!directory.fault.empty()) {
     throw InputError(directory.fault);
   }
-  return directory;
 }
 
 /// The first page, unless that is a thumbnail. Not all writers mark one as such.
@@ -101,7 +100,8 @@ void lay_out_tiff_pages(const TiffFile& file, const TiffDirectories& directories
     stack.axes.insert(stack.axes.begin(), {'Q', described_alike});  // Appended one by one.
   }
   for (std::int64_t index = 0; index < plane_count(stack.axes); ++index) {
-    layout.planes.push_back({0, require_decodable(*pages[index]).offset, index});
+    require_decodable(*pages[index]);
+    layout.planes.push_back({0, pages[index]->offset, index});
   }
 }
 
@@ -148,7 +148,8 @@ void add_ome_run(const OmeRun& run, const TiffDirectories& pages, std::size_t fi
       std::min({run.pages == 0 ? std::ssize(pages) : run.pages, std::ssize(placed) - first,
                 std::ssize(pages) - run.first_page});
   for (std::int64_t step = 0; step < count; ++step) {
-    const TiffDirectory& page = require_decodable(pages[run.first_page + step]);
+    const TiffDirectory& page = pages[run.first_page + step];
+    require_decodable(page);
     if (page.kind != kind_of(layout.page)) {
       throw InputError("page {} differs in size or type from the other planes of its OME image",
                        run.first_page + step + 1);
@@ -237,7 +238,8 @@ TiffLayout read_tiff_layout(const Path& path, const TiffFile& file, bool as_labe
       is_ome || is_imagej_description(description) || names_stack_axes(description);
   TiffLayout layout{.reading = {as_labels, is_described}, .files = {path}};
   const TiffDirectories directories = list_tiff_directories(file, layout.reading);
-  const TiffDirectory& main = require_decodable(main_tiff_page(directories, is_described));
+  const TiffDirectory& main = main_tiff_page(directories, is_described);
+  require_decodable(main);
   file.turn_to(main.offset);
   layout.directory = main.offset;
   layout.page = describe_tiff_page(file, layout.reading);

@@ -51,7 +51,7 @@ struct NiftiFields {
 
 NiftiFields nifti_1_fields(std::string_view bytes) {
   nifti_1_header own{};
-  std::memcpy(&own, bytes.data(), sizeof own);
+  bytes.copy(reinterpret_cast<char*>(&own), sizeof own);
   const bool big_endian = own.sizeof_hdr != kNifti1Bytes;
   if (big_endian) {
     swap_nifti_header(&own, 1);

@@ -35,7 +35,7 @@ class FrameRows {
   std::vector<std::int64_t> frames_;
   std::function<Image(std::int64_t)> read_;
   std::vector<Row> rows_;
-  RecentItems<std::int64_t, Image> recent_{8};
+  RecentItems<std::int64_t, Image> recent_{3};
 };
 
 }  // namespace fovea::classify
