@@ -16,6 +16,7 @@ from support.volumes import (
     nrrd_fields,
     oblique_affine,
     read_elsewhere,
+    read_here,
     write_nifti,
 )
 
