@@ -198,17 +198,27 @@ std::string seed_bmp(int bits, int coding, const std::string& table, const std::
          little_endian(coding, 4) + std::string(20, '\0') + table + data;
 }
 
+// Two frames of one pixel on a screen of 2 x 2, the second transparent and then undone.
+std::string seed_gif() {
+  const std::string frame = ",\0\0\0\0\1\0\1\0\0\2\2\x44\1\0"s;
+  return "GIF89a\2\0\2\0\x80\0\0abcdef"s + frame + "!\xF9\4\x0D\0\0\0\0"s + frame + ";";
+}
+
 std::vector<std::string> bmp_seeds(const Path& /*folder*/) {
   const std::string masks = little_endian(0x3FF00000, 4) + little_endian(0xFFC00, 4) +
                             little_endian(0x3FF, 4) + little_endian(0xC0000000, 4);
-  return {seed_bmp(24, 0, "", std::string(24, 'a')), seed_bmp(32, 6, masks, std::string(32, 'a')),
+  return {seed_bmp(24, 0, "", std::string(24, 'a')),
+          seed_bmp(32, 6, masks, std::string(32, 'a')),
           seed_bmp(1, 0, "aaa.bbb.", "abcdefgh"),
           seed_bmp(8, 1, "abc.def.", "\0\3\1\0\1\0\1\1\0\0\0\2\1\0\2\1\0\1"s),
-          seed_bmp(4, 2, "abc.def.", "\4\1\0\0\0\4\x10\x01\0\1"s)};
+          seed_bmp(4, 2, "abc.def.", "\4\1\0\0\0\4\x10\x01\0\1"s),
+          seed_gif()};
 }
 
 void fuzz_bmp(std::string_view input, const Path& folder) {
-  fuzz_image(input, folder, starts_like_bmp(input) && !starts_like_dicom(input));
+  fuzz_image(input, folder,
+             (starts_like_bmp(input) || input.starts_with("GIF8")) && !starts_like_dicom(input));
+  read_mask(folder / "input");
 }
 
 }  // namespace

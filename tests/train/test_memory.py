@@ -69,7 +69,8 @@ def test_a_batch_is_refused_for_the_size_of_its_samples(tmp_path):
 
 
 def test_a_batch_size_beyond_the_data_is_no_reason_to_refuse(classes):
-    run("check", "classify", classes, "--batch-size", 10**7, *QUICK, **within(3000))
+    checked = result("check", "classify", classes, "--batch-size", 10**7, *QUICK, **within(3000))
+    assert checked["samples"] == len(list(classes.glob("*/*")))
 
 
 def test_a_trial_pass_changes_no_result(classes, tmp_path):
