@@ -218,7 +218,10 @@ std::vector<std::string> bmp_seeds(const Path& /*folder*/) {
 void fuzz_bmp(std::string_view input, const Path& folder) {
   fuzz_image(input, folder,
              (starts_like_bmp(input) || input.starts_with("GIF8")) && !starts_like_dicom(input));
-  read_mask(folder / "input");
+  // Deeper colours are no labels.
+  if (read_image(folder / "input").full_scale == 255) {
+    read_mask(folder / "input");
+  }
 }
 
 }  // namespace
