@@ -11,7 +11,7 @@
 #include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/conv/lookahead.h"
 #include "fovea/kernels/conv/meter.h"
-#include "fovea/kernels/conv/winograd/steps.h"
+#include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/instruction_set.h"
 
 namespace fovea::kernels {

@@ -28,6 +28,11 @@ void visit_torch_batch_norm(Module& module, const Visit& visit) {
   offer(module.template as<torch::nn::BatchNorm3d>());
 }
 
+/// What the kernels can apply after a residual sum, and in a convolution's epilogue.
+bool is_relu_or_none(Activation activation) {
+  return activation == Activation::relu || activation == Activation::none;
+}
+
 }  // namespace
 
 BatchNormImpl::BatchNormImpl(std::int64_t channels, double eps, double momentum)
@@ -43,7 +48,7 @@ at::Tensor BatchNormImpl::forward(const at::Tensor& input, Activation activation
                                   const at::Tensor& residual) {
   if constexpr (kernels::kBuilt) {
     const bool fits =
-        !residual.defined() || (activation != Activation::silu && fast_kernels_take(residual));
+        !residual.defined() || (is_relu_or_none(activation) && fast_kernels_take(residual));
     if (fits && fast_norm_takes(input, weight)) {
       const at::Tensor x = as_channels_last(input);
       return fast_norm(fast_statistics(x, activation), x, weight, bias, residual);
@@ -157,7 +162,7 @@ FastNorm BatchNormImpl::fast_statistics(const at::Tensor& x, Activation activati
 at::Tensor conv_norm(const Conv2d& conv, BatchNorm& norm, const at::Tensor& input,
                      Activation activation, const at::Tensor& residual) {
   const bool predicts = !norm->is_training() && !at::GradMode::is_enabled();
-  if (!predicts || activation == Activation::silu || !fast_kernels_take(input)) {
+  if (!predicts || !is_relu_or_none(activation) || !fast_kernels_take(input)) {
     return norm->forward(conv->forward(input), activation, residual);
   }
   const auto [weight, bias] = norm->folded_into(*conv);

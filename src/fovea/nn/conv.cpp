@@ -29,6 +29,11 @@ at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tenso
   return epilogue.relu ? y.relu_() : y;
 }
 
+at::Tensor conv2d_joined(const at::Tensor& x, const at::Tensor& more, const at::Tensor& weight,
+                         const at::Tensor& bias, const ConvGeometry& geometry) {
+  return conv2d(at::cat({x, more}, 1), weight, bias, geometry);
+}
+
 Conv2dImpl::Conv2dImpl(const Conv2dOptions& layer_options) : options(layer_options) {
   const int64_t in = options.in / options.groups;
   const double bound = 1 / std::sqrt(static_cast<double>(in * options.kernel * options.kernel));

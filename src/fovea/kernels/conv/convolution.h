@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "fovea/kernels/arithmetic.h"
 #include "fovea/kernels/conv/problem.h"
 
 namespace fovea::kernels {
@@ -11,7 +12,7 @@ namespace fovea::kernels {
 struct ConvSteps;
 
 /// The vector code for instruction_set().
-const ConvSteps& conv_steps();
+const ConvSteps& conv_steps(Arithmetic arithmetic = Arithmetic::float32);
 
 /// How the forward pass wants its weights, for callers that use the same weights many times.
 struct PreparedWeights {

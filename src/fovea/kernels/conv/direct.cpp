@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fovea/kernels/conv/lookahead.h"
+#include "fovea/kernels/conv/panel_layout.h"
 #include "fovea/kernels/conv/task_queue.h"
 #include "fovea/kernels/conv/workspace.h"
 #include "fovea/kernels/threads.h"
@@ -16,25 +17,6 @@ constexpr int64_t kPatchDepth = 160;
 /// The depth of one product for the weights' gradient.
 constexpr int64_t kGradientPixels = 96;
 
-/// The sizes of a Panels. Panels lie an odd number of rows apart, to fall into different cache
-/// sets.
-struct PanelLayout {
-  PanelLayout(const ConvSteps& steps, int64_t rows, int64_t columns)
-      : panel_stride((rows | 1) * steps.panel),
-        floats(parts_of(columns, steps.panel) * panel_stride) {}
-
-  Panels at(float* data) const { return {data, panel_stride}; }
-
-  int64_t panel_stride;
-  int64_t floats;
-};
-
-/// The length of nearly equal pieces of `total`, in whole panels and not above `most`.
-int64_t even_piece(const ConvSteps& steps, int64_t total, int64_t most) {
-  const int64_t pieces = std::max<int64_t>(parts_of(total, most), 1);
-  return std::max<int64_t>(parts_of(parts_of(total, pieces), steps.panel), 1) * steps.panel;
-}
-
 Window input_window(const ConvShape& shape) {
   return {.height = shape.height,
           .width = shape.width,
@@ -46,8 +28,6 @@ Window input_window(const ConvShape& shape) {
           .rows = shape.kernel,
           .columns = shape.kernel};
 }
-
-Window each_pixel(int64_t height, int64_t width) { return {height, width, height, width}; }
 
 /// target[positions, channels] = patches of `image` times `weights`.
 struct PatchProduct {

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "fovea/base/timer.h"
-#include "fovea/kernels/conv/winograd/steps.h"
+#include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/threads.h"
 
 namespace fovea::kernels {

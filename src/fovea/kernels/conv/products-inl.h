@@ -141,6 +141,8 @@ inline void multiply_transposed(const Product& product) {
   }
 }
 
+inline Panels unrounded(const Panels& from, int64_t, int64_t, const Panels&) { return from; }
+
 inline int64_t multiply_in_registers(int64_t rounds, float* values) {
   constexpr int kChains = 2 * kBlockRows;
   const Vector factor = load(values);

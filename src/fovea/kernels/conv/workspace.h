@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "fovea/kernels/conv/winograd/steps.h"
+#include "fovea/kernels/conv/steps.h"
 
 namespace fovea::kernels {
 

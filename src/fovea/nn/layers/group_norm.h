@@ -9,7 +9,8 @@
 
 namespace fovea::nn {
 
-/// PyTorch's GroupNorm, for [N, C] and [N, C, H, W].
+/// PyTorch's GroupNorm, for [N, C], images and volumes. With a group for each channel, it is an
+/// affine instance norm.
 class GroupNormImpl : public torch::nn::Module {
  public:
   GroupNormImpl(std::int64_t groups, std::int64_t channels, double eps = 1e-5);

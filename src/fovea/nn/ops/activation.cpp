@@ -11,6 +11,9 @@ at::Tensor activate(const at::Tensor& input, Activation activation) {
   if (activation == Activation::silu) {
     return at::silu(input);
   }
+  if (activation == Activation::leaky_relu) {
+    return at::leaky_relu(input, kernels::kLeakySlope);
+  }
   return input;
 }
 

@@ -9,10 +9,10 @@
 
 namespace fovea::nn {
 
-/// Images only: [N, C] and [N, C, L] are small, and ATen serves them well. Shapes that do not fit
-/// go to ATen too, for its error.
+/// Images and volumes only: [N, C] and [N, C, L] are small, and ATen serves them well. Shapes that
+/// do not fit go to ATen too, for its error.
 inline bool fast_norm_takes(const at::Tensor& x, const at::Tensor& weight) {
-  return fast_kernels_take(x) && fast_kernels_take(weight) && x.dim() == 4 &&
+  return fast_kernels_take(x) && fast_kernels_take(weight) && (x.dim() == 4 || x.dim() == 5) &&
          x.size(1) == weight.size(0);
 }
 

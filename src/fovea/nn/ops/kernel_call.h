@@ -9,13 +9,20 @@
 
 namespace fovea::nn {
 
+/// For images and volumes. Anything else is row-major.
+inline at::MemoryFormat channels_last_format(std::size_t dimensions) {
+  return dimensions == 4   ? at::MemoryFormat::ChannelsLast
+         : dimensions == 5 ? at::MemoryFormat::ChannelsLast3d
+                           : at::MemoryFormat::Contiguous;
+}
+
 /// No copy if `x` is so already.
 inline at::Tensor as_channels_last(const at::Tensor& x) {
-  return x.contiguous(at::MemoryFormat::ChannelsLast);
+  return x.contiguous(channels_last_format(x.dim()));
 }
 
 inline at::Tensor empty_map(at::IntArrayRef sizes, at::ScalarType type = at::kFloat) {
-  return at::empty(sizes, type, at::MemoryFormat::ChannelsLast);
+  return at::empty(sizes, type, channels_last_format(sizes.size()));
 }
 
 /// Null for an undefined tensor.

@@ -1,6 +1,7 @@
 #include "fovea/nn/ops/kernel_choice.h"
 
 #include <atomic>
+#include <utility>
 
 #include "fovea/kernels/instruction_set.h"
 
@@ -8,6 +9,7 @@ namespace fovea::nn {
 namespace {
 
 std::atomic<bool> fast_kernels_wanted = true;
+thread_local kernels::Arithmetic arithmetic_wanted = kernels::Arithmetic::float32;
 
 bool cpu_autocast_is_on() {
   return !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutocastCPU);
@@ -23,6 +25,13 @@ bool fast_kernels_take(const at::Tensor& x) {
   return fast_kernels() && x.is_cpu() && x.scalar_type() == at::kFloat && x.numel() > 0 &&
          !cpu_autocast_is_on();
 }
+
+ArithmeticGuard::ArithmeticGuard(kernels::Arithmetic arithmetic)
+    : before_(std::exchange(arithmetic_wanted, arithmetic)) {}
+
+ArithmeticGuard::~ArithmeticGuard() { arithmetic_wanted = before_; }
+
+kernels::Arithmetic current_arithmetic() { return arithmetic_wanted; }
 
 std::string instruction_set() {
   if constexpr (kernels::kBuilt) {

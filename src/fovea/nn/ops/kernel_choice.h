@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "fovea/kernels/arithmetic.h"
+
 namespace fovea::nn {
 
 /// With false (`--kernels reference`), every layer runs through ATen. The default is true.
@@ -15,6 +17,22 @@ bool fast_kernels();
 /// Whether our own kernels may take `x`: they are on, it is a non-empty float32 tensor on the CPU,
 /// and autocast is off.
 bool fast_kernels_take(const at::Tensor& x);
+
+/// While one lives, the fast kernels' products on this thread use `arithmetic`. A backward pass
+/// keeps that of its forward pass.
+class ArithmeticGuard {
+ public:
+  explicit ArithmeticGuard(kernels::Arithmetic arithmetic);
+  ArithmeticGuard(const ArithmeticGuard&) = delete;
+  ArithmeticGuard& operator=(const ArithmeticGuard&) = delete;
+  ~ArithmeticGuard();
+
+ private:
+  kernels::Arithmetic before_;
+};
+
+/// Float32 outside any guard.
+kernels::Arithmetic current_arithmetic();
 
 /// What the fast kernels run on, such as "AVX2" or "AVX-512", or "none" if they are off.
 std::string instruction_set();

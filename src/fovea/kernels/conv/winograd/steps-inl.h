@@ -16,6 +16,7 @@ inline void fill_basic_steps(ConvSteps& steps) {
   steps.panel = kPanel;
   steps.multiply = multiply;
   steps.multiply_transposed = multiply_transposed;
+  steps.round_rows = steps.round_columns = unrounded;
   steps.multiply_in_registers = multiply_in_registers;
   steps.pack_patches = pack_patches;
   steps.unpack_pixels = unpack_pixels;

@@ -1,4 +1,4 @@
-#include "fovea/kernels/conv/winograd/steps.h"
+#include "fovea/kernels/conv/steps.h"
 
 #include <span>
 
@@ -43,7 +43,7 @@ HWY_AFTER_NAMESPACE();
 namespace fovea::kernels {
 
 HWY_EXPORT(target_conv_steps);
-const ConvSteps& conv_steps() { return *FOVEA_DISPATCH(target_conv_steps)(); }
+const ConvSteps& conv_steps(Arithmetic) { return *FOVEA_DISPATCH(target_conv_steps)(); }
 
 }  // namespace fovea::kernels
 #endif

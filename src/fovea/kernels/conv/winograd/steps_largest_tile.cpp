@@ -1,7 +1,7 @@
 #include <span>
 
 #include "fovea/kernels/conv/lookahead.h"
-#include "fovea/kernels/conv/winograd/steps.h"
+#include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "fovea/kernels/conv/problem.h"
-#include "fovea/kernels/conv/winograd/steps.h"
+#include "fovea/kernels/conv/steps.h"
 
 namespace fovea::kernels {
 

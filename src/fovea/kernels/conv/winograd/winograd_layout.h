@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "fovea/kernels/conv/winograd/steps.h"
+#include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/conv/winograd/winograd.h"
 
 namespace fovea::kernels {

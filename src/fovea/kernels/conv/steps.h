@@ -6,45 +6,55 @@
 #include <array>
 #include <cstdint>
 
+#include "fovea/kernels/arithmetic.h"
 #include "fovea/kernels/conv/problem.h"
+#include "fovea/kernels/range.h"
 
 namespace fovea::kernels {
 
 constexpr int64_t kLineFloats = 16;         ///< In a cache line.
 constexpr int64_t kMostPatchColumns = 256;  ///< In one call of pack_patches.
 
-constexpr int64_t parts_of(int64_t total, int64_t size) { return (total + size - 1) / size; }
-
-struct Range {
-  int64_t begin = 0;
-  int64_t end = 0;
-
-  int64_t size() const { return end - begin; }
-  bool holds(int64_t index) const { return index >= begin && index < end; }
-  /// Its size is 0 or less where the two do not meet.
-  Range within(Range other) const {
-    return {std::max(begin, other.begin), std::min(end, other.end)};
-  }
-  /// Consecutive pieces of `length`, of which the last may be shorter.
-  Range piece(int64_t index, int64_t length) const {
-    return {begin + index * length, std::min(end, begin + (index + 1) * length)};
-  }
-  /// One of `count` pieces of nearly equal length.
-  Range share(int64_t index, int64_t count) const {
-    return {begin + size() * index / count, begin + size() * (index + 1) / count};
-  }
-};
+/// In 16-bit products, each run of this many values along the summed axis has a scale of its own.
+constexpr int64_t kRoundedDepth = 64;
 
 /// A matrix whose columns are cut into panels, each two vectors wide. With that width P, element
 /// (row, column) is data[column / P * panel_stride + row * P + column % P].
 struct Panels {
+  /// The rounded forms are those of rounded_products-inl.h, and only products can read them.
+  enum class Form : uint8_t { floats, rounded_rows, rounded_columns };
+
   float* data = nullptr;
   int64_t panel_stride = 0;
+  Form form = Form::floats;
+  float* row_scales = nullptr;
 
-  /// The part from a row on, and from a column that starts a panel of this `width`.
+  /// The part from a row on, and from a column that starts a panel of this `width`. A rounded
+  /// matrix can be cut along the summed axis only at multiples of kRoundedDepth.
   Panels from(int64_t width, int64_t row, int64_t column) const {
-    return {data + column / width * panel_stride + row * width, panel_stride};
+    if (form == Form::rounded_rows) {
+      const int64_t run = column / kRoundedDepth * panel_stride;
+      return {data + run + row * (kRoundedDepth / 2), panel_stride, form, row_scales + run + row};
+    }
+    const int64_t stored_row = form == Form::floats ? row : row / 2 + row / kRoundedDepth;
+    return {data + column / width * panel_stride + stored_row * width, panel_stride, form};
   }
+};
+
+/// Room for a matrix in the form `rounded_rows`.
+struct RoundedRowsLayout {
+  RoundedRowsLayout(int64_t most_rows, int64_t depth)
+      : values(most_rows * (kRoundedDepth / 2)),
+        run_stride(values + parts_of(most_rows, kLineFloats) * kLineFloats),
+        floats(parts_of(depth, kRoundedDepth) * run_stride) {}
+
+  Panels at(float* data) const {
+    return {data, run_stride, Panels::Form::rounded_rows, data + values};
+  }
+
+  int64_t values;
+  int64_t run_stride;
+  int64_t floats;
 };
 
 /// One matrix for each point of a Winograd tile.
@@ -59,7 +69,8 @@ struct Planes {
 
 class Lookahead;
 
-/// c[rows, columns] = a b, or c += a b. Whole panels of b are read and of c written.
+/// c[rows, columns] = a b, or c += a b. Whole panels of b are read and of c written. A 16-bit
+/// product rounds an operand that is not rounded yet, so round first what several of them read.
 struct Product {
   Panels a;  ///< [rows, depth], or [depth, rows] for multiply_transposed.
   Panels b;  ///< [depth, columns]
@@ -168,8 +179,15 @@ struct WinogradSteps {
 
 struct ConvSteps {
   int64_t panel = 0;  ///< Floats across a panel.
+  Arithmetic arithmetic = Arithmetic::float32;
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
+  /// [rows, depth] as the `a` of multiply. That is `from` itself in float32, and else `room`, which
+  /// comes from a RoundedRowsLayout.
+  Panels (*round_rows)(const Panels& from, int64_t rows, int64_t depth, const Panels& room);
+  /// [depth, columns] as any other operand, likewise. `room` may be `from`, and its panels have
+  /// space for `depth` rows and at least two.
+  Panels (*round_columns)(const Panels& from, int64_t depth, int64_t columns, const Panels& room);
   /// Works on one vector of `values` as fast as the processor can, and gives the operations done.
   int64_t (*multiply_in_registers)(int64_t rounds, float* values);
   /// The given columns of the matrix [positions, window rows * window columns * channels].

@@ -1,0 +1,67 @@
+// Activations and their gradients on one vector. For kernel files only.
+#if defined(FOVEA_KERNELS_ACTIVATION_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEA_KERNELS_ACTIVATION_INL_H
+#undef FOVEA_KERNELS_ACTIVATION_INL_H
+#else
+#define FOVEA_KERNELS_ACTIVATION_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <numbers>
+
+#include "fovea/kernels/activation.h"
+#include "fovea/kernels/channels-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace fovea::kernels::HWY_NAMESPACE {
+
+/// 1 / (1 + exp(-z)). Highway's Exp() takes twice as long, for a range that this has no use for.
+HWY_INLINE Channels logistic(Channels z) {
+  const ChannelTag d;
+  const hn::RebindToSigned<ChannelTag> ints;
+  // exp(-z) = 2^whole * 2^rest. The clamp keeps the result a normal number.
+  const Channels power = hn::Clamp(hn::Mul(z, hn::Set(d, -std::numbers::log2e_v<float>)),
+                                   hn::Set(d, -120), hn::Set(d, 120));
+  const auto whole = hn::NearestInt(power);
+  const Channels rest = hn::Sub(power, hn::ConvertTo(d, whole));
+  // The Taylor series, ln(2)^k / k!, is within 2e-7 for a rest of at most one half.
+  Channels series = hn::Set(d, 1.540353039e-4F);
+  for (const float term : {1.333355815e-3F, 9.618129108e-3F, 5.550410866e-2F, 2.402265070e-1F,
+                           6.931471806e-1F, 1.0F}) {
+    series = hn::MulAdd(series, rest, hn::Set(d, term));
+  }
+  const Channels scale = hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(whole, hn::Set(ints, 127))));
+  return hn::Div(hn::Set(d, 1), hn::MulAdd(series, scale, hn::Set(d, 1)));
+}
+
+/// A NaN passes through, so that the trainer sees it.
+HWY_INLINE Channels activated(Activation activation, Channels z) {
+  if (activation == Activation::relu) {
+    return hn::IfThenZeroElse(hn::Lt(z, hn::Zero(ChannelTag())), z);
+  }
+  if (activation == Activation::leaky_relu) {
+    return hn::IfNegativeThenElse(z, hn::Mul(z, hn::Set(ChannelTag(), kLeakySlope)), z);
+  }
+  return activation == Activation::silu ? hn::Mul(z, logistic(z)) : z;
+}
+
+HWY_INLINE Channels before_activation(Activation activation, Channels z, Channels dy) {
+  if (activation == Activation::relu) {
+    return hn::IfThenZeroElse(hn::Le(z, hn::Zero(ChannelTag())), dy);
+  }
+  if (activation == Activation::leaky_relu) {
+    return hn::IfThenElse(hn::Le(z, hn::Zero(ChannelTag())),
+                          hn::Mul(dy, hn::Set(ChannelTag(), kLeakySlope)), dy);
+  }
+  if (activation == Activation::none) {
+    return dy;
+  }
+  const Channels s = logistic(z);
+  return hn::Mul(dy, hn::MulAdd(hn::NegMulAdd(z, s, z), s, s));
+}
+
+}  // namespace fovea::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

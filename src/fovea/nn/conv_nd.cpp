@@ -1,0 +1,52 @@
+#include "fovea/nn/conv_nd.h"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+#include <utility>
+
+#include "fovea/nn/ops/kernel_call.h"
+
+namespace fovea::nn {
+namespace {
+
+/// Weight and bias, drawn as PyTorch draws them: by the size of the weight's first slice.
+std::pair<at::Tensor, at::Tensor> register_conv_parameters(torch::nn::Module& layer,
+                                                           const ConvNdOptions& options,
+                                                           PerAxis sizes) {
+  sizes.insert(sizes.end(), options.kernel.begin(), options.kernel.end());
+  const at::Tensor weight = at::empty(sizes);
+  const double bound = 1 / std::sqrt(static_cast<double>(weight[0].numel()));
+  return {layer.register_parameter("weight", as_channels_last(weight.uniform_(-bound, bound))),
+          options.bias
+              ? layer.register_parameter("bias", at::empty({options.out}).uniform_(-bound, bound))
+              : at::Tensor()};
+}
+
+}  // namespace
+
+ConvNdImpl::ConvNdImpl(ConvNdOptions layer_options) : options(std::move(layer_options)) {
+  std::tie(weight, bias) = register_conv_parameters(*this, options, {options.out, options.in});
+}
+
+at::Tensor ConvNdImpl::forward(const at::Tensor& x, const at::Tensor& more) const {
+  PerAxis padding = options.kernel;
+  for (int64_t& side : padding) {
+    side /= 2;
+  }
+  const at::Tensor joined = as_channels_last(more.defined() ? at::cat({x, more}, 1) : x);
+  return as_channels_last(
+      at::convolution(joined, weight, bias, options.stride, padding, 1, false, 0, 1));
+}
+
+ConvTransposeImpl::ConvTransposeImpl(ConvNdOptions layer_options)
+    : options(std::move(layer_options)) {
+  std::tie(weight, bias) = register_conv_parameters(*this, options, {options.in, options.out});
+}
+
+at::Tensor ConvTransposeImpl::forward(const at::Tensor& x) const {
+  return as_channels_last(
+      at::convolution(as_channels_last(x), weight, bias, options.stride, 0, 1, true, 0, 1));
+}
+
+}  // namespace fovea::nn
