@@ -7,6 +7,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/backbones/parts.h"
+#include "fovea/nn/ops/pooling.h"
 
 namespace fovea::nn {
 namespace {
@@ -61,6 +62,10 @@ at::Tensor adapt_first_conv(at::Tensor weight, const BackboneOptions& options) {
 
 }  // namespace
 
+at::Tensor Backbone::pooled(const at::Tensor& map) {
+  return after_pooling(global_average_pool(map));
+}
+
 std::vector<std::string> backbone_names() {
   std::vector<std::string> names;
   for (const BackboneFacts& row : backbone_rows()) {
@@ -86,6 +91,24 @@ void adopt_layers(torch::nn::Module& parent, const torch::nn::Module& donor) {
   for (const auto& child : donor.named_children()) {
     parent.register_module(child.key(), child.value());
   }
+}
+
+void register_head(torch::nn::Module& parent, const std::string& name,
+                   const std::shared_ptr<torch::nn::Module>& layer) {
+  const std::size_t dot = name.find('.');
+  if (dot == std::string::npos) {
+    parent.register_module(name, layer);
+    return;
+  }
+  const std::string outer = name.substr(0, dot);
+  const auto holder = std::make_shared<torch::nn::Module>();
+  if (const auto children = parent.named_children(); children.contains(outer)) {
+    adopt_layers(*holder, *children[outer]);
+    parent.replace_module(outer, holder);
+  } else {
+    parent.register_module(outer, holder);
+  }
+  register_head(*holder, name.substr(dot + 1), layer);
 }
 
 std::optional<std::string> find_head(const std::map<std::string, at::Tensor>& published) {

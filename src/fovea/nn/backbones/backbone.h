@@ -59,6 +59,10 @@ class Backbone : public torch::nn::Module {
   virtual std::vector<at::Tensor> forward_stages(const at::Tensor& images) = 0;
   /// The last of those maps.
   at::Tensor forward(const at::Tensor& images) { return forward_stages(images).back(); }
+  /// The feature vectors [N, width()] that a published classifier makes of the last map.
+  at::Tensor pooled(const at::Tensor& map);
+  /// What it does to them between pooling and its last layer: nothing, or ConvNeXt's norm.
+  virtual at::Tensor after_pooling(const at::Tensor& vectors) { return vectors; }
 
   /// With the strides that its stem gives.
   const std::vector<BackboneStage>& stages() const { return stages_; }
@@ -82,6 +86,10 @@ std::shared_ptr<Backbone> make_backbone(const std::string& name,
 
 /// Registers the children of `donor` as `parent`'s own, so that their names have no prefix.
 void adopt_layers(torch::nn::Module& parent, const torch::nn::Module& donor);
+/// Registers a last layer under a name that may hold dots: "head.fc". A "head" that `parent` has
+/// adopted gives way to a copy, so that the donor does not gain the layer.
+void register_head(torch::nn::Module& parent, const std::string& name,
+                   const std::shared_ptr<torch::nn::Module>& layer);
 
 /// The name of the last layer among a classifier's tensors, of whichever backbone: "fc".
 std::optional<std::string> find_head(const std::map<std::string, at::Tensor>& published);

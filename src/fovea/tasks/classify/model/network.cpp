@@ -8,6 +8,14 @@
 #include "fovea/nn/ops/pooling.h"
 
 namespace fovea::classify {
+namespace {
+
+at::Tensor largest_of_runs(nn::Backbone& backbone, const at::Tensor& map, std::int64_t run) {
+  const at::Tensor of_channels = backbone.after_pooling(nn::global_max_pool(map));
+  return nn::global_max_pool(of_channels.unsqueeze(2).unsqueeze(3), run);
+}
+
+}  // namespace
 
 Network::Network(const Architecture& architecture)
     : architecture_(architecture),
@@ -25,7 +33,8 @@ Network::Network(const Architecture& architecture)
   }
 
   const std::int64_t features = backbone_->width() / architecture.head_run;
-  classifier_ = register_module(head_name(), nn::Linear(features, architecture.classes));
+  classifier_ = nn::Linear(features, architecture.classes);
+  nn::register_head(*this, head_name(), classifier_.ptr());
   if (architecture.table_inputs > 0) {
     add_table_branch(features);
   }
@@ -83,8 +92,8 @@ at::Tensor Network::feature_map(const at::Tensor& images) {
 
 Fields Network::head(const at::Tensor& map, const Fields& inputs, std::span<const Key> keys) {
   at::Tensor features = architecture_.head == "max"
-                            ? nn::global_max_pool(map, architecture_.head_run)
-                            : nn::global_average_pool(map);
+                            ? largest_of_runs(*backbone_, map, architecture_.head_run)
+                            : backbone_->pooled(map);
   if (table_in_) {
     const at::Tensor hidden = table_in_->forward(inputs["table"]);
     features = features + table_out_->forward(table_norm_->forward(hidden, nn::Activation::relu));
