@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/grouped_conv.h"
 
 namespace fovea::nn {
 
@@ -13,10 +14,13 @@ at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tenso
   if (conv_kernels_take(x, weight, bias, geometry, epilogue)) {
     return conv2d_with_kernels(x, weight, bias, geometry, epilogue);
   }
-  const int64_t end = geometry.end_padding;
-  const at::Tensor padded = end != 0 ? at::constant_pad_nd(x, {0, end, 0, end}) : x;
-  at::Tensor y = at::conv2d(padded.contiguous(at::MemoryFormat::ChannelsLast), weight, bias,
-                            geometry.stride, geometry.padding, 1, geometry.groups);
+  at::Tensor y = grouped_conv2d_with_kernels(x, weight, bias, geometry);
+  if (!y.defined()) {
+    const int64_t end = geometry.end_padding;
+    const at::Tensor padded = end != 0 ? at::constant_pad_nd(x, {0, end, 0, end}) : x;
+    y = at::conv2d(padded.contiguous(at::MemoryFormat::ChannelsLast), weight, bias, geometry.stride,
+                   geometry.padding, 1, geometry.groups);
+  }
   if (epilogue.sample_bias.defined()) {
     y = y + epilogue.sample_bias.unsqueeze(2).unsqueeze(3);
   }
