@@ -104,6 +104,30 @@ std::pair<at::Tensor, at::Tensor> BatchNormImpl::folded_into(const Conv2dImpl& c
   return {folded_.weight, folded_.bias};
 }
 
+bool BatchNormImpl::can_fuse() const {
+  return fast_kernels_take(weight) && !(is_training() && SharedStatistics::current() != nullptr);
+}
+
+FastNorm BatchNormImpl::fused_norm(std::int64_t rows, Activation activation) const {
+  const std::int64_t channels = weight.size(0);
+  const bool learns = is_training() && rows > 1;
+  return {.shape = {1, rows, channels, channels},
+          .mean = learns ? at::empty({channels}, at::kFloat) : running_mean.clone(),
+          .variance = learns ? at::empty({channels}, at::kFloat) : running_var.clone(),
+          .eps = eps_,
+          .activation = activation,
+          .measured = learns};
+}
+
+void BatchNormImpl::learn(const FastNorm& norm) {
+  if (norm.measured) {
+    const double share = count_batch();
+    const auto rows = static_cast<double>(norm.shape.rows);
+    running_mean.mul_(1 - share).add_(norm.mean, share);
+    running_var.mul_(1 - share).add_(norm.variance, share * (rows / (rows - 1)));
+  }
+}
+
 void BatchNormImpl::train(bool on) {
   // This frees memory, and ATen changes running statistics without giving them a new version.
   if (on) {
@@ -150,10 +174,7 @@ FastNorm BatchNormImpl::fast_statistics(const at::Tensor& x, Activation activati
       norm.pool_sums = [all](std::span<double> sums) { pool_gradient_sums(all, sums); };
     } else if (learns_from(x)) {
       measure_statistics(norm, x);
-      const double share = count_batch();
-      const double unbiased = static_cast<double>(rows) / static_cast<double>(rows - 1);
-      running_mean.mul_(1 - share).add_(norm.mean, share);
-      running_var.mul_(1 - share).add_(norm.variance, share * unbiased);
+      learn(norm);
     }
   }
   return norm;

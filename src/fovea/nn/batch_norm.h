@@ -35,6 +35,16 @@ class BatchNormImpl : public torch::nn::Module {
   /// statistics. They are kept until one of their sources changes, and carry no gradient.
   std::pair<at::Tensor, at::Tensor> folded_into(const Conv2dImpl& conv);
 
+  // For a function that fuses this layer with its neighbours, and measures the statistics itself.
+
+  /// False where the statistics are shared with other processes. Then call forward().
+  bool can_fuse() const;
+  /// The norm of `rows` values in each channel. If it is `measured`, fill its mean and variance.
+  /// Otherwise they are copies of the running statistics.
+  FastNorm fused_norm(std::int64_t rows, Activation activation) const;
+  /// Moves the running statistics towards those of `norm`, if they are measured.
+  void learn(const FastNorm& norm);
+
   void train(bool on = true) override;
   void reset_statistics();
   /// On, the statistics are the plain mean over all batches: PyTorch's `momentum=None`.

@@ -6,11 +6,15 @@
 
 #include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/grouped_conv.h"
+#include "fovea/nn/ops/pointwise_function.h"
 
 namespace fovea::nn {
 
 at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                   const ConvGeometry& geometry, const Epilogue& epilogue) {
+  if (pointwise_kernels_take(x, weight, bias, geometry, epilogue)) {
+    return pointwise_conv(x, weight, bias, geometry, epilogue);
+  }
   if (conv_kernels_take(x, weight, bias, geometry, epilogue)) {
     return conv2d_with_kernels(x, weight, bias, geometry, epilogue);
   }

@@ -4,7 +4,21 @@
 
 #include <cmath>
 
+#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/nn/ops/pointwise_function.h"
+
 namespace fovea::nn {
+
+at::Tensor linear(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+  // Shapes that do not fit are left to ATen, which has the messages for them.
+  if (fast_kernels_take(x) && fast_kernels_take(weight) && x.dim() > 0 && weight.dim() == 2 &&
+      x.size(-1) == weight.size(1) &&
+      (!bias.defined() ||
+       (fast_kernels_take(bias) && bias.sizes() == at::IntArrayRef{weight.size(0)}))) {
+    return pointwise_linear(x, weight, bias);
+  }
+  return at::linear(x, weight, bias);
+}
 
 LinearImpl::LinearImpl(std::int64_t inputs, std::int64_t outputs) {
   const double bound = 1 / std::sqrt(static_cast<double>(inputs));
@@ -13,7 +27,7 @@ LinearImpl::LinearImpl(std::int64_t inputs, std::int64_t outputs) {
 }
 
 at::Tensor LinearImpl::forward(const at::Tensor& input) const {
-  return at::linear(input, weight, bias);
+  return nn::linear(input, weight, bias);
 }
 
 }  // namespace fovea::nn

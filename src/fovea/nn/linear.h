@@ -7,6 +7,9 @@
 
 namespace fovea::nn {
 
+/// x: [..., inputs]; weight: [outputs, inputs]; bias: [outputs] or undefined.
+at::Tensor linear(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias);
+
 /// PyTorch's Linear: [..., inputs] to [..., outputs].
 class LinearImpl : public torch::nn::Module {
  public:

@@ -1,9 +1,11 @@
-// The vector loops of norm.cpp. Each runs on one thread, over `rows` rows of channels.
+// The vector loops of the norms. Each runs on one thread, over one tile. Maps are whole
+// [rows, affine.channels], and sums have all channels too; only the tile's part is touched.
 #pragma once
 
 #include <cstdint>
 
 #include "fovea/kernels/activation.h"
+#include "fovea/kernels/tile.h"
 
 namespace fovea::kernels {
 
@@ -16,20 +18,29 @@ struct ChannelAffine {
   Activation activation = Activation::none;
 };
 
-/// Adds to `sums` [2, channels] each value's difference from the first row, and its square.
-void sum_deviation_rows(const float* x, int64_t rows, int64_t channels, float* sums);
+/// Writes `sums` [3, channels]: x's first row, the sum of the differences from it, and that of
+/// their squares. This keeps a large mean from drowning the variance in float32.
+void sum_deviation_rows(const Tile& x, int64_t channels, float* sums);
 
-/// `residual`, unless null, is added before the activation.
-void normalize_rows(ChannelAffine affine, const float* x, const float* residual, int64_t rows,
-                    float* y);
+/// `residual` is added before the activation, and the map `copy` gets y too. Both may be null.
+void normalize_rows(const ChannelAffine& affine, const float* x, const float* residual,
+                    const Tile& y, float* copy = nullptr);
 
-/// With g the gradient before the activation, adds g and g * (x - mean) to `sums` [2, channels].
-/// A ReLU is read from `y`, or worked out again if that is null. `g` may be null too.
-void sum_gradient_rows(ChannelAffine affine, const float* x, const float* y, const float* dy,
-                       int64_t rows, float* g, float* sums);
+/// The maps of sum_gradient_rows(). All but x may be null.
+struct GradientMaps {
+  const float* x = nullptr;
+  const float* y = nullptr;       ///< A ReLU is read from it, or else worked out again.
+  const float* addend = nullptr;  ///< More of y's gradient.
+  float* g = nullptr;             ///< Gets the gradient before the activation. It may be `addend`.
+};
 
-/// dx = scale * g + slope * (x - mean) + offset. `dx` may be `dy`.
-void input_gradient_rows(ChannelAffine affine, const float* slope, const float* offset,
-                         const float* x, const float* dy, int64_t rows, float* dx);
+/// Writes `sums` [2, channels]: those of g and of g * (x - mean).
+void sum_gradient_rows(const ChannelAffine& affine, const GradientMaps& maps, const Tile& dy,
+                       float* sums);
+
+/// dx = scale * g + slope * (x - mean) + offset, where g is dy before the activation. `dx` may lie
+/// in `dy`.
+void input_gradient_rows(const ChannelAffine& affine, const float* slope, const float* offset,
+                         const float* x, const float* dy, const Tile& dx);
 
 }  // namespace fovea::kernels

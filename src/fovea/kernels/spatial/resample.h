@@ -23,6 +23,8 @@ ResampleAxis linear_axis(int64_t from, int64_t to);
 ResampleAxis nearest_axis(int64_t from, int64_t to);
 /// The mean of each whole run of `window` positions.
 ResampleAxis mean_axis(int64_t from, int64_t window);
+/// Every `stride`-th position, from the first.
+ResampleAxis strided_axis(int64_t from, int64_t stride);
 /// What carries the gradient back.
 ResampleAxis transposed_axis(const ResampleAxis& axis);
 

@@ -37,6 +37,14 @@ ResampleAxis mean_axis(int64_t from, int64_t window) {
   return axis;
 }
 
+ResampleAxis strided_axis(int64_t from, int64_t stride) {
+  ResampleAxis axis{from, {}};
+  for (int64_t source = 0; source < from; source += stride) {
+    axis.taps.push_back({{source, 1}});
+  }
+  return axis;
+}
+
 ResampleAxis transposed_axis(const ResampleAxis& axis) {
   ResampleAxis back{std::ssize(axis.taps), std::vector<std::vector<ResampleTap>>(axis.sources)};
   for (int64_t i = 0; i < back.sources; ++i) {

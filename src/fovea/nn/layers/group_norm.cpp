@@ -23,7 +23,7 @@ at::Tensor GroupNormImpl::forward(const at::Tensor& input, Activation activation
   if constexpr (kernels::kBuilt) {
     if (fast_norm_takes(input, weight)) {
       const at::Tensor x = as_channels_last(input);
-      FastNorm norm{.shape = {x.size(0), x[0][0].numel(), x.size(1), groups_},
+      FastNorm norm{.shape = {x.size(0), x.numel() / (x.size(0) * x.size(1)), x.size(1), groups_},
                     .eps = eps_,
                     .activation = activation};
       measure_statistics(norm, x);

@@ -11,18 +11,6 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-kernels::Norm kernel_norm(const FastNorm& norm, const at::Tensor& weight, const at::Tensor& bias) {
-  return {.shape = norm.shape,
-          .mean = norm.mean.data_ptr<float>(),
-          .variance = norm.variance.data_ptr<float>(),
-          .weight = weight.data_ptr<float>(),
-          .bias = bias.data_ptr<float>(),
-          .eps = norm.eps,
-          .activation = norm.activation,
-          .measured = norm.measured,
-          .pool_sums = norm.pool_sums};
-}
-
 /// Running statistics may change before the backward pass.
 FastNorm with_own_statistics(FastNorm norm) {
   if (!norm.measured) {
@@ -120,6 +108,18 @@ struct PooledNormFunction : torch::autograd::Function<PooledNormFunction> {
 };
 
 }  // namespace
+
+kernels::Norm kernel_norm(const FastNorm& norm, const at::Tensor& weight, const at::Tensor& bias) {
+  return {.shape = norm.shape,
+          .mean = norm.mean.data_ptr<float>(),
+          .variance = norm.variance.data_ptr<float>(),
+          .weight = weight.data_ptr<float>(),
+          .bias = bias.data_ptr<float>(),
+          .eps = norm.eps,
+          .activation = norm.activation,
+          .measured = norm.measured,
+          .pool_sums = norm.pool_sums};
+}
 
 void measure_statistics(FastNorm& norm, const at::Tensor& x) {
   norm.mean = at::empty({norm.shape.samples * norm.shape.groups}, at::kFloat);

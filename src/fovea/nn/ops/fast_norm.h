@@ -27,6 +27,8 @@ struct FastNorm {
   decltype(kernels::Norm::pool_sums) pool_sums;
 };
 
+kernels::Norm kernel_norm(const FastNorm& norm, const at::Tensor& weight, const at::Tensor& bias);
+
 /// Sets `norm`'s statistics to those of `x`, which is channels-last here and below.
 void measure_statistics(FastNorm& norm, const at::Tensor& x);
 
