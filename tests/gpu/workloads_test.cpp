@@ -1,4 +1,4 @@
-// The four real networks on a GPU.
+// The real networks on a GPU.
 #include <c10/util/ScopeExit.h>
 
 #include "fovea/nn/layers/dropout.h"
@@ -23,14 +23,6 @@ void forbid_waiting_for_the_gpu([[maybe_unused]] bool forbidden) {
 #endif
 }
 
-std::vector<Workload> every_workload() {
-  std::vector<Workload> workloads;
-  for (const TaskEntry& task : all_tasks()) {
-    workloads.insert(workloads.end(), task.workloads.begin(), task.workloads.end());
-  }
-  return workloads;
-}
-
 struct WorkloadSteps {
   std::vector<double> losses;
   StateDict weights;
@@ -48,7 +40,8 @@ WorkloadSteps workload_steps(const Workload& workload, const Machine& machine, i
   WorkloadSteps result;
   for (int step = 0; step < steps; ++step) {
     const Key key(step);
-    const EpochPlan plan(task->epoch_order(step, key), step, key, 4, true);
+    const EpochPlan plan(task->epoch_order(step, key), step, key,
+                         std::min<std::int64_t>(4, workload.batch_size), true);
     const Batch batch =
         Loader(task->training_data(), plan.part(0, 1), 0, machine.device).next().value_or(Batch());
     const auto allow = c10::make_scope_exit([] { forbid_waiting_for_the_gpu(false); });
@@ -66,7 +59,7 @@ WorkloadSteps workload_steps(const Workload& workload, const Machine& machine, i
 
 TEST(Gpu, EachNetworkLearnsAsOnACpu) {
   SKIP_WITHOUT_GPU();
-  for (const Workload& workload : every_workload()) {
+  for (const Workload& workload : all_workloads()) {
     const at::Tensor expected = at::tensor(workload_steps(workload, {}, 4).losses);
     for (const auto& [precision, tolerance] : {std::pair("fp32", 1e-3), {"bf16", 3e-2}}) {
       const at::Tensor found =
@@ -79,7 +72,7 @@ TEST(Gpu, EachNetworkLearnsAsOnACpu) {
 
 TEST(Gpu, ReplayedStepsEqualOrdinaryOnesBitForBit) {
   SKIP_WITHOUT_GPU();
-  for (const Workload& workload : every_workload()) {
+  for (const Workload& workload : all_workloads()) {
     for (const char* precision : {"bf16", "fp16"}) {
       Machine machine = gpu_machine(precision);
       const WorkloadSteps replayed = workload_steps(workload, machine, 12);

@@ -1,10 +1,14 @@
 #include "fovea/tasks/task_list.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/kind.h"
 #include "fovea/tasks/detect/kind.h"
 #include "fovea/tasks/diffusion/kind.h"
+#include "fovea/tasks/segment/workload.h"
 #include "fovea/tasks/series/kind.h"
 #include "fovea/tasks/superres/kind.h"
 
@@ -24,6 +28,15 @@ std::vector<TaskEntry>& task_list() {
 const std::vector<TaskEntry>& all_tasks() { return task_list(); }
 
 void add_task(TaskEntry task) { task_list().push_back(std::move(task)); }
+
+std::vector<Workload> all_workloads() {
+  std::vector<Workload> workloads;
+  for (const TaskEntry& task : all_tasks()) {
+    std::ranges::copy(task.workloads, std::back_inserter(workloads));
+  }
+  std::ranges::copy(segment::workloads(), std::back_inserter(workloads));
+  return workloads;
+}
 
 const TaskEntry& find_task(const std::string& name) {
   std::vector<std::string> names;

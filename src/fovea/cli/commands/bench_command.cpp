@@ -112,14 +112,9 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
 
 Json bench_command(Invocation& call) {
   expect_processes();
-  std::vector<Workload> workloads;
-  std::vector<std::string> names;
-  for (const TaskEntry& task : all_tasks()) {
-    for (const Workload& workload : task.workloads) {
-      workloads.push_back(workload);
-      names.push_back(workload.name);
-    }
-  }
+  const std::vector<Workload> workloads = all_workloads();
+  std::vector<std::string> names(workloads.size());
+  std::ranges::transform(workloads, names.begin(), &Workload::name);
   BenchOptions bench;
   MachineSettings machine;
   OptionSet options;

@@ -245,7 +245,7 @@ TaskEntry task_entry() {
           .summary = "Classes or several labels of an image, with or without table columns",
           .data_help = "a folder per class, or a table (.csv, .xlsx) of images and labels",
           .make_kind = [] { return std::make_unique<ClassifyKind>(); },
-          .workloads = {resnet18_workload()},
+          .workloads = workloads(),
           .run_files = {kOutOfFoldName}};
 }
 

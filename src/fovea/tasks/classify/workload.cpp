@@ -4,22 +4,19 @@
 
 #include "fovea/nn/backbones/backbone.h"
 #include "fovea/nn/linear.h"
-#include "fovea/nn/ops/pooling.h"
 
 namespace fovea::classify {
 namespace {
 
-constexpr std::int64_t kWorkloadBatch = 32;
 constexpr std::int64_t kWorkloadClasses = 10;
 
-class ResNetWorkloadTask : public Task {
+class BackboneWorkloadTask : public Task {
  public:
-  ResNetWorkloadTask()
-      : backbone_(nn::make_backbone("resnet18")),
+  BackboneWorkloadTask(const std::string& backbone, std::int64_t batch_size)
+      : backbone_(nn::make_backbone(backbone)),
         head_(backbone_->width(), kWorkloadClasses),
-        data_(table_dataset(
-            {{"image", at::randn({kWorkloadBatch, 3, 224, 224})},
-             {"label", at::randint(kWorkloadClasses, {kWorkloadBatch}, at::kLong)}})) {
+        data_(table_dataset({{"image", at::randn({batch_size, 3, 224, 224})},
+                             {"label", at::randint(kWorkloadClasses, {batch_size}, at::kLong)}})) {
     backbone_->register_module("fc", head_);
   }
 
@@ -28,8 +25,7 @@ class ResNetWorkloadTask : public Task {
   bool repeats_its_operations() const override { return true; }
 
   Fields forward(const Batch& batch) override {
-    return {
-        {"logits", head_->forward(nn::global_average_pool(backbone_->forward(batch["image"])))}};
+    return {{"logits", head_->forward(backbone_->pooled(backbone_->forward(batch["image"])))}};
   }
 
   std::vector<LossTerm> loss(const Fields& outputs, const Batch& batch) override {
@@ -43,12 +39,20 @@ class ResNetWorkloadTask : public Task {
   std::shared_ptr<Dataset> data_;
 };
 
+Workload backbone_workload(const std::string& name, const std::string& backbone,
+                           std::int64_t batch_size) {
+  return {.name = name, .batch_size = batch_size, .make_task = [=] {
+            return std::make_unique<BackboneWorkloadTask>(backbone, batch_size);
+          }};
+}
+
 }  // namespace
 
-Workload resnet18_workload() {
-  return {.name = "resnet18", .batch_size = kWorkloadBatch, .make_task = [] {
-            return std::make_unique<ResNetWorkloadTask>();
-          }};
+std::vector<Workload> workloads() {
+  return {backbone_workload("resnet18", "resnet18", 32),
+          backbone_workload("resnet50", "resnet50", 16),
+          backbone_workload("efficientnet", "efficientnet_b0", 16),
+          backbone_workload("convnext", "convnext_tiny", 8)};
 }
 
 }  // namespace fovea::classify

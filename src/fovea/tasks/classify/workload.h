@@ -1,10 +1,13 @@
 #pragma once
 
+#include <vector>
+
 #include "fovea/workflow/task_kind.h"
 
 namespace fovea::classify {
 
-/// ResNet-18 with 10 classes, on 32 colour images of 224 x 224. bench/resnet18.py is its peer.
-Workload resnet18_workload();
+/// Four backbones with 10 classes, on colour images of 224 x 224. bench/classifiers.py has their
+/// peers.
+std::vector<Workload> workloads();
 
 }  // namespace fovea::classify

@@ -1,0 +1,1 @@
+fovea_layer(tasks_segment TORCH USES fovea_workflow)
