@@ -6,13 +6,14 @@ CMAKE := $(TOOLS)/cmake
 PYTHON := $(TOOLS)/python
 BUILD_PACKAGES := .env/.build-packages
 TEST_PACKAGES := .env/.test-packages
+BENCH_PACKAGES := .env/.bench-packages
 BENCH = $(PYTHON) bench/compare.py
 .DEFAULT_GOAL := all
 include cmake/gpu.mk
 WERROR := $(if $(CI),ON,OFF)
 PREFIX ?= $(HOME)/.local
 
-.PHONY: all demo install uninstall package docs test unit-tests program-tests bench format lint clean
+.PHONY: all demo install uninstall package docs test unit-tests program-tests bench bench-predict format lint clean
 
 all: $(BUILD_PACKAGES)
 	@$(call build,OFF,fovea)
@@ -45,6 +46,9 @@ program-tests: build-tests
 
 bench: $(TEST_PACKAGES) all
 	$(BENCH) $(WORKLOADS)
+
+bench-predict: $(BENCH_PACKAGES) all
+	$(BENCH) $(WORKLOADS) --predict
 
 .PHONY: sanitize fuzz
 TARGETS ?= pickle safetensors checkpoint table split boxes dicom bmp tiff volume
@@ -85,6 +89,10 @@ build-tests: $(TEST_PACKAGES)
 .env/.test-packages: env/test.txt env/test-pypi.txt .env/.build-packages
 	@scripts/environment.sh env/build.txt env/test.txt
 	@$(TOOLS)/python -m pip install --quiet --root-user-action=ignore -r env/test-pypi.txt
+	@touch $@
+
+.env/.bench-packages: env/bench-pypi.txt .env/.test-packages
+	@$(TOOLS)/python -m pip install --quiet --root-user-action=ignore --no-deps -r env/bench-pypi.txt
 	@touch $@
 
 .tools/package/.packages: env/package.txt

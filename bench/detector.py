@@ -39,13 +39,41 @@ def head(width: int, outputs: int, kernel: int, norm: bool) -> nn.Sequential:
     )
 
 
+def patches_around(features: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+    """The 5 x 5 cells around each of `cells`, with zeros beyond the edge, and which lie within."""
+    steps = torch.arange(-2, 3, device=cells.device)
+    rows, columns = cells[:, 1, None, None] + steps[:, None], cells[:, 2, None, None] + steps
+    height, width = features.shape[2:]
+    near_rows, near_columns = rows.clamp(0, height - 1), columns.clamp(0, width - 1)
+    inside = ((rows == near_rows) & (columns == near_columns))[:, None].to(features.dtype)
+    # With channels last, so that the gradient comes in the layout of the tuned variant's maps.
+    patches = features.permute(0, 2, 3, 1)[cells[:, 0, None, None], near_rows, near_columns]
+    return patches.permute(0, 3, 1, 2) * inside, inside
+
+
+def head_at_centres(layers: nn.Sequential, patches: Tensor, inside: Tensor) -> Tensor:
+    """A head without a norm, at the middle of each of `patches` [n, channels, 5, 5]. `inside` is
+    [n, 1, 5, 5], and 0 beyond the map's edge."""
+    first, last = layers[0], layers[-1]
+    assert isinstance(first, nn.Conv2d) and isinstance(last, nn.Conv2d)
+    reach = last.kernel_size[0] // 2
+    read, hidden = slice(1 - reach, 4 + reach), slice(2 - reach, 3 + reach)
+    x = functional.conv2d(patches[:, :, read, read], first.weight, first.bias).relu()
+    return functional.conv2d(x * inside[:, :, hidden, hidden], last.weight, last.bias).flatten(1)
+
+
 class Detector(nn.Module):
-    """Gives the maps `hm`, `wh`, `reg` and `cls_theta`, the first and last as logits."""
+    """Gives the maps `hm`, `wh`, `reg` and `cls_theta`, the first and last as logits.
+
+    With `cells` [n, 3], each object's image, row and column, the last three are a row per object.
+    As in Fovea, the rest of their maps is then not computed, unless a norm needs it.
+    """
 
     def __init__(
         self, backbone: str = "resnet18", classes: int = 1, head_norm: bool = False
     ) -> None:
         super().__init__()
+        self.head_norm = head_norm
         self.base_network = torchvision.models.get_model(backbone)
         width = self.base_network.fc.in_features // 8
         del self.base_network.fc
@@ -58,36 +86,40 @@ class Detector(nn.Module):
         self.cls_theta = head(width, 1, 1, head_norm)
         nn.init.constant_(self.hm[-1].get_parameter("bias"), -2.19)
 
-    def forward(self, images: Tensor) -> dict[str, Tensor]:
+    def forward(self, images: Tensor, cells: Tensor | None = None) -> dict[str, Tensor]:
         backbone = self.base_network
         c2 = backbone.layer1(backbone.maxpool(backbone.relu(backbone.bn1(backbone.conv1(images)))))
         c3 = backbone.layer2(c2)
         c4 = backbone.layer3(c3)
         features = self.dec_c2(self.dec_c3(self.dec_c4(backbone.layer4(c4), c4), c3), c2)
-        return {
-            "hm": self.hm(features),
-            "wh": self.wh(features),
-            "reg": self.reg(features),
-            "cls_theta": self.cls_theta(features),
-        }
+        heads = {"wh": self.wh, "reg": self.reg, "cls_theta": self.cls_theta}
+        if cells is None:
+            boxes = {name: layers(features) for name, layers in heads.items()}
+        elif self.head_norm:
+            image, row, column = cells.unbind(1)
+            boxes = {
+                name: layers(features)[image, :, row, column] for name, layers in heads.items()
+            }
+        else:
+            patches, inside = patches_around(features, cells)
+            boxes = {name: head_at_centres(each, patches, inside) for name, each in heads.items()}
+        return {"hm": self.hm(features), **boxes}
 
 
 def loss_terms(
-    outputs: dict[str, Tensor], heat: Tensor, cells: Tensor, targets: dict[str, Tensor]
+    outputs: dict[str, Tensor], heat: Tensor, targets: dict[str, Tensor]
 ) -> dict[str, Tensor]:
-    """`cells` is [n, 3]: each object's image, row and column. `targets` have a row per object."""
-    logits = outputs["hm"]
+    """`targets`, and the outputs of their names, have a row per object."""
+    logits = outputs["hm"].float()
     score = logits.sigmoid()
     at_peak = (1 - score) ** 2 * functional.logsigmoid(logits)
     elsewhere = (1 - heat) ** 4 * score**2 * functional.logsigmoid(-logits)
-    image, row, column = cells.unbind(1)
-    found = {name: outputs[name][image, :, row, column] for name in targets}
     return {
         "hm": -torch.where(heat == 1, at_peak, elsewhere).sum() / (heat == 1).sum().clamp(min=1),
-        "wh": functional.smooth_l1_loss(found["wh"], targets["wh"]),
-        "reg": functional.smooth_l1_loss(found["reg"], targets["reg"]),
+        "wh": functional.smooth_l1_loss(outputs["wh"], targets["wh"]),
+        "reg": functional.smooth_l1_loss(outputs["reg"], targets["reg"]),
         "cls_theta": functional.binary_cross_entropy_with_logits(
-            found["cls_theta"], targets["cls_theta"]
+            outputs["cls_theta"], targets["cls_theta"]
         ),
     }
 
@@ -105,6 +137,6 @@ def make_workload() -> Workload:
     }
     return Workload(
         network=Detector(),
-        inputs=(torch.rand(images, 3, side, side) - 0.5,),
-        loss=lambda maps: torch.stack([*loss_terms(maps, heat, cells, targets).values()]).sum(),
+        inputs=(torch.rand(images, 3, side, side) - 0.5, cells),
+        loss=lambda maps: torch.stack([*loss_terms(maps, heat, targets).values()]).sum(),
     )

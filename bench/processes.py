@@ -2,10 +2,11 @@
 
 import argparse
 import json
-import statistics
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from results import spread
 
 FOVEA = Path(__file__).resolve().parents[1] / "bin" / "fovea"
 ESTIMATED_MACHINES = (8, 64)
@@ -41,9 +42,7 @@ def main() -> None:
         )
         speedups.append(alone["step_ms"] / together["step_ms"])
         print(f"{alone['step_ms']:.1f} ms alone, {together['step_ms']:.1f} ms together")
-    print(
-        f"speed-up: {statistics.median(speedups):.2f} ({min(speedups):.2f} to {max(speedups):.2f})"
-    )
+    print(f"speed-up: {spread(speedups)}")
 
     # Processes that share nothing but the machine show how much its cores slow each other down.
     with ThreadPoolExecutor(options.processes) as pool:

@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from compare import known_workloads
+from catalog import WORKLOADS
 
 PROGRAM = Path(__file__).resolve().parent.parent / "bin" / "fovea"
 PEAK_LOOP = "multiply_in_registers"
@@ -39,7 +39,8 @@ def timed_samples(samples: list[tuple[float, str]], seconds: float) -> list[str]
 def profile(workload: str, options: argparse.Namespace) -> tuple[dict[str, float], Counter[str]]:
     """What `fovea bench` reports, and the number of samples in each function."""
     bench = [str(PROGRAM), "bench", workload, "--json", "--products", "--device", "cpu"]
-    bench += ["--steps", str(options.steps)] + (["--predict"] if options.predict else [])
+    bench += ["--steps", str(options.steps), "--precision", options.precision]
+    bench += ["--predict"] if options.predict else []
     with tempfile.TemporaryDirectory() as folder:
         record = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "997", "-o", f"{folder}/data"]
         result = json.loads(subprocess.check_output([*record, *bench]))
@@ -65,11 +66,12 @@ def table_row(workload: str, result: dict[str, float], functions: Counter[str]) 
 
 
 def main() -> None:
-    known = known_workloads()
+    known = list(WORKLOADS)
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", choices=known, help="all by default")
     add("--steps", type=int, default=5, help="profiled steps, after two warm-up steps (5)")
+    add("--precision", choices=["fp32", "mixed"], default="fp32", help="of the steps (fp32)")
     add("--predict", action="store_true", help="profile prediction instead of training")
     add("--functions", type=int, default=0, metavar="N", help="also list the N costliest")
     options = parser.parse_args()

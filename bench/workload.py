@@ -1,4 +1,4 @@
-"""What each bench/<workload>.py gives from its `make_workload()`."""
+"""What each module of catalog.py gives from its `make_workload()`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

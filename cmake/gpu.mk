@@ -22,6 +22,7 @@ ifeq ($(PRESET),system)
   PYTHON := python3
   BUILD_PACKAGES :=
   TEST_PACKAGES :=
+  BENCH_PACKAGES :=
   CMAKE_OPTIONS += -DCMAKE_PREFIX_PATH=$(CURDIR)/.headers $(if $(shell command -v ninja),-GNinja)
 endif
 

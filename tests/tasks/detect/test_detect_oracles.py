@@ -137,7 +137,7 @@ def test_targets_loss_and_gradients_match_pytorch(tmp_path, kernels, head_norm):
     for name, target in targets.items():
         torch.testing.assert_close(ours[name][ours["reg_mask"]], target)
 
-    terms = loss_terms(network(images), heat, cells, targets)
+    terms = loss_terms(network(images, cells), heat, targets)
     for name, term in terms.items():
         assert ours[f"loss.{name}"].item() == pytest.approx(term.item(), rel=1e-4), name
     sum(terms.values()).backward()
