@@ -16,23 +16,29 @@
 HWY_BEFORE_NAMESPACE();
 namespace fovea::kernels::HWY_NAMESPACE {
 
-/// 1 / (1 + exp(-z)). Highway's Exp() takes twice as long, for a range that this has no use for.
-HWY_INLINE Channels logistic(Channels z) {
+/// For powers from -120 to 120. Highway's Exp() takes twice as long, for a range of no use here.
+HWY_INLINE Channels two_to_the(Channels power) {
   const ChannelTag d;
-  const hn::RebindToSigned<ChannelTag> ints;
-  // exp(-z) = 2^whole * 2^rest. The clamp keeps the result a normal number.
-  const Channels power = hn::Clamp(hn::Mul(z, hn::Set(d, -std::numbers::log2e_v<float>)),
-                                   hn::Set(d, -120), hn::Set(d, 120));
-  const auto whole = hn::NearestInt(power);
-  const Channels rest = hn::Sub(power, hn::ConvertTo(d, whole));
+  // Adding this rounds to a whole number, and leaves its exponent field in the lowest bits.
+  const Channels shifter = hn::Set(d, 0x1.8p23F + 127);
+  const Channels shifted = hn::Add(power, shifter);
+  const Channels rest = hn::Sub(power, hn::Sub(shifted, shifter));
   // The Taylor series, ln(2)^k / k!, is within 2e-7 for a rest of at most one half.
   Channels series = hn::Set(d, 1.540353039e-4F);
   for (const float term : {1.333355815e-3F, 9.618129108e-3F, 5.550410866e-2F, 2.402265070e-1F,
                            6.931471806e-1F, 1.0F}) {
     series = hn::MulAdd(series, rest, hn::Set(d, term));
   }
-  const Channels scale = hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(whole, hn::Set(ints, 127))));
-  return hn::Div(hn::Set(d, 1), hn::MulAdd(series, scale, hn::Set(d, 1)));
+  const auto bits = hn::BitCast(hn::RebindToUnsigned<ChannelTag>(), shifted);
+  return hn::Mul(series, hn::BitCast(d, hn::ShiftLeft<23>(bits)));
+}
+
+/// 1 / (1 + exp(-z))
+HWY_INLINE Channels logistic(Channels z) {
+  const ChannelTag d;
+  const Channels power = hn::Clamp(hn::Mul(z, hn::Set(d, -std::numbers::log2e_v<float>)),
+                                   hn::Set(d, -120), hn::Set(d, 120));
+  return hn::Div(hn::Set(d, 1), hn::Add(two_to_the(power), hn::Set(d, 1)));
 }
 
 /// A NaN passes through, so that the trainer sees it.

@@ -15,7 +15,7 @@ namespace {
 const std::vector<BackboneFacts>& backbone_rows() {
   static const std::vector<BackboneFacts> rows = [] {
     std::vector<BackboneFacts> all;
-    for (const auto family : {resnet_rows, densenet_rows}) {
+    for (const auto family : {resnet_rows, densenet_rows, convnext_rows}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;
@@ -51,9 +51,12 @@ at::Tensor adapt_first_conv(at::Tensor weight, const BackboneOptions& options) {
   if (weight.size(1) != channels) {
     weight = (weight.sum(1, /*keepdim=*/true) / channels).repeat({1, channels, 1, 1});
   }
-  if (options.small_stem && weight.size(2) == 7) {
-    // Rows and columns 0 to 2, 3 and 4 to 6 each become one.
-    const at::Tensor merged = torch::tensor({0, 0, 0, 1, 2, 2, 2}, at::kLong);
+  if (options.small_stem && weight.size(2) > 3) {
+    // The rows and columns before the middle, in it and after it each become one.
+    const at::Tensor merged = at::ones({weight.size(2)}, at::kLong);
+    const std::int64_t outer = (weight.size(2) - 1) / 2;
+    merged.slice(0, 0, outer).fill_(0);
+    merged.slice(0, -outer).fill_(2);
     const at::Tensor merge = at::one_hot(merged, 3).to(weight.options());
     weight = merge.t().matmul(weight).matmul(merge);
   }

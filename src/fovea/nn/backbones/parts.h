@@ -14,6 +14,7 @@ namespace fovea::nn {
 /// Each family's rows. backbone.cpp lists the families.
 std::vector<BackboneFacts> resnet_rows();
 std::vector<BackboneFacts> densenet_rows();
+std::vector<BackboneFacts> convnext_rows();
 
 /// The blocks of each stage.
 using StageDepths = std::vector<int>;
@@ -27,6 +28,7 @@ std::vector<BackboneStage> halving_stages(const std::vector<std::int64_t>& width
 Conv2d backbone_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
                      std::int64_t stride = 1, std::int64_t groups = 1);
 
+void fill_normal(const at::Tensor& weight, double standard_deviation);
 void fill_kaiming_normal(const at::Tensor& weight, std::int64_t fan);
 
 /// The first convolution, its norm, ReLU and pooling. The layers are registered with `owner`.

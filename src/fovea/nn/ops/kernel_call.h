@@ -30,6 +30,12 @@ inline float* floats_or_null(const at::Tensor& x) {
   return x.defined() ? x.data_ptr<float>() : nullptr;
 }
 
+/// For the start of a backward pass that autograd cannot see into.
+inline void refuse_second_derivative(const char* layer) {
+  TORCH_CHECK(!at::GradMode::is_enabled(), "the fast ", layer,
+              " has no second derivative; call set_fast_kernels(false)");
+}
+
 /// Carries one plain struct from a forward pass to its backward pass.
 template <typename Value>
 class Remembered : public torch::CustomClassHolder {

@@ -6,24 +6,12 @@
 #include <cmath>
 
 #include "fovea/nn/layers/dropout.h"
+#include "fovea/nn/ops/attention.h"
 #include "fovea/nn/ops/resize.h"
 
 namespace fovea::diffusion {
 
 using nn::Activation;
-
-namespace {
-
-at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
-  if (query.is_cpu()) {
-    return at::scaled_dot_product_attention(query, key, value);
-  }
-  // A GPU's fused attention gains little on so few pixels, and does not repeat exactly.
-  const at::Tensor scaled = query / std::sqrt(static_cast<double>(query.size(-1)));
-  return at::matmul(at::softmax(at::matmul(scaled, key.transpose(-1, -2)), -1), value);
-}
-
-}  // namespace
 
 nn::Conv2d xavier_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
                        std::int64_t stride) {
@@ -90,7 +78,7 @@ at::Tensor AttentionImpl::forward(const at::Tensor& input) {
   };
   const at::Tensor query = pixels_of(query_);
   const at::Tensor key = pixels_of(key_);
-  const at::Tensor mixed = attend(query, key, pixels_of(value_))
+  const at::Tensor mixed = nn::attention(query, key, pixels_of(value_))
                                .reshape({input.size(0), input.size(2), input.size(3), -1});
   return output_->forward(mixed.permute({0, 3, 1, 2}), {.residual = input});
 }
