@@ -4,7 +4,7 @@
 #include <ATen/Parallel.h>
 
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/kernels/mlp/gelu.h"
+#include "fovea/kernels/mlp/mlp_steps.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
 
@@ -14,15 +14,21 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-constexpr std::int64_t kGeluGrain = 16384;
+using GeluStep = void (*)(const float* x, std::int64_t channels, const kernels::Tile& tile);
+
+/// `x` and `target` are dense with the same strides, and so can be taken as one long row.
+[[maybe_unused]] void run_gelu_step(GeluStep step, const at::Tensor& x, const at::Tensor& target) {
+  constexpr std::int64_t kGrain = 16384;
+  at::parallel_for(0, x.numel(), kGrain, [&](std::int64_t begin, std::int64_t end) {
+    step(floats_or_null(x), x.numel(), {{0, 1}, {begin, end}, floats_or_null(target) + begin});
+  });
+}
 
 struct GeluFunction : torch::autograd::Function<GeluFunction> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& x) {
     at::Tensor y = at::empty_like(x);
     if constexpr (kernels::kBuilt) {
-      at::parallel_for(0, x.numel(), kGeluGrain, [&](std::int64_t begin, std::int64_t end) {
-        kernels::gelu_values(floats_or_null(x) + begin, end - begin, floats_or_null(y) + begin);
-      });
+      run_gelu_step(kernels::fill_with_gelu, x, y);
     }
     context->save_for_backward({x});
     return y;
@@ -31,14 +37,9 @@ struct GeluFunction : torch::autograd::Function<GeluFunction> {
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
     refuse_second_derivative("GELU");
     const at::Tensor x = context->get_saved_variables()[0];
-    at::Tensor dx = at::empty_like(x);
+    const at::Tensor dx = at::empty_like(x).copy_(incoming[0]);
     if constexpr (kernels::kBuilt) {
-      const at::Tensor dy =
-          incoming[0].strides() == x.strides() ? incoming[0] : dx.copy_(incoming[0]);
-      at::parallel_for(0, x.numel(), kGeluGrain, [&](std::int64_t begin, std::int64_t end) {
-        kernels::gelu_gradients(floats_or_null(x) + begin, floats_or_null(dy) + begin, end - begin,
-                                floats_or_null(dx) + begin);
-      });
+      run_gelu_step(kernels::multiply_by_gelu_slope, x, dx);
     }
     return {dx};
   }
