@@ -26,7 +26,7 @@ void fill_backbone_from_noise(const StateDict& state, const at::Tensor& noise) {
       continue;
     }
     const at::Tensor values = noise.narrow(0, start++, tensor.numel()).view(tensor.sizes());
-    if (tensor.dim() == 4) {
+    if (tensor.dim() > 1) {
       tensor.copy_(values).div_(std::sqrt(tensor[0].numel()));
     } else {
       tensor.copy_(values * 0.05 + (name.ends_with("bias") ? 0.1 : 0.4));
@@ -43,11 +43,15 @@ StateDict backbone_pass(nn::Backbone& backbone, const StateDict& inputs) {
   for (std::size_t i = 0; i < maps.size(); ++i) {
     results["stage" + std::to_string(i)] = maps[i].detach();
   }
-  const at::Tensor& last = maps.back();
-  (last * inputs.at("noise").narrow(0, 0, last.numel()).view(last.sizes())).sum().backward();
+  const at::Tensor pooled = backbone.pooled(maps.back());
+  results["pooled"] = pooled.detach();
+  const auto loss_of = [&](const at::Tensor& x) {
+    return (x * inputs.at("noise").narrow(0, 0, x.numel()).view(x.sizes())).sum();
+  };
+  (loss_of(maps.back()) + loss_of(pooled)).backward();
   for (const auto& [name, tensor] : state_of(backbone)) {
     const at::Tensor shown = tensor.requires_grad() ? tensor.grad() : tensor;
-    results[name] = (shown.dim() == 4 ? shown.slice(0, 0, {}, 29) : shown).clone();
+    results[name] = (shown.dim() > 1 ? shown.slice(0, 0, {}, 29) : shown).clone();
   }
   const at::NoGradGuard no_grad;
   backbone.eval();

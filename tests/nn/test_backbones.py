@@ -1,9 +1,10 @@
-"""Every backbone against torchvision, or against a PyTorch model of the published layout."""
+"""Every backbone against torchvision, timm, or a PyTorch model of the published layout."""
 
 import statistics
 from collections import OrderedDict
 
 import pytest
+import timm
 import torch
 import torchvision
 from safetensors import safe_open
@@ -45,7 +46,11 @@ def se_backbone(grouped):
 
 
 def oracle_backbone(name):
-    """The layers in order, and the names of those that end a stage."""
+    """The layers in order, and the names of those that end a stage. A `head` follows pooling."""
+    if name.startswith("convnext"):
+        net = timm.create_model(name)
+        head = named(norm=net.head.norm)
+        return named(stem=net.stem, stages=net.stages, head=head), [f"stages.{i}" for i in range(4)]
     stages = ["layer1", "layer2", "layer3", "layer4"]
     if name.startswith("se"):
         return se_backbone(grouped="next" in name), stages
@@ -61,7 +66,7 @@ def fill_from_noise(net, noise):
     state = {k: torch.tensor(0) for k in net.state_dict()}
     for start, (key, tensor) in enumerate(floats):
         values = noise[start : start + tensor.numel()].view(tensor.shape)
-        if tensor.dim() == 4:
+        if tensor.dim() > 1:
             state[key] = values / tensor.shape[1:].numel() ** 0.5
         else:
             state[key] = values * 0.05 + (0.1 if key.endswith("bias") else 0.4)
@@ -70,16 +75,18 @@ def fill_from_noise(net, noise):
 
 def training_pass(net, stages, images, noise):
     """What backbone_probe gives: values from the forward passes, and gradients."""
-    values, x = {}, images
-    for key, layer in net.named_children():
-        x = layer(x)
-        if key in stages:
-            values[f"stage{stages.index(key)}"] = x.detach()
-    (x * noise[: x.numel()].view(x.shape)).sum().backward()
+    body, head = (net[:-1], net.head) if hasattr(net, "head") else (net, nn.Identity())
+    maps = []
+    for key in stages:
+        net.get_submodule(key).register_forward_hook(lambda _layer, _inputs, y: maps.append(y))
+    last = body(images)
+    pooled = head(last.mean((2, 3), keepdim=True)).flatten(1)
+    sum((x * noise[: x.numel()].view(x.shape)).sum() for x in [last, pooled]).backward()
+    values = {f"stage{i}": x.detach() for i, x in enumerate(maps)} | {"pooled": pooled.detach()}
     values |= dict(net.named_buffers())
     with torch.no_grad():
-        values["prediction"] = net.eval()(images)
-    return values, {k: p.grad[::29] if p.dim() == 4 else p.grad for k, p in net.named_parameters()}
+        values["prediction"] = body.eval()(images)
+    return values, {k: p.grad[::29] if p.dim() > 1 else p.grad for k, p in net.named_parameters()}
 
 
 def relative_error(ours, theirs):
@@ -97,6 +104,7 @@ PARAMETERS = {
     "densenet121": 7_978_856 - 1_025_000,
     "densenet161": 28_681_000 - 2_209_000,
     "densenet169": 14_149_480 - 1_665_000,
+    "convnext_tiny": 28_589_128 - 769_000,
     "seresnet101": 49_326_872 - 2_049_000,
     "seresnext101_32x4d": 48_955_416 - 2_049_000,
 }
@@ -129,7 +137,8 @@ def test_backbone_equals_pytorch(name, tmp_path):
         # shows. A wrong layer gives an error near 1.
         errors = {k: relative_error(ours[f"{kernels}/{k}"], t) for k, t in gradients.items()}
         assert statistics.median(errors.values()) < 0.04, kernels
-        assert max(errors.values()) < 0.3, (kernels, max(errors, key=errors.get))
+        limit = 0.3 if any(isinstance(m, nn.ReLU) for m in net.modules()) else 3e-4
+        assert max(errors.values()) < limit, (kernels, max(errors, key=errors.get))
 
 
 def adapted(tmp_path, name, published, channels, stem):
@@ -148,4 +157,17 @@ def test_adapted_stem_responds_alike_to_flat_grey(tmp_path, channels, stem, kern
     assert ours["map"].shape == (2, 512, side, side)
     torch.testing.assert_close(
         ours["conv1.weight"].sum((1, 2, 3)), published["conv1.weight"].sum((1, 2, 3))
+    )
+
+
+def test_convnext_takes_timms_weights_under_a_small_stem(tmp_path):
+    with torch.device("meta"):
+        shapes = timm.create_model("convnext_tiny").state_dict()
+    published = {k: torch.zeros(t.shape) for k, t in shapes.items()}
+    published["stem.0.weight"].normal_()
+    ours = adapted(tmp_path, "convnext_tiny", published, 2, "small")
+    assert ours["stem.0.weight"].shape == (96, 2, 3, 3)
+    assert ours["map"].shape == (2, 768, 4, 4)
+    torch.testing.assert_close(
+        ours["stem.0.weight"].sum((1, 2, 3)), published["stem.0.weight"].sum((1, 2, 3))
     )

@@ -11,7 +11,7 @@
 #include "fovea/nn/ops/gelu.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/weight_cache.h"
+#include "fovea/nn/ops/pointwise_function.h"
 
 namespace fovea::nn {
 namespace {
@@ -58,12 +58,12 @@ struct MlpFunction : torch::autograd::Function<MlpFunction> {
     at::Tensor y = at::empty(in[kX].sizes(), at::kFloat);
     if constexpr (kernels::kBuilt) {
       at::internal::lazy_init_num_threads();
-      const auto prepare = [&](Place weight, const kernels::PointwiseShape& shape) {
-        return call.predicting ? lasting_pointwise_weights(in[weight], shape, call.arithmetic)
+      const auto prepare = [&](Place weight) {
+        return call.predicting ? prepared_pointwise_weight(in[weight], call.arithmetic)
                                : at::Tensor();
       };
-      const at::Tensor fc1 = prepare(kFc1Weight, mlp.fc1_shape());
-      const at::Tensor fc2 = prepare(kFc2Weight, mlp.fc2_shape());
+      const at::Tensor fc1 = prepare(kFc1Weight);
+      const at::Tensor fc2 = prepare(kFc2Weight);
       mlp.fc1.prepared = floats_or_null(fc1);
       mlp.fc2.prepared = floats_or_null(fc2);
       kernels::mlp_forward(mlp, floats_or_null(in[kX]), floats_or_null(residual),
