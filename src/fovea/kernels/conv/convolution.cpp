@@ -1,118 +1,95 @@
 #include "fovea/kernels/conv/convolution.h"
 
 #include <algorithm>
-#include <array>
 
 #include "fovea/kernels/conv/direct.h"
 #include "fovea/kernels/conv/meter.h"
+#include "fovea/kernels/conv/plan.h"
 #include "fovea/kernels/conv/winograd/winograd.h"
 
 namespace fovea::kernels {
 namespace {
 
-/// With fewer input channels, transforming the result costs more than the products that it saves.
-constexpr int64_t kFewestWinogradInputs = 8;
-
-constexpr int64_t kWeightCostInTiles = 10;
 /// Going by tiles, each block streams all transformed weights, and backward their gradient too.
 constexpr int64_t kMostForwardWeightFloats = int64_t{64} * 128 * 256;
 constexpr int64_t kMostBackwardWeightFloats = int64_t{36} * 128 * 256;
 
-struct TileChoice {
-  int64_t side;
-  int64_t planes;
-  int64_t weight_planes;
-  int64_t percent;  ///< Measured time per multiplication; larger tiles fit the caches less well.
+/// A plan with the steps that carry it out.
+struct Route {
+  Route(const ConvSteps& allowed, const ConvShape& conv)
+      : shape(conv),
+        plan(plan_conv(shape, allowed.arithmetic)),
+        steps(plan.arithmetic == allowed.arithmetic ? allowed : *allowed.in_float32) {}
 
-  int64_t tiles(const ConvShape& shape) const {
-    return shape.batch * parts_of(shape.out_height(), side) * parts_of(shape.out_width(), side);
+  bool is_direct() const { return plan.tile == 0; }
+
+  WinogradPlan winograd(int64_t most_weight_floats) const {
+    return {.tile = plan.tile,
+            .by_tiles = plan.weight_planes * shape.in * shape.out <= most_weight_floats &&
+                        plan.tiles >= std::min(shape.in, shape.out)};
   }
 
-  /// In hundredths of a multiplication for each pair of channels.
-  int64_t cost(const ConvShape& shape) const {
-    return (planes * tiles(shape) + weight_planes * kWeightCostInTiles) * percent;
-  }
+  void count_pass() const { count_product_flops(2 * shape.in * shape.out * plan.multiplications); }
+
+  const ConvShape& shape;
+  ConvPlan plan;
+  const ConvSteps& steps;
 };
-
-constexpr std::array<TileChoice, 5> kTileChoices = {
-    {{2, 16, 16, 100}, {4, 36, 36, 100}, {5, 49, 49, 107}, {6, 64, 64, 112}, {7, 81, 81, 122}}};
-constexpr TileChoice kStridedTile = {4, 81, 36, 115};
-
-/// For each pair of channels.
-int64_t direct_multiplications(const ConvShape& shape) {
-  return shape.kernel * shape.kernel * shape.batch * shape.out_height() * shape.out_width();
-}
-
-bool suits_winograd(const ConvShape& shape) {
-  if (shape.kernel != 3 || shape.padding != 1 || shape.end_padding != 0 ||
-      shape.in < kFewestWinogradInputs) {
-    return false;
-  }
-  const int64_t direct_cost = direct_multiplications(shape) * 100;
-  return shape.stride == 1 || (shape.stride == 2 && kStridedTile.cost(shape) < direct_cost);
-}
-
-/// The one with the least work. Small maps gain most from one that fits them without waste.
-TileChoice choose_tile(const ConvShape& shape) {
-  const auto cost = [&](const TileChoice& choice) { return choice.cost(shape); };
-  return shape.stride == 2 ? kStridedTile : std::ranges::min(kTileChoices, {}, cost);
-}
-
-WinogradPlan plan_winograd(const ConvShape& shape, int64_t most_weight_floats) {
-  const TileChoice tile = choose_tile(shape);
-  return {.tile = tile.side,
-          .by_tiles = tile.weight_planes * shape.in * shape.out <= most_weight_floats &&
-                      tile.tiles(shape) >= std::min(shape.in, shape.out)};
-}
-
-/// Of the forward pass, or of one of the two gradients.
-int64_t pass_flops(const ConvShape& shape) {
-  const TileChoice tile = choose_tile(shape);
-  return 2 * shape.in * shape.out *
-         (suits_winograd(shape) ? tile.planes * tile.tiles(shape) : direct_multiplications(shape));
-}
 
 }  // namespace
 
 PreparedWeights prepared_weights(const ConvSteps& steps, const ConvShape& shape) {
-  if (!suits_winograd(shape)) {
-    return {packed_weight_floats(steps, shape), steps.panel * 16};
+  const Route route(steps, shape);
+  const int64_t form = ((steps.panel * 8 + route.plan.tile) * 2 + shape.stride % 2) * 2 +
+                       static_cast<int64_t>(route.plan.arithmetic);
+  if (route.is_direct()) {
+    return {packed_weight_floats(route.steps, shape), form};
   }
   // Going by channels, reading weights of four times the size costs more than transforming them.
-  const WinogradPlan plan = plan_winograd(shape, kMostForwardWeightFloats);
-  return {plan.by_tiles ? transformed_weight_floats(steps, plan, shape) : 0,
-          (steps.panel * 8 + plan.tile) * 2 + shape.stride - 1};
+  const WinogradPlan plan = route.winograd(kMostForwardWeightFloats);
+  return {plan.by_tiles ? transformed_weight_floats(route.steps, plan, shape) : 0, form};
 }
 
 void prepare_weights(const ConvSteps& steps, const ConvShape& shape, const float* weight,
                      float* prepared) {
-  if (suits_winograd(shape)) {
-    transform_weights(steps, plan_winograd(shape, kMostForwardWeightFloats), shape, weight,
-                      prepared);
+  const Route route(steps, shape);
+  if (route.is_direct()) {
+    pack_weights(route.steps, shape, weight, prepared);
   } else {
-    pack_weights(steps, shape, weight, prepared);
+    transform_weights(route.steps, route.winograd(kMostForwardWeightFloats), shape, weight,
+                      prepared);
   }
 }
 
 void conv_forward(const ConvSteps& steps, const ConvForward& pass, float* prepared) {
-  count_product_flops(pass_flops(pass.shape));
-  if (suits_winograd(pass.shape)) {
-    winograd_forward(steps, plan_winograd(pass.shape, kMostForwardWeightFloats), pass, prepared);
+  const Route route(steps, pass.shape);
+  route.count_pass();
+  if (route.is_direct()) {
+    direct_forward(route.steps, pass, prepared);
   } else {
-    direct_forward(steps, pass, prepared);
+    winograd_forward(route.steps, route.winograd(kMostForwardWeightFloats), pass, prepared);
   }
 }
 
-bool conv_backward_takes_relu(const ConvShape& shape) { return suits_winograd(shape); }
+bool conv_backward_takes_relu(const ConvSteps& steps, const ConvShape& shape) {
+  return !Route(steps, shape).is_direct();
+}
+
+bool conv_takes_joined(const ConvSteps& steps, const ConvShape& shape) {
+  return !Route(steps, shape).is_direct() && (shape.in - shape.more_in) % steps.panel == 0;
+}
 
 void conv_backward(const ConvSteps& steps, const ConvBackward& pass) {
+  const Route route(steps, pass.shape);
   for (const float* gradient : {pass.x_grad, pass.weight_grad}) {
-    count_product_flops(gradient != nullptr ? pass_flops(pass.shape) : 0);
+    if (gradient != nullptr) {
+      route.count_pass();
+    }
   }
-  if (suits_winograd(pass.shape)) {
-    winograd_backward(steps, plan_winograd(pass.shape, kMostBackwardWeightFloats), pass);
+  if (route.is_direct()) {
+    direct_backward(route.steps, pass);
   } else {
-    direct_backward(steps, pass);
+    winograd_backward(route.steps, route.winograd(kMostBackwardWeightFloats), pass);
   }
 }
 

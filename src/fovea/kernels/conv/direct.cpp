@@ -15,7 +15,28 @@ namespace {
 constexpr int64_t kPatchRows = 48;
 constexpr int64_t kPatchDepth = 160;
 /// The depth of one product for the weights' gradient.
-constexpr int64_t kGradientPixels = 96;
+constexpr int64_t kGradientPixels = 2 * kRoundedDepth;
+
+/// Of the summed axis in one product.
+int64_t patch_piece(const ConvSteps& steps, int64_t depth) {
+  return steps.arithmetic == Arithmetic::int16
+             ? (depth <= 3 * kRoundedDepth ? 3 : 2) * kRoundedDepth
+             : even_piece(steps, depth, kPatchDepth);
+}
+
+/// What round_weights() makes of `packed`.
+Panels as_rounded(const ConvSteps& steps, Panels packed, int64_t depth) {
+  if (steps.arithmetic == Arithmetic::int16 && depth >= kShallowestRounded) {
+    packed.form = Panels::Form::rounded_columns;
+  }
+  return packed;
+}
+
+/// One panel, in place.
+void round_weights(const ConvSteps& steps, const Panels& packed, int64_t depth, int64_t column) {
+  const Panels panel = packed.from(steps.panel, 0, column);
+  steps.round_columns(panel, depth, steps.panel, panel);
+}
 
 Window input_window(const ConvShape& shape) {
   return {.height = shape.height,
@@ -66,7 +87,7 @@ struct PatchProduct {
   void multiply_block(Range block, Range next_block, Range outputs, const Panels& patches,
                       const Panels& sums) const {
     const Range depth = {0, window.rows * window.columns * channels};
-    const int64_t piece = even_piece(steps, depth.size(), kPatchDepth);
+    const int64_t piece = patch_piece(steps, depth.size());
     const int64_t parts = std::max<int64_t>(parts_of(depth.size(), piece), 1);
     Lookahead lookahead;
     if (next_block.size() > 0) {
@@ -137,20 +158,23 @@ void direct_phase_gradient(const ConvSteps& steps, const ConvBackward& pass, int
   const ConvShape& shape = pass.shape;
   const Phase down(shape, shape.height, row);
   const Phase across(shape, shape.width, column);
-  const PanelLayout layout(steps, down.taps * across.taps * shape.out, shape.in);
+  const int64_t depth = down.taps * across.taps * shape.out;
+  const PanelLayout layout(steps, depth, shape.in);
   Workspace workspace;
   const Panels weights = layout.at(workspace.take(layout.floats));
   pack_phase_weights(steps, pass, down, across, weights);
+  run_tasks(steps.arithmetic == Arithmetic::int16 ? parts_of(shape.in, steps.panel) : 0,
+            [&](int64_t task, int) { round_weights(steps, weights, depth, task * steps.panel); });
   PatchProduct{.steps = steps,
                .image = pass.y_grad,
                .channels = shape.out,
                .window = {shape.out_height(), shape.out_width(), down.pixels, across.pixels, 1,
                           down.start, across.start, down.taps, across.taps},
                .positions = shape.batch * down.pixels * across.pixels,
-               .weights = weights,
+               .weights = as_rounded(steps, weights, depth),
                .placement = {shape.height, shape.width, down.pixels, across.pixels, shape.stride,
                              row, column},
-               .target = {pass.x_grad, shape.in, {.scale = pass.scale}}}
+               .target = {pass.x_grad, shape.in, pass.x_grad_epilogue()}}
       .run(workspace);
 }
 
@@ -259,6 +283,7 @@ void pack_weights(const ConvSteps& steps, const ConvShape& shape, const float* w
                                  outputs.size(), some.size(),
                                  panels.from(steps.panel, some.begin, outputs.begin).data);
     }
+    round_weights(steps, panels, patch.size(), outputs.begin);
   });
 }
 
@@ -275,7 +300,7 @@ void direct_forward(const ConvSteps& steps, const ConvForward& pass, float* pack
                .channels = shape.in,
                .window = window,
                .positions = shape.batch * window.down * window.across,
-               .weights = packed_weight_layout(steps, shape).at(packed),
+               .weights = as_rounded(steps, packed_weight_layout(steps, shape).at(packed), shape.kernel * shape.kernel * shape.in),
                .placement = each_pixel(window.down, window.across),
                .target = {pass.y, shape.out, pass.epilogue}}
       .run(workspace);

@@ -73,7 +73,7 @@ class Lookahead {
     int64_t stride;
   };
 
-  std::array<Runs, 64> runs_;
+  std::array<Runs, 96> runs_;
   size_t next_ = 0;
   size_t end_ = 0;
   int64_t offset_ = 0;

@@ -16,6 +16,10 @@ struct ConvShape {
   int64_t stride = 1;
   int64_t padding = 1;
   int64_t end_padding = 0;  ///< More zeros below and on the right.
+  /// The last this many of the `in` channels are an image of their own; see conv_takes_joined().
+  int64_t more_in = 0;
+  /// For a caller whose own transform amplifies the rounding errors further.
+  bool keeps_tiles_small = false;
 
   int64_t out_height() const { return (height + 2 * padding + end_padding - kernel) / stride + 1; }
   int64_t out_width() const { return (width + 2 * padding + end_padding - kernel) / stride + 1; }
@@ -36,6 +40,7 @@ struct ConvForward {
   const float* weight = nullptr;
   ConvEpilogue epilogue;
   float* y = nullptr;
+  const float* more = nullptr;
 };
 
 /// Gradients that are null are not computed. The others are overwritten.
@@ -49,6 +54,12 @@ struct ConvBackward {
   float* x_grad = nullptr;
   float* weight_grad = nullptr;
   float* sample_bias_grad = nullptr;  ///< [N, out]. Its sum over N is the bias's gradient.
+  const float* more = nullptr;
+  float* more_grad = nullptr;  ///< Wanted exactly if x_grad is.
+  const float* x_grad_addend = nullptr;  ///< Another gradient of x, which x_grad then includes.
+  const float* x_grad_bias = nullptr;  ///< [in], for a transposed convolution.
+
+  ConvEpilogue x_grad_epilogue() const { return {.bias = x_grad_bias, .residual = x_grad_addend, .scale = scale}; }
 };
 
 }  // namespace fovea::kernels

@@ -22,8 +22,8 @@ constexpr int64_t kStretch = std::min<int64_t>(96 / kBlockRows, kPanel);
 /// stall the product until most of them have arrived.
 class Fetcher {
  public:
-  HWY_INLINE Fetcher(const Product& product, int64_t blocks) : lookaheads_(product.lookaheads) {
-    const int64_t stretches = std::max<int64_t>(blocks * parts_of(product.depth, kStretch), 1);
+  HWY_INLINE Fetcher(const Product& product, int64_t blocks, int64_t steps) : lookaheads_(product.lookaheads) {
+    const int64_t stretches = std::max<int64_t>(blocks * parts_of(steps, kStretch), 1);
     for (size_t index = 0; index < lines_.size(); ++index) {
       if (lookaheads_[index] != nullptr) {
         lines_[index] = parts_of(lookaheads_[index]->lines_per_product(), stretches);
@@ -91,13 +91,13 @@ HWY_NOINLINE void multiply_block(const Product& product, const Fetcher& fetcher,
   }
 }
 
-template <bool Transposed, int Rows = kBlockRows>
-HWY_INLINE void multiply_rows(int64_t rows, const Product& product, const Fetcher& fetcher,
-                              const float* a, const float* b, float* c) {
+/// Calls body(rows) with `rows` as a constant.
+template <int Rows = kBlockRows, typename Body>
+HWY_INLINE void with_constant_rows(int64_t rows, const Body& body) {
   if (rows == Rows) {
-    multiply_block<Rows, Transposed>(product, fetcher, a, b, c);
+    body(std::integral_constant<int, Rows>());
   } else if constexpr (Rows > 1) {
-    multiply_rows<Transposed, Rows - 1>(rows, product, fetcher, a, b, c);
+    with_constant_rows<Rows - 1>(rows, body);
   }
 }
 
@@ -109,41 +109,46 @@ HWY_INLINE int64_t next_block_rows(int64_t left) {
   return left > 2 * kBlockRows ? (left + 2) / 3 : left > kBlockRows ? (left + 1) / 2 : left;
 }
 
-inline void multiply(const Product& product) {
-  const int64_t panels = parts_of(product.columns, kPanel);
-  const Fetcher fetcher(product, panels * parts_of(product.rows, kBlockRows));
-  for (int64_t panel = 0; panel < panels; ++panel) {
+template <bool Transposed>
+HWY_INLINE int64_t block_count(const Product& product) {
+  return parts_of(product.columns, kPanel) *
+         (Transposed ? parts_of(product.rows, kPanel) * parts_of(kPanel, kBlockRows)
+                     : parts_of(product.rows, kBlockRows));
+}
+
+/// Calls block(rows, first row, panel of b, block of c) for each block of c. Transposed, a block
+/// stays within one panel of a.
+template <bool Transposed, typename Block>
+HWY_INLINE void for_blocks(const Product& product, const Block& block) {
+  for (int64_t panel = 0; panel < parts_of(product.columns, kPanel); ++panel) {
     const float* b = product.b.data + panel * product.b.panel_stride;
     float* c = product.c.data + panel * product.c.panel_stride;
     for (int64_t row = 0; row < product.rows;) {
-      const int64_t rows = next_block_rows(product.rows - row);
-      multiply_rows<false>(rows, product, fetcher, product.a.data + row * kPanel, b,
-                           c + row * kPanel);
+      const int64_t left = product.rows - row;
+      const int64_t rows =
+          next_block_rows(Transposed ? std::min(left, kPanel - row % kPanel) : left);
+      with_constant_rows(rows,
+                         [&](auto constant) FOVEA_STEP { block(constant, row, b, c + row * kPanel); });
       row += rows;
     }
   }
 }
 
-inline void multiply_transposed(const Product& product) {
-  const int64_t panels = parts_of(product.columns, kPanel);
-  const Fetcher fetcher(product,
-                        panels * parts_of(product.rows, kPanel) * parts_of(kPanel, kBlockRows));
-  for (int64_t panel = 0; panel < panels; ++panel) {
-    const float* b = product.b.data + panel * product.b.panel_stride;
-    float* c = product.c.data + panel * product.c.panel_stride;
-    for (int64_t row = 0; row < product.rows;) {
-      const int64_t lane = row % kPanel;
-      const int64_t rows = next_block_rows(std::min(product.rows - row, kPanel - lane));
-      const float* a = product.a.data + row / kPanel * product.a.panel_stride + lane;
-      multiply_rows<true>(rows, product, fetcher, a, b, c + row * kPanel);
-      row += rows;
-    }
-  }
+template <bool Transposed>
+void multiply_floats(const Product& product) {
+  const Fetcher fetcher(product, block_count<Transposed>(product), product.depth);
+  for_blocks<Transposed>(product, [&](auto rows, int64_t row, const float* b, float* c) FOVEA_STEP {
+    const int64_t first =
+        Transposed ? row / kPanel * product.a.panel_stride + row % kPanel : row * kPanel;
+    multiply_block<rows, Transposed>(product, fetcher, product.a.data + first, b, c);
+  });
 }
 
 inline Panels unrounded(const Panels& from, int64_t, int64_t, const Panels&) { return from; }
 
-inline int64_t multiply_in_registers(int64_t rounds, float* values) {
+/// Repeats sum = step(factor, sum) on as many sums as a block has, and gives the operations done.
+template <typename Step>
+HWY_INLINE int64_t repeat_in_registers(int64_t rounds, float* values, const Step& step) {
   constexpr int kChains = 2 * kBlockRows;
   const Vector factor = load(values);
   Vector sums[kChains];
@@ -153,11 +158,16 @@ inline int64_t multiply_in_registers(int64_t rounds, float* values) {
   for (int64_t round = 0; round < rounds; ++round) {
     FOVEA_UNROLL(24)
     for (Vector& sum : sums) {
-      sum = mul_add(factor, sum, sum);
+      sum = step(factor, sum);
     }
   }
   for (const Vector& sum : sums) {
     store(load(values) + sum, values);
   }
   return 2 * rounds * kChains * kLanes;
+}
+
+inline int64_t multiply_in_registers(int64_t rounds, float* values) {
+  return repeat_in_registers(
+      rounds, values, [](Vector factor, Vector sum) FOVEA_STEP { return mul_add(factor, sum, sum); });
 }

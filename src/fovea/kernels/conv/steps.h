@@ -17,11 +17,18 @@ constexpr int64_t kMostPatchColumns = 256;  ///< In one call of pack_patches.
 
 /// In 16-bit products, each run of this many values along the summed axis has a scale of its own.
 constexpr int64_t kRoundedDepth = 64;
+/// Shallower products stay in float32, as rounding would cost more than it saves.
+constexpr int64_t kShallowestRounded = 28;
+
+/// The rows that a panel in the form `rounded_columns` takes.
+constexpr int64_t rounded_column_rows(int64_t depth) {
+  return parts_of(depth, 2) + parts_of(depth, kRoundedDepth);
+}
 
 /// A matrix whose columns are cut into panels, each two vectors wide. With that width P, element
 /// (row, column) is data[column / P * panel_stride + row * P + column % P].
 struct Panels {
-  /// The rounded forms are those of rounded_products-inl.h, and only products can read them.
+  /// The rounded forms are those of rounding-inl.h, and only products can read them.
   enum class Form : uint8_t { floats, rounded_rows, rounded_columns };
 
   float* data = nullptr;
@@ -58,13 +65,16 @@ struct RoundedRowsLayout {
 };
 
 /// One matrix for each point of a Winograd tile.
-struct Planes {
-  float* data = nullptr;
-  int64_t panel_stride = 0;
+struct Planes : Panels {
   int64_t plane_stride = 0;
 
-  Panels operator[](int64_t plane) const { return {data + plane * plane_stride, panel_stride}; }
-  Planes offset(int64_t floats) const { return {data + floats, panel_stride, plane_stride}; }
+  Panels operator[](int64_t plane) const {
+    const int64_t start = plane * plane_stride;
+    return {data + start, panel_stride, form, row_scales == nullptr ? nullptr : row_scales + start};
+  }
+  Planes from(int64_t width, int64_t row, int64_t column) const {
+    return {Panels::from(width, row, column), plane_stride};
+  }
 };
 
 class Lookahead;
@@ -161,7 +171,7 @@ struct WinogradSteps {
   int64_t points = 0;         ///< Their square is the number of planes.
   int64_t weight_points = 0;  ///< If fewer, the last serves the remaining points too.
   /// Bt x B of each patch, as [tiles, channels].
-  void (*spread_patches)(const ImageSource&, const Window&, Range tiles, const Planes&);
+  void (*spread_patches)(const ImageSource&, const Window&, Range tiles, Range channels, const Planes&);
   /// A x At of each tile, as [tiles, channels].
   void (*spread_tiles)(const ImageSource&, const Window&, Range tiles, Range channels,
                        const Planes&);
@@ -177,17 +187,46 @@ struct WinogradSteps {
                                 float* weight_grad);
 };
 
+/// Some channels of the pixels of one slice of a volume. With a pitch of 0, one pixel stands for all.
+struct SliceView {
+  float* data = nullptr;
+  int64_t pitch = 0;
+};
+
+/// to = matrix * from + bias, for each pixel and channel.
+struct SliceMix {
+  static constexpr size_t kMostSlices = 8;
+
+  std::array<SliceView, kMostSlices> from;
+  std::array<SliceView, kMostSlices> to;
+  Range pixels;
+  int64_t channels = 0;
+  const float* bias = nullptr;  ///< [channels], or null.
+};
+
+/// The matrices of WinogradSteps, applied along the depth of a volume.
+struct DepthSteps {
+  using Step = void (*)(const SliceMix&);
+
+  int64_t tile = 0;
+  Step bt, at, a, g, gt;
+};
+
 struct ConvSteps {
   int64_t panel = 0;  ///< Floats across a panel.
   Arithmetic arithmetic = Arithmetic::float32;
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
-  /// [rows, depth] as the `a` of multiply. That is `from` itself in float32, and else `room`, which
+  /// [rows, depth] as the `a` of multiply. That is `from` itself in float32 or if it is shallow, and else `room`, which
   /// comes from a RoundedRowsLayout.
   Panels (*round_rows)(const Panels& from, int64_t rows, int64_t depth, const Panels& room);
   /// [depth, columns] as any other operand, likewise. `room` may be `from`, and its panels have
-  /// space for `depth` rows and at least two.
+  /// space for rounded_column_rows(depth).
   Panels (*round_columns)(const Panels& from, int64_t depth, int64_t columns, const Panels& room);
+  /// Rounds one block of a larger matrix into that matrix's two forms, or into the one that has
+  /// data. Null in float32.
+  void (*round_block)(const Panels& from, int64_t rows, int64_t columns, const Panels& by_rows,
+                      const Panels& by_columns);
   /// Works on one vector of `values` as fast as the processor can, and gives the operations done.
   int64_t (*multiply_in_registers)(int64_t rounds, float* values);
   /// The given columns of the matrix [positions, window rows * window columns * channels].
@@ -202,6 +241,9 @@ struct ConvSteps {
   std::array<WinogradSteps, 5> winograd;  ///< For tiles of 2, 4, 5, 6 and 7.
   WinogradSteps strided_forward;
   WinogradSteps strided_backward;
+  /// The first of `to` is the sum of `count` slices of `from`, and may be one of them.
+  void (*add_slices)(const SliceMix&, int64_t count);
+  std::array<DepthSteps, 3> along_depth;  ///< For tiles of 2, 4 and 5.
 };
 
 }  // namespace fovea::kernels

@@ -7,6 +7,7 @@
 #include "fovea/kernels/conv/winograd/winograd_matrices-inl.h"
 #include "fovea/kernels/conv/winograd/paired_matrices-inl.h"
 #include "fovea/kernels/conv/winograd/strided_matrices-inl.h"
+#include "fovea/kernels/conv/volume/slices-inl.h"
 #include "fovea/kernels/conv/winograd/winograd_steps-inl.h"
 // clang-format on
 
@@ -14,18 +15,22 @@
 
 inline void fill_basic_steps(ConvSteps& steps) {
   steps.panel = kPanel;
-  steps.multiply = multiply;
-  steps.multiply_transposed = multiply_transposed;
+  steps.multiply = multiply_floats<false>;
+  steps.multiply_transposed = multiply_floats<true>;
   steps.round_rows = steps.round_columns = unrounded;
   steps.multiply_in_registers = multiply_in_registers;
   steps.pack_patches = pack_patches;
   steps.unpack_pixels = unpack_pixels;
   steps.transpose_into_panel = transpose_into_panel;
+  steps.add_slices = add_slices;
+  steps.along_depth[0] = depth_steps<Winograd2>();
+  steps.along_depth[1] = depth_steps<Winograd4>();
   steps.winograd[0] = winograd_steps<Winograd2>();
   steps.winograd[1] = winograd_steps<Winograd4>();
 }
 
 inline void fill_large_tile_steps(ConvSteps& steps) {
+  steps.along_depth[2] = depth_steps<Winograd5>();
   steps.winograd[2] = winograd_steps<Winograd5>();
   steps.winograd[3] = winograd_steps<Winograd6>();
 }

@@ -22,6 +22,7 @@ namespace conv {
 void add_large_tile_steps(ConvSteps& steps);    // In steps_large_tiles.cpp.
 void add_largest_tile_steps(ConvSteps& steps);  // In steps_largest_tile.cpp.
 void add_strided_steps(ConvSteps& steps);       // In steps_strided.cpp.
+ConvSteps with_rounded_products(ConvSteps steps);  // In rounded_steps.cpp.
 
 ConvSteps assemble_conv_steps() {
   ConvSteps steps = {};
@@ -32,9 +33,10 @@ ConvSteps assemble_conv_steps() {
   return steps;
 }
 
-const ConvSteps* target_conv_steps() {
-  static const ConvSteps steps = assemble_conv_steps();
-  return &steps;
+const ConvSteps* target_conv_steps(Arithmetic arithmetic) {
+  static const ConvSteps floats = assemble_conv_steps();
+  static const ConvSteps rounded = with_rounded_products(floats);
+  return arithmetic == Arithmetic::int16 ? &rounded : &floats;
 }
 }  // namespace fovea::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -43,7 +45,7 @@ HWY_AFTER_NAMESPACE();
 namespace fovea::kernels {
 
 HWY_EXPORT(target_conv_steps);
-const ConvSteps& conv_steps(Arithmetic) { return *FOVEA_DISPATCH(target_conv_steps)(); }
+const ConvSteps& conv_steps(Arithmetic arithmetic) { return *FOVEA_DISPATCH(target_conv_steps)(arithmetic); }
 
 }  // namespace fovea::kernels
 #endif

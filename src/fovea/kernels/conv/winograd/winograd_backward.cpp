@@ -14,7 +14,7 @@ namespace {
 
 /// The planes that one task works on.
 struct BackwardPlanes {
-  Planes patches;      ///< Of y_grad: [tiles, outputs]
+  PatchOperands patches;      ///< Of y_grad: [tiles, outputs]
   Planes x;            ///< [tiles, inputs]
   Planes x_grad;       ///< [tiles, inputs]
   Planes weights;      ///< [outputs, inputs]
@@ -27,10 +27,11 @@ class WinogradBackward : WinogradPass {
                    Workspace& scratch)
       : WinogradPass(all_steps, plan, pass.shape, Direction::backward, scratch),
         pass_(pass),
-        x_{pass.x, in, workspace.zeros(std::max(in, out))},
-        y_grad_{pass.y_grad, out, x_.zeros, pass.relu_result,
+        x_(input(pass.shape, pass.x, pass.more)),
+        y_grad_{pass.y_grad, out, zeros, pass.relu_result,
                 pass.sample_bias_grad ? workspace.take(tiles.size() * out) : nullptr},
-        x_grad_{pass.x_grad, in, {.scale = pass.scale}} {}
+        x_grad_{{pass.x_grad, x_.first.channels, pass.x_grad_epilogue()},
+                {pass.more_grad, x_.second.channels, {.scale = pass.scale}}} {}
 
   /// Each group of tiles has its own weight gradient. Groups depend only on the shape.
   void by_tiles() const {
@@ -48,7 +49,7 @@ class WinogradBackward : WinogradPass {
     };
     TaskQueue queue(groups);
     queue.run([&](int64_t group, int thread) {
-      const BackwardPlanes mine = {patches[thread], x[thread], x[thread], weights,
+      const BackwardPlanes mine = {{patches[thread], patches[thread]}, x[thread], x[thread], weights,
                                    weight_grad[thread]};
       const int64_t last = parts_of(tiles.share(group, groups).size(), block) - 1;
       for (int64_t index = 0; index < last; ++index) {
@@ -73,10 +74,10 @@ class WinogradBackward : WinogradPass {
     // Where a plane of the weights is used only once, its gradient takes its place.
     const PerThreadPlanes weight_grad =
         repeats_weights(plane_count() - 1) ? PerThreadPlanes(workspace, weight_layout) : weights;
-    const PerThreadPlanes x(workspace, planes(round_tiles(y_grad_), slice_));
-    const PerThreadPlanes x_grad(workspace, planes(round_tiles(y_grad_), slice_));
-    for_slices(y_grad_, in, slice_,
-               [&](Range round, Range inputs, const Planes& patches, int thread) {
+    const PerThreadPlanes x(workspace, planes(round_tiles(out), slice_));
+    const PerThreadPlanes x_grad(workspace, planes(round_tiles(out), slice_));
+    for_slices({y_grad_, {}}, pass_.weight_grad != nullptr, in, slice_,
+               [&](Range round, Range inputs, const PatchOperands& patches, int thread) {
                  differentiate_slice(
                      round, inputs,
                      {patches, x[thread], x_grad[thread], weights[thread], weight_grad[thread]});
@@ -106,7 +107,19 @@ class WinogradBackward : WinogradPass {
       winograd.spread_turned_weights(pass_.weight, {in, outputs, {0, in}},
                                      from_row(weights, outputs.begin));
     });
-    return weights;
+    return pass_.x_grad ? round_weights(weights, out, in) : weights;
+  }
+
+  void spread_x(Range some, Range inputs, const Planes& to) const {
+    x_.for_parts(inputs, [&](const ImageSource& image, Range own, int64_t column) {
+      winograd.spread_tiles(image, tile_window, some, own, from_column(to, column));
+    });
+  }
+
+  void gather_x_grad(const Planes& from, Range some, Range inputs) const {
+    x_grad_.for_parts(inputs, [&](const ImageTarget& image, Range own, int64_t column) {
+      winograd.gather_tiles(from_column(from, column), tile_window, some, own, image);
+    });
   }
 
   /// x_grad takes the place of x, plane by plane.
@@ -115,12 +128,17 @@ class WinogradBackward : WinogradPass {
     Lookahead lookahead;
     lookahead.add_pixels(pass_.y_grad, out, patch_window, next_block);
     lookahead.add_pixels(pass_.relu_result, out, patch_window, next_block);
-    lookahead.add_pixels(pass_.x, in, tile_window, next_block);
-    lookahead.add_pixels(pass_.x_grad, in, tile_window, block);
+    for (const ImageSource& x : {x_.first, x_.second}) {
+      lookahead.add_pixels(x.data, x.channels, tile_window, next_block);
+    }
+    for (const ImageTarget& x_grad : {x_grad_.first, x_grad_.second}) {
+      lookahead.add_pixels(x_grad.data, x_grad.channels, tile_window, block);
+      lookahead.add_pixels(x_grad.epilogue.residual, x_grad.channels, tile_window, block);
+    }
     lookahead.spread_over(2 * plane_count());
-    winograd.spread_patches(y_grad_, patch_window, block, mine.patches);
+    winograd.spread_patches(y_grad_, patch_window, block, {0, out}, mine.patches.over_channels);
     if (pass_.weight_grad != nullptr) {
-      winograd.spread_tiles(x_, tile_window, block, {0, in}, mine.x);
+      spread_x(block, {0, in}, mine.x);
     }
     for (int64_t plane = 0; plane < plane_count(); ++plane) {
       Lookahead next_plane;
@@ -130,7 +148,7 @@ class WinogradBackward : WinogradPass {
       }
       next_plane.spread_over(2);
       if (pass_.weight_grad != nullptr) {
-        steps.multiply_transposed({.a = mine.patches[plane],
+        steps.multiply_transposed({.a = mine.patches.over_tiles[plane],
                                    .b = mine.x[plane],
                                    .c = mine.weight_grad[weight_plane(plane)],
                                    .rows = out,
@@ -140,7 +158,7 @@ class WinogradBackward : WinogradPass {
                                    .lookaheads = {&lookahead, &next_plane}});
       }
       if (pass_.x_grad != nullptr) {
-        steps.multiply({.a = mine.patches[plane],
+        steps.multiply({.a = mine.patches.over_channels[plane],
                         .b = mine.weights[weight_plane(plane)],
                         .c = mine.x_grad[plane],
                         .rows = block.size(),
@@ -150,18 +168,22 @@ class WinogradBackward : WinogradPass {
       }
     }
     if (pass_.x_grad != nullptr) {
-      winograd.gather_tiles(mine.x_grad, tile_window, block, {0, in}, x_grad_);
+      gather_x_grad(mine.x_grad, block, {0, in});
     }
   }
 
-  void differentiate_slice(Range round, Range inputs, const BackwardPlanes& mine) const {
+  void differentiate_slice(Range round, Range inputs, const BackwardPlanes& room) const {
+    BackwardPlanes mine = room;
     if (pass_.weight_grad != nullptr) {
-      winograd.spread_tiles(x_, tile_window, round, inputs, mine.x);
+      spread_x(round, inputs, room.x);
+      mine.x = round_planes(room.x, {0, plane_count()}, round.size(), inputs.size());
     }
     for (int64_t part = 0; part < parts_of(out, depth_); ++part) {
       const WeightBlock block = {in, Range{0, out}.piece(part, depth_), inputs};
       if (pass_.x_grad != nullptr) {
-        winograd.spread_turned_weights(pass_.weight, block, mine.weights);
+        winograd.spread_turned_weights(pass_.weight, block, room.weights);
+        mine.weights = round_planes(room.weights, {0, weight_plane_count()}, block.outputs.size(),
+                                    inputs.size());
       }
       multiply_slice(round, block, mine);
       if (pass_.weight_grad != nullptr) {
@@ -170,12 +192,15 @@ class WinogradBackward : WinogradPass {
       }
     }
     if (pass_.x_grad != nullptr) {
-      winograd.gather_tiles(mine.x_grad, tile_window, round, inputs, x_grad_);
+      gather_x_grad(mine.x_grad, round, inputs);
     }
   }
 
   void multiply_slice(Range round, const WeightBlock& block, const BackwardPlanes& mine) const {
-    const Planes some = from_column(mine.patches, block.outputs.begin);
+    const Planes over_channels = from_column(mine.patches.over_channels, block.outputs.begin);
+    const Planes over_tiles = pass_.weight_grad != nullptr
+                                  ? from_column(mine.patches.over_tiles, block.outputs.begin)
+                                  : over_channels;
     const Range next_outputs = Range{block.outputs.end, out}.piece(0, depth_);
     Lookahead lookahead;
     lookahead.add_weights(pass_.weight, {in, next_outputs, block.inputs});
@@ -183,12 +208,15 @@ class WinogradBackward : WinogradPass {
     lookahead.spread_over(2 * plane_count());
     for (int64_t plane = 0; plane < plane_count(); ++plane) {
       Lookahead next_plane;
-      look_ahead_to(next_plane, some, plane + 1, block.outputs.size());
+      look_ahead_to(next_plane, over_channels, plane + 1, block.outputs.size());
+      if (over_tiles.data != over_channels.data) {
+        look_ahead_to(next_plane, over_tiles, plane + 1, block.outputs.size());
+      }
       look_ahead_to(next_plane, mine.x, plane + 1, block.inputs.size());
       look_ahead_to(next_plane, mine.x_grad, plane + 1, block.inputs.size());
       next_plane.spread_over(2);
       if (pass_.x_grad != nullptr) {
-        steps.multiply({.a = some[plane],
+        steps.multiply({.a = over_channels[plane],
                         .b = mine.weights[weight_plane(plane)],
                         .c = mine.x_grad[plane],
                         .rows = round.size(),
@@ -198,7 +226,7 @@ class WinogradBackward : WinogradPass {
                         .lookaheads = {&lookahead, &next_plane}});
       }
       if (pass_.weight_grad != nullptr) {
-        steps.multiply_transposed({.a = some[plane],
+        steps.multiply_transposed({.a = over_tiles[plane],
                                    .b = mine.x[plane],
                                    .c = mine.weight_grad[weight_plane(plane)],
                                    .rows = block.outputs.size(),
@@ -212,12 +240,12 @@ class WinogradBackward : WinogradPass {
 
   /// Going by channels, this many outputs and inputs of the weights are transformed at a time. With
   /// few tiles, moving the weights is most of the work, and long runs of inputs move fastest.
-  int64_t depth_ = tiles.size() <= 16 ? 32 : 64;
+  int64_t depth_ = tiles.size() <= 16 && !rounds_operands() ? 32 : kRoundedDepth;
   int64_t slice_ = tiles.size() <= 16 ? 128 : 32;
   const ConvBackward& pass_;
-  ImageSource x_;
+  Joined<ImageSource> x_;
   ImageSource y_grad_;
-  ImageTarget x_grad_;
+  Joined<ImageTarget> x_grad_;
 };
 
 }  // namespace

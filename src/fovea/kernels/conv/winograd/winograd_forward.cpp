@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kForwardBlockTiles = 24;
 /// Going by channels, this many inputs and outputs of the weights are transformed at a time.
-constexpr int64_t kForwardDepth = 64;
+constexpr int64_t kForwardDepth = kRoundedDepth;
 constexpr int64_t kForwardSlice = 32;
 
 class WinogradForward : WinogradPass {
@@ -19,11 +19,11 @@ class WinogradForward : WinogradPass {
                   Workspace& scratch)
       : WinogradPass(all_steps, plan, pass.shape, Direction::forward, scratch),
         weight_(pass.weight),
-        x_{pass.x, in, workspace.zeros(in)},
+        x_(input(pass.shape, pass.x, pass.more)),
         y_{pass.y, out, pass.epilogue} {}
 
   void by_tiles(float* transformed) const {
-    const Planes weights = weight_planes(in, out).at(transformed);
+    const Planes weights = as_rounded(weight_planes(in, out).at(transformed), in);
     const int64_t block = kForwardBlockTiles;
     const PlaneLayout layout = planes(block, std::max(in, out));
     const PerThread scratch(workspace, layout.floats + layout.plane_stride);
@@ -33,17 +33,17 @@ class WinogradForward : WinogradPass {
       // Each product overwrites the plane that the one before it has read, which is still in cache.
       const Planes sums = layout.at(scratch[thread]);
       convolve_block(tiles.piece(task, block), tiles.piece(next, block), weights,
-                     sums.offset(layout.plane_stride), sums);
+                     layout.at(scratch[thread] + layout.plane_stride), sums);
       return next;
     });
   }
 
   void by_channels() const {
     const PerThreadPlanes weights(workspace, weight_planes(kForwardDepth, kForwardSlice));
-    const PerThreadPlanes sums(workspace, planes(round_tiles(x_), kForwardSlice));
-    for_slices(x_, out, kForwardSlice,
-               [&](Range round, Range outputs, const Planes& patches, int thread) {
-                 convolve_slice(round, outputs, patches, weights[thread], sums[thread]);
+    const PerThreadPlanes sums(workspace, planes(round_tiles(in), kForwardSlice));
+    for_slices(x_, false, out, kForwardSlice,
+               [&](Range round, Range outputs, const PatchOperands& patches, int thread) {
+                 convolve_slice(round, outputs, patches.over_channels, weights[thread], sums[thread]);
                });
   }
 
@@ -51,11 +51,13 @@ class WinogradForward : WinogradPass {
   void convolve_block(Range block, Range next_block, const Planes& weights, const Planes& patches,
                       const Planes& sums) const {
     Lookahead lookahead;
-    lookahead.add_pixels(x_.data, in, patch_window, next_block);
+    for (const ImageSource& x : {x_.first, x_.second}) {
+      lookahead.add_pixels(x.data, x.channels, patch_window, next_block);
+    }
     lookahead.add_pixels(y_.epilogue.residual, out, tile_window, block);
     lookahead.add_pixels(y_.data, out, tile_window, block);
     lookahead.spread_over(plane_count());
-    winograd.spread_patches(x_, patch_window, block, patches);
+    spread_patches(x_, block, {0, in}, patches);
     for (int64_t plane = 0; plane < plane_count(); ++plane) {
       steps.multiply({.a = patches[plane],
                       .b = weights[weight_plane(plane)],
@@ -68,7 +70,7 @@ class WinogradForward : WinogradPass {
     winograd.gather_tiles(sums, tile_window, block, {0, out}, y_);
   }
 
-  void convolve_slice(Range round, Range outputs, const Planes& patches, const Planes& weights,
+  void convolve_slice(Range round, Range outputs, const Planes& patches, const Planes& room,
                       const Planes& sums) const {
     for (int64_t part = 0; part < parts_of(in, kForwardDepth); ++part) {
       const Range inputs = Range{0, in}.piece(part, kForwardDepth);
@@ -76,7 +78,9 @@ class WinogradForward : WinogradPass {
       Lookahead lookahead;
       lookahead.add_weights(weight_, {in, outputs, Range{0, in}.piece(part + 1, kForwardDepth)});
       lookahead.spread_over(plane_count());
-      winograd.spread_weights(weight_, {in, outputs, inputs}, weights);
+      winograd.spread_weights(weight_, {in, outputs, inputs}, room);
+      const Planes weights =
+          round_planes(room, {0, weight_plane_count()}, inputs.size(), outputs.size());
       for (int64_t plane = 0; plane < plane_count(); ++plane) {
         Lookahead next_plane;
         look_ahead_to(next_plane, some, plane + 1, inputs.size());
@@ -95,7 +99,7 @@ class WinogradForward : WinogradPass {
   }
 
   const float* weight_;
-  ImageSource x_;
+  Joined<ImageSource> x_;
   ImageTarget y_;
 };
 
@@ -117,6 +121,7 @@ void transform_weights(const ConvSteps& steps, const WinogradPlan& plan, const C
     layout.winograd.spread_weights(weight, {shape.in, outputs, {0, shape.in}},
                                    layout.from_column(planes, outputs.begin));
   });
+  layout.round_weights(planes, shape.in, shape.out);
 }
 
 void winograd_forward(const ConvSteps& steps, const WinogradPlan& plan, const ConvForward& pass,

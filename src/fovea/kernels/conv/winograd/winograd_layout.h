@@ -6,6 +6,7 @@
 
 #include "fovea/kernels/conv/steps.h"
 #include "fovea/kernels/conv/winograd/winograd.h"
+#include "fovea/kernels/threads.h"
 
 namespace fovea::kernels {
 
@@ -15,7 +16,7 @@ struct PlaneLayout {
   int64_t plane_stride = 0;
   int64_t floats = 0;
 
-  Planes at(float* data) const { return {data, panel_stride, plane_stride}; }
+  Planes at(float* data) const { return {{data, panel_stride}, plane_stride}; }
 };
 
 enum class Direction : uint8_t { forward, backward };
@@ -51,6 +52,7 @@ struct WinogradLayout {
   }
 
   int64_t plane_count() const { return winograd.points * winograd.points; }
+  int64_t weight_plane_count() const { return winograd.weight_points * winograd.weight_points; }
 
   /// The plane of the weights that goes with a plane of the tiles.
   int64_t weight_plane(int64_t plane) const {
@@ -64,6 +66,34 @@ struct WinogradLayout {
     return std::max(plane / winograd.points, plane % winograd.points) >= winograd.weight_points;
   }
 
+  bool rounds_operands() const { return steps.arithmetic == Arithmetic::int16; }
+
+  /// What round_planes() makes of `all`.
+  Planes as_rounded(const Planes& all, int64_t depth) const {
+    if (!rounds_operands() || depth < kShallowestRounded) {
+      return all;
+    }
+    return {{all.data, rounded_column_rows(depth) * steps.panel, Panels::Form::rounded_columns},
+            all.plane_stride};
+  }
+
+  /// Rounds some planes [depth, columns] in place, if the products want that.
+  Planes round_planes(const Planes& all, Range some, int64_t depth, int64_t columns) const {
+    const Planes rounded = as_rounded(all, depth);
+    for (int64_t plane = some.begin; plane < some.end; ++plane) {
+      steps.round_columns(all[plane], depth, columns, rounded[plane]);
+    }
+    return rounded;
+  }
+
+  /// The same for all planes of the weights, on all threads.
+  Planes round_weights(const Planes& all, int64_t depth, int64_t columns) const {
+    run_tasks(rounds_operands() ? weight_plane_count() : 0, [&](int64_t plane, int) {
+      round_planes(all, {plane, plane + 1}, depth, columns);
+    });
+    return as_rounded(all, depth);
+  }
+
   PlaneLayout planes(int64_t rows, int64_t columns) const {
     return squared(winograd.points, rows, columns);
   }
@@ -72,19 +102,21 @@ struct WinogradLayout {
   }
 
   /// Planes lie an odd number of cache lines apart, so that they fall into different cache sets.
+  static int64_t plane_stride_for(int64_t floats) {
+    return (parts_of(floats, kLineFloats) | 1) * kLineFloats;
+  }
+
   PlaneLayout squared(int64_t points, int64_t rows, int64_t columns) const {
     const int64_t panel_stride = rows * steps.panel;
-    const int64_t lines = parts_of(parts_of(columns, steps.panel) * panel_stride, kLineFloats) | 1;
-    return {panel_stride, lines * kLineFloats, points * points * lines * kLineFloats};
+    const int64_t plane_stride = plane_stride_for(parts_of(columns, steps.panel) * panel_stride);
+    return {panel_stride, plane_stride, points * points * plane_stride};
   }
 
   /// The part of `whole` from a column on, which starts a panel.
   Planes from_column(const Planes& whole, int64_t column) const {
-    return whole.offset(column / steps.panel * whole.panel_stride);
+    return whole.from(steps.panel, 0, column);
   }
-  Planes from_row(const Planes& whole, int64_t row) const {
-    return whole.offset(row * steps.panel);
-  }
+  Planes from_row(const Planes& whole, int64_t row) const { return whole.from(steps.panel, row, 0); }
 
   const ConvSteps& steps;
   const WinogradSteps& winograd;

@@ -41,56 +41,71 @@ struct Winograd2 : TileSizes<2> {
   }
 };
 
-/// Interpolates at 0, 1, -1, 2, -2 and infinity.
+/// Interpolates at 0, p, -p, q, -q and infinity. These amplify rounding less than half as much as
+/// the usual 1 and 2.
 struct Winograd4 : TileSizes<4> {
+  static constexpr float kP = 0.625F;
+  static constexpr float kQ = 1.5F;
+  static constexpr float kP2 = kP * kP;
+  static constexpr float kQ2 = kQ * kQ;
+  // The first column of G.
+  static constexpr float kAtZero = 1 / (kP2 * kQ2);
+  static constexpr float kAtP = 1 / (2 * kP2 * (kP2 - kQ2));
+  static constexpr float kAtQ = 1 / (2 * kQ2 * (kQ2 - kP2));
+
   static HWY_INLINE Column<6> bt(const Column<6>& x) {
-    const Vector even1 = mul_add(-4, x[2], x[4]);
-    const Vector odd1 = mul_add(-4, x[1], x[3]);
-    const Vector even2 = x[4] - x[2];
-    const Vector odd2 = x[3] - x[1];
-    return {mul_add(-4, x[2] - x[0], even2),
-            even1 + odd1,
-            even1 - odd1,
-            mul_add(2, odd2, even2),
-            mul_add(-2, odd2, even2),
-            mul_add(-4, odd2, x[5] - x[3])};
+    const Vector even_p = mul_add(-kQ2, x[2], x[4]);
+    const Vector odd_p = mul_add(-kQ2, x[1], x[3]);
+    const Vector even_q = mul_add(-kP2, x[2], x[4]);
+    const Vector odd_q = mul_add(-kP2, x[1], x[3]);
+    return {mul_add(-kP2, mul_add(-kQ2, x[0], x[2]), even_p),
+            mul_add(kP, odd_p, even_p),
+            mul_add(-kP, odd_p, even_p),
+            mul_add(kQ, odd_q, even_q),
+            mul_add(-kQ, odd_q, even_q),
+            mul_add(-kP2, odd_p, mul_add(-kQ2, x[3], x[5]))};
   }
 
   static HWY_INLINE Column<4> at(const Column<6>& m) {
-    const Vector even1 = m[1] + m[2];
-    const Vector odd1 = m[1] - m[2];
-    const Vector even2 = m[3] + m[4];
-    const Vector odd2 = m[3] - m[4];
-    return {m[0] + even1 + even2, mul_add(2, odd2, odd1), mul_add(4, even2, even1),
-            mul_add(8, odd2, odd1) + m[5]};
+    const Vector even_p = m[1] + m[2];
+    const Vector odd_p = m[1] - m[2];
+    const Vector even_q = m[3] + m[4];
+    const Vector odd_q = m[3] - m[4];
+    return {m[0] + even_p + even_q, mul_add(kQ, odd_q, splat(kP) * odd_p),
+            mul_add(kQ2, even_q, splat(kP2) * even_p),
+            mul_add(kQ2 * kQ, odd_q, mul_add(kP2 * kP, odd_p, m[5]))};
   }
 
   static HWY_INLINE Column<6> a(const Column<4>& x) {
-    const Vector even1 = x[0] + x[2];
-    const Vector odd1 = x[1] + x[3];
-    const Vector even2 = mul_add(4, x[2], x[0]);
-    const Vector odd2 = mul_add(4, x[3], x[1]);
-    return {x[0], even1 + odd1, even1 - odd1, mul_add(2, odd2, even2), mul_add(-2, odd2, even2),
+    const Vector even_p = mul_add(kP2, x[2], x[0]);
+    const Vector odd_p = mul_add(kP2, x[3], x[1]);
+    const Vector even_q = mul_add(kQ2, x[2], x[0]);
+    const Vector odd_q = mul_add(kQ2, x[3], x[1]);
+    return {x[0],
+            mul_add(kP, odd_p, even_p),
+            mul_add(-kP, odd_p, even_p),
+            mul_add(kQ, odd_q, even_q),
+            mul_add(-kQ, odd_q, even_q),
             x[3]};
   }
 
   static HWY_INLINE Column<6> g(const Column<3>& w) {
-    const Vector even1 = (w[0] + w[2]) * splat(-1.F / 6);
-    const Vector even2 = mul_add(4, w[2], w[0]) * splat(1.F / 24);
-    return {w[0] * splat(0.25F),
-            mul_add(-1.F / 6, w[1], even1),
-            mul_add(1.F / 6, w[1], even1),
-            mul_add(1.F / 12, w[1], even2),
-            mul_add(-1.F / 12, w[1], even2),
+    const Vector even_p = mul_add(kP2, w[2], w[0]) * splat(kAtP);
+    const Vector even_q = mul_add(kQ2, w[2], w[0]) * splat(kAtQ);
+    return {w[0] * splat(kAtZero),
+            mul_add(kAtP * kP, w[1], even_p),
+            mul_add(-kAtP * kP, w[1], even_p),
+            mul_add(kAtQ * kQ, w[1], even_q),
+            mul_add(-kAtQ * kQ, w[1], even_q),
             w[2]};
   }
 
   static HWY_INLINE Column<3> gt(const Column<6>& u) {
-    const Vector even1 = (u[1] + u[2]) * splat(-1.F / 6);
-    const Vector even2 = u[3] + u[4];
-    return {mul_add(0.25F, u[0], mul_add(1.F / 24, even2, even1)),
-            mul_add(1.F / 12, u[3] - u[4], (u[2] - u[1]) * splat(1.F / 6)),
-            mul_add(1.F / 6, even2, even1) + u[5]};
+    const Vector even_p = (u[1] + u[2]) * splat(kAtP);
+    const Vector even_q = (u[3] + u[4]) * splat(kAtQ);
+    return {mul_add(kAtZero, u[0], even_p + even_q),
+            mul_add(kAtQ * kQ, u[3] - u[4], (u[1] - u[2]) * splat(kAtP * kP)),
+            mul_add(kQ2, even_q, mul_add(kP2, even_p, u[5]))};
   }
 };
 

@@ -76,8 +76,7 @@ struct TransposingPlaneReader {
 };
 
 template <typename F, bool Masked>
-void spread_patches_as(const ImageSource& source, const Window& window, Range tiles,
-                       Planes planes) {
+void spread_patches_as(const ImageSource& source, const Window& window, Range tiles, Range channels, Planes planes) {
   static constexpr Range kOwn = {F::kBorder, F::kBorder + F::kStep};  // Of the patch.
   WindowCursor cursor(window, tiles.begin);
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, cursor.advance()) {
@@ -106,17 +105,16 @@ void spread_patches_as(const ImageSource& source, const Window& window, Range ti
         lanes.write(sum, source.tile_sums + tile * source.channels + channel);
       }
     };
-    for_vectors<false>({0, source.channels}, planes.panel_stride, spread);
+    for_vectors<false>(channels, planes.panel_stride, spread);
   }
 }
 
 template <typename F, bool MayMask>
-void spread_patches(const ImageSource& source, const Window& window, Range tiles,
-                    const Planes& planes) {
+void spread_patches(const ImageSource& source, const Window& window, Range tiles, Range channels, const Planes& planes) {
   if (source.relu_result != nullptr) {
-    spread_patches_as<F, MayMask>(source, window, tiles, planes);
+    spread_patches_as<F, MayMask>(source, window, tiles, channels, planes);
   } else {
-    spread_patches_as<F, false>(source, window, tiles, planes);
+    spread_patches_as<F, false>(source, window, tiles, channels, planes);
   }
 }
 
