@@ -108,7 +108,7 @@ std::vector<at::Tensor> convolve_with(const ConvSteps& steps, const ConvShape& s
                          {floats(bias), floats(bias), floats(gate), 0.5F, true},
                          floats(results[0])});
     conv_backward(steps, {shape, floats(x), floats(weight), floats(y_grad),
-                          conv_backward_takes_relu(shape) ? floats(gate) : nullptr, 0.5F,
+                          conv_backward_takes_relu(steps, shape) ? floats(gate) : nullptr, 0.5F,
                           floats(results[1]), floats(results[2]), floats(results[3])});
   }
   return results;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fovea/nn/ops/kernel_call.h"
+#include "fovea/nn/ops/volume_function.h"
 
 namespace fovea::nn {
 namespace {
@@ -34,9 +35,7 @@ at::Tensor ConvNdImpl::forward(const at::Tensor& x, const at::Tensor& more) cons
   for (int64_t& side : padding) {
     side /= 2;
   }
-  const at::Tensor joined = as_channels_last(more.defined() ? at::cat({x, more}, 1) : x);
-  return as_channels_last(
-      at::convolution(joined, weight, bias, options.stride, padding, 1, false, 0, 1));
+  return volume_conv({x, more, weight, bias, options.stride, padding});
 }
 
 ConvTransposeImpl::ConvTransposeImpl(ConvNdOptions layer_options)
@@ -45,8 +44,7 @@ ConvTransposeImpl::ConvTransposeImpl(ConvNdOptions layer_options)
 }
 
 at::Tensor ConvTransposeImpl::forward(const at::Tensor& x) const {
-  return as_channels_last(
-      at::convolution(as_channels_last(x), weight, bias, options.stride, 0, 1, true, 0, 1));
+  return volume_conv({x, {}, weight, bias, options.stride, PerAxis(options.stride.size(), 0), true});
 }
 
 }  // namespace fovea::nn

@@ -1,5 +1,4 @@
-// The convolution kernels as their callers see them. The path is chosen here, by a fixed rule on
-// the shape, so that a run repeats exactly.
+// The convolution kernels as their callers see them. plan.h chooses the path.
 #pragma once
 
 #include <cstdint>
@@ -27,8 +26,11 @@ void prepare_weights(const ConvSteps& steps, const ConvShape& shape, const float
 /// `prepared` is null or comes from prepare_weights(), and is only read.
 void conv_forward(const ConvSteps& steps, const ConvForward& pass, float* prepared = nullptr);
 
+/// If not, the caller joins the two inputs and leaves `more_in` at 0.
+bool conv_takes_joined(const ConvSteps& steps, const ConvShape& shape);
+
 /// If not, the caller masks y_grad and leaves `relu_result` null.
-bool conv_backward_takes_relu(const ConvShape& shape);
+bool conv_backward_takes_relu(const ConvSteps& steps, const ConvShape& shape);
 void conv_backward(const ConvSteps& steps, const ConvBackward& pass);
 
 }  // namespace fovea::kernels

@@ -215,6 +215,7 @@ struct DepthSteps {
 struct ConvSteps {
   int64_t panel = 0;  ///< Floats across a panel.
   Arithmetic arithmetic = Arithmetic::float32;
+  const ConvSteps* in_float32 = nullptr;  ///< If these are not.
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
   /// [rows, depth] as the `a` of multiply. That is `from` itself in float32 or if it is shallow, and else `room`, which

@@ -8,7 +8,7 @@
 
 #include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/weight_cache.h"
 
 namespace fovea::nn {
@@ -17,27 +17,6 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 using OptionalTensor = std::optional<at::Tensor>;
-
-OptionalTensor if_defined(const at::Tensor& tensor) {
-  return tensor.defined() ? OptionalTensor(tensor) : std::nullopt;
-}
-
-/// In the order that the kernels expect. Undefined for no tensor.
-at::Tensor in_kernel_order(const OptionalTensor& tensor) {
-  if (!tensor || !tensor->defined()) {
-    return {};
-  }
-  return tensor->contiguous(tensor->dim() == 4 ? at::MemoryFormat::ChannelsLast
-                                               : at::MemoryFormat::Contiguous);
-}
-
-float* floats_or_null(const at::Tensor& tensor) {
-  return tensor.defined() ? tensor.data_ptr<float>() : nullptr;
-}
-
-at::Tensor empty_channels_last(at::IntArrayRef sizes) {
-  return at::empty(sizes, at::kFloat, at::MemoryFormat::ChannelsLast);
-}
 
 kernels::ConvShape conv_shape(const at::Tensor& x, const at::Tensor& weight,
                               const ConvGeometry& geometry) {
@@ -52,125 +31,111 @@ kernels::ConvShape conv_shape(const at::Tensor& x, const at::Tensor& weight,
           .end_padding = geometry.end_padding};
 }
 
-/// `lasting_weight` is defined in prediction, where the same weights are expected again.
-void run_conv_forward(const kernels::ConvForward& pass, const at::Tensor& lasting_weight) {
-  if constexpr (kernels::kBuilt) {
-    at::internal::lazy_init_num_threads();
-    const kernels::ConvSteps& steps = kernels::conv_steps();
-    const kernels::PreparedWeights wanted = kernels::prepared_weights(steps, pass.shape);
-    at::Tensor prepared;
-    if (wanted.floats > 0 && lasting_weight.defined()) {
-      prepared = derived_from_weight(
-          lasting_weight, wanted.form, wanted.floats,
-          [&](float* floats) { kernels::prepare_weights(steps, pass.shape, pass.weight, floats); });
-    }
-    kernels::conv_forward(steps, pass, floats_or_null(prepared));
-  }
-}
-
-void run_conv_backward(const kernels::ConvBackward& pass) {
-  if constexpr (kernels::kBuilt) {
-    at::internal::lazy_init_num_threads();
-    kernels::conv_backward(kernels::conv_steps(), pass);
-  }
-}
-
-bool kernels_apply_relu_mask(const kernels::ConvShape& shape) {
-  if constexpr (kernels::kBuilt) {
-    return kernels::conv_backward_takes_relu(shape);
-  }
-  return false;
-}
-
-struct ConvSettings {
-  ConvGeometry geometry;
-  double scale = 1;
-  bool relu = false;
-  bool predicting = false;
+struct ConvCall {
+  kernels::ConvShape shape;
+  kernels::Arithmetic arithmetic;
+  float scale;
+  bool relu;
+  bool forks;
+  /// Defined in prediction, where the same weights are expected again.
+  at::Tensor lasting_weight;
+  // Which gradients are wanted.
+  bool for_bias;
+  bool for_sample_bias;
+  bool for_residual;
 };
 
+const float* floats_if_given(const OptionalTensor& tensor) {
+  return floats_or_null(tensor.value_or(at::Tensor()));
+}
+
 struct ConvFunction : torch::autograd::Function<ConvFunction> {
-  /// `x` is channels-last.
-  static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& weight,
-                            const OptionalTensor& bias, const OptionalTensor& sample_bias,
-                            const OptionalTensor& residual, const ConvSettings& settings) {
-    const kernels::ConvShape shape = conv_shape(x, weight, settings.geometry);
-    at::Tensor y =
-        empty_channels_last({shape.batch, shape.out, shape.out_height(), shape.out_width()});
-    // The temporary tensors live until the call returns.
-    run_conv_forward({.shape = shape,
-                      .x = floats_or_null(x),
-                      .weight = floats_or_null(in_kernel_order(weight)),
-                      .epilogue = {.bias = floats_or_null(in_kernel_order(bias)),
-                                   .sample_bias = floats_or_null(in_kernel_order(sample_bias)),
-                                   .residual = floats_or_null(in_kernel_order(residual)),
-                                   .scale = static_cast<float>(settings.scale),
-                                   .relu = settings.relu},
-                      .y = floats_or_null(y)},
-                     settings.predicting ? weight : at::Tensor());
-    context->save_for_backward({x, weight, settings.relu ? y : at::Tensor()});
-    auto& saved = context->saved_data;
-    saved["stride"] = settings.geometry.stride;
-    saved["padding"] = settings.geometry.padding;
-    saved["end_padding"] = settings.geometry.end_padding;
-    saved["scale"] = settings.scale;
-    saved["bias"] = bias && bias->requires_grad();
-    saved["sample_bias"] = sample_bias && sample_bias->requires_grad();
-    saved["residual"] = residual && residual->requires_grad();
-    return y;
+  /// All are channels last. Gives y, and then x again if the call forks.
+  static variable_list forward(AutogradContext* context, const at::Tensor& x,
+                               const at::Tensor& weight, const OptionalTensor& bias,
+                               const OptionalTensor& sample_bias, const OptionalTensor& residual,
+                               const ConvCall& call) {
+    const kernels::ConvShape& shape = call.shape;
+    const at::Tensor y = empty_map({shape.batch, shape.out, shape.out_height(), shape.out_width()});
+    at::internal::lazy_init_num_threads();
+    const kernels::ConvSteps& steps = kernels::conv_steps(call.arithmetic);
+    const kernels::PreparedWeights wanted = kernels::prepared_weights(steps, shape);
+    at::Tensor prepared;
+    if (wanted.floats > 0 && call.lasting_weight.defined()) {
+      prepared =
+          derived_from_weight(call.lasting_weight, wanted.form, wanted.floats, [&](float* floats) {
+            kernels::prepare_weights(steps, shape, floats_or_null(weight), floats);
+          });
+    }
+    kernels::conv_forward(steps,
+                          {.shape = shape,
+                           .x = floats_or_null(x),
+                           .weight = floats_or_null(weight),
+                           .epilogue = {floats_if_given(bias), floats_if_given(sample_bias),
+                                        floats_if_given(residual), call.scale, call.relu},
+                           .y = floats_or_null(y)},
+                          floats_or_null(prepared));
+    context->save_for_backward({x, weight, call.relu ? y : at::Tensor()});
+    Remembered<ConvCall>::put(context, call);
+    return call.forks ? variable_list{y, x} : variable_list{y};
   }
 
-  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
-    TORCH_CHECK(!at::GradMode::is_enabled(),
-                "the fast convolution has no second derivative; call set_fast_kernels(false)");
-    const variable_list tensors = context->get_saved_variables();
-    auto& saved = context->saved_data;
-    const at::Tensor& x = tensors[0];
-    const at::Tensor& weight = tensors[1];
-    at::Tensor relu_result = tensors[2];
-    at::Tensor y_grad = in_kernel_order(gradients[0]);
-    const kernels::ConvShape shape = conv_shape(x, weight,
-                                                {.stride = saved["stride"].toInt(),
-                                                 .padding = saved["padding"].toInt(),
-                                                 .end_padding = saved["end_padding"].toInt()});
-    if (relu_result.defined() && (saved["residual"].toBool() || !kernels_apply_relu_mask(shape))) {
-      y_grad = in_kernel_order(at::threshold_backward(y_grad, relu_result, 0));
+  static variable_list backward(AutogradContext* context, const variable_list& incoming) {
+    refuse_second_derivative("convolution");
+    const ConvCall& call = Remembered<ConvCall>::get(context);
+    const variable_list saved = context->get_saved_variables();
+    const auto& [x, weight] = std::tie(saved[0], saved[1]);
+    at::Tensor relu_result = saved[2];
+    at::Tensor y_grad = as_channels_last(incoming[0]);
+    at::internal::lazy_init_num_threads();
+    const kernels::ConvSteps& steps = kernels::conv_steps(call.arithmetic);
+    if (call.relu && (call.for_residual || !kernels::conv_backward_takes_relu(steps, call.shape))) {
+      y_grad = as_channels_last(at::threshold_backward(y_grad, relu_result, 0));
       relu_result.reset();
     }
-    const auto gradient_like = [&](const at::Tensor& input, size_t index) {
-      if (!context->needs_input_grad(index)) {
-        return at::Tensor();
-      }
-      // Even the strides of axes of size 1 must match, or autograd copies the gradient.
-      return input.is_contiguous(at::MemoryFormat::ChannelsLast)
-                 ? at::empty_strided(input.sizes(), input.strides(), at::kFloat)
-                 : empty_channels_last(input.sizes());
-    };
-    const at::Tensor x_grad = gradient_like(x, 0);
-    const at::Tensor weight_grad = gradient_like(weight, 1);
-    const at::Tensor sums = saved["bias"].toBool() || saved["sample_bias"].toBool()
+    const at::Tensor addend = call.forks ? as_channels_last(incoming[1]) : at::Tensor();
+    const at::Tensor x_grad = context->needs_input_grad(0) ? empty_gradient(x) : at::Tensor();
+    const at::Tensor weight_grad =
+        context->needs_input_grad(1) ? empty_gradient(weight) : at::Tensor();
+    const at::Tensor sums = call.for_bias || call.for_sample_bias
                                 ? at::empty({x.size(0), weight.size(0)}, at::kFloat)
                                 : at::Tensor();
-    run_conv_backward({.shape = shape,
-                       .x = floats_or_null(x),
-                       .weight = floats_or_null(in_kernel_order(weight)),
-                       .y_grad = floats_or_null(y_grad),
-                       .relu_result = floats_or_null(relu_result),
-                       .scale = static_cast<float>(saved["scale"].toDouble()),
-                       .x_grad = floats_or_null(x_grad),
-                       .weight_grad = floats_or_null(weight_grad),
-                       .sample_bias_grad = floats_or_null(sums)});
+    kernels::conv_backward(steps, {.shape = call.shape,
+                                   .x = floats_or_null(x),
+                                   .weight = floats_or_null(weight),
+                                   .y_grad = floats_or_null(y_grad),
+                                   .relu_result = floats_or_null(relu_result),
+                                   .scale = call.scale,
+                                   .x_grad = floats_or_null(x_grad),
+                                   .weight_grad = floats_or_null(weight_grad),
+                                   .sample_bias_grad = floats_or_null(sums),
+                                   .x_grad_addend = floats_or_null(addend)});
     return {x_grad,
             weight_grad,
-            saved["bias"].toBool() ? sums.sum(0) : at::Tensor(),
-            saved["sample_bias"].toBool() ? sums : at::Tensor(),
-            saved["residual"].toBool() ? y_grad : at::Tensor(),
+            call.for_bias ? sums.sum(0) : at::Tensor(),
+            call.for_sample_bias ? sums : at::Tensor(),
+            call.for_residual ? y_grad : at::Tensor(),
             at::Tensor()};
   }
 };
 
-bool absent_or_sized(const at::Tensor& tensor, at::IntArrayRef sizes) {
-  return !tensor.defined() || (fast_kernels_take(tensor) && tensor.sizes() == sizes);
+variable_list apply_conv(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                         const ConvGeometry& geometry, const Epilogue& epilogue, bool forks) {
+  if constexpr (kernels::kBuilt) {
+    return ConvFunction::apply(
+        as_channels_last(x), as_channels_last(weight), in_kernel_order(bias),
+        in_kernel_order(epilogue.sample_bias), in_kernel_order(epilogue.residual),
+        ConvCall{.shape = conv_shape(x, weight, geometry),
+                 .arithmetic = current_arithmetic(),
+                 .scale = static_cast<float>(epilogue.scale),
+                 .relu = epilogue.relu,
+                 .forks = forks,
+                 .lasting_weight = at::GradMode::is_enabled() ? at::Tensor() : weight,
+                 .for_bias = wants_gradient(bias),
+                 .for_sample_bias = wants_gradient(epilogue.sample_bias),
+                 .for_residual = wants_gradient(epilogue.residual)});
+  }
+  return {};
 }
 
 }  // namespace
@@ -194,10 +159,16 @@ bool conv_kernels_take(const at::Tensor& x, const at::Tensor& weight, const at::
 at::Tensor conv2d_with_kernels(const at::Tensor& x, const at::Tensor& weight,
                                const at::Tensor& bias, const ConvGeometry& geometry,
                                const Epilogue& epilogue) {
-  return ConvFunction::apply(
-      in_kernel_order(x), weight, if_defined(bias), if_defined(epilogue.sample_bias),
-      if_defined(epilogue.residual),
-      ConvSettings{geometry, epilogue.scale, epilogue.relu, !at::GradMode::is_enabled()});
+  return apply_conv(x, weight, bias, geometry, epilogue, false).front();
+}
+
+ForkedConv forward_forked(const Conv2dImpl& conv, const at::Tensor& x, const Epilogue& epilogue) {
+  if (!at::GradMode::is_enabled() || !x.requires_grad() || conv.options.kernel == 1 ||
+      !conv_kernels_take(x, conv.weight, conv.bias, conv.geometry(), epilogue)) {
+    return {conv.forward(x, epilogue), x};
+  }
+  const variable_list both = apply_conv(x, conv.weight, conv.bias, conv.geometry(), epilogue, true);
+  return {both[0], both[1]};
 }
 
 }  // namespace fovea::nn

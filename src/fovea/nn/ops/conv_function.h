@@ -16,4 +16,13 @@ at::Tensor conv2d_with_kernels(const at::Tensor& x, const at::Tensor& weight,
                                const at::Tensor& bias, const ConvGeometry& geometry,
                                const Epilogue& epilogue);
 
+struct ForkedConv {
+  at::Tensor y;
+  at::Tensor x;
+};
+
+/// conv.forward(x, epilogue), and x again for a shortcut around it. The gradient that comes back
+/// through that x is added as the convolution writes its own, which saves a pass over the map.
+ForkedConv forward_forked(const Conv2dImpl& conv, const at::Tensor& x, const Epilogue& epilogue = {});
+
 }  // namespace fovea::nn

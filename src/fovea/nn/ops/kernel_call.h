@@ -5,7 +5,10 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <cstdint>
+#include <optional>
 #include <utility>
+
+#include "fovea/nn/ops/kernel_choice.h"
 
 namespace fovea::nn {
 
@@ -28,6 +31,23 @@ inline at::Tensor empty_map(at::IntArrayRef sizes, at::ScalarType type = at::kFl
 /// Null for an undefined tensor.
 inline float* floats_or_null(const at::Tensor& x) {
   return x.defined() ? x.data_ptr<float>() : nullptr;
+}
+
+/// For an optional argument of an autograd function.
+inline std::optional<at::Tensor> in_kernel_order(const at::Tensor& x) {
+  return x.defined() ? std::optional(as_channels_last(x)) : std::nullopt;
+}
+
+inline bool wants_gradient(const at::Tensor& x) { return x.defined() && x.requires_grad(); }
+
+/// Room for the gradient of `x`, which is channels last. Even the strides of axes of size 1 must
+/// match, or autograd copies the gradient.
+inline at::Tensor empty_gradient(const at::Tensor& x) {
+  return at::empty_strided(x.sizes(), x.strides(), at::kFloat);
+}
+
+inline bool absent_or_sized(const at::Tensor& x, at::IntArrayRef sizes) {
+  return !x.defined() || (fast_kernels_take(x) && x.sizes() == sizes);
 }
 
 /// For the start of a backward pass that autograd cannot see into.

@@ -99,7 +99,7 @@ struct VolumeFunction : torch::autograd::Function<VolumeFunction> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
-    refuse_second_derivative();
+    refuse_second_derivative("convolution");
     const VolumeCall& call = Remembered<VolumeCall>::get(context);
     const variable_list saved = context->get_saved_variables();
     const auto& [x, more, weight] = std::tie(saved[0], saved[1], saved[2]);
@@ -139,8 +139,6 @@ struct VolumeFunction : torch::autograd::Function<VolumeFunction> {
     return {x_grad, more_grad, weight_grad, bias_grad, {}};
   }
 };
-
-bool wants_gradient(const at::Tensor& tensor) { return tensor.defined() && tensor.requires_grad(); }
 
 /// Whether x, `more`, weight and bias fit together. If not, ATen has the messages.
 bool sizes_agree(const VolumeConv& conv) {

@@ -24,7 +24,9 @@ namespace conv {
 // clang-format on
 }  // namespace conv
 
-ConvSteps with_rounded_products(ConvSteps steps) {
+ConvSteps with_rounded_products(const ConvSteps& floats) {
+  ConvSteps steps = floats;
+  steps.in_float32 = &floats;
   conv::use_rounded_products<false>(steps);
 #if HWY_TARGET == HWY_AVX3
   if (__builtin_cpu_supports("avx512vnni")) {

@@ -22,7 +22,7 @@ namespace conv {
 void add_large_tile_steps(ConvSteps& steps);    // In steps_large_tiles.cpp.
 void add_largest_tile_steps(ConvSteps& steps);  // In steps_largest_tile.cpp.
 void add_strided_steps(ConvSteps& steps);       // In steps_strided.cpp.
-ConvSteps with_rounded_products(ConvSteps steps);  // In rounded_steps.cpp.
+ConvSteps with_rounded_products(const ConvSteps& floats);  // In rounded_steps.cpp.
 
 ConvSteps assemble_conv_steps() {
   ConvSteps steps = {};

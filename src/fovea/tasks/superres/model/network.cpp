@@ -8,6 +8,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/conv.h"
+#include "fovea/nn/ops/conv_function.h"
 
 namespace fovea::superres {
 namespace {
@@ -72,8 +73,8 @@ struct ResidualBlocks {
 
   at::Tensor operator()(at::Tensor x) const {
     for (const auto& [first, second] : blocks) {
-      x = second->forward(first->forward(x, {.relu = true}),
-                          {.residual = x, .scale = residual_scale});
+      const auto [inner, shortcut] = nn::forward_forked(*first, x, {.relu = true});
+      x = second->forward(inner, {.residual = shortcut, .scale = residual_scale});
     }
     return x;
   }
