@@ -6,7 +6,7 @@ ifeq ($(CUDA),1)
     $(error python3 has no PyTorch; give LIBTORCH=<folder of a LibTorch with CUDA>)
   endif
   BUILD := $(BUILD)-cuda
-  CMAKE_OPTIONS += -DFOVEA_CUDA=ON
+  CMAKE_OPTIONS += -DFOVEA_CUDA=ON -DFOVEA_NCCL=$(if $(filter 0,$(NCCL)),OFF,ON)
   BENCH = python3 bench/compare.py --cuda bf16
 endif
 CMAKE_OPTIONS += $(if $(LIBTORCH),-DLIBTORCH_ROOT=$(abspath $(LIBTORCH)))

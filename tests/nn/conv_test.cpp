@@ -2,7 +2,6 @@
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
-#include <ATen/Parallel.h>
 #include <gtest/gtest.h>
 #include <torch/csrc/autograd/autograd.h>
 
@@ -11,10 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/kernel_choice.h"
 #include "fovea/nn/ops/weight_cache.h"
+#include "support/kernels.h"
 
 namespace fovea::nn {
 namespace {
@@ -94,10 +93,7 @@ struct ConvTrial {
         }
       }
     }
-    const at::Tensor y = function(leaves);
-    std::vector<at::Tensor> results = torch::autograd::grad({y}, wanted, {y_grad.to(type)});
-    results.insert(results.begin(), y.detach());
-    return results;
+    return result_and_gradients(function(leaves), wanted, y_grad);
   }
 
   std::vector<at::Tensor> ours() const {
@@ -132,27 +128,13 @@ struct ConvTrial {
 
 // A wrong or missing term is of the order of the largest value; rounding stays near 1e-5.
 void expect_conv_close(const std::vector<at::Tensor>& ours, const std::vector<at::Tensor>& exact) {
-  ASSERT_EQ(ours.size(), exact.size());
   EXPECT_TRUE(ours[0].is_contiguous(at::MemoryFormat::ChannelsLast));
-  for (size_t index = 0; index < ours.size(); ++index) {
-    ASSERT_EQ(ours[index].sizes(), exact[index].sizes());
-    EXPECT_LE((ours[index] - exact[index]).abs().max().item<double>(),
-              4e-5 * exact[index].abs().max().item<double>())
-        << "result " << index;
-  }
+  expect_all_close(ours, exact, 4e-5);
 }
 
 void expect_conv_right_everywhere(ConvTrial trial) {
   const std::vector<at::Tensor> exact = trial.exact();
-  if constexpr (kernels::kBuilt) {
-    const std::string before = kernels::instruction_set();
-    for (const std::string& name : kernels::instruction_sets()) {
-      SCOPED_TRACE(name);
-      kernels::limit_instruction_set(name);
-      expect_conv_close(trial.ours(), exact);
-    }
-    kernels::limit_instruction_set(before);
-  }
+  on_each_instruction_set([&] { expect_conv_close(trial.ours(), exact); });
   set_fast_kernels(false);
   expect_conv_close(trial.ours(), exact);
   set_fast_kernels(true);
@@ -189,24 +171,22 @@ TEST(Conv, MatchesFloat64OnRandomSizesAndEpilogues) {
 }
 
 TEST(Conv, IsIdenticalFromRunToRunAndForAnyNumberOfThreads) {
-  if (!fast_kernels()) {
-    GTEST_SKIP() << "built without Highway";
-  }
-  const int before = at::get_num_threads();
   for (const ConvCase& sizes : kConvCases) {
+    SCOPED_TRACE(sizes.name());
     const ConvTrial trial(sizes, 0b11011);
-    at::set_num_threads(1);
-    const std::vector<at::Tensor> first = trial.ours();
-    for (const int threads : {1, 2, 5}) {
-      at::set_num_threads(threads);
-      const std::vector<at::Tensor> again = trial.ours();
-      for (size_t index = 0; index < first.size(); ++index) {
-        EXPECT_TRUE(first[index].equal(again[index]))
-            << sizes.name() << ", " << threads << " threads, result " << index;
-      }
-    }
+    expect_same_for_any_threads([&] { return trial.ours(); });
   }
-  at::set_num_threads(before);
+}
+
+TEST(Conv, StaysCloseWithRoundedProductsOnAwkwardSizes) {
+  const ArithmeticGuard guard(kernels::Arithmetic::int16);
+  for (const ConvCase& sizes : kConvCases) {
+    SCOPED_TRACE(sizes.name());
+    ConvTrial trial(sizes, 0b10111);
+    trial.frozen = sizes.batch % 3;
+    const Tensors exact = trial.exact();
+    on_each_instruction_set([&] { expect_all_close(trial.ours(), exact, 5e-3); });
+  }
 }
 
 TEST(Conv, PixelShuffleAndItsGradientEqualATens) {

@@ -51,6 +51,9 @@ def oracle_backbone(name):
         net = timm.create_model(name)
         head = named(norm=net.head.norm)
         return named(stem=net.stem, stages=net.stages, head=head), [f"stages.{i}" for i in range(4)]
+    if name.startswith("efficientnet"):
+        layers = dict(list(timm.create_model(name).named_children())[:-2])
+        return named(**layers), ["blocks.1", "blocks.2", "blocks.4", "bn2"]
     stages = ["layer1", "layer2", "layer3", "layer4"]
     if name.startswith("se"):
         return se_backbone(grouped="next" in name), stages
@@ -104,6 +107,7 @@ PARAMETERS = {
     "densenet121": 7_978_856 - 1_025_000,
     "densenet161": 28_681_000 - 2_209_000,
     "densenet169": 14_149_480 - 1_665_000,
+    "efficientnet_b0": 5_288_548 - 1_281_000,
     "convnext_tiny": 28_589_128 - 769_000,
     "seresnet101": 49_326_872 - 2_049_000,
     "seresnext101_32x4d": 48_955_416 - 2_049_000,

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <limits>
 #include <string>
@@ -129,6 +130,14 @@ int default_threads(int on_cores, int in_task) {
       std::min({cores / on_cores, thread_bound("SLURM_CPUS_PER_TASK") / in_task,
                 thread_bound("OMP_NUM_THREADS")});
   return std::max(1, static_cast<int>(threads));
+}
+
+void drop_malformed_thread_counts() {
+  for (const std::string& count : split(environment_text("OMP_NUM_THREADS").value_or(""), ',')) {
+    if (parse_integer(trim(count)).value_or(0) < 1) {
+      ::unsetenv("OMP_NUM_THREADS");
+    }
+  }
 }
 
 std::int64_t memory_limit() {

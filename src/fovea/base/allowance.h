@@ -22,6 +22,10 @@ CgroupLimits cgroup_limits(const std::filesystem::path& root = "/");
 /// `in_task` of them one task of SLURM's.
 int default_threads(int on_cores = 1, int in_task = 1);
 
+/// Unsets an OMP_NUM_THREADS that is no list of counts, on which LLVM's OpenMP may abort. Call it
+/// before anything uses OpenMP.
+void drop_malformed_thread_counts();
+
 /// Bytes of memory: the least of the machine's, the control groups' and `ulimit`'s.
 std::int64_t memory_limit();
 

@@ -112,11 +112,6 @@ std::string processor_name() {
   return name.empty() ? "unknown processor" : name;
 }
 
-bool processor_has(const std::string& feature) {
-  return (" " + proc_field("/proc/cpuinfo", "flags") + " ").find(" " + feature + " ") !=
-         std::string::npos;
-}
-
 const char* fovea_version() { return FOVEA_VERSION; }
 
 }  // namespace fovea

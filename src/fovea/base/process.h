@@ -28,8 +28,6 @@ double peak_memory_mb();
 /// Resident memory that no file backs, in the same units.
 double own_memory_mb();
 std::string processor_name();
-/// `feature` as the kernel lists it, such as "amx_bf16".
-bool processor_has(const std::string& feature);
 const char* fovea_version();
 
 }  // namespace fovea

@@ -193,6 +193,7 @@ int report_failure(const std::string& message, int status,
 
 int run_program(const std::vector<std::string>& arguments) {
   reserve_standard_streams();
+  drop_malformed_thread_counts();
   // A closed pipe or a limit on file sizes is then a failed write, and does not kill a run.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

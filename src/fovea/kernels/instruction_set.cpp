@@ -61,6 +61,11 @@ std::string instruction_set() {
   return target_name(target_in_use);
 }
 
+bool gains_from_int16() {
+  choose_instruction_set();
+  return target_in_use == HWY_AVX2 || target_in_use == HWY_AVX3;
+}
+
 void limit_instruction_set(const std::string& name) { use_target(name); }
 
 }  // namespace fovea::kernels

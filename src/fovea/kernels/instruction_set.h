@@ -20,6 +20,10 @@ std::vector<std::string> instruction_sets();
 /// FOVEA_INSTRUCTION_SET names another.
 std::string instruction_set();
 
+/// Whether that set multiplies 16-bit integers faster than floats. Only AVX2 and AVX-512 are known
+/// to.
+bool gains_from_int16();
+
 /// Makes every kernel use `name`, one of instruction_sets(). No kernel may be running.
 void limit_instruction_set(const std::string& name);
 

@@ -28,11 +28,6 @@ void visit_torch_batch_norm(Module& module, const Visit& visit) {
   offer(module.template as<torch::nn::BatchNorm3d>());
 }
 
-/// What the kernels can apply after a residual sum, and in a convolution's epilogue.
-bool is_relu_or_none(Activation activation) {
-  return activation == Activation::relu || activation == Activation::none;
-}
-
 }  // namespace
 
 BatchNormImpl::BatchNormImpl(std::int64_t channels, double eps, double momentum)
@@ -178,17 +173,6 @@ FastNorm BatchNormImpl::fast_statistics(const at::Tensor& x, Activation activati
     }
   }
   return norm;
-}
-
-at::Tensor conv_norm(const Conv2d& conv, BatchNorm& norm, const at::Tensor& input,
-                     Activation activation, const at::Tensor& residual) {
-  const bool predicts = !norm->is_training() && !at::GradMode::is_enabled();
-  if (!predicts || !is_relu_or_none(activation) || !fast_kernels_take(input)) {
-    return norm->forward(conv->forward(input), activation, residual);
-  }
-  const auto [weight, bias] = norm->folded_into(*conv);
-  return conv2d(input, weight, bias, conv->geometry(),
-                {.relu = activation == Activation::relu, .residual = residual});
 }
 
 bool has_batch_norm(const torch::nn::Module& network) {

@@ -43,7 +43,12 @@ at::Tensor conv2d_joined(const at::Tensor& x, const at::Tensor& more, const at::
   if (geometry.groups != 1 || geometry.end_padding != 0) {
     return conv2d(at::cat({x, more}, 1), weight, bias, geometry);
   }
-  return volume_conv({x, more, weight, bias, {geometry.stride, geometry.stride}, {geometry.padding, geometry.padding}});
+  return volume_conv({x,
+                      more,
+                      weight,
+                      bias,
+                      {geometry.stride, geometry.stride},
+                      {geometry.padding, geometry.padding}});
 }
 
 Conv2dImpl::Conv2dImpl(const Conv2dOptions& layer_options) : options(layer_options) {

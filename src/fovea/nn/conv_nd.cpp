@@ -44,7 +44,8 @@ ConvTransposeImpl::ConvTransposeImpl(ConvNdOptions layer_options)
 }
 
 at::Tensor ConvTransposeImpl::forward(const at::Tensor& x) const {
-  return volume_conv({x, {}, weight, bias, options.stride, PerAxis(options.stride.size(), 0), true});
+  return volume_conv(
+      {x, {}, weight, bias, options.stride, PerAxis(options.stride.size(), 0), true});
 }
 
 }  // namespace fovea::nn

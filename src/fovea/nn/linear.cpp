@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/pointwise_function.h"
 
 namespace fovea::nn {
@@ -12,9 +12,7 @@ namespace fovea::nn {
 at::Tensor linear(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
   // Shapes that do not fit are left to ATen, which has the messages for them.
   if (fast_kernels_take(x) && fast_kernels_take(weight) && x.dim() > 0 && weight.dim() == 2 &&
-      x.size(-1) == weight.size(1) &&
-      (!bias.defined() ||
-       (fast_kernels_take(bias) && bias.sizes() == at::IntArrayRef{weight.size(0)}))) {
+      x.size(-1) == weight.size(1) && absent_or_sized(bias, {weight.size(0)})) {
     return pointwise_linear(x, weight, bias);
   }
   return at::linear(x, weight, bias);

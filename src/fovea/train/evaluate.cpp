@@ -64,7 +64,7 @@ Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
   const auto restore_modes = c10::make_scope_exit(enter_evaluation_mode(task.network()));
   const BatchPlan plan = evaluation_plan(data.size(), batch_size, seed);
   Loader loader(data, own_batches(plan), machine.workers, machine.device);
-  ProgressLine progress(kValidationLogInterval, nullptr);
+  ProgressLine progress(kValidationLogInterval, nullptr, machine.device);
 
   Evaluation evaluation;
   LossSums sums;
@@ -74,7 +74,7 @@ Evaluation evaluate(Task& task, const Dataset& data, const Machine& machine,
   const auto score_next = [&](std::int64_t /*index*/) {
     const Batch batch = loader.next().value();
     waiting_seconds = timer.seconds();
-    return score_batch(task, batch, machine);
+    return score_batch(task, batch, for_scoring(machine));
   };
   share_out(plan.batches, Audience::all, score_next, [&](std::int64_t index, const Parcel& scored) {
     const LossSums batch_sums = LossSums::from_json(scored.notes.at("loss"));

@@ -9,11 +9,11 @@
 
 #include "fovea/base/allowance.h"
 #include "fovea/base/error.h"
+#include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/memory/memory.h"
-#include "fovea/nn/ops/kernel_choice.h"
 #include "fovea/train/cache_share.h"
 #include "fovea/train/device/cuda_graphs.h"
 
@@ -41,15 +41,32 @@ at::Device choose_device(const std::string& name) {
 }
 
 at::ScalarType choose_precision(const std::string& name, at::Device device) {
-  if (name != "auto") {
-    return name == "bf16" ? at::kBFloat16 : name == "fp16" ? at::kHalf : at::kFloat;
-  }
-  if (device.is_cuda()) {
+  if (device.is_cuda() && (name == "auto" || name == "mixed")) {
     return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() ? at::kBFloat16
                                                                                : at::kHalf;
   }
-  // AVX-512's bf16 at most doubles the peak, which float32 Winograd already beats.
-  return processor_has("amx_bf16") ? at::kBFloat16 : at::kFloat;
+  return name == "bf16" ? at::kBFloat16 : name == "fp16" ? at::kHalf : at::kFloat;
+}
+
+kernels::Arithmetic choose_arithmetic(const std::string& name, at::Device device) {
+  const bool rounds = name == "mixed" || (name == "auto" && nn::gains_from_int16());
+  return device.is_cpu() && rounds ? kernels::Arithmetic::int16 : kernels::Arithmetic::float32;
+}
+
+void warn_of_slow_precision(const Machine& machine) {
+  if (machine.device.is_cpu() && machine.precision != at::kFloat && nn::fast_kernels()) {
+    log_warning(
+        fmt::format("--precision {} leaves Fovea's own kernels for LibTorch's, and on most "
+                    "processors is slower "
+                    "than fp32; --precision auto takes the fastest of Fovea's",
+                    precision_name(machine)));
+  } else if (machine.arithmetic == kernels::Arithmetic::int16 && !nn::gains_from_int16()) {
+    log_warning(
+        nn::fast_kernels()
+            ? fmt::format("--precision mixed may be slower than fp32 with {}",
+                          nn::instruction_set())
+            : "--precision mixed gains nothing without the fast kernels, and computes as fp32");
+  }
 }
 
 // The same algorithms in every start, so that a run on a GPU resumes exactly too.
@@ -83,10 +100,20 @@ Machine set_up_machine(const MachineSettings& settings) {
   at::set_num_threads(machine.threads);
   nn::set_fast_kernels(settings.kernels == "fast");
   nn::keep_freed_memory();
+  machine.arithmetic = choose_arithmetic(settings.precision, machine.device);
+  warn_of_slow_precision(machine);
+  return machine;
+}
+
+Machine for_scoring(Machine machine) {
+  machine.arithmetic = kernels::Arithmetic::float32;
   return machine;
 }
 
 std::string precision_name(const Machine& machine) {
+  if (machine.arithmetic == kernels::Arithmetic::int16) {
+    return "mixed";
+  }
   return machine.precision == at::kBFloat16 ? "bf16"
          : machine.precision == at::kHalf   ? "fp16"
                                             : "fp32";
@@ -111,7 +138,8 @@ std::string describe(const Machine& machine) {
 Autocast::Autocast(const Machine& machine)
     : device_(machine.device.type()),
       was_enabled_(at::autocast::is_autocast_enabled(device_)),
-      previous_type_(at::autocast::get_autocast_dtype(device_)) {
+      previous_type_(at::autocast::get_autocast_dtype(device_)),
+      arithmetic_(machine.arithmetic) {
   if (machine.precision != at::kFloat) {
     at::autocast::set_autocast_dtype(device_, machine.precision);
     at::autocast::set_autocast_enabled(device_, true);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "fovea/data/sample.h"
+#include "fovea/nn/ops/kernel_choice.h"
 #include "fovea/train/settings.h"
 
 namespace fovea {
@@ -15,6 +16,8 @@ struct Machine {
   at::Device device = at::kCPU;
   /// Float, BFloat16 or Half: the type that the forward pass computes in.
   at::ScalarType precision = at::kFloat;
+  /// Of the products in the CPU's fast kernels, whose tensors are float32 either way.
+  kernels::Arithmetic arithmetic = kernels::Arithmetic::float32;
   int threads = 1;
   int workers = 0;
   std::int64_t cache_mb = 2048;
@@ -26,7 +29,9 @@ struct Machine {
 
 /// Decides what is left open, and sets this process's threads, kernels and allocator to match.
 Machine set_up_machine(const MachineSettings& settings);
-/// "fp32", "bf16" or "fp16".
+/// The machine on which a run scores its model: in float32 where it trains with 16-bit products.
+Machine for_scoring(Machine machine);
+/// "fp32", "mixed", "bf16" or "fp16".
 std::string precision_name(const Machine& machine);
 std::string describe(const Machine& machine);
 
@@ -42,6 +47,7 @@ class Autocast {
   at::DeviceType device_;
   bool was_enabled_;
   at::ScalarType previous_type_;
+  nn::ArithmeticGuard arithmetic_;
 };
 
 /// The same fields with 16-bit floats widened to float32.

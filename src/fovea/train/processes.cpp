@@ -18,6 +18,7 @@
 #include "fovea/train/cluster/backends.h"
 #include "fovea/train/cluster/c10d_group.h"
 #include "fovea/train/cluster/meeting.h"
+#include "fovea/train/device/gpu_facts.h"
 
 namespace fovea {
 namespace {
@@ -27,7 +28,7 @@ constexpr double kFarewellSeconds = 5;
 
 struct Membership {
   std::unique_ptr<cluster::Meeting> meeting;
-  std::unique_ptr<ProcessGroup> group;
+  std::unique_ptr<cluster::C10dProcessGroup> group;
   std::optional<int> gpu;
   int threads = 1;
   bool is_expected = false;
@@ -51,14 +52,17 @@ std::vector<int> usable_gpus(const std::string& device) {
   return gpus;
 }
 
-bool chooses_nccl(const std::string& wanted, const cluster::Membership& member, int gpus) {
-  if (wanted == "nccl" && (gpus == 0 || !cluster::has_nccl())) {
-    throw InputError("--collectives nccl needs {}",
-                     gpus == 0 ? "a GPU" : "a build of Fovea for CUDA");
+// A launcher may show each rank one GPU as number 0, or one GPU to several ranks, so neither counts
+// nor numbers tell whether they share.
+std::vector<cluster::RankGpu> gpu_of_each_rank(ProcessGroup& group, int own) {
+  const std::vector<std::string> identities = group.gather(gpu_identity(own), Audience::all);
+  const std::vector<std::string> obstacles =
+      group.gather(cluster::nccl_obstacle(cluster::nccl_headers()), Audience::all);
+  std::vector<cluster::RankGpu> gpus;
+  for (int rank = 0; rank < group.size(); ++rank) {
+    gpus.push_back({group.name_of(rank), identities[rank], obstacles[rank]});
   }
-  // NCCL refuses two ranks on one GPU.
-  const bool shares_gpus = member.launch != cluster::Launch::external && member.size > gpus;
-  return wanted == "nccl" || (wanted == "auto" && gpus > 0 && cluster::has_nccl() && !shares_gpus);
+  return gpus;
 }
 
 void take_share_of_machine(const std::vector<int>& gpus) {
@@ -91,27 +95,36 @@ void join_processes(const ProcessSettings& settings, const MachineSettings& mach
   if (member.size == 1 && settings.collectives == "auto") {
     return;
   }
-  const bool uses_nccl = chooses_nccl(settings.collectives, member, std::ssize(gpus));
+  if (settings.collectives == "nccl" && gpus.empty()) {
+    throw InputError("--collectives nccl needs a GPU");
+  }
+  const std::string collectives = gpus.empty() ? "gloo" : settings.collectives;
   mute_log(member.rank > 0);
   if (settings.processes > 1 && wanted != member.size) {
     log_info(fmt::format("the launcher's {} processes take the place of --processes {}",
                          member.size, wanted));
   }
 
-  const std::string backend = uses_nccl ? "NCCL" : "Gloo";
   state.meeting = std::make_unique<cluster::Meeting>(
       member, cluster::Patience{settings.peer_timeout, settings.wait_timeout});
   state.meeting->await_all({{"the command", job},
                             {"the version", fovea_version()},
                             {"the number of processes", std::to_string(member.size)},
                             {"the device", gpus.empty() ? "cpu" : "cuda"},
-                            {"the collectives", backend}});
+                            {"the collectives", collectives}});
   take_share_of_machine(gpus);
-  state.group = cluster::make_c10d_group(*state.meeting, uses_nccl);
+  state.group = cluster::make_c10d_group(*state.meeting);
+  const bool uses_nccl =
+      collectives != "gloo" &&
+      cluster::chooses_nccl(collectives, gpu_of_each_rank(*state.group, state.gpu.value_or(0)));
+  if (uses_nccl) {
+    state.group->open_nccl();
+  }
   set_process_group(state.group.get());
   const int machines = state.meeting->machines();
   log_info(fmt::format("{} process{} on {} machine{}, over {}", member.size,
-                       member.size > 1 ? "es" : "", machines, machines > 1 ? "s" : "", backend));
+                       member.size > 1 ? "es" : "", machines, machines > 1 ? "s" : "",
+                       uses_nccl ? "NCCL" : "Gloo"));
 }
 
 void leave_processes() {

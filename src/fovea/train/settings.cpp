@@ -175,9 +175,9 @@ void declare_options(OptionSet& options, MachineSettings& settings) {
   options.add("device", settings.device, "auto, cpu, cuda or cuda:N").placeholder("NAME").common();
   options
       .add("precision", settings.precision,
-           "What the forward pass computes in; auto takes 16 bits only where the hardware has "
-           "them, and is the default for training on a GPU")
-      .choices({"fp32", "bf16", "fp16", "auto"});
+           "mixed multiplies in 16 bits, and a run on a CPU still scores in fp32; auto takes it "
+           "where it is faster, and is the default for training on a GPU")
+      .choices({"fp32", "mixed", "bf16", "fp16", "auto"});
   options.add("threads", settings.threads, "Compute threads of each process")
       .range(1, 4096)
       .default_is("the cores that are allowed, divided among the processes");

@@ -1,5 +1,3 @@
-#include <c10/core/CachingDeviceAllocator.h>
-
 #include "fovea/base/error.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
@@ -9,6 +7,7 @@
 #include "fovea/kernels/conv/meter.h"
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/tasks/task_list.h"
+#include "fovea/train/device/gpu_facts.h"
 #include "fovea/train/loop/epoch_plan.h"
 #include "fovea/train/loop/stop.h"
 #include "fovea/train/meters.h"
@@ -40,11 +39,6 @@ double median_milliseconds(int steps, const Machine& machine, const std::functio
     times.add(1000 * timer.seconds());
   }
   return times.median();
-}
-
-double peak_device_mb(at::Device device) {
-  const auto statistics = c10::getDeviceAllocator(device.type())->getDeviceStats(device.index());
-  return static_cast<double>(statistics.allocated_bytes.front().peak) / (1 << 20);
 }
 
 Json time_workload(const Workload& workload, const BenchOptions& bench, const Machine& machine) {
@@ -87,7 +81,7 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
   Json result = {
       {"workload", workload.name},
       {"step_ms", step_ms},
-      {"peak_mb", machine.device.is_cpu() ? peak_memory_mb() : peak_device_mb(machine.device)},
+      {"peak_mb", machine.device.is_cpu() ? peak_memory_mb() : peak_reserved_mb(machine.device)},
       {"samples_per_second", 1000 * static_cast<double>(batch.size()) / step_ms},
       {"machine", describe(machine)}};
   if constexpr (kernels::kBuilt) {

@@ -300,7 +300,8 @@ void direct_forward(const ConvSteps& steps, const ConvForward& pass, float* pack
                .channels = shape.in,
                .window = window,
                .positions = shape.batch * window.down * window.across,
-               .weights = as_rounded(steps, packed_weight_layout(steps, shape).at(packed), shape.kernel * shape.kernel * shape.in),
+               .weights = as_rounded(steps, packed_weight_layout(steps, shape).at(packed),
+                                     shape.kernel * shape.kernel * shape.in),
                .placement = each_pixel(window.down, window.across),
                .target = {pass.y, shape.out, pass.epilogue}}
       .run(workspace);

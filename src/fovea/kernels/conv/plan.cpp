@@ -39,15 +39,16 @@ int64_t largest_tile(const ConvShape& shape, Arithmetic arithmetic) {
 ConvPlan direct_plan(const ConvShape& shape, Arithmetic arithmetic) {
   const int64_t multiplications =
       shape.kernel * shape.kernel * shape.batch * shape.out_height() * shape.out_width();
-  return {.arithmetic = arithmetic,
-          .multiplications = multiplications,
-          .cost = multiplications * (arithmetic == Arithmetic::int16 ? kRoundedProductPercent : 100)};
+  return {
+      .arithmetic = arithmetic,
+      .multiplications = multiplications,
+      .cost = multiplications * (arithmetic == Arithmetic::int16 ? kRoundedProductPercent : 100)};
 }
 
 ConvPlan winograd_plan(const ConvShape& shape, const TileChoice& tile, Arithmetic arithmetic) {
   const bool rounds = arithmetic == Arithmetic::int16;
-  const int64_t tiles =
-      shape.batch * parts_of(shape.out_height(), tile.side) * parts_of(shape.out_width(), tile.side);
+  const int64_t tiles = shape.batch * parts_of(shape.out_height(), tile.side) *
+                        parts_of(shape.out_width(), tile.side);
   const int64_t products = tile.planes * tiles * (rounds ? kRoundedProductPercent : 100);
   const int64_t weights =
       tile.weight_planes * kWeightCostInTiles * (rounds ? kRoundedWeightPercent : 100);
@@ -69,13 +70,19 @@ ConvPlan plan_conv(const ConvShape& shape, Arithmetic allowed) {
   }
   const bool deep = std::min(shape.in, shape.out) >= kShallowestRounded;
   for (const TileChoice& tile : kTileChoices) {
-    if (getenv("T") && atoi(getenv("T")) != tile.side) continue;  // TUNE
-    for (const Arithmetic arithmetic : {Arithmetic::float32, deep ? allowed : Arithmetic::float32}) {
+    if (getenv("T") && atoi(getenv("T")) != tile.side) {
+      continue;  // TUNE
+    }
+    for (const Arithmetic arithmetic :
+         {Arithmetic::float32, deep ? allowed : Arithmetic::float32}) {
       if (tile.stride != shape.stride || tile.side > largest_tile(shape, arithmetic)) {
         continue;
       }
-      if (getenv("FORCE") && arithmetic != allowed) continue;  // TUNE
-      // At stride 1 the direct product never wins: on the smallest maps, packing weights is its cost.
+      if (getenv("FORCE") && arithmetic != allowed) {
+        continue;  // TUNE
+      }
+      // At stride 1 the direct product never wins: on the smallest maps, packing weights is its
+      // cost.
       const ConvPlan plan = winograd_plan(shape, tile, arithmetic);
       if (plan.cost < best.cost || (best.tile == 0 && shape.stride == 1)) {
         best = plan;

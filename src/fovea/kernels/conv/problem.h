@@ -55,11 +55,13 @@ struct ConvBackward {
   float* weight_grad = nullptr;
   float* sample_bias_grad = nullptr;  ///< [N, out]. Its sum over N is the bias's gradient.
   const float* more = nullptr;
-  float* more_grad = nullptr;  ///< Wanted exactly if x_grad is.
+  float* more_grad = nullptr;            ///< Wanted exactly if x_grad is.
   const float* x_grad_addend = nullptr;  ///< Another gradient of x, which x_grad then includes.
-  const float* x_grad_bias = nullptr;  ///< [in], for a transposed convolution.
+  const float* x_grad_bias = nullptr;    ///< [in], for a transposed convolution.
 
-  ConvEpilogue x_grad_epilogue() const { return {.bias = x_grad_bias, .residual = x_grad_addend, .scale = scale}; }
+  ConvEpilogue x_grad_epilogue() const {
+    return {.bias = x_grad_bias, .residual = x_grad_addend, .scale = scale};
+  }
 };
 
 }  // namespace fovea::kernels

@@ -22,7 +22,8 @@ constexpr int64_t kStretch = std::min<int64_t>(96 / kBlockRows, kPanel);
 /// stall the product until most of them have arrived.
 class Fetcher {
  public:
-  HWY_INLINE Fetcher(const Product& product, int64_t blocks, int64_t steps) : lookaheads_(product.lookaheads) {
+  HWY_INLINE Fetcher(const Product& product, int64_t blocks, int64_t steps)
+      : lookaheads_(product.lookaheads) {
     const int64_t stretches = std::max<int64_t>(blocks * parts_of(steps, kStretch), 1);
     for (size_t index = 0; index < lines_.size(); ++index) {
       if (lookaheads_[index] != nullptr) {
@@ -127,8 +128,8 @@ HWY_INLINE void for_blocks(const Product& product, const Block& block) {
       const int64_t left = product.rows - row;
       const int64_t rows =
           next_block_rows(Transposed ? std::min(left, kPanel - row % kPanel) : left);
-      with_constant_rows(rows,
-                         [&](auto constant) FOVEA_STEP { block(constant, row, b, c + row * kPanel); });
+      with_constant_rows(
+          rows, [&](auto constant) FOVEA_STEP { block(constant, row, b, c + row * kPanel); });
       row += rows;
     }
   }
@@ -168,6 +169,7 @@ HWY_INLINE int64_t repeat_in_registers(int64_t rounds, float* values, const Step
 }
 
 inline int64_t multiply_in_registers(int64_t rounds, float* values) {
-  return repeat_in_registers(
-      rounds, values, [](Vector factor, Vector sum) FOVEA_STEP { return mul_add(factor, sum, sum); });
+  return repeat_in_registers(rounds, values, [](Vector factor, Vector sum) FOVEA_STEP {
+    return mul_add(factor, sum, sum);
+  });
 }

@@ -171,7 +171,8 @@ struct WinogradSteps {
   int64_t points = 0;         ///< Their square is the number of planes.
   int64_t weight_points = 0;  ///< If fewer, the last serves the remaining points too.
   /// Bt x B of each patch, as [tiles, channels].
-  void (*spread_patches)(const ImageSource&, const Window&, Range tiles, Range channels, const Planes&);
+  void (*spread_patches)(const ImageSource&, const Window&, Range tiles, Range channels,
+                         const Planes&);
   /// A x At of each tile, as [tiles, channels].
   void (*spread_tiles)(const ImageSource&, const Window&, Range tiles, Range channels,
                        const Planes&);
@@ -187,7 +188,8 @@ struct WinogradSteps {
                                 float* weight_grad);
 };
 
-/// Some channels of the pixels of one slice of a volume. With a pitch of 0, one pixel stands for all.
+/// Some channels of the pixels of one slice of a volume. With a pitch of 0, one pixel stands for
+/// all.
 struct SliceView {
   float* data = nullptr;
   int64_t pitch = 0;
@@ -218,8 +220,8 @@ struct ConvSteps {
   const ConvSteps* in_float32 = nullptr;  ///< If these are not.
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
-  /// [rows, depth] as the `a` of multiply. That is `from` itself in float32 or if it is shallow, and else `room`, which
-  /// comes from a RoundedRowsLayout.
+  /// [rows, depth] as the `a` of multiply. That is `from` itself in float32 or if it is shallow,
+  /// and else `room`, which comes from a RoundedRowsLayout.
   Panels (*round_rows)(const Panels& from, int64_t rows, int64_t depth, const Panels& room);
   /// [depth, columns] as any other operand, likewise. `room` may be `from`, and its panels have
   /// space for rounded_column_rows(depth).

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -31,6 +33,21 @@ class PerThread {
 
  private:
   std::vector<float*> parts_;
+};
+
+/// Uninitialised floats that start on a cache line, for code that runs while a Workspace is in use.
+class ScratchBuffer {
+ public:
+  /// What it gave before is no longer valid.
+  float* take(int64_t floats) {
+    lines_.resize(std::max<size_t>(lines_.size(), parts_of(floats, kLineFloats)));
+    return lines_.front().data();
+  }
+
+ private:
+  struct alignas(kLineFloats * sizeof(float)) Line : std::array<float, kLineFloats> {};
+
+  std::vector<Line> lines_;
 };
 
 /// target[i] = scale * (parts[0][i] + parts[1][i] + ...) for each of `groups` runs of `count`

@@ -3,7 +3,6 @@
 #include "fovea/kernels/depthwise/grouped.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "fovea/kernels/conv/convolution.h"
@@ -16,20 +15,6 @@ namespace {
 constexpr int64_t kGroupSliceChannels = 32;
 constexpr int64_t kGroupSlicePixels = 3200;
 
-struct alignas(kLineFloats * sizeof(float)) CacheLine : std::array<float, kLineFloats> {};
-
-/// Not from a Workspace, which the convolution itself needs.
-class SliceBuffer {
- public:
-  float* take(int64_t floats) {
-    lines_.resize(std::max<size_t>(lines_.size(), parts_of(floats, kLineFloats)));
-    return lines_.front().data();
-  }
-
- private:
-  std::vector<CacheLine> lines_;
-};
-
 /// Some channels of consecutive pixels of a map.
 struct MapSlice {
   Range pixels;
@@ -38,7 +23,7 @@ struct MapSlice {
 
   int64_t floats() const { return pixels.size() * channels.size(); }
 
-  float* gathered(const float* map, SliceBuffer& buffer) const {
+  float* gathered(const float* map, ScratchBuffer& buffer) const {
     float* dense = buffer.take(floats());
     copy(map + pixels.begin * stride + channels.begin, stride, dense, channels.size());
     return dense;
@@ -79,7 +64,7 @@ struct GroupSlice {
     }
   }
 
-  float* spread(const float* weight, SliceBuffer& buffer) const {
+  float* spread(const float* weight, ScratchBuffer& buffer) const {
     float* dense = buffer.take(weight_floats());
     std::fill_n(dense, weight_floats(), 0.F);
     for_weight_runs(
@@ -121,11 +106,11 @@ void for_group_slices(const ConvShape& whole, int64_t groups, const Work& work) 
 }
 
 struct SliceBuffers {
-  SliceBuffer x;
-  SliceBuffer y;
-  SliceBuffer weight;
-  SliceBuffer x_grad;
-  SliceBuffer weight_grad;
+  ScratchBuffer x;
+  ScratchBuffer y;
+  ScratchBuffer weight;
+  ScratchBuffer x_grad;
+  ScratchBuffer weight_grad;
 };
 
 thread_local SliceBuffers slice_buffers;

@@ -9,6 +9,7 @@
 
 #include "fovea/kernels/activation-inl.h"
 #include "fovea/kernels/channels-inl.h"
+#include "fovea/kernels/depthwise/held_affine-inl.h"
 #include "fovea/kernels/depthwise/taps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,42 +25,16 @@ HWY_INLINE void fetch_next(Ahead& ahead) {
   }
 }
 
-/// A strip's channels, for pointers that are at the first of them or, with `of`, at a pixel's.
+/// A strip's channels, for pointers that are at the first of them.
 template <bool Whole>
 struct StripLanes : ChannelRun<Whole> {
   explicit HWY_INLINE StripLanes(const Strip& strip)
       : ChannelRun<Whole>{0, static_cast<size_t>(strip.channels.size())},
-        channel(strip.channels.begin) {}
+        among_all{strip.channels.begin, this->count} {}
 
-  /// Zeros for null.
-  HWY_INLINE Channels of(const float* values) const {
-    return values == nullptr ? hn::Zero(ChannelTag()) : this->load(values + channel);
-  }
+  HWY_INLINE Channels of(const float* values) const { return load_or_zeros(among_all, values); }
 
-  int64_t channel;
-};
-
-/// A ChannelAffine in registers.
-struct HeldAffine {
-  template <bool Whole>
-  HWY_INLINE HeldAffine(const StripLanes<Whole>& lanes, const ChannelAffine& affine)
-      : mean(lanes.of(affine.mean)),
-        scale(lanes.of(affine.scale)),
-        bias(lanes.of(affine.bias)),
-        activation(affine.activation),
-        present(affine.scale != nullptr) {}
-
-  HWY_INLINE Channels centred(Channels x) const { return hn::Sub(x, mean); }
-  HWY_INLINE Channels scaled(Channels centred) const { return hn::MulAdd(centred, scale, bias); }
-  HWY_INLINE Channels applied(Channels x) const {
-    return present ? activated(activation, scaled(centred(x))) : x;
-  }
-
-  Channels mean;
-  Channels scale;
-  Channels bias;
-  Activation activation;
-  bool present;
+  ChannelRun<Whole> among_all;
 };
 
 HWY_INLINE float* ring_line(const StripPlan& plan, const Strip& strip, int64_t row) {
@@ -76,7 +51,7 @@ template <bool Whole>
 HWY_NOINLINE void read_input(const StripPlan& plan, const DepthwiseForward& pass, Strip& strip,
                              int64_t row) {
   const StripLanes<Whole> lanes(strip);
-  const HeldAffine before(lanes, pass.before);
+  const HeldAffine before(lanes.among_all, pass.before);
   const int64_t width = plan.shape.width;
   const int64_t stride = strip.x.stride;
   const float* x = strip.x.data + (row - strip.first_fresh) * width * stride;
@@ -93,7 +68,7 @@ template <bool Whole>
 HWY_NOINLINE void write_result(const StripPlan& plan, const DepthwiseForward& pass, Strip& strip,
                                int64_t row) {
   const StripLanes<Whole> lanes(strip);
-  const HeldAffine after(lanes, pass.after);
+  const HeldAffine after(lanes.among_all, pass.after);
   const Channels bias = lanes.of(pass.bias);
   const int64_t width = plan.out_width;
   const int64_t stride = plan.shape.out;
@@ -156,7 +131,7 @@ HWY_NOINLINE void read_result_gradient(const StripPlan& plan, const DepthwiseBac
       sum = hn::Add(sum, gradient);
     }
   } else {
-    const HeldAffine norm(lanes, pass.after.norm);
+    const HeldAffine norm(lanes.among_all, pass.after.norm);
     const Channels slope = lanes.of(pass.after.slope);
     const Channels constant = lanes.of(pass.after.offset);
     const Channels gate = hn::Mul(norm.scale, lanes.of(pass.after.gate + strip.image * stride));
@@ -170,7 +145,7 @@ HWY_NOINLINE void read_result_gradient(const StripPlan& plan, const DepthwiseBac
       const Channels centred = norm.centred(lanes.load(y + pixel * stride));
       const Channels gated = hn::MulAdd(lanes.load(y_grad + pixel * stride), gate, shift);
       const Channels gradient =
-          hn::Add(before_activation(norm.activation, norm.scaled(centred), gated),
+          hn::Add(before_activation(Activation::silu, norm.scaled(centred), gated),
                   hn::MulAdd(centred, slope, constant));
       store_pixel(gradient, line, pixel);
       sum = hn::Add(sum, gradient);
@@ -190,7 +165,7 @@ template <bool Whole>
 HWY_NOINLINE void pass_input(const StripPlan& plan, const DepthwiseBackward& pass, Strip& strip,
                              int64_t row) {
   const StripLanes<Whole> lanes(strip);
-  const HeldAffine before(lanes, pass.before);
+  const HeldAffine before(lanes.among_all, pass.before);
   const int64_t width = plan.shape.width;
   const int64_t stride = strip.x.stride;
   const int64_t offset = (row - strip.rows.begin) * width * stride;

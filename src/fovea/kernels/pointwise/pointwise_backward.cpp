@@ -109,7 +109,9 @@ class BackwardPass {
       const Panels copy =
           rounded.form == Panels::Form::floats ? place : y_layout_.at(y_grad_[thread]);
       make_block(x_steps_, {pass_.weight}, {shape_.in, outputs, inputs}, true, copy);
-      x_steps_.round_columns(copy, outputs.size(), inputs.size(), place);
+      if (copy.data != place.data) {
+        x_steps_.round_block(copy, outputs.size(), inputs.size(), {}, place);
+      }
     });
     return rounded;
   }

@@ -15,7 +15,7 @@ namespace {
 const std::vector<BackboneFacts>& backbone_rows() {
   static const std::vector<BackboneFacts> rows = [] {
     std::vector<BackboneFacts> all;
-    for (const auto family : {resnet_rows, densenet_rows, convnext_rows}) {
+    for (const auto family : {resnet_rows, densenet_rows, efficientnet_rows, convnext_rows}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;
@@ -23,10 +23,12 @@ const std::vector<BackboneFacts>& backbone_rows() {
   return rows;
 }
 
-bool is_first_weight(const std::string& name, const at::Tensor& tensor) {
-  return tensor.dim() == 4 && std::ranges::any_of(backbone_rows(), [&](const BackboneFacts& row) {
-           return name == row.first_layer + ".weight";
-         });
+/// A backbone whose first layer has this weight, or null.
+const BackboneFacts* starting_with(const std::string& name, const at::Tensor& tensor) {
+  const auto found = std::ranges::find_if(backbone_rows(), [&](const BackboneFacts& row) {
+    return name == row.first_layer + ".weight";
+  });
+  return tensor.dim() == 4 && found != backbone_rows().end() ? &*found : nullptr;
 }
 
 /// A published tensor's name within the backbone, or "" for a tensor of the head.
@@ -123,10 +125,13 @@ std::optional<std::string> find_head(const std::map<std::string, at::Tensor>& pu
   return std::nullopt;
 }
 
-std::optional<BackboneOptions> find_stem(const std::map<std::string, at::Tensor>& published) {
+std::optional<BackboneOptions> find_stem(const std::map<std::string, at::Tensor>& published,
+                                         bool small_stem) {
   for (const auto& [name, weight] : published) {
-    if (is_first_weight(name_within_backbone(name), weight)) {
-      return BackboneOptions{.input_channels = weight.size(1), .small_stem = weight.size(2) == 3};
+    if (const BackboneFacts* row = starting_with(name_within_backbone(name), weight)) {
+      return BackboneOptions{
+          .input_channels = weight.size(1),
+          .small_stem = row->small_stem_shows ? weight.size(2) == 3 : small_stem};
     }
   }
   return std::nullopt;
@@ -140,7 +145,8 @@ std::map<std::string, at::Tensor> imagenet_backbone_weights(
     if (name.empty()) {
       continue;
     }
-    weights[name] = is_first_weight(name, tensor) ? adapt_first_conv(tensor, options) : tensor;
+    weights[name] =
+        starting_with(name, tensor) != nullptr ? adapt_first_conv(tensor, options) : tensor;
     // Files from before PyTorch 0.4.1 lack the counter.
     if (name.ends_with(".running_mean")) {
       weights.try_emplace(name.substr(0, name.rfind('.')) + ".num_batches_tracked",

@@ -36,6 +36,8 @@ struct BackboneFacts {
   std::string prefix;
   /// The convolution that reads the image, within the backbone: "conv1".
   std::string first_layer;
+  /// False where that layer is 3x3 with either stem.
+  bool small_stem_shows = true;
   /// The last layer of a published classifier, which is no part of the backbone: "fc".
   std::string head;
   /// What standardised the RGB values, from 0 to 1, that the published weights learnt from.
@@ -93,8 +95,10 @@ void register_head(torch::nn::Module& parent, const std::string& name,
 
 /// The name of the last layer among a classifier's tensors, of whichever backbone: "fc".
 std::optional<std::string> find_head(const std::map<std::string, at::Tensor>& published);
-/// The channels and the stem that the first layer among a classifier's tensors shows.
-std::optional<BackboneOptions> find_stem(const std::map<std::string, at::Tensor>& published);
+/// The channels and the stem that the first layer among a classifier's tensors shows. Where it
+/// could be either stem, `small_stem` decides.
+std::optional<BackboneOptions> find_stem(const std::map<std::string, at::Tensor>& published,
+                                         bool small_stem = false);
 
 /// Weights as timm and torchvision publish them, under the names of a backbone made with `options`:
 /// without the head, and with the first convolution adapted to its channels and stem.

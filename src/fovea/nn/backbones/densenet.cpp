@@ -6,6 +6,7 @@
 
 #include "fovea/nn/backbones/parts.h"
 #include "fovea/nn/layers/container.h"
+#include "fovea/nn/norm_chain.h"
 
 namespace fovea::nn {
 namespace {
@@ -21,7 +22,8 @@ class DenseLayerImpl : public torch::nn::Module {
 
   at::Tensor forward(const at::Tensor& input) {
     const at::Tensor narrow =
-        conv_norm(conv1_, norm2_, norm1_->forward(input, Activation::relu), Activation::relu);
+        norm_chain(input, {{nullptr, norm1_, Activation::relu}, {conv1_, norm2_, Activation::relu}})
+            .back();
     return at::cat({input, conv2_->forward(narrow)}, 1);
   }
 

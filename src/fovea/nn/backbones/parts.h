@@ -14,6 +14,7 @@ namespace fovea::nn {
 /// Each family's rows. backbone.cpp lists the families.
 std::vector<BackboneFacts> resnet_rows();
 std::vector<BackboneFacts> densenet_rows();
+std::vector<BackboneFacts> efficientnet_rows();
 std::vector<BackboneFacts> convnext_rows();
 
 /// The blocks of each stage.

@@ -7,6 +7,9 @@
 
 #include "fovea/nn/backbones/parts.h"
 #include "fovea/nn/layers/container.h"
+#include "fovea/nn/layers/squeeze_excite.h"
+#include "fovea/nn/norm_chain.h"
+#include "fovea/nn/ops/conv_function.h"
 
 namespace fovea::nn {
 namespace {
@@ -18,26 +21,6 @@ enum class ResNetBlockKind : std::uint8_t { basic, bottleneck, se_bottleneck, se
 bool is_gated(ResNetBlockKind kind) {
   return kind == ResNetBlockKind::se_bottleneck || kind == ResNetBlockKind::se_grouped;
 }
-
-/// Scales each channel by a gate that is computed from the means of all.
-class SqueezeExciteImpl : public torch::nn::Module {
- public:
-  explicit SqueezeExciteImpl(std::int64_t width)
-      : squeeze_(register_module(
-            "fc1", Conv2d(Conv2dOptions{.in = width, .out = width / 16, .kernel = 1}))),
-        excite_(register_module(
-            "fc2", Conv2d(Conv2dOptions{.in = width / 16, .out = width, .kernel = 1}))) {}
-
-  at::Tensor gate(const at::Tensor& map) const {
-    const at::Tensor means = global_average_pool(map).unsqueeze(2).unsqueeze(3);
-    return excite_->forward(squeeze_->forward(means, {.relu = true})).sigmoid();
-  }
-
- private:
-  Conv2d squeeze_;
-  Conv2d excite_;
-};
-TORCH_MODULE(SqueezeExcite);
 
 /// The convolutions of a block's branch, in order. `base` is 64, 128, 256 or 512.
 std::vector<Conv2d> branch_convs(ResNetBlockKind kind, std::int64_t in, std::int64_t base,
@@ -64,7 +47,8 @@ class ResNetBlockImpl : public torch::nn::Module {
           register_module(fmt::format("bn{}", number), BatchNorm(conv->options.out)));
     }
     if (is_gated(kind)) {
-      gate_ = register_module("se_module", SqueezeExcite(width()));
+      gate_ = register_module("se_module",
+                              SqueezeExcite(width(), width() / 16, Activation::relu, "fc1", "fc2"));
     }
     if (stride != 1 || in != width()) {
       Container downsample = register_module("downsample", Container());
@@ -75,21 +59,47 @@ class ResNetBlockImpl : public torch::nn::Module {
 
   std::int64_t width() const { return convs_.back()->options.out; }
 
-  at::Tensor forward(const at::Tensor& input) {
-    const at::Tensor shortcut =
-        shortcut_conv_ ? conv_norm(shortcut_conv_, shortcut_norm_, input) : input;
-    at::Tensor map = input;
-    for (std::size_t i = 0; i + 1 < convs_.size(); ++i) {
-      map = conv_norm(convs_[i], norms_[i], map, Activation::relu);
+  /// A map on its way through a stage.
+  struct Flow {
+    at::Tensor map;
+    /// The result of the next block's first layer, if the block before has computed it.
+    at::Tensor begun;
+  };
+
+  /// A 1x1 layer at the start of the `next` block is fused with this one's end. That may be null.
+  Flow forward(const Flow& input, const ResNetBlockImpl* next) {
+    std::vector<ChainLayer> layers;
+    for (std::size_t i = input.begun.defined() ? 1 : 0; i < convs_.size(); ++i) {
+      layers.push_back(layer(i));
     }
-    if (!gate_) {
-      return conv_norm(convs_.back(), norms_.back(), map, Activation::relu, shortcut);
+    at::Tensor start = input.begun.defined() ? input.begun : input.map;
+    at::Tensor shortcut = input.map;
+    if (!is_bottleneck() && at::GradMode::is_enabled()) {
+      const ForkedConv forked = forward_forked(*convs_.front(), input.map);
+      layers.front().conv = nullptr;
+      start = forked.y;
+      shortcut = forked.x;
     }
-    map = conv_norm(convs_.back(), norms_.back(), map);
-    return at::addcmul(shortcut, map, gate_->gate(map)).relu_();
+    if (shortcut_conv_) {
+      shortcut = conv_norm(shortcut_conv_, shortcut_norm_, shortcut);
+    }
+    if (gate_) {
+      layers.back().activation = Activation::none;
+      return {gate_->forward(norm_chain(start, layers).back(), shortcut)};
+    }
+    layers.back().residual = shortcut;
+    if (next == nullptr || !is_bottleneck()) {
+      return {norm_chain(start, layers).back()};
+    }
+    layers.push_back(next->layer(0));
+    const std::vector<at::Tensor> results = norm_chain(start, layers);
+    return {results.front(), results.back()};
   }
 
  private:
+  bool is_bottleneck() const { return convs_.size() == 3; }
+  ChainLayer layer(std::size_t i) const { return {convs_[i], norms_[i], Activation::relu}; }
+
   std::vector<Conv2d> convs_;
   std::vector<BatchNorm> norms_;
   SqueezeExcite gate_ = nullptr;
@@ -142,9 +152,12 @@ class ResNetBackbone : public Backbone {
     std::vector<at::Tensor> maps;
     at::Tensor map = stem_.forward(images);
     for (std::vector<ResNetBlock>& stage : blocks_) {
-      for (ResNetBlock& block : stage) {
-        map = block->forward(map);
+      // Nothing is fused across a stage's end, so that its map has a whole gradient of its own.
+      ResNetBlockImpl::Flow flow = {map};
+      for (std::size_t i = 0; i < stage.size(); ++i) {
+        flow = stage[i]->forward(flow, i + 1 < stage.size() ? stage[i + 1].get() : nullptr);
       }
+      map = flow.map;
       maps.push_back(map);
     }
     return maps;

@@ -23,6 +23,7 @@ struct ForkedConv {
 
 /// conv.forward(x, epilogue), and x again for a shortcut around it. The gradient that comes back
 /// through that x is added as the convolution writes its own, which saves a pass over the map.
-ForkedConv forward_forked(const Conv2dImpl& conv, const at::Tensor& x, const Epilogue& epilogue = {});
+ForkedConv forward_forked(const Conv2dImpl& conv, const at::Tensor& x,
+                          const Epilogue& epilogue = {});
 
 }  // namespace fovea::nn

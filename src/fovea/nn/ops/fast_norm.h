@@ -16,6 +16,11 @@ inline bool fast_norm_takes(const at::Tensor& x, const at::Tensor& weight) {
          x.size(1) == weight.size(0);
 }
 
+/// What the kernels can apply after a residual sum, and in a convolution's epilogue.
+inline bool is_relu_or_none(Activation activation) {
+  return activation == Activation::relu || activation == Activation::none;
+}
+
 /// The meaning is that of kernels::Norm.
 struct FastNorm {
   kernels::NormShape shape;

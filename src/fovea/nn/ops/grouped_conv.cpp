@@ -54,8 +54,7 @@ struct GroupedConvFunction : torch::autograd::Function<GroupedConvFunction> {
 
   static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                  const torch::autograd::variable_list& incoming) {
-    TORCH_CHECK(!at::GradMode::is_enabled(),
-                "the fast convolution has no second derivative; call set_fast_kernels(false)");
+    refuse_second_derivative("convolution");
     const Call& call = Remembered<Call>::get(context);
     const torch::autograd::variable_list saved = context->get_saved_variables();
     const at::Tensor& x = saved[0];
@@ -104,8 +103,7 @@ bool grouped_kernels_take(const at::Tensor& x, const at::Tensor& weight, const a
   return group_in * geometry.groups == shape.in && shape.out % geometry.groups == 0 &&
          weight.size(3) == shape.kernel &&
          std::min(shape.height, shape.width) + 2 * shape.padding >= shape.kernel &&
-         (!bias.defined() ||
-          (fast_kernels_take(bias) && bias.dim() == 1 && bias.size(0) == shape.out)) &&
+         absent_or_sized(bias, {shape.out}) &&
          (group_in == 1 ? kernels::depthwise_takes(shape)
                         : group_in >= kernels::kLeastGroupChannels);
 }
@@ -130,10 +128,9 @@ at::Tensor grouped_conv2d_with_kernels(const at::Tensor& x, const at::Tensor& we
     return {};
   }
   return GroupedConvFunction::apply(
-      as_channels_last(x), as_channels_last(weight),
-      bias.defined() ? std::optional(bias.contiguous()) : std::nullopt,
+      as_channels_last(x), as_channels_last(weight), in_kernel_order(bias),
       GroupedConvFunction::Call{grouped_shape(x.sizes(), weight, geometry), geometry.groups,
-                                bias.defined() && bias.requires_grad()});
+                                wants_gradient(bias)});
 }
 
 }  // namespace fovea::nn

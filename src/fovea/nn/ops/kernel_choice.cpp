@@ -33,6 +33,13 @@ ArithmeticGuard::~ArithmeticGuard() { arithmetic_wanted = before_; }
 
 kernels::Arithmetic current_arithmetic() { return arithmetic_wanted; }
 
+bool gains_from_int16() {
+  if constexpr (kernels::kBuilt) {
+    return fast_kernels() && kernels::gains_from_int16();
+  }
+  return false;
+}
+
 std::string instruction_set() {
   if constexpr (kernels::kBuilt) {
     if (fast_kernels()) {

@@ -34,6 +34,9 @@ class ArithmeticGuard {
 /// Float32 outside any guard.
 kernels::Arithmetic current_arithmetic();
 
+/// Whether the fast kernels are on, and are faster with 16-bit products on this processor.
+bool gains_from_int16();
+
 /// What the fast kernels run on, such as "AVX2" or "AVX-512", or "none" if they are off.
 std::string instruction_set();
 

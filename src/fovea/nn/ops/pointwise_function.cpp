@@ -81,9 +81,9 @@ struct PointwiseFunction : torch::autograd::Function<PointwiseFunction> {
     const auto& [x, weight, y] = std::tie(saved[0], saved[1], saved[2]);
     const kernels::PointwiseShape shape = shape_of(x, weight);
     variable_list gradients(6);
-    if (at::GradMode::is_enabled()) {
-      TORCH_CHECK(weight.dim() == 2,
-                  "the fast convolution has no second derivative; call set_fast_kernels(false)");
+    if (weight.dim() != 2) {
+      refuse_second_derivative("convolution");
+    } else if (at::GradMode::is_enabled()) {
       const at::Tensor rows = incoming[0].reshape({shape.rows, shape.out});
       gradients[0] = incoming[0].matmul(weight);
       gradients[1] = rows.t().mm(x.view({shape.rows, shape.in}));
@@ -122,10 +122,6 @@ struct PointwiseFunction : torch::autograd::Function<PointwiseFunction> {
     }
     return gradients;
   }
-
-  static Optional dense_if_defined(const at::Tensor& tensor) {
-    return tensor.defined() ? Optional(as_channels_last(tensor)) : std::nullopt;
-  }
 };
 
 }  // namespace
@@ -143,16 +139,15 @@ bool pointwise_kernels_take(const at::Tensor& x, const at::Tensor& weight, const
 at::Tensor pointwise_conv(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                           const ConvGeometry& geometry, const Epilogue& epilogue) {
   return PointwiseFunction::apply(
-      strided_pixels(x, geometry.stride), weight, PointwiseFunction::dense_if_defined(bias),
-      PointwiseFunction::dense_if_defined(epilogue.sample_bias),
-      PointwiseFunction::dense_if_defined(epilogue.residual),
+      strided_pixels(x, geometry.stride), weight, in_kernel_order(bias),
+      in_kernel_order(epilogue.sample_bias), in_kernel_order(epilogue.residual),
       PointwiseFunction::Call{.scale = static_cast<float>(epilogue.scale), .relu = epilogue.relu});
 }
 
 at::Tensor pointwise_linear(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
   const PointwiseFunction::Optional none;
-  return PointwiseFunction::apply(x.contiguous(), weight, PointwiseFunction::dense_if_defined(bias),
-                                  none, none, PointwiseFunction::Call{});
+  return PointwiseFunction::apply(x.contiguous(), weight, in_kernel_order(bias), none, none,
+                                  PointwiseFunction::Call{});
 }
 
 at::Tensor strided_pixels(const at::Tensor& x, int64_t stride) {

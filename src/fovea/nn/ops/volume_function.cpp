@@ -152,8 +152,7 @@ bool sizes_agree(const VolumeConv& conv) {
     channels += conv.more.size(1);
   }
   const int64_t out = conv.weight.size(conv.transposed ? 1 : 0);
-  return channels == conv.weight.size(conv.transposed ? 0 : 1) &&
-         absent_or_sized(conv.bias, {out});
+  return channels == conv.weight.size(conv.transposed ? 0 : 1) && absent_or_sized(conv.bias, {out});
 }
 
 }  // namespace

@@ -10,8 +10,10 @@
 
 #include "fovea/base/error.h"
 
-#if __has_include("fovea_has_cuda.h")
+#if __has_include("fovea_has_nccl.h")
 #define USE_C10D_NCCL
+#include <torch/csrc/cuda/nccl.h>
+
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #endif
 
@@ -34,7 +36,13 @@ c10::intrusive_ptr<c10d::Backend> make_gloo_backend(const BackendSetup& setup) {
 
 #ifdef USE_C10D_NCCL
 
-bool has_nccl() { return true; }
+std::optional<NcclHeaders> nccl_headers() {
+  // Unlike ncclGetVersion(), this is what LibTorch was compiled with: 16 bits for each number.
+  const std::uint64_t packed = torch::cuda::nccl::version();
+  const auto number = [&](int shift) { return static_cast<int>((packed >> shift) & 0xFFFF); };
+  return NcclHeaders{.fovea = {NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH},
+                     .libtorch = {number(32), number(16), number(0)}};
+}
 
 c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const BackendSetup& setup) {
   const auto options = c10d::ProcessGroupNCCL::Options::create();
@@ -45,7 +53,7 @@ c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const BackendSetup& setup) {
 
 #else
 
-bool has_nccl() { return false; }
+std::optional<NcclHeaders> nccl_headers() { return std::nullopt; }
 
 c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const BackendSetup& /*setup*/) {
   throw Error("this build of Fovea has no NCCL");

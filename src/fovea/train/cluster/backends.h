@@ -5,6 +5,8 @@
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <torch/csrc/distributed/c10d/Store.hpp>
 
+#include "fovea/train/cluster/backend_choice.h"
+
 namespace fovea::cluster {
 
 struct BackendSetup {
@@ -21,8 +23,9 @@ struct BackendSetup {
 
 c10::intrusive_ptr<c10d::Backend> make_gloo_backend(const BackendSetup& setup);
 
-/// Whether this build is one for CUDA.
-bool has_nccl();
+/// Empty in a build without NCCL.
+std::optional<NcclHeaders> nccl_headers();
+/// Only where nccl_obstacle() finds none.
 c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const BackendSetup& setup);
 
 }  // namespace fovea::cluster

@@ -27,36 +27,35 @@ std::string leading_bytes(const at::Tensor& tensor, std::int64_t size) {
   return {static_cast<const char*>(tensor.const_data_ptr()), static_cast<std::size_t>(size)};
 }
 
-class C10dGroup : public ProcessGroup {
+class C10dGroup : public C10dProcessGroup {
  public:
-  C10dGroup(Meeting& meeting, bool uses_nccl) : meeting_(meeting), uses_nccl_(uses_nccl) {
-    if (meeting.member().launch != Launch::external) {
-      ::setenv("NCCL_SOCKET_IFNAME", "lo", 1);
-    }
-    const auto make = uses_nccl ? make_nccl_backend : make_gloo_backend;
-    host_ = make_gloo_backend(setup_for("host"));
-    device_ = uses_nccl ? make(setup_for("device")) : host_;
-    background_ = make(setup_for("background"));
-  }
+  explicit C10dGroup(Meeting& meeting)
+      : meeting_(meeting),
+        host_(make_gloo_backend(setup_for("host"))),
+        background_(make_gloo_backend(setup_for("background"))) {}
   C10dGroup(const C10dGroup&) = delete;
   C10dGroup& operator=(const C10dGroup&) = delete;
   ~C10dGroup() override {
-    if (uses_nccl_) {
-      device_->shutdown();
-      background_->shutdown();
+    if (nccl_) {
+      nccl_->shutdown();
     }
+  }
+
+  void open_nccl() override {
+    if (meeting_.member().launch != Launch::external) {
+      ::setenv("NCCL_SOCKET_IFNAME", "lo", 1);
+    }
+    nccl_ = make_nccl_backend(setup_for("device"));
   }
 
   int rank() const override { return meeting_.member().rank; }
   int size() const override { return meeting_.member().size; }
   std::string name_of(int rank) const override { return meeting_.name_of(rank); }
 
-  void sum(const at::Tensor& values) override {
-    start_sum_on(values.is_cpu() ? *host_ : *device_, values)();
-  }
+  void sum(const at::Tensor& values) override { start_sum_on(Channel::foreground, values)(); }
 
   std::function<void()> start_sum(const at::Tensor& values) override {
-    return start_sum_on(*background_, values);
+    return start_sum_on(Channel::background, values);
   }
 
   std::vector<std::string> gather(std::string_view own, Audience audience) override {
@@ -107,12 +106,16 @@ class C10dGroup : public ProcessGroup {
             .interface = named.substr(0, named.find(','))};
   }
 
-  std::function<void()> start_sum_on(c10d::Backend& backend, const at::Tensor& values) {
+  std::function<void()> start_sum_on(Channel wanted, const at::Tensor& values) {
+    const Channel channel = channel_for(wanted, values.is_cuda(), nccl_.defined());
+    c10d::Backend& backend = channel == Channel::nccl         ? *nccl_
+                             : channel == Channel::background ? *background_
+                                                              : *host_;
     meeting_.watchdog().throw_if_faulty();
     meeting_.watchdog().count_collective();
     std::vector<at::Tensor> tensors = {values};
     const c10::intrusive_ptr<c10d::Work> work = backend.allreduce(tensors);
-    if (uses_nccl_ && values.is_cuda()) {
+    if (channel == Channel::nccl) {
       // Without a time limit, this makes the current stream wait and not the host.
       return [work] { work->wait(); };
     }
@@ -149,16 +152,15 @@ class C10dGroup : public ProcessGroup {
   }
 
   Meeting& meeting_;
-  bool uses_nccl_;
   c10::intrusive_ptr<c10d::Backend> host_;
-  c10::intrusive_ptr<c10d::Backend> device_;
   c10::intrusive_ptr<c10d::Backend> background_;
+  c10::intrusive_ptr<c10d::Backend> nccl_;
 };
 
 }  // namespace
 
-std::unique_ptr<ProcessGroup> make_c10d_group(Meeting& meeting, bool uses_nccl) {
-  return std::make_unique<C10dGroup>(meeting, uses_nccl);
+std::unique_ptr<C10dProcessGroup> make_c10d_group(Meeting& meeting) {
+  return std::make_unique<C10dGroup>(meeting);
 }
 
 }  // namespace fovea::cluster

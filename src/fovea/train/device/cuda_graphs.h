@@ -12,21 +12,26 @@ namespace fovea {
 /// working memory, so use one's results before replaying another.
 class CudaGraphs {
  public:
+  struct Capture {
+    std::size_t graph = 0;
+    /// Of the device's memory: what the graph has added to the working memory, and what is left.
+    std::size_t taken_bytes = 0;
+    std::size_t free_bytes = 0;
+  };
+
   /// False in a build without CUDA's headers.
   static bool are_built();
+  static std::unique_ptr<CudaGraphs> make(at::Device device);
 
-  explicit CudaGraphs(at::Device device);
-  CudaGraphs(const CudaGraphs&) = delete;
-  CudaGraphs& operator=(const CudaGraphs&) = delete;
-  ~CudaGraphs();
+  virtual ~CudaGraphs() = default;
 
-  /// Captures what `work` queues, without running it, and gives the graph's number.
-  std::size_t capture(const std::function<void()>& work);
-  void replay(std::size_t graph);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
+  /// Runs `work` in its turn, but on the stream of the captures, for which libraries set up their
+  /// workspaces on first use.
+  virtual void warm_up(const std::function<void()>& work) = 0;
+  /// Captures what `work` queues, without running it. After c10::OutOfMemoryError the device is
+  /// still usable, but this object is not.
+  virtual Capture capture(const std::function<void()>& work) = 0;
+  virtual void replay(std::size_t graph) = 0;
 };
 
 }  // namespace fovea

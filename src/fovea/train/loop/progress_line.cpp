@@ -8,6 +8,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/text.h"
+#include "fovea/train/device/gpu_facts.h"
 
 namespace fovea {
 
@@ -53,11 +54,12 @@ std::string ProgressLine::text(const StepEvent& event) const {
   const auto steps_left =
       static_cast<double>(std::max<std::int64_t>(0, event.total_steps - event.step));
   return fmt::format(
-      "{} {}/{}  {}{}  {:.1f} samples/s  {:.0f} ms/step  {:.0f} ms data  {} left  {:.0f} MB",
+      "{} {}/{}  {}{}  {:.1f} samples/s  {:.0f} ms/step  {:.0f} ms data  {} left  {:.0f} MB{}",
       trains ? "step" : "validation", event.step, event.total_steps, to_text(figures),
       trains ? fmt::format("  lr {:.2e}", event.lr) : "", samples_.mean() / seconds_.mean(),
       1000 * seconds_.mean(), 1000 * waiting_.mean(),
-      format_duration(steps_left * seconds_.overall_mean()), peak_memory_mb());
+      format_duration(steps_left * seconds_.overall_mean()), peak_memory_mb(),
+      device_.is_cpu() ? "" : fmt::format("  {:.0f} MB on the GPU", peak_reserved_mb(device_)));
 }
 
 void log_epoch(const EpochRecord& record, bool is_best, double seconds) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <c10/core/Device.h>
+
 #include <cstdint>
 #include <string>
 
@@ -13,8 +15,8 @@ namespace fovea {
 class ProgressLine {
  public:
   /// `shown` are further meters to put on the line, and may be null.
-  ProgressLine(std::int64_t pipe_interval, const Meters* shown)
-      : pipe_interval_(pipe_interval), shown_(shown) {}
+  ProgressLine(std::int64_t pipe_interval, const Meters* shown, at::Device device)
+      : pipe_interval_(pipe_interval), shown_(shown), device_(device) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
@@ -27,6 +29,7 @@ class ProgressLine {
 
   std::int64_t pipe_interval_;
   const Meters* shown_;
+  at::Device device_;
   Smoothed loss_;
   Meters running_;
   Meter samples_;

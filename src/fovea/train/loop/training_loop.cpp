@@ -109,7 +109,7 @@ FitResult TrainingLoop::fit() {
 }
 
 void TrainingLoop::train(RunWriter& writer) {
-  ProgressLine progress(settings.log_every, &meters);
+  ProgressLine progress(settings.log_every, &meters, machine_.device);
   since_saved_.restart();
   try {
     while (state_.row_is_due || (!is_long_enough(state_.position) && !is_out_of_patience())) {

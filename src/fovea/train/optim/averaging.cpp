@@ -88,7 +88,7 @@ void reestimate_batch_norm(Task& task, BatchPlan plan, const Machine& machine) {
     const OwnMicroBatch micro_batch = own_micro_batches(*batch, 1).front();
     const nn::SharedStatistics statistics(micro_batch.part);
     at::manual_seed(micro_batch.batch.draws.front().key.bits());
-    const Autocast autocast(machine);
+    const Autocast autocast(for_scoring(machine));
     task.forward(micro_batch.batch);
   }
 }

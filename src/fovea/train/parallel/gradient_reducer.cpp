@@ -79,7 +79,7 @@ std::vector<double> GradientReducer::find_uses(const std::vector<LossTerm>& term
     const at::Tensor& parameter = parameters_[index];
     is_awaited_[index] =
         nodes.contains(torch::autograd::impl::try_get_grad_accumulator(parameter).get());
-    uses[index] = is_awaited_[index] || parameter.grad().defined() ? 1 : 0;
+    uses[index] = is_awaited_[index] ? 1 : parameter.grad().defined() ? 0.5 : 0;
   }
   return uses;
 }
@@ -95,7 +95,10 @@ void GradientReducer::backward(const at::Tensor& loss, std::span<const double> u
     is_reducing_ = false;
     arrivals_.clear();
   });
-  is_reducing_ = true;
+  // A rank that waits for fewer gradients would send a bucket earlier than the others, ahead of a
+  // BatchNorm's sum. So then all wait for the end of the pass.
+  is_reducing_ =
+      std::ranges::all_of(uses, [&](double count) { return count == 0 || count == group_.size(); });
   if (loss.requires_grad()) {
     loss.backward();
   }

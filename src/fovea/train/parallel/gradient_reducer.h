@@ -14,6 +14,8 @@ namespace fovea {
 
 /// Sums gradients over the ranks, a bucket at a time, while the backward pass goes on. A parameter
 /// that no rank used is not sent and keeps no gradient, so the optimiser passes over it.
+/// Buckets leave at the same place among the pass's other sums on every rank, so one communicator
+/// can carry both.
 class GradientReducer {
  public:
   GradientReducer(const std::vector<at::Tensor>& parameters, ProcessGroup& group);
@@ -21,7 +23,8 @@ class GradientReducer {
   GradientReducer& operator=(const GradientReducer&) = delete;
   ~GradientReducer();
 
-  /// For each parameter, 1 if it has a gradient or will get one from `terms`, else 0.
+  /// For each parameter, 1 if it will get a gradient from `terms`, a half if it only has one
+  /// already, else 0.
   std::vector<double> find_uses(const std::vector<LossTerm>& terms);
   /// Runs the step's last backward pass, and leaves each gradient summed over the ranks. `uses` is
   /// the sum over the ranks of find_uses() for the terms of `loss`.

@@ -44,7 +44,8 @@ void LossScale::update(bool overflowed) {
   }
 }
 
-Stepper::Stepper(Task& task, const TrainSettings& settings, const Machine& machine)
+Stepper::Stepper(Task& task, const TrainSettings& settings, const Machine& machine,
+                 StepGraphs::MakeGraphs make_graphs)
     : optimizer(task.network(), settings.optimizer),
       task_(task),
       settings_(settings),
@@ -57,7 +58,10 @@ Stepper::Stepper(Task& task, const TrainSettings& settings, const Machine& machi
   if (process_group() != nullptr) {
     shared_pass_.emplace(task, machine, settings.sync_batch_norm, *process_group());
   } else if (machine.replays_steps && task.repeats_its_operations()) {
-    graphs_.emplace(task.network(), machine.device);
+    if (!make_graphs) {
+      make_graphs = [device = machine.device] { return CudaGraphs::make(device); };
+    }
+    graphs_.emplace(task.network(), std::move(make_graphs));
   }
   optimizer.clear_gradients();
 }
@@ -160,12 +164,20 @@ VerdictReadback Stepper::step_on_device(const Batch& batch, Update update, doubl
   };
   const auto pass = [&](const Batch& inputs, bool is_captured) {
     buffers_.remember();
-    PassFigures figures = run_pass(
-        inputs,
-        {.micro_batches = settings_.accumulate, .share = share, .seeds_generator = !is_captured});
-    DeviceVerdict verdict = judge_on_device(std::move(figures), optimizer.gradients(), rules_);
-    buffers_.restore_if(verdict.skip);
-    return verdict;
+    try {
+      PassFigures figures = run_pass(
+          inputs,
+          {.micro_batches = settings_.accumulate, .share = share, .seeds_generator = !is_captured});
+      DeviceVerdict verdict = judge_on_device(std::move(figures), optimizer.gradients(), rules_);
+      buffers_.restore_if(verdict.skip);
+      return verdict;
+    } catch (const c10::OutOfMemoryError&) {
+      // A capture has run nothing, and so has neither changed nor remembered the buffers.
+      if (!is_captured) {
+        buffers_.restore();
+      }
+      throw;
+    }
   };
 
   const DeviceVerdict verdict = graphs_ ? graphs_->run(batch, prepare, pass) : pass(batch, false);

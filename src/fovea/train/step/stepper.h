@@ -38,7 +38,9 @@ class Stepper {
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
   /// The task's network must already be on the machine's device.
-  Stepper(Task& task, const TrainSettings& settings, const Machine& machine);
+  /// `make_graphs` can stand in for the device's CUDA graphs.
+  Stepper(Task& task, const TrainSettings& settings, const Machine& machine,
+          StepGraphs::MakeGraphs make_graphs = {});
 
   StepResult step(const Batch& batch, double schedule_factor, double loss_limit = kNoLimit);
 

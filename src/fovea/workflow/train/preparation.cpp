@@ -70,7 +70,7 @@ Job training_job(const TrainOptions& train, const OptionSet& options, const Mach
                  const Path& start) {
   Job job{.options = &options,
           .data = train.data,
-          .machine = machine,
+          .machine = for_scoring(machine),
           .seed = train.settings.seed,
           .resamples = train.resamples,
           .init = train.init};

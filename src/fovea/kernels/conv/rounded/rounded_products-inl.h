@@ -67,13 +67,8 @@ HWY_NOINLINE void multiply_rounded_block(const Product& product, const Fetcher& 
 
 /// For an operand that comes in float32.
 inline float* operand_room(size_t operand, int64_t floats) {
-  struct alignas(64) Line {
-    float values[kLineFloats];
-  };
-  thread_local std::array<std::vector<Line>, 2> rooms;
-  std::vector<Line>& room = rooms[operand];
-  room.resize(std::max<size_t>(room.size(), parts_of(floats, kLineFloats)));
-  return room.front().values;
+  thread_local std::array<ScratchBuffer, 2> rooms;
+  return rooms[operand].take(floats);
 }
 
 inline Panels as_rounded_columns(const Panels& operand, int64_t depth, int64_t columns,

@@ -1,9 +1,9 @@
 #include <bit>
 #include <type_traits>
-#include <vector>
 
 #include "fovea/kernels/conv/lookahead.h"
 #include "fovea/kernels/conv/steps.h"
+#include "fovea/kernels/conv/workspace.h"
 #include "fovea/kernels/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -49,8 +49,9 @@ void for_pixel_runs(int64_t units, int64_t pixels, int64_t channels, const Work&
   constexpr int64_t kTaskFloats = 16384;
   const int64_t run = parts_of(kTaskFloats, channels);
   const int64_t runs = parts_of(pixels, run);
-  run_tasks(units * runs,
-            [&](int64_t task, int) { work(task / runs, Range{0, pixels}.piece(task % runs, run)); });
+  run_tasks(units * runs, [&](int64_t task, int) {
+    work(task / runs, Range{0, pixels}.piece(task % runs, run));
+  });
 }
 
 /// Scratch memory holds one round of units at a time. Every round transforms the weights again, so

@@ -44,7 +44,8 @@ class Stacker {
   void stack(const std::vector<VolumePart>& parts, Range round, const Slices& stacked) const {
     for_pixel_runs(round.size(), pixels_, in_, [&](int64_t index, Range pixels) {
       const int64_t volume = (round.begin + index) / shape_.out_depth();
-      const int64_t top = (round.begin + index) % shape_.out_depth() * shape_.stride - shape_.padding;
+      const int64_t top =
+          (round.begin + index) % shape_.out_depth() * shape_.stride - shape_.padding;
       for (int64_t tap = 0; tap < shape_.kernel; ++tap) {
         const bool inside = Range{0, shape_.depth}.holds(top + tap);
         for (const auto& [slices, first] : parts) {
@@ -72,7 +73,10 @@ class Stacker {
       const Range units = units_over(slice).within(round);
       const bool continues = units_over(slice).begin < round.begin;
       for (const auto& [slices, first] : parts) {
-        SliceMix mix = {{slices.at(slice)}, {slices.at(slice)}, pixels, slices.channels,
+        SliceMix mix = {{slices.at(slice)},
+                        {slices.at(slice)},
+                        pixels,
+                        slices.channels,
                         continues ? nullptr : bias};
         int64_t count = continues ? 1 : 0;
         for (int64_t unit = units.begin; unit < units.end; ++unit) {

@@ -1,6 +1,6 @@
-// For kernel 3, stride 1 and padding 1 in depth: Winograd's transform along the depth alone. Each of
-// its points is a convolution of images, whose weights are few enough to stay in cache. Backward,
-// it follows winograd_backward.cpp.
+// For kernel 3, stride 1 and padding 1 in depth: Winograd's transform along the depth alone. Each
+// of its points is a convolution of images, whose weights are few enough to stay in cache.
+// Backward, it follows winograd_backward.cpp.
 #include <array>
 
 #include "fovea/kernels/conv/convolution.h"
@@ -31,7 +31,8 @@ class DepthTiles {
   int64_t weight_floats() const { return shape_.plane.out * weight_row(); }
 
   Points take_inputs() const {
-    return take_points(rounds_.longest(), shape_.plane.height * shape_.plane.width, shape_.plane.in);
+    return take_points(rounds_.longest(), shape_.plane.height * shape_.plane.width,
+                       shape_.plane.in);
   }
   Points take_outputs() const {
     return take_points(rounds_.longest(), out_pixels(), shape_.plane.out);
@@ -92,9 +93,10 @@ class DepthTiles {
       for (const auto& [slices, first] : parts) {
         SliceMix mix = {.pixels = pixels, .channels = slices.channels, .bias = bias};
         for (int64_t place = 0; place < around.size(); ++place) {
-          (spreads ? mix.from : mix.to)[place] = Range{0, shape_.depth}.holds(top + place)
-                                                     ? slices.at(volume * shape_.depth + top + place)
-                                                     : outside;
+          (spreads ? mix.from : mix.to)[place] =
+              Range{0, shape_.depth}.holds(top + place)
+                  ? slices.at(volume * shape_.depth + top + place)
+                  : outside;
         }
         for (int64_t point = 0; point < points(); ++point) {
           (spreads ? mix.to : mix.from)[point] = transformed[point].at(index, first);

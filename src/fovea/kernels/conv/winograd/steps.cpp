@@ -19,9 +19,9 @@ namespace conv {
 #include "fovea/kernels/conv/winograd/steps-inl.h"
 }  // namespace conv
 
-void add_large_tile_steps(ConvSteps& steps);    // In steps_large_tiles.cpp.
-void add_largest_tile_steps(ConvSteps& steps);  // In steps_largest_tile.cpp.
-void add_strided_steps(ConvSteps& steps);       // In steps_strided.cpp.
+void add_large_tile_steps(ConvSteps& steps);               // In steps_large_tiles.cpp.
+void add_largest_tile_steps(ConvSteps& steps);             // In steps_largest_tile.cpp.
+void add_strided_steps(ConvSteps& steps);                  // In steps_strided.cpp.
 ConvSteps with_rounded_products(const ConvSteps& floats);  // In rounded_steps.cpp.
 
 ConvSteps assemble_conv_steps() {
@@ -45,7 +45,9 @@ HWY_AFTER_NAMESPACE();
 namespace fovea::kernels {
 
 HWY_EXPORT(target_conv_steps);
-const ConvSteps& conv_steps(Arithmetic arithmetic) { return *FOVEA_DISPATCH(target_conv_steps)(arithmetic); }
+const ConvSteps& conv_steps(Arithmetic arithmetic) {
+  return *FOVEA_DISPATCH(target_conv_steps)(arithmetic);
+}
 
 }  // namespace fovea::kernels
 #endif

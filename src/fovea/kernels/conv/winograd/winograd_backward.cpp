@@ -14,11 +14,11 @@ namespace {
 
 /// The planes that one task works on.
 struct BackwardPlanes {
-  PatchOperands patches;      ///< Of y_grad: [tiles, outputs]
-  Planes x;            ///< [tiles, inputs]
-  Planes x_grad;       ///< [tiles, inputs]
-  Planes weights;      ///< [outputs, inputs]
-  Planes weight_grad;  ///< [outputs, inputs]
+  PatchOperands patches;  ///< Of y_grad: [tiles, outputs]
+  Planes x;               ///< [tiles, inputs]
+  Planes x_grad;          ///< [tiles, inputs]
+  Planes weights;         ///< [outputs, inputs]
+  Planes weight_grad;     ///< [outputs, inputs]
 };
 
 class WinogradBackward : WinogradPass {
@@ -49,8 +49,8 @@ class WinogradBackward : WinogradPass {
     };
     TaskQueue queue(groups);
     queue.run([&](int64_t group, int thread) {
-      const BackwardPlanes mine = {{patches[thread], patches[thread]}, x[thread], x[thread], weights,
-                                   weight_grad[thread]};
+      const BackwardPlanes mine = {
+          {patches[thread], patches[thread]}, x[thread], x[thread], weights, weight_grad[thread]};
       const int64_t last = parts_of(tiles.share(group, groups).size(), block) - 1;
       for (int64_t index = 0; index < last; ++index) {
         differentiate_block(block_of(group, index), block_of(group, index + 1), mine, index > 0);

@@ -43,7 +43,8 @@ class WinogradForward : WinogradPass {
     const PerThreadPlanes sums(workspace, planes(round_tiles(in), kForwardSlice));
     for_slices(x_, false, out, kForwardSlice,
                [&](Range round, Range outputs, const PatchOperands& patches, int thread) {
-                 convolve_slice(round, outputs, patches.over_channels, weights[thread], sums[thread]);
+                 convolve_slice(round, outputs, patches.over_channels, weights[thread],
+                                sums[thread]);
                });
   }
 

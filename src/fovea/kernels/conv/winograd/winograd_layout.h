@@ -88,9 +88,8 @@ struct WinogradLayout {
 
   /// The same for all planes of the weights, on all threads.
   Planes round_weights(const Planes& all, int64_t depth, int64_t columns) const {
-    run_tasks(rounds_operands() ? weight_plane_count() : 0, [&](int64_t plane, int) {
-      round_planes(all, {plane, plane + 1}, depth, columns);
-    });
+    run_tasks(rounds_operands() ? weight_plane_count() : 0,
+              [&](int64_t plane, int) { round_planes(all, {plane, plane + 1}, depth, columns); });
     return as_rounded(all, depth);
   }
 
@@ -116,7 +115,9 @@ struct WinogradLayout {
   Planes from_column(const Planes& whole, int64_t column) const {
     return whole.from(steps.panel, 0, column);
   }
-  Planes from_row(const Planes& whole, int64_t row) const { return whole.from(steps.panel, row, 0); }
+  Planes from_row(const Planes& whole, int64_t row) const {
+    return whole.from(steps.panel, row, 0);
+  }
 
   const ConvSteps& steps;
   const WinogradSteps& winograd;

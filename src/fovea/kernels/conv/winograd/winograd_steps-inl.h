@@ -76,7 +76,8 @@ struct TransposingPlaneReader {
 };
 
 template <typename F, bool Masked>
-void spread_patches_as(const ImageSource& source, const Window& window, Range tiles, Range channels, Planes planes) {
+void spread_patches_as(const ImageSource& source, const Window& window, Range tiles, Range channels,
+                       Planes planes) {
   static constexpr Range kOwn = {F::kBorder, F::kBorder + F::kStep};  // Of the patch.
   WindowCursor cursor(window, tiles.begin);
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, cursor.advance()) {
@@ -110,7 +111,8 @@ void spread_patches_as(const ImageSource& source, const Window& window, Range ti
 }
 
 template <typename F, bool MayMask>
-void spread_patches(const ImageSource& source, const Window& window, Range tiles, Range channels, const Planes& planes) {
+void spread_patches(const ImageSource& source, const Window& window, Range tiles, Range channels,
+                    const Planes& planes) {
   if (source.relu_result != nullptr) {
     spread_patches_as<F, MayMask>(source, window, tiles, channels, planes);
   } else {

@@ -39,7 +39,7 @@ WeightParts parts_of(const ImportRequest& request) {
 }
 
 void choose_stem(ModelOptions& model, const StateDict& backbone) {
-  if (const std::optional<nn::BackboneOptions> stem = nn::find_stem(backbone)) {
+  if (const std::optional<nn::BackboneOptions> stem = nn::find_stem(backbone, model.small_stem)) {
     model.channels = stem->input_channels;
     model.small_stem = stem->small_stem;
   }
@@ -111,6 +111,8 @@ void declare_options(OptionSet& options, ImportOptions& given) {
       .placeholder("COLUMN")
       .default_is("HTNet's Tg, Anti-TG, Anti-TPO, T3, T4 and TSH");
   declare_input_options(options, given.model);
+  options.add("small-stem", given.model.small_stem,
+              "An EfficientNet has the small stem, which its weights do not show");
 }
 
 ModelFile import_classifier(const ImportRequest& request, const ImportOptions& options) {
