@@ -18,8 +18,10 @@ PEAK_LOOP = "multiply_in_registers"
 # A function belongs to the first kind whose pattern is found in its name.
 KINDS = {
     "Products": r"conv::multiply",
-    "Transforms, packing": r"::conv::|kernels::.*(Winograd|PatchProduct|DirectWeight|add_parts)",
-    "Norms, pooling": r"kernels::.*(deviation|normalize|_gradients|Norm|norm_|pool)",
+    "Rounding": r"conv::round_",
+    "Depthwise": r"kernels::.*(_blocks<|read_input|pass_input|write_result|read_result|_rows<)",
+    "Transforms, packing": r"::conv::|mix_slices|kernels::.*(Winograd|Product|Direct|_parts|_panels)",
+    "Norms, activations, pooling": r"kernels::.*(deviation|[nN]orm|gradient|pool|gelu|gate|activat)",
     "Optimiser": r"kernels::.*update",
     "Waiting": r"kmp_|gomp_|sched",
     "Other": r"",

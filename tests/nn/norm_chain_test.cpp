@@ -110,6 +110,22 @@ TEST(NormChain, UsesRunningStatisticsOnOnePixel) {
   expect_chain_is_right({{1, 17, 1, 1}, {{1, 33, Activation::relu}, {1, 5}}});
 }
 
+TEST(NormChain, LeavesAGradientAloneThatAnotherLayerStillNeeds) {
+  const auto results = [](at::ScalarType type) {
+    at::manual_seed(1);
+    const at::Tensor x = at::randn({2, 5, 6, 9}).permute({0, 3, 1, 2}).to(type).requires_grad_();
+    Conv2d conv(Conv2dOptions{9, 9, 1, 1, 0, 1, false});
+    BatchNorm norm(9);
+    conv->to(type);
+    norm->to(type);
+    // A sum hands one tensor to all its terms.
+    const at::Tensor y = x.sin() + conv_norm(conv, norm, x, Activation::relu, x) +
+                         norm->forward(x, Activation::relu) + norm->forward(x, Activation::relu, x);
+    return torch::autograd::grad({y.square().sum()}, {x});
+  };
+  expect_all_close(results(at::kFloat), results(at::kDouble), 1e-4);
+}
+
 /// Several slices and groups of rows. It has no kink at which rounding could change a gradient.
 ChainPlan wide_smooth_chain() {
   using enum Activation;

@@ -63,7 +63,13 @@ std::string instruction_set() {
 
 bool gains_from_int16() {
   choose_instruction_set();
-  return target_in_use == HWY_AVX2 || target_in_use == HWY_AVX3;
+#if HWY_ARCH_X86
+  // Without VNNI, the two instructions for a pair share the two ports of AVX-512.
+  return target_in_use == HWY_AVX2 ||
+         (target_in_use == HWY_AVX3 && __builtin_cpu_supports("avx512vnni"));
+#else
+  return false;
+#endif
 }
 
 void limit_instruction_set(const std::string& name) { use_target(name); }

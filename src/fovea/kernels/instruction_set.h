@@ -20,8 +20,7 @@ std::vector<std::string> instruction_sets();
 /// FOVEA_INSTRUCTION_SET names another.
 std::string instruction_set();
 
-/// Whether that set multiplies 16-bit integers faster than floats. Only AVX2 and AVX-512 are known
-/// to.
+/// Whether that set is known to multiply 16-bit integers faster than floats on this processor.
 bool gains_from_int16();
 
 /// Makes every kernel use `name`, one of instruction_sets(). No kernel may be running.

@@ -7,7 +7,6 @@
 #include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/grouped_conv.h"
 #include "fovea/nn/ops/pointwise_function.h"
-#include "fovea/nn/ops/volume_function.h"
 
 namespace fovea::nn {
 
@@ -36,19 +35,6 @@ at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tenso
   }
   y = y.contiguous(at::MemoryFormat::ChannelsLast);
   return epilogue.relu ? y.relu_() : y;
-}
-
-at::Tensor conv2d_joined(const at::Tensor& x, const at::Tensor& more, const at::Tensor& weight,
-                         const at::Tensor& bias, const ConvGeometry& geometry) {
-  if (geometry.groups != 1 || geometry.end_padding != 0) {
-    return conv2d(at::cat({x, more}, 1), weight, bias, geometry);
-  }
-  return volume_conv({x,
-                      more,
-                      weight,
-                      bias,
-                      {geometry.stride, geometry.stride},
-                      {geometry.padding, geometry.padding}});
 }
 
 Conv2dImpl::Conv2dImpl(const Conv2dOptions& layer_options) : options(layer_options) {

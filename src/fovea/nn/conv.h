@@ -29,10 +29,6 @@ struct ConvGeometry {
 at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                   const ConvGeometry& geometry, const Epilogue& epilogue = {});
 
-/// The same on at::cat({x, more}, 1), mostly without making that tensor.
-at::Tensor conv2d_joined(const at::Tensor& x, const at::Tensor& more, const at::Tensor& weight,
-                         const at::Tensor& bias, const ConvGeometry& geometry);
-
 struct Conv2dOptions {
   int64_t in = 0;
   int64_t out = 0;

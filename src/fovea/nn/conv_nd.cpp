@@ -24,6 +24,13 @@ std::pair<at::Tensor, at::Tensor> register_conv_parameters(torch::nn::Module& la
               : at::Tensor()};
 }
 
+PerAxis halves_of(PerAxis sides) {
+  for (int64_t& side : sides) {
+    side /= 2;
+  }
+  return sides;
+}
+
 }  // namespace
 
 ConvNdImpl::ConvNdImpl(ConvNdOptions layer_options) : options(std::move(layer_options)) {
@@ -31,11 +38,11 @@ ConvNdImpl::ConvNdImpl(ConvNdOptions layer_options) : options(std::move(layer_op
 }
 
 at::Tensor ConvNdImpl::forward(const at::Tensor& x, const at::Tensor& more) const {
-  PerAxis padding = options.kernel;
-  for (int64_t& side : padding) {
-    side /= 2;
-  }
-  return volume_conv({x, more, weight, bias, options.stride, padding});
+  return volume_conv({x, more, weight, bias, options.stride, halves_of(options.kernel)});
+}
+
+at::Tensor ConvNdImpl::forward_without_bias(const at::Tensor& x, const at::Tensor& more) const {
+  return volume_conv({x, more, weight, {}, options.stride, halves_of(options.kernel)});
 }
 
 ConvTransposeImpl::ConvTransposeImpl(ConvNdOptions layer_options)

@@ -29,6 +29,8 @@ class ConvNdImpl : public torch::nn::Module {
 
   /// With `more`, the input is at::cat({x, more}, 1), mostly without making that tensor.
   at::Tensor forward(const at::Tensor& x, const at::Tensor& more = {}) const;
+  /// Before an instance norm, which would take the bias away again.
+  at::Tensor forward_without_bias(const at::Tensor& x, const at::Tensor& more = {}) const;
 
   const ConvNdOptions options;
   at::Tensor weight;  ///< [out, in, kernel...], channels last.

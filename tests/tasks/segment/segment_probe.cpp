@@ -46,7 +46,8 @@ void replace_by_results(const Path& path) {
   total.backward();
   results.tensors["images"] = images.grad();
   for (const auto& parameter : network.named_parameters()) {
-    results.tensors[parameter.key()] = parameter.value().grad();
+    const at::Tensor& gradient = parameter->grad();
+    results.tensors[parameter.key()] = gradient.defined() ? gradient : at::zeros_like(*parameter);
   }
 
   network.eval();

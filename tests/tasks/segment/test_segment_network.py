@@ -112,7 +112,7 @@ def test_plans_outputs_losses_and_gradients_equal_pytorchs(tmp_path):
         assert found.keys() == tensors.keys()
         for key, tensor in tensors.items():
             assert found[key].shape == tensor.shape, (name, key)
-            # Rounding can flip a leaky ReLU. A bias before a norm has no gradient but rounding.
+            # Rounding can flip a leaky ReLU. A bias before a norm has no gradient.
             is_gradient = key.startswith(("encoder", "decoder", "images"))
             allowed = (5e-3 if is_gradient else 1e-4) * tensor.norm() + 1e-5
             assert (found[key] - tensor).norm() < allowed, (name, key)

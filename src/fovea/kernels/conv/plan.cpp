@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "fovea/kernels/conv/steps.h"
 
@@ -70,16 +69,10 @@ ConvPlan plan_conv(const ConvShape& shape, Arithmetic allowed) {
   }
   const bool deep = std::min(shape.in, shape.out) >= kShallowestRounded;
   for (const TileChoice& tile : kTileChoices) {
-    if (getenv("T") && atoi(getenv("T")) != tile.side) {
-      continue;  // TUNE
-    }
     for (const Arithmetic arithmetic :
          {Arithmetic::float32, deep ? allowed : Arithmetic::float32}) {
       if (tile.stride != shape.stride || tile.side > largest_tile(shape, arithmetic)) {
         continue;
-      }
-      if (getenv("FORCE") && arithmetic != allowed) {
-        continue;  // TUNE
       }
       // At stride 1 the direct product never wins: on the smallest maps, packing weights is its
       // cost.

@@ -50,7 +50,8 @@ struct NormGradients {
   float* residual = nullptr;
 };
 
-/// `y` is needed with `gradients.residual`, and null otherwise.
+/// `y` is needed with `gradients.residual`, and null otherwise. That gradient may take the place of
+/// `dy`, or without it x's may.
 void norm_backward(const Norm& norm, const float* x, const float* y, const float* dy,
                    const NormGradients& gradients);
 

@@ -93,8 +93,11 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
       y_grad = as_channels_last(at::threshold_backward(y_grad, relu_result, 0));
       relu_result.reset();
     }
+    at::Tensor x_grad;
+    if (context->needs_input_grad(0)) {
+      x_grad = call.forks ? map_in_place_of(incoming[1]) : empty_gradient(x);
+    }
     const at::Tensor addend = call.forks ? as_channels_last(incoming[1]) : at::Tensor();
-    const at::Tensor x_grad = context->needs_input_grad(0) ? empty_gradient(x) : at::Tensor();
     const at::Tensor weight_grad =
         context->needs_input_grad(1) ? empty_gradient(weight) : at::Tensor();
     const at::Tensor sums = call.for_bias || call.for_sample_bias

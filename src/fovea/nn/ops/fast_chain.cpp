@@ -104,13 +104,13 @@ struct ChainFunction : torch::autograd::Function<ChainFunction> {
     auto next = incoming.begin();
     for (const Link& link : call.links) {
       const at::Tensor* own = saved_of(saved, arrays.size());
-      const at::Tensor dy = link.has_result ? as_channels_last(*next++) : at::Tensor();
       at::Tensor g;
       if (!link.has_conv && !link.has_residual && gradients[0].defined()) {
         g = gradients[0];
       } else if (&link != &call.links.back() || last_reads_mask(call)) {
-        g = empty_like_map(x, link.norm.shape.channels);
+        g = link.has_result ? map_in_place_of(*next) : empty_like_map(x, link.norm.shape.channels);
       }
+      const at::Tensor dy = link.has_result ? as_channels_last(*next++) : at::Tensor();
       kernels::LinkGradients array = {.y = floats_or_null(dy), .g = floats_or_null(g)};
       if (link.has_conv) {
         const bool wanted = context->needs_input_grad(gradients.size());

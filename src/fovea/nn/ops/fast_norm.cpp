@@ -21,8 +21,8 @@ FastNorm with_own_statistics(FastNorm norm) {
 }
 
 struct NormGradientTensors {
-  NormGradientTensors(const at::Tensor& input, const at::Tensor& scale)
-      : x(empty_map(input.sizes())), weight(at::empty_like(scale)), bias(at::empty_like(scale)) {}
+  NormGradientTensors(at::Tensor room, const at::Tensor& scale)
+      : x(std::move(room)), weight(at::empty_like(scale)), bias(at::empty_like(scale)) {}
 
   kernels::NormGradients arrays() const {
     return {x.data_ptr<float>(), weight.data_ptr<float>(), bias.data_ptr<float>(),
@@ -57,14 +57,16 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
     const Call& call = Remembered<Call>::get(context);
     const variable_list saved = context->get_saved_variables();
     const auto& [x, weight, bias, y] = std::tie(saved[0], saved[1], saved[2], saved[3]);
+    const bool passes_dy_on = call.has_residual && !y.defined();
+    const at::Tensor room = passes_dy_on ? empty_map(x.sizes()) : map_in_place_of(incoming[0]);
     const at::Tensor dy = as_channels_last(incoming[0]);
-    NormGradientTensors gradients(x, weight);
+    NormGradientTensors gradients(y.defined() ? empty_map(x.sizes()) : room, weight);
     if (y.defined()) {
-      gradients.residual = empty_map(x.sizes());
+      gradients.residual = room;
     }
     kernels::norm_backward(kernel_norm(call.norm, weight, bias), x.data_ptr<float>(),
                            floats_or_null(y), dy.data_ptr<float>(), gradients.arrays());
-    if (call.has_residual && !y.defined()) {
+    if (passes_dy_on) {
       gradients.residual = dy;
     }
     return {gradients.x, gradients.weight, gradients.bias, gradients.residual, {}};
@@ -96,9 +98,9 @@ struct PooledNormFunction : torch::autograd::Function<PooledNormFunction> {
     const variable_list saved = context->get_saved_variables();
     const auto& [x, weight, bias, picked, choices] =
         std::tie(saved[0], saved[1], saved[2], saved[3], saved[4]);
+    const at::Tensor scratch = map_in_place_of(incoming[0]);
     const at::Tensor dy = as_channels_last(incoming[0]);
-    const at::Tensor scratch = empty_map(dy.sizes());
-    const NormGradientTensors gradients(x, weight);
+    const NormGradientTensors gradients(empty_map(x.sizes()), weight);
     kernels::pooled_norm_backward(kernel_norm(norm, weight, bias), pool, x.data_ptr<float>(),
                                   picked.data_ptr<float>(), choices.data_ptr<uint8_t>(),
                                   dy.data_ptr<float>(), scratch.data_ptr<float>(),

@@ -46,6 +46,15 @@ inline at::Tensor empty_gradient(const at::Tensor& x) {
   return at::empty_strided(x.sizes(), x.strides(), at::kFloat);
 }
 
+/// Room for a result that a kernel works out value by value from an `incoming` gradient. That is
+/// the gradient itself if nothing else can read it, as writing to new memory costs a read as well.
+inline at::Tensor map_in_place_of(const at::Tensor& incoming) {
+  const bool is_unshared = incoming.use_count() == 1 && incoming.storage().use_count() == 1;
+  return is_unshared && incoming.is_contiguous(channels_last_format(incoming.dim()))
+             ? incoming
+             : empty_map(incoming.sizes());
+}
+
 inline bool absent_or_sized(const at::Tensor& x, at::IntArrayRef sizes) {
   return !x.defined() || (fast_kernels_take(x) && x.sizes() == sizes);
 }

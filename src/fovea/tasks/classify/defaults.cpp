@@ -114,7 +114,8 @@ void suggest_settings(const Plan& plan, const ModelOptions& model, std::int64_t 
 std::vector<TaskDefault> settings_defaults() {
   return {{"epochs", "", "5 to 30, more for less data; 5 to 10 from trained weights"},
           {"batch-size", "", "32; 16 for under 256 images"},
-          {"lr", "", "0.001, or 0.0005 from trained weights; with sgd, 0.02 and 0.01"}};
+          {"lr", "", "0.001, or 0.0005 from trained weights; with sgd, 0.02 and 0.01"},
+          {"precision", "auto"}};
 }
 
 void measure_images(Preprocessing& images, const ModelOptions& model, const Study& study,

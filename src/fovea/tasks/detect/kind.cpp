@@ -73,7 +73,8 @@ class DetectionKind : public TaskKind {
 
   std::vector<TaskDefault> defaults() const override {
     return {{"epochs", "", "about 1,500 steps, but 8 to 100 epochs"},
-            {"batch-size", "", "8, or 16 on a GPU"}};
+            {"batch-size", "", "8, or 16 on a GPU"},
+            {"precision", "auto"}};
   }
 
   std::shared_ptr<Reader> reader(const Job& job) override {

@@ -160,7 +160,8 @@ std::vector<TaskDefault> shared_defaults() {
           {"steps", "", std::to_string(kDefaultSteps)},
           {"batch-size", "", "4 to 32, by the size of the fields"},
           {"validate-every", "", "about every 50 steps"},
-          {"ema", "0.999"}};
+          {"ema", "0.999"},
+          {"precision", "auto"}};
 }
 
 void follow_starting_weights(const Job& job, Options& options) {

@@ -47,7 +47,7 @@ class ConvStack : public torch::nn::Module {
   at::Tensor forward(at::Tensor x, at::Tensor skip = {}) const {
     for (std::size_t index = 0; index < convs_.size(); ++index) {
       // In two steps, so that prediction frees each map as soon as it has been read.
-      x = convs_[index]->forward(x, std::exchange(skip, {}));
+      x = convs_[index]->forward_without_bias(x, std::exchange(skip, {}));
       x = norms_[index]->forward(x, nn::Activation::leaky_relu);
     }
     return x;

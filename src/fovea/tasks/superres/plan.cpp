@@ -138,6 +138,7 @@ Pairs training_pairs(const Options& options, const Job& job, const Study& study)
 std::vector<TaskDefault> training_defaults() {
   return {
       {"batch-size", "16"},
+      {"precision", "auto"},
       {"optimizer", "adam"},
       {"decay-every", "200"},
       {"skip-above", "1e6"},

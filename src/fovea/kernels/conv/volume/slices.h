@@ -58,7 +58,7 @@ void for_pixel_runs(int64_t units, int64_t pixels, int64_t channels, const Work&
 /// it is long where they are large.
 struct Rounds {
   Rounds(int64_t all_units, int64_t unit_floats, int64_t weight_floats) : units{0, all_units} {
-    const int64_t kRoundFloats = getenv("RF") ? atoi(getenv("RF")) : 3'000'000;  // TUNE
+    constexpr int64_t kRoundFloats = 6'000'000;
     const int64_t floats = std::max(kRoundFloats, 24 * weight_floats);
     count = parts_of(all_units, std::max<int64_t>(floats / unit_floats, 1));
   }

@@ -30,14 +30,10 @@ const DepthSteps* choose_depth_tile(const ConvSteps& steps, const VolumeShape& s
   const DepthSteps* best = nullptr;
   int64_t least = 3 * plan_conv(stacked_shape(shape, volumes * shape.depth), steps.arithmetic).cost;
   for (const DepthSteps& along : steps.along_depth) {
-    if (getenv("DT") && atoi(getenv("DT")) != along.tile) {
-      continue;  // TUNE
-    }
-    // With tiles of 5 in depth, 16 bits would be no more accurate than bf16.
     const ConvPlan plan = plan_conv(tiled_shape(shape, volumes * parts_of(shape.depth, along.tile)),
                                     steps.arithmetic);
     const int64_t cost = (along.tile + 2) * plan.cost;
-    if (cost < least && (along.tile < 5 || steps.arithmetic == Arithmetic::float32)) {
+    if (cost < least) {
       least = cost;
       best = &along;
     }

@@ -35,7 +35,7 @@ class WinogradBackward : WinogradPass {
 
   /// Each group of tiles has its own weight gradient. Groups depend only on the shape.
   void by_tiles() const {
-    const int64_t block = winograd.tile > 4 ? 36 : 48;
+    const int64_t block = rounds_operands() ? kRoundedDepth : winograd.tile > 4 ? 36 : 48;
     const int64_t weight_floats = 9 * in * out;
     const int64_t groups = tile_groups();
     const Planes weights = spread_all_weights();

@@ -24,7 +24,9 @@ class WinogradForward : WinogradPass {
 
   void by_tiles(float* transformed) const {
     const Planes weights = as_rounded(weight_planes(in, out).at(transformed), in);
-    const int64_t block = kForwardBlockTiles;
+    // Narrow 16-bit products are so short that starting them shows.
+    const int64_t block =
+        (rounds_operands() && std::max(in, out) <= kRoundedDepth ? 2 : 1) * kForwardBlockTiles;
     const PlaneLayout layout = planes(block, std::max(in, out));
     const PerThread scratch(workspace, layout.floats + layout.plane_stride);
     TaskQueue queue(parts_of(tiles.size(), block));
