@@ -130,8 +130,8 @@ def main() -> None:
     else:
         stopwatch = Stopwatch(options.limit_ms)
         if options.variant == "compiled":
-            torch._dynamo.on_compile_start(lambda _: stopwatch.suspend_limit())
-            torch._dynamo.on_compile_end(lambda _: stopwatch.renew_limit())
+            torch._dynamo.callback.on_compile_start(lambda _: stopwatch.suspend_limit())
+            torch._dynamo.callback.on_compile_end(lambda _: stopwatch.renew_limit())
         step_ms, peak = stopwatch.median_ms(step, options.steps), peak_mb()
     print_timing(step_ms, peak, torch.__version__)
 

@@ -12,7 +12,7 @@ from workload import Workload
 
 SLOPE = 0.01
 DICE_SMOOTHING = 1e-5
-LAYERS = {
+LAYERS: dict[int, tuple[type[nn.Module], ...]] = {
     2: (nn.Conv2d, nn.ConvTranspose2d, nn.InstanceNorm2d),
     3: (nn.Conv3d, nn.ConvTranspose3d, nn.InstanceNorm3d),
 }

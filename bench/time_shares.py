@@ -14,14 +14,14 @@ from pathlib import Path
 from catalog import WORKLOADS
 
 PROGRAM = Path(__file__).resolve().parent.parent / "bin" / "fovea"
-PEAK_LOOP = "multiply_in_registers"
+PEAK_LOOP = re.compile("multiply_(pairs_)?in_registers")
 # A function belongs to the first kind whose pattern is found in its name.
 KINDS = {
     "Products": r"conv::multiply",
     "Rounding": r"conv::round_",
     "Depthwise": r"kernels::.*(_blocks<|read_input|pass_input|write_result|read_result|_rows<)",
-    "Transforms, packing": r"::conv::|mix_slices|kernels::.*(Winograd|Product|Direct|_parts|_panels)",
-    "Norms, activations, pooling": r"kernels::.*(deviation|[nN]orm|gradient|pool|gelu|gate|activat)",
+    "Transforms, packing": r"::conv::|mix_slices|Winograd|PatchProduct|Direct|_parts|_panels",
+    "Norms, activations": r"kernels::.*(deviation|[nN]orm|gradient|pool|gelu|gate|activat)",
     "Optimiser": r"kernels::.*update",
     "Waiting": r"kmp_|gomp_|sched",
     "Other": r"",
@@ -34,7 +34,7 @@ def kind_of(function: str) -> str:
 
 def timed_samples(samples: list[tuple[float, str]], seconds: float) -> list[str]:
     """The functions in the last `seconds` of the steps, which the measuring of the peak follows."""
-    end = next(moment for moment, function in samples if PEAK_LOOP in function)
+    end = next(moment for moment, function in samples if PEAK_LOOP.search(function))
     return [function for moment, function in samples if end - seconds <= moment < end]
 
 

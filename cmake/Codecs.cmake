@@ -7,7 +7,7 @@ function(fovea_layer_part part uses_torch)
   target_link_libraries(${part} PRIVATE fovea_flags)
   if(uses_torch)
     fovea_use_libtorch(${part})
-    fovea_join_sources(${part} 8)
+    fovea_join_sources(${part} 16)
   endif()
 endfunction()
 

@@ -20,6 +20,8 @@ from includes import include_faults
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(sys.executable).parent
+# Vector code is the same text for each, so the others would only repeat the findings.
+ONE_INSTRUCTION_SET = ["-DHWY_COMPILE_ONLY_STATIC", "-march=skylake-avx512", "-maes", "-mpclmul"]
 
 
 def cpp_files(*suffixes: str) -> list[Path]:
@@ -41,10 +43,14 @@ def includes_point_down() -> bool:
     return not faults
 
 
+def is_vector_code(source: Path) -> bool:
+    return "HWY_TARGET_INCLUDE" in source.read_text()
+
+
 def unit_of(source: Path) -> str:
     parts = source.relative_to(ROOT).parts
-    # Highway includes such a file once per instruction set, so it cannot share a unit.
-    if "HWY_TARGET_INCLUDE" in source.read_text():
+    # Highway's macros allow one such file in a unit.
+    if is_vector_code(source):
         return source.stem
     # These define what the codecs in "core" define.
     if parts[0] != "src" or source.stem == "without_codecs":
@@ -67,6 +73,7 @@ def tidy_unit(name: str, sources: list[Path], commands: dict[Path, str], folder:
         return False
     flags = dict.fromkeys(flag for file in sources for flag in preprocessor_flags(commands[file]))
     words = [word for flag in flags for word in flag]
+    words += ONE_INSTRUCTION_SET if is_vector_code(sources[0]) else []
     compiler = shlex.split(commands[sources[0]])[0]
 
     digest = hashlib.sha256(" ".join(words).encode())

@@ -8,7 +8,7 @@ add_executable(fovea_tests ${sources})
 target_include_directories(fovea_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fovea_tests PRIVATE fovea_cli fovea_fuzz_targets GTest::gtest_main)
 fovea_use_libtorch(fovea_tests)
-fovea_join_sources(fovea_tests 3)
+fovea_join_sources(fovea_tests 10)
 # Tests run briefly, so compiling them quickly is worth more than optimising them.
 target_compile_options(fovea_tests PRIVATE -O1)
 

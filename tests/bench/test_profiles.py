@@ -21,7 +21,7 @@ def test_start_up_and_the_peak_loop_are_no_part_of_a_profile():
 def test_the_rate_of_products_counts_only_their_share_of_the_step():
     functions = Counter({PRODUCT: 50, TRANSFORM: 30, "__kmp_wait_template": 15, "malloc": 5})
     result = {"step_ms": 400, "product_gflop": 40, "peak_gflops": 250}
-    shares = ["50 %", "30 %", "0 %", "0 %", "15 %", "5 %"]
+    shares = ["50 %", "0 %", "0 %", "30 %", "0 %", "0 %", "15 %", "5 %"]
     row = time_shares.table_row("w", result, functions)
     assert row == ["w", "400 ms", *shares, "40", "200 of 250", "80 %"]
 

@@ -23,7 +23,7 @@ TYPED = {
     "train classify --no-frozen-s\t": "train classify --no-frozen-statistics",
     "train classify --resume reci\t": "train classify --resume recipe.toml",
     "predict reci\t--sampler anc\t": "predict recipe.toml --sampler ancestral",
-    "bench resn\t": "bench resnet18",
+    "bench effi\t": "bench efficientnet",
     "completion zs\t": "completion zsh",
     "--vers\t": "--version",
 }

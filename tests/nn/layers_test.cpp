@@ -67,7 +67,7 @@ void expect_near_tensor(const at::Tensor& actual, const at::Tensor& expected, do
 }
 
 /// The result, and the gradient of each input for a fixed gradient of the result.
-LayerInputs result_and_gradients(const LayerFunction& function, const LayerInputs& inputs) {
+LayerInputs seeded_results(const LayerFunction& function, const LayerInputs& inputs) {
   for (const at::Tensor& input : inputs) {
     input.requires_grad_();
   }
@@ -84,8 +84,8 @@ void expect_same_layer(const LayerFunction& ours, const LayerFunction& oracle,
   for (const at::Tensor& input : inputs) {
     wide.push_back(input.detach().to(at::kDouble));
   }
-  const LayerInputs actual = result_and_gradients(ours, inputs);
-  const LayerInputs expected = result_and_gradients(oracle, wide);
+  const LayerInputs actual = seeded_results(ours, inputs);
+  const LayerInputs expected = seeded_results(oracle, wide);
   for (std::size_t i = 0; i < actual.size(); ++i) {
     SCOPED_TRACE(fmt::format("input {}, tensor {}", inputs[0].sizes().vec(), i));
     expect_near_tensor(actual[i], expected[i], 2e-5);
@@ -246,7 +246,7 @@ TEST_P(EachKernelChoice, SiluOfExtremeValuesIsFinite) {
   BatchNorm norm(4);
   norm->eval();
   const at::Tensor x = torch::tensor({-1e6F, -200.0F, 200.0F, 1e6F}).view({1, 4, 1, 1});
-  const LayerInputs all = result_and_gradients(
+  const LayerInputs all = seeded_results(
       [&](const LayerInputs& in) { return norm->forward(in[0], Activation::silu); }, {x});
   EXPECT_TRUE(at::allclose(all[1], x.relu(), 1e-4, 1e-20));
   EXPECT_TRUE(all[0].isfinite().all().item<bool>());
@@ -331,7 +331,7 @@ TEST(FastNorm, GivesTheSameBitsOnAnyNumberOfThreads) {
     at::set_num_threads(threads);
     BatchNorm first(20);
     GroupNorm second(4, 20);
-    return result_and_gradients(
+    return seeded_results(
         [&](const LayerInputs& in) {
           return second->forward(resize_bilinear(first->forward_pooled(in[0], {}), 30, 30),
                                  Activation::silu);

@@ -1,5 +1,6 @@
 """Every backbone against torchvision, timm, or a PyTorch model of the published layout."""
 
+import re
 import statistics
 from collections import OrderedDict
 
@@ -97,6 +98,7 @@ def relative_error(ours, theirs):
     return ((ours - theirs).double().norm() / theirs.double().norm()).item()
 
 
+CANCELLED_BIAS = re.compile(r"blocks\.(0\.0\.bn2|.\..\.bn3)\.bias")
 # Published counts, less the 1000-class head.
 PARAMETERS = {
     "resnet18": 11_689_512 - 513_000,
@@ -140,6 +142,9 @@ def test_backbone_equals_pytorch(name, tmp_path):
         # Rounding moves a few values across a ReLU's kink, and on maps this small each of them
         # shows. A wrong layer gives an error near 1.
         errors = {k: relative_error(ours[f"{kernels}/{k}"], t) for k, t in gradients.items()}
+        # The next norm takes such a bias away, so its gradient is nothing but rounding.
+        for key in filter(CANCELLED_BIAS.fullmatch, gradients):
+            errors[key] *= gradients[key].norm() / gradients[key.replace("bias", "weight")].norm()
         assert statistics.median(errors.values()) < 0.04, kernels
         limit = 0.3 if any(isinstance(m, nn.ReLU) for m in net.modules()) else 3e-4
         assert max(errors.values()) < limit, (kernels, max(errors, key=errors.get))

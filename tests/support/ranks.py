@@ -13,7 +13,7 @@ from support.program import command
 # Under Adam, rounding noise in a gradient near zero becomes a whole step. This EMA stays at the
 # starting weights, so it shows how far training has moved them.
 COMPARABLE = [
-    *["--optimizer", "sgd", "--threads", 1, "--seed", 3],
+    *["--optimizer", "sgd", "--threads", 1, "--seed", 3, "--precision", "fp32"],
     *["--ema", 0.9999999, "--no-ema-warmup", "--choose-with", "live"],
 ]
 

@@ -47,6 +47,12 @@ def test_mixed_follows_float32_but_rounds(runs):
     assert rounded == pytest.approx(exact, rel=2e-3)
 
 
+def test_two_processes_follow_one(train, runs, tmp_path):
+    run("train", *train, "--steps", 8, "--precision", "mixed", "--processes", 2, "--out", tmp_path)
+    alone = column(runs / "mixed/steps.csv", "loss")
+    assert column(tmp_path / "steps.csv", "loss") == pytest.approx(alone, rel=2e-3)
+
+
 def test_a_mixed_run_is_scored_in_float32_unless_asked(runs):
     def psnr(*flags):
         return result("eval", runs / "mixed", "--subset", "val", *flags)["metrics"]["psnr"]
@@ -103,7 +109,7 @@ def test_a_mixed_run_resumes_exactly_on_three_threads(train, tmp_path):
 
 
 def test_a_mixed_run_that_diverges_is_stopped(train, tmp_path):
-    wild = ["--optimizer", "sgd", "--lr", 1e30, "--max-skipped", 3, "--skip-above", 1e300]
+    wild = ["--optimizer", "sgd", "--lr", 1e30, "--max-skipped", 3, "--skip-above", 1e30]
     done = run(
         "train", *train, "--steps", 20, "--precision", "mixed", *wild, "--out", tmp_path, status=1
     )

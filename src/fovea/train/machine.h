@@ -16,8 +16,6 @@ struct Machine {
   at::Device device = at::kCPU;
   /// Float, BFloat16 or Half: the type that the forward pass computes in.
   at::ScalarType precision = at::kFloat;
-  /// Of the products in the CPU's fast kernels, whose tensors are float32 either way.
-  kernels::Arithmetic arithmetic = kernels::Arithmetic::float32;
   int threads = 1;
   int workers = 0;
   std::int64_t cache_mb = 2048;
@@ -25,6 +23,8 @@ struct Machine {
   bool runs_ahead = false;
   /// With `runs_ahead` on a GPU: see Task::repeats_its_operations().
   bool replays_steps = false;
+  /// Of the products in the CPU's fast kernels, whose tensors are float32 either way.
+  kernels::Arithmetic arithmetic = kernels::Arithmetic::float32;
 };
 
 /// Decides what is left open, and sets this process's threads, kernels and allocator to match.

@@ -41,6 +41,8 @@ def test_timms_weights_predict_as_there_and_start_a_run(name, tmp_path):
     assert read_probabilities(tmp_path / "p.csv") == pytest.approx(expected, abs=1e-3)
     assert len(list((tmp_path / "cam").rglob("*.png"))) == 4
 
+    network.reset_classifier(1000)
+    save_file(network.state_dict(), weights)
     start = ["--model", name, "--init", weights, "--train-only", HEADS[name], "--val-fraction", 0]
     short = ["--steps", 1, "--image-size", 64, "--out", tmp_path / "run"]
     run("train", "classify", tmp_path / "data", *start, *short)

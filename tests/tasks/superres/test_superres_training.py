@@ -249,7 +249,9 @@ def test_held_out_images_and_the_baseline_get_the_same_noise(tmp_path, photos):
 def test_out_of_fold_images_score_as_the_run_did(tmp_path, photos):
     options = [*TINY, "--scale", 3, "--noise", "G5", "--epochs", 1, "--folds", 2]
     trained = result("train", "superres", photos, *options, "--out", tmp_path / "run")
-    assert result("score", "superres", trained["oof"], photos)["metrics"] == trained["metrics"]
+    scored = result("score", "superres", trained["oof"], photos)
+    # The images are summed in another order.
+    assert scored["metrics"] == pytest.approx(trained["metrics"], rel=1e-12)
 
 
 def test_the_help_gives_the_defaults_that_a_run_takes(tmp_path, photos):

@@ -88,7 +88,7 @@ Json time_workload(const Workload& workload, const BenchOptions& bench, const Ma
     if (bench.products && kernels::product_flops() > 0) {
       result["product_gflop"] =
           static_cast<double>(kernels::product_flops()) / 1e9 / (kWarmUpSteps + bench.steps);
-      result["peak_gflops"] = kernels::measure_peak_gflops(kernels::conv_steps());
+      result["peak_gflops"] = kernels::measure_peak_gflops(kernels::conv_steps(machine.arithmetic));
     }
   }
   if (process_count() > 1) {

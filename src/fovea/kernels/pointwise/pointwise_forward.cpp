@@ -9,7 +9,7 @@ namespace fovea::kernels {
 namespace {
 
 /// The input channels of one product.
-constexpr int64_t kForwardDepth = 256;
+constexpr int64_t kProductInputs = 256;
 /// Its output channels. They are finished while they are in the innermost cache.
 constexpr int64_t kProductOutputs = 64;
 constexpr int64_t kMostTaskOutputs = 512;
@@ -22,13 +22,13 @@ class ForwardPass {
       : pass_(pass),
         shape_(pass.shape),
         steps_(steps_for_depth(pass.arithmetic, shape_.in)),
-        parts_(parts_of(shape_.in, kForwardDepth)),
+        parts_(parts_of(shape_.in, kProductInputs)),
         rows_(block_rows()),
         blocks_(parts_of(shape_.rows, rows_)),
         slice_(even_piece(steps_, shape_.out, most_outputs())),
         tasks_(blocks_ * parts_of(shape_.out, slice_)),
-        x_layout_(steps_, rows_, kForwardDepth),
-        rounded_layout_(rows_, kForwardDepth),
+        x_layout_(steps_, rows_, kProductInputs),
+        rounded_layout_(rows_, kProductInputs),
         sum_layout_(steps_, rows_, slice_),
         x_(workspace, x_layout_.floats),
         rounded_(workspace, rounded_layout_.floats),
@@ -79,7 +79,7 @@ class ForwardPass {
       return {};
     }
     const Range rows = Range{0, shape_.rows}.piece(task % blocks_, rows_);
-    return {{shape_.in, rows, Range{0, shape_.in}.piece(part, kForwardDepth)},
+    return {{shape_.in, rows, Range{0, shape_.in}.piece(part, kProductInputs)},
             {shape_.out, rows, Range{0, shape_.out}.piece(task / blocks_, slice_)}};
   }
 
