@@ -52,6 +52,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         run, peer_run = Path(scratch, "fovea"), Path(scratch, "peer")
         train = [options.fovea, "train", "classify", options.data, "--out", run]
+        train += ["--precision", "fp32"]
         ours, _ = timed([*train, *RECIPE.split(), *shared], {})
         with (run / "history.csv").open(newline="") as history:
             print_row("Fovea", ours, [float(row["val_auc"]) for row in csv.DictReader(history)])

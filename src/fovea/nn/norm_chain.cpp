@@ -15,7 +15,7 @@ bool is_predicting(const ChainLayer& layer) {
 }
 
 /// How many of the first layers fast_chain() should take. It gains nothing on a norm alone.
-size_t fusable_layers(const at::Tensor& map, std::span<const ChainLayer> layers) {
+[[maybe_unused]] size_t fusable_layers(const at::Tensor& map, std::span<const ChainLayer> layers) {
   if (!fast_kernels_take(map) || map.dim() != 4) {
     return 0;
   }

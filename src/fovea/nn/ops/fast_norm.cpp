@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/kernel_call.h"
 
 namespace fovea::nn {
@@ -127,8 +128,10 @@ void measure_statistics(FastNorm& norm, const at::Tensor& x) {
   norm.mean = at::empty({norm.shape.samples * norm.shape.groups}, at::kFloat);
   norm.variance = at::empty_like(norm.mean);
   norm.measured = true;
-  kernels::measure_norm_statistics(norm.shape, x.data_ptr<float>(), norm.mean.data_ptr<float>(),
-                                   norm.variance.data_ptr<float>());
+  if constexpr (kernels::kBuilt) {
+    kernels::measure_norm_statistics(norm.shape, x.data_ptr<float>(), norm.mean.data_ptr<float>(),
+                                     norm.variance.data_ptr<float>());
+  }
 }
 
 at::Tensor fast_norm(const FastNorm& norm, const at::Tensor& x, const at::Tensor& weight,
@@ -137,12 +140,18 @@ at::Tensor fast_norm(const FastNorm& norm, const at::Tensor& x, const at::Tensor
   if (residual.defined()) {
     addend = as_channels_last(residual.expand_as(x));
   }
-  return NormFunction::apply(x, weight, bias, addend, norm);
+  if constexpr (kernels::kBuilt) {
+    return NormFunction::apply(x, weight, bias, addend, norm);
+  }
+  return {};
 }
 
 at::Tensor fast_pooled_norm(const FastNorm& norm, const kernels::PoolShape& pool,
                             const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
-  return PooledNormFunction::apply(x, weight, bias, PooledNormFunction::Call{norm, pool});
+  if constexpr (kernels::kBuilt) {
+    return PooledNormFunction::apply(x, weight, bias, PooledNormFunction::Call{norm, pool});
+  }
+  return {};
 }
 
 }  // namespace fovea::nn

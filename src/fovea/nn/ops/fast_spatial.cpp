@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/kernel_call.h"
 
 namespace fovea::nn {
@@ -94,12 +95,18 @@ std::optional<kernels::PoolShape> fast_pool_shape(const at::Tensor& x, const Poo
 }
 
 at::Tensor fast_max_pool(const at::Tensor& x, const kernels::PoolShape& shape) {
-  return MaxPoolFunction::apply(as_channels_last(x), shape);
+  if constexpr (kernels::kBuilt) {
+    return MaxPoolFunction::apply(as_channels_last(x), shape);
+  }
+  return {};
 }
 
 at::Tensor fast_resample(const at::Tensor& x, kernels::ResampleAxis down,
                          kernels::ResampleAxis across) {
-  return ResampleFunction::apply(x, ResampleFunction::Axes{std::move(down), std::move(across)});
+  if constexpr (kernels::kBuilt) {
+    return ResampleFunction::apply(x, ResampleFunction::Axes{std::move(down), std::move(across)});
+  }
+  return {};
 }
 
 }  // namespace fovea::nn
