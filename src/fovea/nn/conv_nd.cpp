@@ -18,7 +18,10 @@ std::pair<at::Tensor, at::Tensor> register_conv_parameters(torch::nn::Module& la
   sizes.insert(sizes.end(), options.kernel.begin(), options.kernel.end());
   const at::Tensor weight = at::empty(sizes);
   const double bound = 1 / std::sqrt(static_cast<double>(weight[0].numel()));
-  return {layer.register_parameter("weight", as_channels_last(weight.uniform_(-bound, bound))),
+  // A copy, as registering the bias moves the tensor that the result refers to.
+  at::Tensor registered =
+      layer.register_parameter("weight", as_channels_last(weight.uniform_(-bound, bound)));
+  return {std::move(registered),
           options.bias
               ? layer.register_parameter("bias", at::empty({options.out}).uniform_(-bound, bound))
               : at::Tensor()};
