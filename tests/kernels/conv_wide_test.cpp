@@ -63,6 +63,7 @@ using Vector = std::array<float, kLanes>;
 
 Vector load(const float* from) { return load_first(from, kLanes); }
 void store(const Vector& value, float* to) { store_first(value, to, kLanes); }
+void stream(const Vector& value, float* to) { store(value, to); }
 
 [[gnu::noinline]] Vector first_then_rest(int64_t count, const Vector& first, Vector rest) {
   std::copy_n(first.begin(), count, rest.begin());

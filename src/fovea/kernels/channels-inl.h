@@ -42,6 +42,14 @@ struct ChannelRun {
     }
   }
 
+  HWY_INLINE void store(Channels values, float* pixel, bool streams) const {
+    if (Whole && sizeof(Channels) == 64 && streams) {
+      hn::Stream(values, ChannelTag(), pixel + first);
+    } else {
+      store(values, pixel);
+    }
+  }
+
   HWY_INLINE hn::Vec<IntTag> load_bytes(const uint8_t* pixel) const {
     return hn::PromoteTo(IntTag(), load<ByteTag>(pixel));
   }

@@ -22,6 +22,8 @@ void detail::run_tasks(int64_t count, const void* task, void (*call)(const void*
     for (int64_t index = next++; index < count; index = next++) {
       call(task, index, thread);
     }
+    // Streamed stores are not ordered by the barrier alone.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   }
 }
 

@@ -12,6 +12,7 @@ struct Tile {
   Range channels;
   float* data = nullptr;  ///< The first of these channels in the first of these rows.
   int64_t stride = 0;     ///< From row to row.
+  bool is_in_map = false;
 
   /// `row` counts from the start of the map.
   float* row(int64_t row) const { return data + (row - rows.begin) * stride; }
@@ -19,7 +20,7 @@ struct Tile {
 
 /// Whole rows of a map. Only read them if the map is constant.
 inline Tile rows_of(const float* map, int64_t channels, Range rows) {
-  return {rows, {0, channels}, const_cast<float*>(map) + rows.begin * channels, channels};
+  return {rows, {0, channels}, const_cast<float*>(map) + rows.begin * channels, channels, true};
 }
 
 }  // namespace fovea::kernels

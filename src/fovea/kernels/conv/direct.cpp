@@ -24,14 +24,6 @@ int64_t patch_piece(const ConvSteps& steps, int64_t depth) {
              : even_piece(steps, depth, kPatchDepth);
 }
 
-/// What round_weights() makes of `packed`.
-Panels as_rounded(const ConvSteps& steps, Panels packed, int64_t depth) {
-  if (steps.arithmetic == Arithmetic::int16 && depth >= kShallowestRounded) {
-    packed.form = Panels::Form::rounded_columns;
-  }
-  return packed;
-}
-
 /// One panel, in place.
 void round_weights(const ConvSteps& steps, const Panels& packed, int64_t depth, int64_t column) {
   const Panels panel = packed.from(steps.panel, 0, column);
@@ -93,7 +85,7 @@ struct PatchProduct {
     if (next_block.size() > 0) {
       lookahead.add_pixels(image, channels, window, next_block);
       lookahead.add_pixels(target.epilogue.residual, target.channels, placement, block);
-      lookahead.add_pixels(target.data, target.channels, placement, block);
+      lookahead.add_pixels(target.to_fetch(), target.channels, placement, block);
       lookahead.spread_over(parts);
     }
     for (int64_t part = 0; part < parts; ++part) {
@@ -171,10 +163,10 @@ void direct_phase_gradient(const ConvSteps& steps, const ConvBackward& pass, int
                .window = {shape.out_height(), shape.out_width(), down.pixels, across.pixels, 1,
                           down.start, across.start, down.taps, across.taps},
                .positions = shape.batch * down.pixels * across.pixels,
-               .weights = as_rounded(steps, weights, depth),
+               .weights = steps.as_rounded(weights, depth),
                .placement = {shape.height, shape.width, down.pixels, across.pixels, shape.stride,
                              row, column},
-               .target = {pass.x_grad, shape.in, pass.x_grad_epilogue()}}
+               .target = whole_map(pass.x_grad, shape.pixels(), shape.in, pass.x_grad_epilogue())}
       .run(workspace);
 }
 
@@ -300,10 +292,10 @@ void direct_forward(const ConvSteps& steps, const ConvForward& pass, float* pack
                .channels = shape.in,
                .window = window,
                .positions = shape.batch * window.down * window.across,
-               .weights = as_rounded(steps, packed_weight_layout(steps, shape).at(packed),
-                                     shape.kernel * shape.kernel * shape.in),
+               .weights = steps.as_rounded(packed_weight_layout(steps, shape).at(packed),
+                                           shape.kernel * shape.kernel * shape.in),
                .placement = each_pixel(window.down, window.across),
-               .target = {pass.y, shape.out, pass.epilogue}}
+               .target = whole_map(pass.y, shape.out_pixels(), shape.out, pass.epilogue)}
       .run(workspace);
 }
 

@@ -2,17 +2,30 @@
 
 constexpr int64_t kPanel = 2 * kLanes;
 
+/// Reads a vector, and fetches the one `ahead` of it into the innermost cache. Lookaheads bring
+/// pixels only as far as the second, and the planes push many of them out of that again.
+template <typename Lanes>
+HWY_INLINE Vector read_and_fetch(Lanes lanes, const float* from, int64_t ahead) {
+  __builtin_prefetch(from + ahead);
+  return lanes.read(from);
+}
+
 /// Access to a vector that lies wholly inside a row of channels.
 struct AllLanes {
   HWY_INLINE Vector read(const float* from) const { return load(from); }
   HWY_INLINE void write(Vector value, float* to) const { store(value, to); }
+  HWY_INLINE void write(Vector value, float* to, bool streams) const {
+    kLanes == kLineFloats&& streams ? stream(value, to) : store(value, to);
+  }
 };
 
 /// Access to a vector that reaches past the last channel.
 struct FirstLanes {
   int64_t count;
   HWY_INLINE Vector read(const float* from) const { return load_first(from, count); }
-  HWY_INLINE void write(Vector value, float* to) const { store_first(value, to, count); }
+  HWY_INLINE void write(Vector value, float* to, bool = false) const {
+    store_first(value, to, count);
+  }
 };
 
 /// Calls body(lanes, channel, offset) for each vector that holds some of `channels`, where
@@ -57,6 +70,7 @@ class Finisher {
         data_(target.data + channel),
         residual_(target.epilogue.residual ? target.epilogue.residual + channel : nullptr),
         relu_(target.epilogue.relu),
+        streams_(target.streams),
         scale_(splat(target.epilogue.scale)),
         shift_(target.epilogue.bias ? lanes.read(target.epilogue.bias + channel) : splat(0)) {
     if (target.epilogue.sample_bias != nullptr) {
@@ -66,13 +80,13 @@ class Finisher {
     shift_ = shift_ * scale_;
   }
 
-  /// `pixel` is the offset of the pixel's first channel.
-  HWY_INLINE void write(Vector sum, int64_t pixel) const {
+  /// `pixel` is the offset of the pixel's first channel, and `ahead` leads to one that is next.
+  HWY_INLINE void write(Vector sum, int64_t pixel, int64_t ahead = 0) const {
     Vector value = mul_add(sum, scale_, shift_);
     if (residual_ != nullptr) {
-      value = value + lanes_.read(residual_ + pixel);
+      value = value + read_and_fetch(lanes_, residual_ + pixel, ahead);
     }
-    lanes_.write(relu_ ? where_positive(value, value) : value, data_ + pixel);
+    lanes_.write(relu_ ? where_positive(value, value) : value, data_ + pixel, streams_);
   }
 
  private:
@@ -80,6 +94,7 @@ class Finisher {
   float* data_;
   const float* residual_;
   bool relu_;
+  bool streams_;
   Vector scale_;
   Vector shift_;
 };

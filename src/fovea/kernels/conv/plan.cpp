@@ -36,8 +36,7 @@ int64_t largest_tile(const ConvShape& shape, Arithmetic arithmetic) {
 }
 
 ConvPlan direct_plan(const ConvShape& shape, Arithmetic arithmetic) {
-  const int64_t multiplications =
-      shape.kernel * shape.kernel * shape.batch * shape.out_height() * shape.out_width();
+  const int64_t multiplications = shape.kernel * shape.kernel * shape.out_pixels();
   return {
       .arithmetic = arithmetic,
       .multiplications = multiplications,

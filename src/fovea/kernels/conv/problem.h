@@ -23,6 +23,8 @@ struct ConvShape {
 
   int64_t out_height() const { return (height + 2 * padding + end_padding - kernel) / stride + 1; }
   int64_t out_width() const { return (width + 2 * padding + end_padding - kernel) / stride + 1; }
+  int64_t pixels() const { return batch * height * width; }
+  int64_t out_pixels() const { return batch * out_height() * out_width(); }
 };
 
 /// y = relu(residual + scale * (convolution + bias + sample_bias)). Pointers may be null.

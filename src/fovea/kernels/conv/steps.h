@@ -9,6 +9,7 @@
 #include "fovea/kernels/arithmetic.h"
 #include "fovea/kernels/conv/problem.h"
 #include "fovea/kernels/range.h"
+#include "fovea/kernels/streaming.h"
 
 namespace fovea::kernels {
 
@@ -152,7 +153,16 @@ struct ImageTarget {
   float* data = nullptr;
   int64_t channels = 0;
   ConvEpilogue epilogue;
+  bool streams = false;
+
+  /// The map, unless its lines are never read.
+  const float* to_fetch() const { return streams ? nullptr : data; }
 };
+
+inline ImageTarget whole_map(float* data, int64_t pixels, int64_t channels,
+                             const ConvEpilogue& epilogue) {
+  return {data, channels, epilogue, is_streamed(data, pixels, channels)};
+}
 
 /// Part of a weight tensor with `in` input channels.
 struct WeightBlock {
@@ -193,6 +203,7 @@ struct WinogradSteps {
 struct SliceView {
   float* data = nullptr;
   int64_t pitch = 0;
+  bool streams = false;  ///< When it is written.
 };
 
 /// to = matrix * from + bias, for each pixel and channel.
@@ -247,6 +258,15 @@ struct ConvSteps {
   /// The first of `to` is the sum of `count` slices of `from`, and may be one of them.
   void (*add_slices)(const SliceMix&, int64_t count);
   std::array<DepthSteps, 3> along_depth;  ///< For tiles of 2, 4 and 5.
+
+  bool rounds(int64_t depth) const {
+    return arithmetic == Arithmetic::int16 && depth >= kShallowestRounded;
+  }
+  /// What round_columns() makes of `panels` in place.
+  Panels as_rounded(Panels panels, int64_t depth) const {
+    panels.form = rounds(depth) ? Panels::Form::rounded_columns : panels.form;
+    return panels;
+  }
 };
 
 }  // namespace fovea::kernels

@@ -25,6 +25,7 @@ constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to); }
+HWY_INLINE void stream(Vector value, float* to) { hn::Stream(value, Floats(), to); }
 
 // Without masked moves these two branch, and inlining them would multiply the time to compile.
 #undef FOVEA_PARTIAL

@@ -6,6 +6,7 @@
 #include "fovea/kernels/depthwise/expander.h"
 #include "fovea/kernels/depthwise/pass.h"
 #include "fovea/kernels/norm/norm_parts.h"
+#include "fovea/kernels/streaming.h"
 
 namespace fovea::kernels {
 namespace {
@@ -40,10 +41,13 @@ void depthwise_forward(const DepthwiseForward& pass) {
     expander.emplace(cut, pass.expansion, pass.x);
   }
   const float* wide = expander ? nullptr : pass.x;
+  const bool streams = is_streamed(pass.y, pass.shape.out_pixels(), channels);
   cut.for_chunks([&](const Chunk& chunk, Strip& strip) {
+    strip.streams = streams;
     const Range pixels = cut.input_pixels(strip, chunk.fresh);
     strip.ahead[0] = cut.ahead(chunk, wide, pixels.end * channels);
-    strip.ahead[1] = cut.ahead(chunk, pass.y, cut.result_offset(strip, strip.rows.end));
+    strip.ahead[1] =
+        cut.ahead(chunk, streams ? nullptr : pass.y, cut.result_offset(strip, strip.rows.end));
     if (expander) {
       expander->expand(chunk, pixels);
     }
@@ -79,12 +83,16 @@ void depthwise_backward(const DepthwiseBackward& pass) {
   }
   const float* wide = expands ? nullptr : pass.x;
   float* wide_grad = expands ? nullptr : pass.x_grad;
+  const bool streams =
+      wide_grad != nullptr && is_streamed(wide_grad, pass.shape.pixels(), channels);
   cut.for_chunks([&](const Chunk& chunk, Strip& strip) {
+    strip.streams = streams;
     const Range pixels = cut.input_pixels(strip, strip.rows);
     const int64_t next = pixels.end * channels;
     const int64_t next_result = cut.result_offset(strip, chunk.fresh.end);
     strip.ahead = {cut.ahead(chunk, wide, next), cut.ahead(chunk, pass.after.y, next_result),
-                   cut.ahead(chunk, pass.y_grad, next_result), cut.ahead(chunk, wide_grad, next)};
+                   cut.ahead(chunk, pass.y_grad, next_result),
+                   cut.ahead(chunk, streams ? nullptr : wide_grad, next)};
     if (expands) {
       expander->expand(chunk, pixels);
     }

@@ -74,6 +74,7 @@ HWY_NOINLINE void write_result(const StripPlan& plan, const DepthwiseForward& pa
   const int64_t stride = plan.shape.out;
   const float* line = strip.lines;
   float* y = pass.y + result_offset(plan, strip, row);
+  const bool streams = strip.streams;
   if (row == strip.band.begin) {
     store_pixel(after.applied(hn::Add(load_pixel(line, 0), bias)), strip.sums, 0);
   }
@@ -84,7 +85,7 @@ HWY_NOINLINE void write_result(const StripPlan& plan, const DepthwiseForward& pa
   for (int64_t pixel = 0; pixel < width; ++pixel) {
     fetch_next(ahead);
     const Channels value = after.applied(hn::Add(load_pixel(line, pixel), bias));
-    lanes.store(value, y + pixel * stride);
+    lanes.store(value, y + pixel * stride, streams);
     const Channels deviation = hn::Sub(value, origin);
     sum = hn::Add(sum, deviation);
     squares = hn::MulAdd(deviation, deviation, squares);
@@ -171,6 +172,7 @@ HWY_NOINLINE void pass_input(const StripPlan& plan, const DepthwiseBackward& pas
   const int64_t offset = (row - strip.rows.begin) * width * stride;
   const float* x = strip.x.data + offset;
   float* x_grad = strip.x_grad == nullptr ? nullptr : strip.x_grad + offset;
+  const bool streams = strip.streams;
   const float* gradients = strip.lines;
   float* inputs = strip.lines + plan.line_floats;
   Ahead ahead = strip.ahead[0];
@@ -192,7 +194,7 @@ HWY_NOINLINE void pass_input(const StripPlan& plan, const DepthwiseBackward& pas
     }
     store_pixel(value, inputs, pixel);
     if (x_grad != nullptr) {
-      lanes.store(gradient, x_grad + pixel * stride);
+      lanes.store(gradient, x_grad + pixel * stride, streams);
     }
   }
   strip.ahead[0] = ahead;

@@ -70,6 +70,7 @@ struct Strip {
   Range band;
   StripPixels x;
   float* x_grad = nullptr;        ///< Laid out like x, and may be x.
+  bool streams = false;           ///< y, or x_grad.
   const float* weight = nullptr;  ///< [k * k, lanes]
   float* ring = nullptr;          ///< Starts at the first line's first pixel.
   float* lines = nullptr;         ///< Two more.

@@ -84,6 +84,7 @@ NormFactors::NormFactors(const Norm& norm)
     : norm_(norm),
       channels_(norm.shape.channels),
       group_size_(channels_ / norm.shape.groups),
+      has_large_maps_(is_worth_streaming(norm.shape.samples * norm.shape.rows, channels_)),
       mean_(norm.shape.samples * channels_),
       scale_(mean_.size()) {
   for (int64_t group = 0; group < norm.shape.samples * norm.shape.groups; ++group) {
@@ -97,8 +98,8 @@ NormFactors::NormFactors(const Norm& norm)
 }
 
 ChannelAffine NormFactors::affine(int64_t sample) const {
-  return {channels_, &mean_[sample * channels_], &scale_[sample * channels_], norm_.bias,
-          norm_.activation};
+  return {channels_,  &mean_[sample * channels_], &scale_[sample * channels_],
+          norm_.bias, norm_.activation,           has_large_maps_};
 }
 
 void NormFactors::take_gradient_sums(const float* sums, int64_t blocks, float* weight_grad,

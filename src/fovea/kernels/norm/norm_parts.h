@@ -72,6 +72,7 @@ class NormFactors {
   Norm norm_;
   int64_t channels_;
   int64_t group_size_;
+  bool has_large_maps_;
   // Each is [samples, channels].
   std::vector<float> mean_;
   std::vector<float> scale_;

@@ -83,6 +83,8 @@ HWY_FLATTEN void sum_deviations(Tile x, int64_t channels, float* sums) {
 
 HWY_FLATTEN void normalize(ChannelAffine affine, const float* x, const float* residual, Tile y,
                            float* copy) {
+  const bool streams_y = y.is_in_map && affine.streams(y.data);
+  const bool streams_copy = affine.streams(copy);
   with_constant(affine.activation, [=](auto activation) HWY_ATTR {
     for_strips(y, affine.channels, [=](auto strip, auto own) HWY_ATTR {
       const Channels mean = strip.run.load(affine.mean);
@@ -95,9 +97,9 @@ HWY_FLATTEN void normalize(ChannelAffine affine, const float* x, const float* re
           z = hn::Add(z, strip.read(residual + at));
         }
         z = activated(activation, z);
-        own.store(z, y.row(row));
+        own.store(z, y.row(row), streams_y);
         if (copy != nullptr) {
-          strip.run.store(z, copy + at);
+          strip.run.store(z, copy + at, streams_copy);
         }
       }
     });
@@ -105,6 +107,9 @@ HWY_FLATTEN void normalize(ChannelAffine affine, const float* x, const float* re
 }
 
 HWY_FLATTEN void sum_gradients(ChannelAffine affine, GradientMaps maps, Tile dy, float* sums) {
+  // In place, its lines are in cache already.
+  const bool streams = affine.streams(maps.g) && maps.g != maps.addend &&
+                       maps.g + dy.rows.begin * affine.channels != dy.data;
   with_constant(affine.activation, [=](auto activation) HWY_ATTR {
     for_strips(dy, affine.channels, [=](auto strip, auto own) HWY_ATTR {
       const Channels mean = strip.run.load(affine.mean);
@@ -124,7 +129,7 @@ HWY_FLATTEN void sum_gradients(ChannelAffine affine, GradientMaps maps, Tile dy,
         }
         gradient = before_activation(activation, z, gradient);
         if (maps.g != nullptr) {
-          strip.run.store(gradient, maps.g + at);
+          strip.run.store(gradient, maps.g + at, streams);
         }
         sum = hn::Add(sum, gradient);
         products = hn::MulAdd(gradient, centred, products);

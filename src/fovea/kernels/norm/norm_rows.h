@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "fovea/kernels/activation.h"
+#include "fovea/kernels/streaming.h"
 #include "fovea/kernels/tile.h"
 
 namespace fovea::kernels {
@@ -16,6 +17,10 @@ struct ChannelAffine {
   const float* scale = nullptr;
   const float* bias = nullptr;
   Activation activation = Activation::none;
+  bool has_large_maps = false;  ///< Those that are written are streamed.
+
+  bool streams(const float* map) const { return has_large_maps && starts_line(map); }
+  const float* to_fetch(const float* written) const { return streams(written) ? nullptr : written; }
 };
 
 /// Writes `sums` [3, channels]: x's first row, the sum of the differences from it, and that of

@@ -22,14 +22,7 @@ void for_tiles(const ConvSteps& steps, const MapBlock& block, const Panels& pane
 }  // namespace
 
 const ConvSteps& steps_for_depth(Arithmetic arithmetic, int64_t depth) {
-  return conv_steps(depth < kRoundedDepth / 2 ? Arithmetic::float32 : arithmetic);
-}
-
-Panels as_rounded(const ConvSteps& steps, Panels panels) {
-  if (steps.arithmetic != Arithmetic::float32) {
-    panels.form = Panels::Form::rounded_columns;
-  }
-  return panels;
+  return conv_steps(depth < kShallowestRounded ? Arithmetic::float32 : arithmetic);
 }
 
 void make_block(const ConvSteps& steps, const TileSource& source, const MapBlock& block, bool first,

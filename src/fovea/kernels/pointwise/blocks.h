@@ -22,9 +22,6 @@ struct MapBlock {
 /// The steps for a product that sums `depth` terms. A short one gains nothing from 16 bits.
 const ConvSteps& steps_for_depth(Arithmetic arithmetic, int64_t depth);
 
-/// What round_columns() gives for `panels` when it works in place.
-Panels as_rounded(const ConvSteps& steps, Panels panels);
-
 /// Fills whole panels, with zeros past the block's channels.
 void make_block(const ConvSteps& steps, const TileSource& source, const MapBlock& block, bool first,
                 const Panels& panels);

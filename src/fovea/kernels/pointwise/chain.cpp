@@ -19,7 +19,7 @@ TileSource link_result(const ChainLink& link, const NormFactors& factors) {
               [&link, affine = factors.affine()](const Tile& tile, bool first) {
                 normalize_rows(affine, link.raw, link.residual, tile, first ? link.y : nullptr);
               },
-          .touches = {link.raw, link.residual, link.y}};
+          .touches = {link.raw, link.residual, factors.affine().to_fetch(link.y)}};
 }
 
 GradientMaps gradient_maps(const ChainLink& link, float* g) {
@@ -113,7 +113,7 @@ void chain_backward(const Chain& chain, std::span<const LinkGradients> gradients
                      [&](const Tile& tile) {
                        sum_gradient_rows(affine, maps, tile, sums[tile.rows.begin / kTileRows]);
                      },
-                 .touches = {maps.x, maps.addend, maps.g}};
+                 .touches = {maps.x, maps.addend, affine.to_fetch(maps.g)}};
     pointwise_backward(pass);
     factors[index - 1].take_gradient_sums(sums[0], sums.blocks(), theirs.norm_weight,
                                           theirs.norm_bias);

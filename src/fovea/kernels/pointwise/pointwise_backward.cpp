@@ -43,6 +43,8 @@ class BackwardPass {
   BackwardPass(const PointwiseBackward& pass, Workspace& workspace)
       : pass_(pass),
         shape_(pass.shape),
+        target_(whole_map(pass.x_grad, shape_.rows, shape_.in,
+                          {.residual = pass.addend, .scale = pass.scale})),
         x_steps_(steps_for_depth(pass.arithmetic, shape_.out)),
         weight_steps_(steps_for_depth(pass.arithmetic, shape_.rows)),
         wants_x_(pass.x_grad != nullptr || pass.sink.take),
@@ -98,7 +100,8 @@ class BackwardPass {
 
   Panels packed_weights(Workspace& workspace) const {
     const PanelLayout layout(x_steps_, shape_.out, shape_.in);
-    const Panels rounded = as_rounded(x_steps_, layout.at(workspace.take(layout.floats)));
+    const Panels rounded =
+        x_steps_.as_rounded(layout.at(workspace.take(layout.floats)), shape_.out);
     const int64_t across = parts_of(shape_.in, kStepOutputs);
     run_tasks(parts_of(shape_.out, kTileRows) * across, [&](int64_t task, int thread) {
       const Range outputs = Range{0, shape_.out}.piece(task / across, kTileRows);
@@ -154,7 +157,7 @@ class BackwardPass {
     }
     if (next.y.channels.end == shape_.out) {
       fetch_ahead(maps, pass_.sink.touches, next.x);
-      fetch_ahead(maps, TouchedMaps{pass_.addend, pass_.x_grad}, next.x);
+      fetch_ahead(maps, TouchedMaps{pass_.addend, target_.to_fetch()}, next.x);
     }
     maps.spread_over(wants_x_ && wants_weight ? 2 : 1);
 
@@ -196,8 +199,7 @@ class BackwardPass {
                        .accumulate = outputs.begin > 0,
                        .lookaheads = {&maps, &weight_grad}});
     if (outputs.end == shape_.out) {
-      finish_block(x_steps_, sums, now.x, pass_.sink, each_pixel(1, shape_.rows),
-                   {pass_.x_grad, shape_.in, {.residual = pass_.addend, .scale = pass_.scale}});
+      finish_block(x_steps_, sums, now.x, pass_.sink, each_pixel(1, shape_.rows), target_);
     }
   }
 
@@ -214,7 +216,7 @@ class BackwardPass {
         weight_layout_.at(weight_grad_[thread]).from(weight_steps_.panel, outputs.begin, 0);
     weight_steps_.multiply_transposed(
         {.a = weight_steps_.round_columns(y_grad, rows, outputs.size(), y_grad),
-         .b = as_rounded(weight_steps_, x_layout_.at(x_[thread])),
+         .b = weight_steps_.as_rounded(x_layout_.at(x_[thread]), rows),
          .c = sums,
          .rows = outputs.size(),
          .depth = rows,
@@ -230,6 +232,7 @@ class BackwardPass {
 
   const PointwiseBackward& pass_;
   PointwiseShape shape_;
+  ImageTarget target_;
   const ConvSteps& x_steps_;
   const ConvSteps& weight_steps_;
   bool wants_x_;

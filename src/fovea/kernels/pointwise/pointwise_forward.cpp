@@ -21,6 +21,7 @@ class ForwardPass {
   ForwardPass(const PointwiseForward& pass, Workspace& workspace)
       : pass_(pass),
         shape_(pass.shape),
+        y_(whole_map(pass.y, shape_.rows, shape_.out, pass.epilogue)),
         steps_(steps_for_depth(pass.arithmetic, shape_.in)),
         parts_(parts_of(shape_.in, kProductInputs)),
         rows_(block_rows()),
@@ -39,7 +40,7 @@ class ForwardPass {
       prepared = workspace.take(layout.floats);
       prepare_pointwise_weights(shape_, pass.arithmetic, pass.weight, prepared);
     }
-    weights_ = as_rounded(steps_, layout.at(prepared));
+    weights_ = steps_.as_rounded(layout.at(prepared), shape_.in);
   }
 
   void run() const {
@@ -91,7 +92,7 @@ class ForwardPass {
     fetch_ahead(maps, pass_.x, next.x);
     if (next.x.channels.end == shape_.in) {
       fetch_ahead(maps, pass_.sink.touches, next.y);
-      fetch_ahead(maps, TouchedMaps{pass_.epilogue.residual, pass_.y}, next.y);
+      fetch_ahead(maps, TouchedMaps{pass_.epilogue.residual, y_.to_fetch()}, next.y);
     }
     maps.spread_over(pieces);
 
@@ -119,14 +120,14 @@ class ForwardPass {
                        .lookaheads = {&maps, &weights}});
       if (inputs.end == shape_.in) {
         finish_block(steps_, sums, {shape_.out, rows, outputs}, pass_.sink,
-                     each_pixel(1, pass_.sample_rows > 0 ? pass_.sample_rows : shape_.rows),
-                     {pass_.y, shape_.out, pass_.epilogue});
+                     each_pixel(1, pass_.sample_rows > 0 ? pass_.sample_rows : shape_.rows), y_);
       }
     }
   }
 
   const PointwiseForward& pass_;
   PointwiseShape shape_;
+  ImageTarget y_;
   const ConvSteps& steps_;
   int64_t parts_;
   int64_t rows_;

@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace fovea::kernels::HWY_NAMESPACE {
 
 void copy_panels(const float* from, int64_t stride, int64_t rows, int64_t columns, Panels panels) {
+  constexpr int64_t kRowsAhead = 4;
   const ChannelTag d;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
   const int64_t whole = columns / (2 * lanes);
@@ -22,6 +23,8 @@ void copy_panels(const float* from, int64_t stride, int64_t rows, int64_t column
     const float* next = from + row * stride;
     float* to = panels.data + row * 2 * lanes;
     for (int64_t panel = 0; panel < whole; ++panel, next += 2 * lanes, to += panels.panel_stride) {
+      __builtin_prefetch(next + kRowsAhead * stride);
+      __builtin_prefetch(next + kRowsAhead * stride + lanes);
       hn::StoreU(hn::LoadU(d, next), d, to);
       hn::StoreU(hn::LoadU(d, next + lanes), d, to + lanes);
     }

@@ -18,19 +18,6 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 using OptionalTensor = std::optional<at::Tensor>;
 
-kernels::ConvShape conv_shape(const at::Tensor& x, const at::Tensor& weight,
-                              const ConvGeometry& geometry) {
-  return {.batch = x.size(0),
-          .height = x.size(2),
-          .width = x.size(3),
-          .in = x.size(1),
-          .out = weight.size(0),
-          .kernel = weight.size(2),
-          .stride = geometry.stride,
-          .padding = geometry.padding,
-          .end_padding = geometry.end_padding};
-}
-
 struct ConvCall {
   kernels::ConvShape shape;
   kernels::Arithmetic arithmetic;
@@ -44,10 +31,6 @@ struct ConvCall {
   bool for_sample_bias;
   bool for_residual;
 };
-
-const float* floats_if_given(const OptionalTensor& tensor) {
-  return floats_or_null(tensor.value_or(at::Tensor()));
-}
 
 struct ConvFunction : torch::autograd::Function<ConvFunction> {
   /// All are channels last. Gives y, and then x again if the call forks.
@@ -128,7 +111,7 @@ variable_list apply_conv(const at::Tensor& x, const at::Tensor& weight, const at
     return ConvFunction::apply(
         as_channels_last(x), as_channels_last(weight), in_kernel_order(bias),
         in_kernel_order(epilogue.sample_bias), in_kernel_order(epilogue.residual),
-        ConvCall{.shape = conv_shape(x, weight, geometry),
+        ConvCall{.shape = conv_shape(x.sizes(), weight, geometry),
                  .arithmetic = current_arithmetic(),
                  .scale = static_cast<float>(epilogue.scale),
                  .relu = epilogue.relu,
@@ -143,12 +126,25 @@ variable_list apply_conv(const at::Tensor& x, const at::Tensor& weight, const at
 
 }  // namespace
 
+kernels::ConvShape conv_shape(at::IntArrayRef x_sizes, const at::Tensor& weight,
+                              const ConvGeometry& geometry) {
+  return {.batch = x_sizes[0],
+          .height = x_sizes[2],
+          .width = x_sizes[3],
+          .in = x_sizes[1],
+          .out = weight.size(0),
+          .kernel = weight.size(2),
+          .stride = geometry.stride,
+          .padding = geometry.padding,
+          .end_padding = geometry.end_padding};
+}
+
 bool conv_kernels_take(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                        const ConvGeometry& geometry, const Epilogue& epilogue) {
   if (!fast_kernels_take(x) || x.dim() != 4 || weight.dim() != 4 || geometry.groups != 1) {
     return false;
   }
-  const kernels::ConvShape shape = conv_shape(x, weight, geometry);
+  const kernels::ConvShape shape = conv_shape(x.sizes(), weight, geometry);
   return shape.stride > 0 && shape.padding >= 0 && shape.end_padding >= 0 &&
          std::min(shape.height, shape.width) + 2 * shape.padding + shape.end_padding >=
              shape.kernel &&

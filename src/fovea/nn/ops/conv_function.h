@@ -2,9 +2,13 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "fovea/kernels/conv/problem.h"
 #include "fovea/nn/conv.h"
 
 namespace fovea::nn {
+
+kernels::ConvShape conv_shape(at::IntArrayRef x_sizes, const at::Tensor& weight,
+                              const ConvGeometry& geometry);
 
 /// Whether conv2d_with_kernels() may be given these. Arguments that do not fit together are left
 /// to ATen, which has the messages for them.

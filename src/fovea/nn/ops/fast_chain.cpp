@@ -114,7 +114,7 @@ struct ChainFunction : torch::autograd::Function<ChainFunction> {
       kernels::LinkGradients array = {.y = floats_or_null(dy), .g = floats_or_null(g)};
       if (link.has_conv) {
         const bool wanted = context->needs_input_grad(gradients.size());
-        gradients.push_back(wanted ? empty_pointwise_gradient(own[kWeight]) : at::Tensor());
+        gradients.push_back(wanted ? empty_gradient(own[kWeight]) : at::Tensor());
         array.weight = floats_or_null(gradients.back());
       }
       array.norm_weight = floats_or_null(gradients.emplace_back(at::empty_like(own[kNormWeight])));

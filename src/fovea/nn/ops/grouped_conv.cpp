@@ -8,6 +8,7 @@
 #include "fovea/kernels/depthwise/depthwise.h"
 #include "fovea/kernels/depthwise/grouped.h"
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
 
@@ -29,7 +30,7 @@ struct GroupedConvFunction : torch::autograd::Function<GroupedConvFunction> {
                             const Call& call) {
     const kernels::ConvShape& shape = call.shape;
     at::Tensor y = empty_map({shape.batch, shape.out, shape.out_height(), shape.out_width()});
-    const float* biases = bias ? bias->data_ptr<float>() : nullptr;
+    const float* biases = floats_if_given(bias);
     if constexpr (kernels::kBuilt) {
       at::internal::lazy_init_num_threads();
       if (call.is_depthwise()) {
@@ -98,7 +99,7 @@ bool grouped_kernels_take(const at::Tensor& x, const at::Tensor& weight, const a
       geometry.end_padding != 0) {
     return false;
   }
-  const kernels::ConvShape shape = grouped_shape(x.sizes(), weight, geometry);
+  const kernels::ConvShape shape = conv_shape(x.sizes(), weight, geometry);
   const int64_t group_in = weight.size(1);
   return group_in * geometry.groups == shape.in && shape.out % geometry.groups == 0 &&
          weight.size(3) == shape.kernel &&
@@ -110,18 +111,6 @@ bool grouped_kernels_take(const at::Tensor& x, const at::Tensor& weight, const a
 
 }  // namespace
 
-kernels::ConvShape grouped_shape(at::IntArrayRef x_sizes, const at::Tensor& weight,
-                                 const ConvGeometry& geometry) {
-  return {.batch = x_sizes[0],
-          .height = x_sizes[2],
-          .width = x_sizes[3],
-          .in = x_sizes[1],
-          .out = weight.size(0),
-          .kernel = weight.size(2),
-          .stride = geometry.stride,
-          .padding = geometry.padding};
-}
-
 at::Tensor grouped_conv2d_with_kernels(const at::Tensor& x, const at::Tensor& weight,
                                        const at::Tensor& bias, const ConvGeometry& geometry) {
   if (!grouped_kernels_take(x, weight, bias, geometry)) {
@@ -129,7 +118,7 @@ at::Tensor grouped_conv2d_with_kernels(const at::Tensor& x, const at::Tensor& we
   }
   return GroupedConvFunction::apply(
       as_channels_last(x), as_channels_last(weight), in_kernel_order(bias),
-      GroupedConvFunction::Call{grouped_shape(x.sizes(), weight, geometry), geometry.groups,
+      GroupedConvFunction::Call{conv_shape(x.sizes(), weight, geometry), geometry.groups,
                                 wants_gradient(bias)});
 }
 

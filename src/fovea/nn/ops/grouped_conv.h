@@ -3,13 +3,9 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "fovea/kernels/conv/problem.h"
 #include "fovea/nn/conv.h"
 
 namespace fovea::nn {
-
-kernels::ConvShape grouped_shape(at::IntArrayRef x_sizes, const at::Tensor& weight,
-                                 const ConvGeometry& geometry);
 
 /// conv2d() without its epilogue. Undefined for a layer that is left to ATen.
 at::Tensor grouped_conv2d_with_kernels(const at::Tensor& x, const at::Tensor& weight,

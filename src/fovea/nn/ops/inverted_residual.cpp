@@ -10,8 +10,8 @@
 #include "fovea/kernels/depthwise/depthwise.h"
 #include "fovea/kernels/depthwise/inverted_residual.h"
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/fast_norm.h"
-#include "fovea/nn/ops/grouped_conv.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/pointwise_function.h"
 
@@ -30,8 +30,8 @@ std::optional<kernels::BlockShape> fused_block_shape(InvertedResidual& block, co
     return std::nullopt;
   }
   const kernels::ConvShape depthwise =
-      grouped_shape({x.size(0), block.depthwise->options.in, x.size(2), x.size(3)},
-                    block.depthwise->weight, block.depthwise->geometry());
+      conv_shape({x.size(0), block.depthwise->options.in, x.size(2), x.size(3)},
+                 block.depthwise->weight, block.depthwise->geometry());
   if (!kernels::depthwise_takes(depthwise)) {
     return std::nullopt;
   }

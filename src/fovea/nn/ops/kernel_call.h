@@ -33,6 +33,10 @@ inline float* floats_or_null(const at::Tensor& x) {
   return x.defined() ? x.data_ptr<float>() : nullptr;
 }
 
+inline const float* floats_if_given(const std::optional<at::Tensor>& x) {
+  return x ? floats_or_null(*x) : nullptr;
+}
+
 /// For an optional argument of an autograd function.
 inline std::optional<at::Tensor> in_kernel_order(const at::Tensor& x) {
   return x.defined() ? std::optional(as_channels_last(x)) : std::nullopt;
@@ -40,10 +44,12 @@ inline std::optional<at::Tensor> in_kernel_order(const at::Tensor& x) {
 
 inline bool wants_gradient(const at::Tensor& x) { return x.defined() && x.requires_grad(); }
 
-/// Room for the gradient of `x`, which is channels last. Even the strides of axes of size 1 must
-/// match, or autograd copies the gradient.
+/// Room for the gradient of `x`, channels last. Even the strides of axes of size 1 must match, or
+/// autograd copies the gradient.
 inline at::Tensor empty_gradient(const at::Tensor& x) {
-  return at::empty_strided(x.sizes(), x.strides(), at::kFloat);
+  return x.is_contiguous(channels_last_format(x.dim()))
+             ? at::empty_strided(x.sizes(), x.strides(), at::kFloat)
+             : empty_map(x.sizes());
 }
 
 /// Room for a result that a kernel works out value by value from an `incoming` gradient. That is

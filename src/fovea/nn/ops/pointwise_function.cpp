@@ -49,23 +49,20 @@ struct PointwiseFunction : torch::autograd::Function<PointwiseFunction> {
     std::vector<int64_t> sizes = x.sizes().vec();
     (weight.dim() == 2 ? sizes.back() : sizes[1]) = shape.out;
     at::Tensor y = at::empty(sizes, at::kFloat, format_for(weight));
-    const auto floats = [](const Optional& tensor) {
-      return tensor ? tensor->const_data_ptr<float>() : nullptr;
-    };
     if constexpr (kernels::kBuilt) {
       at::internal::lazy_init_num_threads();
       const at::Tensor dense = weight.contiguous();
       const at::Tensor prepared =
           call.predicting ? prepared_pointwise_weight(weight, call.arithmetic) : at::Tensor();
-      kernels::pointwise_forward(
-          {.shape = shape,
-           .arithmetic = call.arithmetic,
-           .x = {x.const_data_ptr<float>()},
-           .weight = dense.const_data_ptr<float>(),
-           .prepared = floats_or_null(prepared),
-           .epilogue = {floats(bias), floats(sample_bias), floats(residual), call.scale, call.relu},
-           .sample_rows = sample_bias ? shape.rows / x.size(0) : 0,
-           .y = y.data_ptr<float>()});
+      kernels::pointwise_forward({.shape = shape,
+                                  .arithmetic = call.arithmetic,
+                                  .x = {x.const_data_ptr<float>()},
+                                  .weight = dense.const_data_ptr<float>(),
+                                  .prepared = floats_or_null(prepared),
+                                  .epilogue = {floats_if_given(bias), floats_if_given(sample_bias),
+                                               floats_if_given(residual), call.scale, call.relu},
+                                  .sample_rows = sample_bias ? shape.rows / x.size(0) : 0,
+                                  .y = y.data_ptr<float>()});
     }
     call.bias_learns = bias && bias->requires_grad();
     call.sample_bias_learns = sample_bias && sample_bias->requires_grad();
@@ -96,7 +93,7 @@ struct PointwiseFunction : torch::autograd::Function<PointwiseFunction> {
       gradients[0] = at::empty(x.sizes(), at::kFloat, format_for(weight));
     }
     if (context->needs_input_grad(1)) {
-      gradients[1] = empty_pointwise_gradient(weight);
+      gradients[1] = empty_gradient(weight);
     }
     if (call.bias_learns) {
       gradients[2] = at::empty({shape.out}, at::kFloat);
@@ -170,12 +167,6 @@ at::Tensor prepared_pointwise_weight(const at::Tensor& weight, kernels::Arithmet
     });
   }
   return {};
-}
-
-at::Tensor empty_pointwise_gradient(const at::Tensor& weight) {
-  // Even the strides of axes of size 1 must match.
-  return weight.is_contiguous() ? at::empty_strided(weight.sizes(), weight.strides(), at::kFloat)
-                                : at::empty(weight.sizes(), at::kFloat);
 }
 
 }  // namespace fovea::nn

@@ -31,7 +31,4 @@ at::Tensor strided_pixels(const at::Tensor& x, int64_t stride);
 /// [out, in, 1, 1]. Undefined where derived_from_weight() keeps nothing.
 at::Tensor prepared_pointwise_weight(const at::Tensor& weight, kernels::Arithmetic arithmetic);
 
-/// Room for the gradient of a pointwise layer's weight, which autograd can keep without a copy.
-at::Tensor empty_pointwise_gradient(const at::Tensor& weight);
-
 }  // namespace fovea::nn

@@ -81,7 +81,7 @@ struct VolumeFunction : torch::autograd::Function<VolumeFunction> {
                             const std::optional<at::Tensor>& more, const at::Tensor& weight,
                             const std::optional<at::Tensor>& bias, const VolumeCall& call) {
     at::Tensor y = call.transposed ? call.empty_input(call.shape.plane.in) : call.empty_output();
-    const float* shift = bias ? floats_or_null(*bias) : nullptr;
+    const float* shift = floats_if_given(bias);
     if (call.transposed) {
       call.run(kernels::volume_backward, {.shape = call.shape,
                                           .weight = floats_or_null(weight),
@@ -89,9 +89,8 @@ struct VolumeFunction : torch::autograd::Function<VolumeFunction> {
                                           .x_grad = floats_or_null(y),
                                           .x_grad_bias = shift});
     } else {
-      call.run(kernels::volume_forward,
-               {call.shape, floats_or_null(x), more ? floats_or_null(*more) : nullptr,
-                floats_or_null(weight), shift, floats_or_null(y)});
+      call.run(kernels::volume_forward, {call.shape, floats_or_null(x), floats_if_given(more),
+                                         floats_or_null(weight), shift, floats_or_null(y)});
     }
     context->save_for_backward({x, more.value_or(at::Tensor()), weight});
     Remembered<VolumeCall>::put(context, call);

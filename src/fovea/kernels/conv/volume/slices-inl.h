@@ -1,5 +1,18 @@
 // The steps that combine the slices of a volume, pixel by pixel.
 
+constexpr int64_t kSliceFloatsAhead = 256;
+
+template <typename Lanes>
+HWY_INLINE Vector read_slice(Lanes lanes, const SliceView& slice, int64_t pixel, int64_t channel) {
+  return read_and_fetch(lanes, slice.data + pixel * slice.pitch + channel, kSliceFloatsAhead);
+}
+
+template <typename Lanes>
+HWY_INLINE void write_slice(Lanes lanes, Vector value, const SliceView& slice, int64_t pixel,
+                            int64_t channel) {
+  lanes.write(value, slice.data + pixel * slice.pitch + channel, slice.streams);
+}
+
 /// Calls body(lanes, pixel, channel, bias) for each vector.
 template <typename Body>
 HWY_INLINE void for_slice_vectors(const SliceMix& mix, const Body& body) {
@@ -15,9 +28,9 @@ inline void add_slices(const SliceMix& given, int64_t count) {
   for_slice_vectors(mix, [&](auto lanes, int64_t pixel, int64_t channel, Vector sum) FOVEA_STEP {
     FOVEA_UNROLL(1)
     for (const SliceView& slice : std::span(mix.from.data(), count)) {
-      sum = sum + lanes.read(slice.data + pixel * slice.pitch + channel);
+      sum = sum + read_slice(lanes, slice, pixel, channel);
     }
-    lanes.write(sum, mix.to[0].data + pixel * mix.to[0].pitch + channel);
+    write_slice(lanes, sum, mix.to[0], pixel, channel);
   });
 }
 
@@ -28,12 +41,12 @@ void mix_slices(const SliceMix& given) {
     Column<In> values;
     FOVEA_UNROLL(8)
     for (size_t slice = 0; slice < In; ++slice) {
-      values[slice] = lanes.read(mix.from[slice].data + pixel * mix.from[slice].pitch + channel);
+      values[slice] = read_slice(lanes, mix.from[slice], pixel, channel);
     }
     const Column<Out> result = Matrix(values);
     FOVEA_UNROLL(8)
     for (size_t slice = 0; slice < Out; ++slice) {
-      lanes.write(result[slice] + bias, mix.to[slice].data + pixel * mix.to[slice].pitch + channel);
+      write_slice(lanes, result[slice] + bias, mix.to[slice], pixel, channel);
     }
   });
 }

@@ -13,18 +13,26 @@ namespace fovea::kernels {
 
 /// Slices [pixels, channels] that follow each other.
 struct Slices {
+  /// About as many are written before the first is read.
+  static constexpr int64_t kUsualSlices = 32;
+
   /// Views serve for reading and writing alike.
   Slices(const float* first, int64_t slice_pixels, int64_t slice_channels)
-      : data(const_cast<float*>(first)), pixels(slice_pixels), channels(slice_channels) {}
+      : data(const_cast<float*>(first)),
+        pixels(slice_pixels),
+        channels(slice_channels),
+        streams(is_streamed(first, kUsualSlices * pixels, channels)) {}
 
   /// From a channel on.
   SliceView at(int64_t slice, int64_t channel = 0) const {
-    return {data + slice * pixels * channels + channel, channels};
+    return {data + slice * pixels * channels + channel, channels,
+            streams && channel % kLineFloats == 0};
   }
 
   float* data;
   int64_t pixels;
   int64_t channels;
+  bool streams;
 };
 
 /// One of the inputs that are joined, or the whole of anything else.
@@ -58,7 +66,7 @@ void for_pixel_runs(int64_t units, int64_t pixels, int64_t channels, const Work&
 /// it is long where they are large.
 struct Rounds {
   Rounds(int64_t all_units, int64_t unit_floats, int64_t weight_floats) : units{0, all_units} {
-    constexpr int64_t kRoundFloats = 6'000'000;
+    constexpr int64_t kRoundFloats = 9'000'000;
     const int64_t floats = std::max(kRoundFloats, 24 * weight_floats);
     count = parts_of(all_units, std::max<int64_t>(floats / unit_floats, 1));
   }

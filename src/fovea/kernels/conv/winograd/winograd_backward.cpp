@@ -30,8 +30,10 @@ class WinogradBackward : WinogradPass {
         x_(input(pass.shape, pass.x, pass.more)),
         y_grad_{pass.y_grad, out, zeros, pass.relu_result,
                 pass.sample_bias_grad ? workspace.take(tiles.size() * out) : nullptr},
-        x_grad_{{pass.x_grad, x_.first.channels, pass.x_grad_epilogue()},
-                {pass.more_grad, x_.second.channels, {.scale = pass.scale}}} {}
+        x_grad_{
+            whole_map(pass.x_grad, pass.shape.pixels(), x_.first.channels, pass.x_grad_epilogue()),
+            whole_map(pass.more_grad, pass.shape.pixels(), x_.second.channels,
+                      {.scale = pass.scale})} {}
 
   /// Each group of tiles has its own weight gradient. Groups depend only on the shape.
   void by_tiles() const {
@@ -132,7 +134,7 @@ class WinogradBackward : WinogradPass {
       lookahead.add_pixels(x.data, x.channels, tile_window, next_block);
     }
     for (const ImageTarget& x_grad : {x_grad_.first, x_grad_.second}) {
-      lookahead.add_pixels(x_grad.data, x_grad.channels, tile_window, block);
+      lookahead.add_pixels(x_grad.to_fetch(), x_grad.channels, tile_window, block);
       lookahead.add_pixels(x_grad.epilogue.residual, x_grad.channels, tile_window, block);
     }
     lookahead.spread_over(2 * plane_count());

@@ -20,7 +20,7 @@ class WinogradForward : WinogradPass {
       : WinogradPass(all_steps, plan, pass.shape, Direction::forward, scratch),
         weight_(pass.weight),
         x_(input(pass.shape, pass.x, pass.more)),
-        y_{pass.y, out, pass.epilogue} {}
+        y_(whole_map(pass.y, pass.shape.out_pixels(), out, pass.epilogue)) {}
 
   void by_tiles(float* transformed) const {
     const Planes weights = as_rounded(weight_planes(in, out).at(transformed), in);
@@ -58,7 +58,7 @@ class WinogradForward : WinogradPass {
       lookahead.add_pixels(x.data, x.channels, patch_window, next_block);
     }
     lookahead.add_pixels(y_.epilogue.residual, out, tile_window, block);
-    lookahead.add_pixels(y_.data, out, tile_window, block);
+    lookahead.add_pixels(y_.to_fetch(), out, tile_window, block);
     lookahead.spread_over(plane_count());
     spread_patches(x_, block, {0, in}, patches);
     for (int64_t plane = 0; plane < plane_count(); ++plane) {

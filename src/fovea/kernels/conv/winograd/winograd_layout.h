@@ -70,7 +70,7 @@ struct WinogradLayout {
 
   /// What round_planes() makes of `all`.
   Planes as_rounded(const Planes& all, int64_t depth) const {
-    if (!rounds_operands() || depth < kShallowestRounded) {
+    if (!steps.rounds(depth)) {
       return all;
     }
     return {{all.data, rounded_column_rows(depth) * steps.panel, Panels::Form::rounded_columns},

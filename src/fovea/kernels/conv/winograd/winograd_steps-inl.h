@@ -79,6 +79,7 @@ template <typename F, bool Masked>
 void spread_patches_as(const ImageSource& source, const Window& window, Range tiles, Range channels,
                        Planes planes) {
   static constexpr Range kOwn = {F::kBorder, F::kBorder + F::kStep};  // Of the patch.
+  const int64_t to_next = window.stride * source.channels;
   WindowCursor cursor(window, tiles.begin);
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, cursor.advance()) {
     const float* pixels[F::kPatch][F::kPatch];
@@ -91,9 +92,10 @@ void spread_patches_as(const ImageSource& source, const Window& window, Range ti
     const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
       Vector sum = splat(0);
       const auto read = [&](int64_t row, int64_t column) FOVEA_STEP {
-        Vector value = lanes.read(pixels[row][column] + channel);
+        Vector value = read_and_fetch(lanes, pixels[row][column] + channel, to_next);
         if constexpr (Masked) {
-          value = where_positive(lanes.read(gates[row][column] + channel), value);
+          value =
+              where_positive(read_and_fetch(lanes, gates[row][column] + channel, to_next), value);
         }
         if (kOwn.holds(row) && kOwn.holds(column)) {
           sum = sum + value;
@@ -124,13 +126,14 @@ template <typename F>
 void spread_tiles(const ImageSource& source, const Window& window, Range tiles, Range channels,
                   const Planes& planes) {
   WindowCursor cursor(window, tiles.begin);
+  const int64_t to_next = window.stride * source.channels;
   for (int64_t index = 0; index < tiles.size(); ++index, cursor.advance()) {
     const float* pixels[F::kTile][F::kTile];
     locate_pixels(source, source.data, cursor, pixels);
     const auto spread = [&](auto lanes, int64_t channel, int64_t offset) FOVEA_STEP {
       transform_square<F::kTile, F::kPoints, F::a>(
           [&](size_t row, size_t column)
-              FOVEA_STEP { return lanes.read(pixels[row][column] + channel); },
+              FOVEA_STEP { return read_and_fetch(lanes, pixels[row][column] + channel, to_next); },
           PlaneWriter{planes.data + index * kPanel + offset, planes.plane_stride});
     };
     for_vectors(channels, planes.panel_stride, spread);
@@ -153,7 +156,8 @@ void gather_tiles(const Planes& planes, const Window& window, Range tiles, Range
           TransposingPlaneReader{planes.data + index * kPanel + offset, planes.plane_stride},
           [&](int64_t column, int64_t row, Vector sum) FOVEA_STEP {
             if (row < rows && column < columns) {
-              finisher.write(sum, corner + row * row_stride + column * pixel_stride);
+              finisher.write(sum, corner + row * row_stride + column * pixel_stride,
+                             F::kTile * pixel_stride);
             }
           });
     };
