@@ -10,7 +10,7 @@ namespace fovea::kernels {
 bool is_worth_streaming(int64_t pixels, int64_t channels);
 
 inline bool starts_line(const float* values) {
-  return reinterpret_cast<std::uintptr_t>(values) % 64 == 0;
+  return values != nullptr && reinterpret_cast<std::uintptr_t>(values) % 64 == 0;
 }
 
 inline bool is_streamed(const float* map, int64_t pixels, int64_t channels) {

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "fovea/kernels/range.h"
+
 namespace fovea::kernels {
 
 /// Threads that run_tasks() uses when called from here: LibTorch's number, or 1 inside a task.
@@ -17,6 +19,17 @@ template <typename Task>
 void run_tasks(int64_t count, const Task& task) {
   detail::run_tasks(count, &task, [](const void* erased, int64_t index, int thread) {
     (*static_cast<const Task*>(erased))(index, thread);
+  });
+}
+
+/// The same, where a thread takes `length` neighbouring indices at a time.
+template <typename Task>
+void run_tasks_in_runs(int64_t count, int64_t length, const Task& task) {
+  run_tasks(parts_of(count, length), [&](int64_t run, int thread) {
+    const Range own = Range{0, count}.piece(run, length);
+    for (int64_t index = own.begin; index < own.end; ++index) {
+      task(index, thread);
+    }
   });
 }
 

@@ -16,6 +16,7 @@ struct Tile {
 
   /// `row` counts from the start of the map.
   float* row(int64_t row) const { return data + (row - rows.begin) * stride; }
+  bool lies_in(const float* map) const { return is_in_map && data == map + rows.begin * stride; }
 };
 
 /// Whole rows of a map. Only read them if the map is constant.

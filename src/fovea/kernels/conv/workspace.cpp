@@ -116,6 +116,9 @@ void add_parts(const float* parts, int64_t groups, int64_t count, int64_t floats
       std::fill_n(subtotal.begin(), run.size(), 0.F);
       for (int64_t part = first; part < std::min(count, first + kSubtotalParts); ++part) {
         const float* values = parts + (group * count + part) * floats + run.begin;
+        for (int64_t index = 0; index < run.size(); index += kLineFloats) {
+          __builtin_prefetch(values + floats + index, 0, 2);
+        }
         for (int64_t index = 0; index < run.size(); ++index) {
           subtotal[index] += values[index];
         }

@@ -83,8 +83,7 @@ void depthwise_backward(const DepthwiseBackward& pass) {
   }
   const float* wide = expands ? nullptr : pass.x;
   float* wide_grad = expands ? nullptr : pass.x_grad;
-  const bool streams =
-      wide_grad != nullptr && is_streamed(wide_grad, pass.shape.pixels(), channels);
+  const bool streams = is_streamed(wide_grad, pass.shape.pixels(), channels);
   cut.for_chunks([&](const Chunk& chunk, Strip& strip) {
     strip.streams = streams;
     const Range pixels = cut.input_pixels(strip, strip.rows);

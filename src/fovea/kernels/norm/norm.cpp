@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fovea/kernels/conv/workspace.h"
 #include "fovea/kernels/norm/norm_parts.h"
 #include "fovea/kernels/threads.h"
 
@@ -106,11 +107,14 @@ void pooled_norm_backward(const Norm& norm, const PoolShape& pool, const float* 
   NormFactors factors(norm);
   sum_gradient_map(factors, pooled_norm_shape(pool), {.x = picked, .g = scratch}, dy,
                    gradients.weight, gradients.bias);
-  run_tasks(pool.images * pool.height, [&](int64_t line, int) {
-    max_pool_backward_line(pool, scratch, choices, line, gradients.x);
-    const Range pixels = {line * pool.width, (line + 1) * pool.width};
-    factors.input_gradient(0, Activation::none, x, gradients.x,
-                           rows_of(gradients.x, pool.channels, pixels));
+  const int64_t line_floats = pool.width * pool.channels;
+  Workspace workspace;
+  const PerThread unpooled(workspace, line_floats);
+  run_tasks_in_runs(pool.images * pool.height, 8, [&](int64_t line, int thread) {
+    max_pool_backward_line(pool, scratch, choices, line, unpooled[thread]);
+    factors.input_gradient(
+        0, Activation::none, x + line * line_floats, unpooled[thread],
+        rows_of(gradients.x + line * line_floats, pool.channels, {0, pool.width}));
   });
 }
 

@@ -40,7 +40,7 @@ HWY_INLINE void for_strips(const Tile& tile, int64_t channels, const Body& body)
   constexpr int64_t kPageFloats = 1024;
   const int64_t width = tile.channels.size();
   const int64_t height = std::clamp<int64_t>(kPageFloats / width, 4, 32);
-  const int64_t ahead = width == channels ? height * width : width;
+  const int64_t ahead = width == channels ? 2 * height * width : width;
   for (int64_t row = tile.rows.begin; row < tile.rows.end; row += height) {
     const Range rows = {row, std::min(row + height, tile.rows.end)};
     for_channel_runs(width, [&](auto own) HWY_ATTR {
@@ -108,8 +108,7 @@ HWY_FLATTEN void normalize(ChannelAffine affine, const float* x, const float* re
 
 HWY_FLATTEN void sum_gradients(ChannelAffine affine, GradientMaps maps, Tile dy, float* sums) {
   // In place, its lines are in cache already.
-  const bool streams = affine.streams(maps.g) && maps.g != maps.addend &&
-                       maps.g + dy.rows.begin * affine.channels != dy.data;
+  const bool streams = affine.streams(maps.g) && maps.g != maps.addend && !dy.lies_in(maps.g);
   with_constant(affine.activation, [=](auto activation) HWY_ATTR {
     for_strips(dy, affine.channels, [=](auto strip, auto own) HWY_ATTR {
       const Channels mean = strip.run.load(affine.mean);
@@ -142,6 +141,7 @@ HWY_FLATTEN void sum_gradients(ChannelAffine affine, GradientMaps maps, Tile dy,
 
 HWY_FLATTEN void input_gradients(ChannelAffine affine, const float* slopes, const float* offsets,
                                  const float* x, const float* dy, Tile dx) {
+  const bool streams = dx.is_in_map && affine.streams(dx.data) && !dx.lies_in(dy);
   with_constant(affine.activation, [=](auto activation) HWY_ATTR {
     for_strips(dx, affine.channels, [=](auto strip, auto own) HWY_ATTR {
       const Channels mean = strip.run.load(affine.mean);
@@ -154,7 +154,8 @@ HWY_FLATTEN void input_gradients(ChannelAffine affine, const float* slopes, cons
         const Channels centred = hn::Sub(strip.read(x + at), mean);
         const Channels gradient =
             before_activation(activation, hn::MulAdd(centred, scale, bias), strip.read(dy + at));
-        own.store(hn::MulAdd(gradient, scale, hn::MulAdd(centred, slope, offset)), dx.row(row));
+        own.store(hn::MulAdd(gradient, scale, hn::MulAdd(centred, slope, offset)), dx.row(row),
+                  streams);
       }
     });
   });

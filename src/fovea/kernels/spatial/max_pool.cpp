@@ -61,9 +61,8 @@ HWY_FLATTEN void pool_line(PoolShape shape, const float* x, const float* order, 
 }
 
 HWY_FLATTEN void unpool_line(PoolShape shape, const float* dy, const uint8_t* choices, int64_t line,
-                             float* dx) {
+                             float* pixels) {
   const hn::RebindToSigned<ChannelTag> ints;
-  float* pixels = dx + line * shape.width * shape.channels;
   std::fill_n(pixels, shape.width * shape.channels, 0.0F);
   const int64_t padded_row = line % shape.height + shape.padding;
   // The windows that hold this line, as their line i.
@@ -101,24 +100,20 @@ HWY_EXPORT(unpool_line);
 void max_pool_forward(const PoolShape& shape, const float* x, const float* order, float* y,
                       uint8_t* choices) {
   // Neighbouring lines read some of the same input, so one thread takes several.
-  constexpr int64_t kLinesPerTask = 8;
-  const int64_t lines = shape.images * shape.out_height;
-  run_tasks((lines + kLinesPerTask - 1) / kLinesPerTask, [&](int64_t task, int) {
-    const int64_t end = std::min(lines, (task + 1) * kLinesPerTask);
-    for (int64_t line = task * kLinesPerTask; line < end; ++line) {
-      FOVEA_DISPATCH(pool_line)(shape, x, order, line, y, choices);
-    }
+  run_tasks_in_runs(shape.images * shape.out_height, 8, [&](int64_t line, int) {
+    FOVEA_DISPATCH(pool_line)(shape, x, order, line, y, choices);
   });
 }
 
 void max_pool_backward(const PoolShape& shape, const float* dy, const uint8_t* choices, float* dx) {
-  run_tasks(shape.images * shape.height,
-            [&](int64_t line, int) { max_pool_backward_line(shape, dy, choices, line, dx); });
+  run_tasks(shape.images * shape.height, [&](int64_t line, int) {
+    max_pool_backward_line(shape, dy, choices, line, dx + line * shape.width * shape.channels);
+  });
 }
 
 void max_pool_backward_line(const PoolShape& shape, const float* dy, const uint8_t* choices,
-                            int64_t line, float* dx) {
-  FOVEA_DISPATCH(unpool_line)(shape, dy, choices, line, dx);
+                            int64_t line, float* pixels) {
+  FOVEA_DISPATCH(unpool_line)(shape, dy, choices, line, pixels);
 }
 
 }  // namespace fovea::kernels

@@ -29,8 +29,8 @@ void max_pool_forward(const PoolShape& shape, const float* x, const float* order
 
 void max_pool_backward(const PoolShape& shape, const float* dy, const uint8_t* choices, float* dx);
 
-/// The same for one of the images * height lines of `dx`, on this thread.
+/// The same for one of the images * height lines of `dx`, into `pixels` and on this thread.
 void max_pool_backward_line(const PoolShape& shape, const float* dy, const uint8_t* choices,
-                            int64_t line, float* dx);
+                            int64_t line, float* pixels);
 
 }  // namespace fovea::kernels

@@ -1,8 +1,7 @@
 #include "fovea/kernels/spatial/resample.h"
 
-#include <algorithm>
-
 #include "fovea/kernels/dispatch.h"
+#include "fovea/kernels/streaming.h"
 #include "fovea/kernels/threads.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fovea/kernels/spatial/resample.cpp"
@@ -16,20 +15,23 @@ HWY_BEFORE_NAMESPACE();
 namespace fovea::kernels::HWY_NAMESPACE {
 
 void resample_line(const std::vector<ResampleTap>& rows, const ResampleAxis& across,
-                   int64_t channels, const float* image, float* line) {
-  std::fill_n(line, std::ssize(across.taps) * channels, 0.0F);
-  for (const ResampleTap& row : rows) {
-    float* pixel = line;
-    for (const std::vector<ResampleTap>& columns : across.taps) {
-      for (const ResampleTap& column : columns) {
-        const float* source = image + (row.source * across.sources + column.source) * channels;
-        const Channels weight = hn::Set(ChannelTag(), row.weight * column.weight);
-        for_channel_runs(channels, [=](auto run) HWY_ATTR {
-          run.store(hn::MulAdd(weight, run.load(source), run.load(pixel)), pixel);
-        });
+                   int64_t channels, const float* image, float* line, bool streams) {
+  constexpr int64_t kPixelsAhead = 4;
+  float* pixel = line;
+  for (const std::vector<ResampleTap>& columns : across.taps) {
+    for_channel_runs(channels, [&](auto run) HWY_ATTR {
+      Channels sum = hn::Zero(ChannelTag());
+      for (const ResampleTap& row : rows) {
+        for (const ResampleTap& column : columns) {
+          const float* source = image + (row.source * across.sources + column.source) * channels;
+          __builtin_prefetch(source + run.first + kPixelsAhead * channels);
+          sum =
+              hn::MulAdd(hn::Set(ChannelTag(), row.weight * column.weight), run.load(source), sum);
+        }
       }
-      pixel += channels;
-    }
+      run.store(sum, pixel, streams);
+    });
+    pixel += channels;
   }
 }
 
@@ -44,10 +46,12 @@ HWY_EXPORT(resample_line);
 void resample(const ResampleAxis& down, const ResampleAxis& across, int64_t images,
               int64_t channels, const float* x, float* y) {
   const int64_t height = std::ssize(down.taps);
-  run_tasks(images * height, [&](int64_t line, int) {
+  const bool streams = is_streamed(y, images * height * std::ssize(across.taps), channels);
+  // Neighbouring lines read some of the same input, so one thread takes several.
+  run_tasks_in_runs(images * height, 8, [&](int64_t line, int) {
     const float* image = x + line / height * down.sources * across.sources * channels;
     float* out = y + line * std::ssize(across.taps) * channels;
-    FOVEA_DISPATCH(resample_line)(down.taps[line % height], across, channels, image, out);
+    FOVEA_DISPATCH(resample_line)(down.taps[line % height], across, channels, image, out, streams);
   });
 }
 
