@@ -5,11 +5,12 @@ case "$1 $2" in
   "example series") brief=(--patients 5) ;;
   "example diffusion") brief=(--conditions 2) ;;
   "train classify") brief=(--image-size 16 --resamples 20) ;;
+  "train segment") brief=(--width 4 --patch 16) ;;
   "train superres") brief=(--blocks 1 --width 8) ;;
   "train detect") brief=(--image-size 32) ;;
   "train diffusion") brief=(--width 8) ;;
 esac
-[[ $1 == train ]] && brief+=(--steps 2)
+if [[ $* == *--minutes* ]]; then brief+=(--minutes 0.01); elif [[ $1 == train ]]; then brief+=(--steps 2); fi
 [[ $* == *--sample-steps* ]] && brief+=(--sample-steps 2)
 [[ $1 =~ ^(train|eval|predict|check|tile)$ ]] && brief+=(--threads 1)
 words=()

@@ -8,9 +8,10 @@
 namespace fovea {
 
 std::span<const FuzzTarget* const> fuzz_targets() {
-  static constexpr std::array targets{
-      &kPickleTarget, &kSafetensorsTarget, &kCheckpointTarget, &kTableTarget, &kBoxesTarget,
-      &kSplitTarget,  &kDicomTarget,       &kBmpTarget,        &kTiffTarget,  &kVolumeTarget};
+  static constexpr std::array targets{&kPickleTarget, &kSafetensorsTarget, &kCheckpointTarget,
+                                      &kTableTarget,  &kBoxesTarget,       &kSplitTarget,
+                                      &kDicomTarget,  &kBmpTarget,         &kTiffTarget,
+                                      &kVolumeTarget, &kNnunetTarget};
   return targets;
 }
 

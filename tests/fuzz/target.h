@@ -28,6 +28,7 @@ extern const FuzzTarget kSplitTarget;
 extern const FuzzTarget kDicomTarget;
 extern const FuzzTarget kBmpTarget;
 extern const FuzzTarget kTiffTarget;
+extern const FuzzTarget kNnunetTarget;
 
 std::span<const FuzzTarget* const> fuzz_targets();
 

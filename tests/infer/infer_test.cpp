@@ -57,14 +57,15 @@ at::Tensor blended_plainly(const DenseModel& model, const Tiling& tiling, const 
     const std::int64_t size = tiling.size[axis];
     std::vector<Region> longer;
     for (const Region& window : windows) {
-      for (const auto origin : window_origins(input.size(axis + 1), size, tiling.overlap[axis])) {
+      for (const auto origin :
+           even_window_origins(input.size(axis + 1), size, tiling.overlap[axis])) {
         longer.push_back(window);
         longer.back().push_back({origin, origin + size});
       }
     }
     windows = longer;
     const std::int64_t side = size * tiling.scale;
-    const at::Tensor centres = (at::arange(side, at::kDouble) + 0.5) / side - 0.5;
+    const at::Tensor centres = (at::arange(side, at::kDouble) - (side / 2)) / side;
     squares = squares.unsqueeze(-1) + centres.square();
     shape.push_back(input.size(axis + 1) * tiling.scale);
   }

@@ -67,6 +67,14 @@ json shown(const Box& box) {
   return {{"label", box.label}, {"score", box.score}, {"corners", box.corners}};
 }
 
+json shown(const Segmentation& result) {
+  json sizes = json::object();
+  for (const Region& region : result.regions) {
+    sizes[region.name] = {region.size, region.unit};
+  }
+  return {{"labels", result.labels}, {"sizes", sizes}, {"probabilities", result.probabilities}};
+}
+
 template <typename Item>
 json shown(const std::vector<Item>& items) {
   json list = json::array();
@@ -95,6 +103,14 @@ Answer load(const json& job) {
   if (task == "series") {
     return [model = SeriesClassifier(path, options)](const json& call) {
       return shown(model.predict(images_of(call), views_of(call)));
+    };
+  }
+  if (task == "segment") {
+    return [model = Segmenter(path, options)](const json& call) {
+      const SegmentOptions wanted{option<int>(call, "views"), option<bool>(call, "probabilities")};
+      return shown(call.contains("volume")
+                       ? model.predict(read_volume(call["volume"].get<std::string>()), wanted)
+                       : model.predict(Volume{.slices = images_of(call)}, wanted));
     };
   }
   if (task == "superres") {

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import h5py
+import nibabel
 import numpy as np
 import pydicom
 import pytest
@@ -164,6 +165,23 @@ def test_display_rules_and_no_data_reach_the_library(study, tmp_path):
     np.testing.assert_allclose(
         probabilities(answer), read_probabilities(tmp_path / "p.csv"), atol=1e-6
     )
+
+
+def test_segmenter_takes_a_volume_with_its_geometry(tmp_path):
+    model, scan = tmp_path / "run", tmp_path / "scans/images/scan_01.nii.gz"
+    run("example", "segment", tmp_path)
+    run("train", "segment", tmp_path / "scans", "--width", 4, *BRIEF, "--out", model)
+    run("predict", model, scan, "--views", 2, "--probabilities", "--out", tmp_path / "out")
+    flat, other = pixels(np.zeros((9, 9), np.uint8)), pixels(np.zeros((9, 8), np.uint8))
+    calls = [{"volume": scan, "views": 2, "probabilities": True}]
+    answer, *refused = ask(model, calls + [{"images": x} for x in ([flat], [flat, other], [])])
+
+    labels, scores = (nibabel.load(x).get_fdata() for x in sorted(tmp_path.glob("out/*.nii.gz")))
+    np.testing.assert_array_equal(answer["labels"], labels.T.ravel())
+    np.testing.assert_allclose(answer["probabilities"], scores.swapaxes(0, 2).ravel(), atol=1e-5)
+    rows = [row for row in read_rows(tmp_path / "out/measurements.csv") if row["voxels"] != "0"]
+    assert answer["sizes"] == {row["name"]: [float(row["size"]), "mm3"] for row in rows} != {}
+    assert "single image" in refused[0]["refused"] and all("refused" in x for x in refused)
 
 
 def test_enlarger_keeps_each_type_and_its_channels(tmp_path):

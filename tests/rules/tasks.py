@@ -231,6 +231,28 @@ class Series(Classify):
         write_table(path, ["image", *HEAD_LABELS], rows)
 
 
+class Segment(Task):
+    name = "segment"
+    quick = {"--width": 4, "--patch": 32, "--steps-per-epoch": 3}
+    mean_metric = "dice"
+
+    def write_mask(self, path, rows, contrary=False):
+        mask = np.zeros((self.side, self.side), np.uint8)
+        mask[4 : 4 + rows, 6:26] = 1
+        Image.fromarray(mask ^ contrary).save(path)
+
+    def write_case(self, path, case):
+        self.write_mask(path.with_name(f"{path.name}_mask.png"), 20, case.contrary)
+        return super().write_case(path, case)
+
+    def write_predictions(self, path, cases, errors):
+        path.mkdir()
+        rows = 18 - np.round(15 * errors).astype(int)
+        for case, found in zip(cases, rows, strict=True):
+            self.write_mask(path / f"{case.name}.png", found)
+        return 2 * rows / (20 + rows)
+
+
 class Superres(Task):
     name = "superres"
     quick = {"--scale": 2, "--blocks": 1, "--width": 4, "--patch": 8, "--steps-per-epoch": 3}
@@ -299,12 +321,12 @@ class Diffusion(Task):
         return distances
 
 
-ALL = ["classify", "series", "superres", "detect", "diffusion"]
-IMAGES = ["classify", "superres", "detect"]
+ALL = ["classify", "series", "segment", "superres", "detect", "diffusion"]
+IMAGES = ["classify", "segment", "superres", "detect"]
 
 
 def make_tasks(workshop):
-    tasks = Classify(), Series(workshop), Superres(), Detect(), Diffusion()
+    tasks = Classify(), Series(workshop), Segment(), Superres(), Detect(), Diffusion()
     return {task.name: task for task in tasks}
 
 

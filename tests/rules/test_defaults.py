@@ -113,7 +113,7 @@ def test_a_scene_much_larger_than_the_input_is_tiled_in_training(task, here):
     assert 0 < tomllib.loads((here / "run/config.toml").read_text())["tile-size"] <= 64
 
 
-@only("classify", "series", "detect")
+@only("classify", "series", "segment", "detect")
 def test_monochrome1_is_read_as_a_viewer_shows_it(task, here, usual):
     def scores(photometric, change):
         scans = cases(4, "new", header={"PhotometricInterpretation": photometric}, change=change)

@@ -95,6 +95,7 @@ def test_a_fusion_model_without_its_columns(task, here):
 
 OTHER_PREPROCESSING = {
     "classify": ["--normalize", "image"],
+    "segment": ["--spacing", 0.8],
     "superres": ["--range", 1023],
     "detect": ["--image-size", 64],
     "diffusion": ["--transform", "none"],

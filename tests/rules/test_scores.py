@@ -55,6 +55,7 @@ def test_a_better_earlier_epoch_is_not_the_headline(task, here):
 CHOOSING = {
     "classify": ["--choose", "best"],
     "series": ["--patience", 5],
+    "segment": ["--choose", "best"],
     "superres": ["--average-best", 2],
     "detect": ["--schedule", "constant"],
     "diffusion": ["--choose", "best"],
@@ -150,7 +151,7 @@ def test_an_interval_never_collapses(task, here):
         assert scored["intervals"]["sensitivity"] == pytest.approx(five_of_five, abs=0.005)
 
 
-@only("classify", "series", "superres", "diffusion")
+@only("classify", "series", "segment", "superres", "diffusion")
 def test_predictions_with_other_names_do_not_pair_in_order(task, here):
     listed = cases(4)
     task.write_predictions(here / task.output, [*listed[:3], *cases(1, "stranger")], np.zeros(4))

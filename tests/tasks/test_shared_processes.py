@@ -18,6 +18,8 @@ SETTINGS = {
     "classify": ["--lr", 1e-4, "--image-size", 64, "--accumulate", 2, "--average-best", 2],
     "detect": ["--lr", 1e-6, "--steps", 3, "--image-size", 96],
     "diffusion": ["--lr", 1e-2, "--accumulate", 2, "--clip-norm", 0.5],
+    "segment": ["--lr", 1e-3],
+    "segment-instances": ["--lr", 1e-3],
     "series": ["--lr", 1e-2, "--batch-size", 2],
 }
 

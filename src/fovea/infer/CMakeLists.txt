@@ -1,1 +1,1 @@
-fovea_layer(infer TORCH USES fovea_base)
+fovea_layer(infer TORCH USES fovea_data_transform)

@@ -37,13 +37,17 @@ std::vector<View> views_of(const Symmetries& symmetries) {
   return views;
 }
 
-DenseModel with_symmetries(const DenseModel& model, const Symmetries& symmetries) {
+DenseModel with_views(const DenseModel& model, const std::vector<View>& views) {
   std::vector<DenseModel> viewers;
-  for (const View& view : views_of(symmetries)) {
+  for (const View& view : views) {
     viewers.emplace_back(
         [model, view](const at::Tensor& input) { return view.undo(model(view.apply(input))); });
   }
   return mean_of(std::move(viewers));
+}
+
+DenseModel with_symmetries(const DenseModel& model, const Symmetries& symmetries) {
+  return with_views(model, views_of(symmetries));
 }
 
 }  // namespace fovea::infer

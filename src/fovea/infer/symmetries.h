@@ -32,7 +32,9 @@ struct View {
 /// `symmetries.mirrored[n]` is mirrored.
 std::vector<View> views_of(const Symmetries& symmetries);
 
-/// The mean over all views of the input, each undone on its output.
+/// The mean over these views of the input, each undone on its output.
+DenseModel with_views(const DenseModel& model, const std::vector<View>& views);
+/// Over all of them.
 DenseModel with_symmetries(const DenseModel& model, const Symmetries& symmetries);
 
 }  // namespace fovea::infer

@@ -55,13 +55,14 @@ AxisWindows cropped_windows(std::int64_t length, std::int64_t largest, std::int6
 /// A Gaussian over several axes is the product of one along each, and so are the windows' shares.
 AxisWindows blended_windows(std::int64_t length, std::int64_t size, std::int64_t overlap,
                             std::int64_t scale) {
-  const std::vector<std::int64_t> origins = window_origins(length, size, overlap);
+  const std::vector<std::int64_t> origins = even_window_origins(length, size, overlap);
   if (origins.size() == 1) {
     const std::int64_t margin = (size - length) / 2;
     return {{.read = {-margin, size - margin}, .pieces = {{.span = {0, scale * length}}}}};
   }
   const std::int64_t side = scale * size;
-  const at::Tensor offsets = at::arange(side, at::kDouble) - static_cast<double>(side - 1) / 2;
+  // It peaks on a pixel, as nnU-Net's does, whose masks an imported model must give.
+  const at::Tensor offsets = at::arange(side, at::kDouble) - (side / 2);
   const at::Tensor bell = ((offsets * 8 / side).square() / -2).exp();
   const at::Tensor total = at::zeros({scale * length}, at::kDouble);
   std::set<std::int64_t> cuts;
@@ -89,6 +90,29 @@ AxisWindows blended_windows(std::int64_t length, std::int64_t size, std::int64_t
 AxisWindows windows_along(const Tiling& tiling, std::size_t axis, std::int64_t length) {
   const auto place = tiling.seam == Seam::crop ? cropped_windows : blended_windows;
   return place(length, tiling.size.at(axis), tiling.overlap.at(axis), tiling.scale);
+}
+
+/// Those that contribute to `wanted`, with no more than that.
+AxisWindows windows_within(const AxisWindows& windows, const Span& wanted) {
+  AxisWindows kept;
+  for (const AxisWindow& window : windows) {
+    AxisWindow cut{.read = window.read};
+    for (const Piece& piece : window.pieces) {
+      const Span span{std::max(piece.span.begin, wanted.begin),
+                      std::min(piece.span.end, wanted.end)};
+      if (span.length() > 0) {
+        const std::int64_t skipped = span.begin - piece.span.begin;
+        cut.pieces.push_back(
+            {span,
+             piece.shares.defined() ? piece.shares.narrow(0, skipped, span.length()) : piece.shares,
+             piece.is_finished});
+      }
+    }
+    if (!cut.pieces.empty()) {
+      kept.push_back(std::move(cut));
+    }
+  }
+  return kept;
 }
 
 /// Calls `visit` with one element of each list, in every combination; the last changes fastest.
@@ -153,11 +177,14 @@ at::Tensor part_of(const at::Tensor& values, const Region& region) {
 }
 
 void run_tiled(const DenseModel& model, const Tiling& tiling, const at::Tensor& input,
-               const PartSink& sink) {
+               const PartSink& sink, const Region& wanted) {
   const at::IntArrayRef lengths = input.sizes().slice(input.dim() - tiling.size.size());
   std::vector<AxisWindows> axes(lengths.size());
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     axes[axis] = windows_along(tiling, axis, lengths[axis]);
+    if (!wanted.empty()) {
+      axes[axis] = windows_within(axes[axis], wanted[axis]);
+    }
   }
   // The sums of the parts that wait for more windows, by their first corner.
   std::map<std::vector<std::int64_t>, at::Tensor> waiting;

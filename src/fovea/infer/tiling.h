@@ -15,7 +15,8 @@ enum class Seam : std::uint8_t {
   /// pass. For models that take any size: windows shrink as far as their number allows.
   crop,
   /// The mean, weighted by a Gaussian around each window's centre whose standard deviation is an
-  /// eighth of the window. For models of one size: a smaller input is centred among zeros.
+  /// eighth of the window. For models of one size: windows are evenly spaced, and a smaller
+  /// input is centred among zeros.
   blend,
 };
 
@@ -47,8 +48,9 @@ using PartSink = std::function<void(const Region& region, const at::Tensor& valu
 
 /// Hands over each part of the output once, as soon as its last window has run, so that the whole
 /// output is never held. Cropping holds one window; blending also the overlaps that still wait.
+/// With a region that is `wanted`, it gives only that.
 void run_tiled(const DenseModel& model, const Tiling& tiling, const at::Tensor& input,
-               const PartSink& sink);
+               const PartSink& sink, const Region& wanted = {});
 
 /// The same, with the parts put together.
 DenseModel tiled(DenseModel model, Tiling tiling);

@@ -1,6 +1,7 @@
 #include "fovea/infer/windows.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "fovea/base/error.h"
 
@@ -16,6 +17,16 @@ std::vector<std::int64_t> window_origins(std::int64_t length, std::int64_t size,
     origins.push_back(origin);
   }
   origins.push_back(std::max<std::int64_t>(length - size, 0));
+  return origins;
+}
+
+std::vector<std::int64_t> even_window_origins(std::int64_t length, std::int64_t size,
+                                              std::int64_t overlap) {
+  std::vector<std::int64_t> origins = window_origins(length, size, overlap);
+  const std::int64_t gaps = std::ssize(origins) - 1;
+  for (std::int64_t index = 1; index < gaps; ++index) {
+    origins[index] = std::llrint(static_cast<double>(origins.back()) / gaps * index);
+  }
   return origins;
 }
 

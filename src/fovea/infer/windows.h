@@ -9,5 +9,8 @@ namespace fovea::infer {
 /// `size`. The last one moves back to end at the edge. A shorter axis has one window, at 0.
 std::vector<std::int64_t> window_origins(std::int64_t length, std::int64_t size,
                                          std::int64_t overlap);
+/// As many windows, at even distances.
+std::vector<std::int64_t> even_window_origins(std::int64_t length, std::int64_t size,
+                                              std::int64_t overlap);
 
 }  // namespace fovea::infer

@@ -91,6 +91,33 @@ Image to_image(const Pixels& pixels) {
   return image;
 }
 
+Image to_image(const Volume& volume) {
+  if (volume.slices.empty()) {
+    throw InputError("the volume has no slice");
+  }
+  Image image = to_image(volume.slices.front());
+  const at::Tensor first = image.pixels;
+  image.pixels =
+      first.new_empty({std::ssize(volume.slices), first.size(1), first.size(2), first.size(3)});
+  for (std::int64_t index = 0; index < image.frames(); ++index) {
+    const at::Tensor slice = to_image(volume.slices[index]).pixels;
+    if (slice.sizes() != first.sizes() || slice.scalar_type() != first.scalar_type()) {
+      throw InputError("{}: slice {} differs from the first in its size or type",
+                       volume.slices[index].name, index);
+    }
+    image.pixels[index].copy_(slice[0]);
+  }
+  if (volume.steps) {
+    image.described.place.geometry =
+        Geometry{.steps = *volume.steps, .is_anatomical = volume.is_anatomical};
+    if (!image.described.place.geometry->is_sound()) {
+      throw InputError("{}: expected three finite steps in different directions",
+                       volume.slices.front().name);
+    }
+  }
+  return image;
+}
+
 std::optional<DicomHeader> to_header(const Image& image) {
   if (!image.dicom) {
     return std::nullopt;

@@ -13,6 +13,8 @@ namespace fovea::predict {
 /// Shares the caller's memory. Sizes that do not fit the values, and values that are not finite,
 /// are an InputError.
 Image to_image(const Pixels& pixels);
+/// A copy of the slices as one image.
+Image to_image(const Volume& volume);
 /// Empty unless the image is DICOM.
 std::optional<DicomHeader> to_header(const Image& image);
 

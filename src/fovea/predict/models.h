@@ -85,6 +85,48 @@ class SeriesClassifier {
   std::shared_ptr<const State> state_;
 };
 
+struct Region {
+  /// The class's value, or the object's number.
+  std::int64_t label = 0;
+  std::string name;
+  std::int64_t voxels = 0;
+  double size = 0;
+  /// "mm3", "mm2", "voxels" or "pixels".
+  std::string unit;
+};
+
+struct Segmentation {
+  /// [slices, height, width], with the values of the training masks, or the numbers of objects.
+  std::vector<std::int32_t> labels;
+  /// Those that were found.
+  std::vector<Region> regions;
+  /// If asked for: [slices, height, width, maps], as `fovea predict --probabilities` writes them.
+  std::vector<float> probabilities;
+};
+
+struct SegmentOptions {
+  std::optional<int> views;
+  std::optional<bool> probabilities;
+};
+
+/// For models of the task `segment`.
+class Segmenter {
+ public:
+  explicit Segmenter(const std::filesystem::path& model, const LoadOptions& options = {});
+
+  /// Without the background.
+  const std::vector<std::string>& classes() const;
+
+  Segmentation predict(const Volume& scan, const SegmentOptions& options = {}) const;
+  Segmentation predict(const Pixels& image, const SegmentOptions& options = {}) const {
+    return predict(Volume{.slices = {image}}, options);
+  }
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
 struct EnlargeOptions {
   std::optional<int> scale;
   std::optional<double> range;

@@ -23,6 +23,15 @@ void add_frames(const Image& image, const std::string& name, std::vector<Pixels>
   }
 }
 
+Image read_for_pixels(const Path& path) {
+  Image image = read_image(path);
+  // Pixels can say what is padding only in a DICOM header.
+  if (!image.dicom) {
+    set_aside_no_data(image);
+  }
+  return image;
+}
+
 /// Each slice of an enhanced file has a header of its own. Empty for other files.
 std::vector<Pixels> enhanced_slices(const Path& path) {
   std::vector<Pixels> slices;
@@ -43,14 +52,22 @@ std::vector<Pixels> read_frames(const std::filesystem::path& path) {
   return with_public_errors([&] {
     std::vector<Pixels> frames = enhanced_slices(path);
     if (frames.empty()) {
-      Image image = read_image(path);
-      // Pixels can say what is padding only in a DICOM header.
-      if (!image.dicom) {
-        set_aside_no_data(image);
-      }
-      add_frames(image, path.string(), frames);
+      add_frames(read_for_pixels(path), path.string(), frames);
     }
     return frames;
+  });
+}
+
+Volume read_volume(const std::filesystem::path& path) {
+  return with_public_errors([&] {
+    const Image image = read_for_pixels(path);
+    Volume volume;
+    add_frames(image, path.string(), volume.slices);
+    if (const std::optional<Geometry>& geometry = image.described.place.geometry) {
+      volume.steps = geometry->steps;
+      volume.is_anatomical = geometry->is_anatomical;
+    }
+    return volume;
   });
 }
 

@@ -58,4 +58,16 @@ struct Pixels {
 /// A folder is one DICOM series.
 std::vector<Pixels> read_frames(const std::filesystem::path& path);
 
+/// Slices of one size and type, or a single image, with their place in space.
+struct Volume {
+  std::vector<Pixels> slices;
+  /// In millimetres: the way to the next column, row and slice. Unset where that is not known.
+  std::optional<std::array<std::array<double, 3>, 3>> steps;
+  /// Whether those run to the patient's right, front and head, as NIfTI's do.
+  bool is_anatomical = false;
+};
+
+/// The same with the file's geometry.
+Volume read_volume(const std::filesystem::path& path);
+
 }  // namespace fovea::predict

@@ -26,14 +26,6 @@ std::vector<double> resampled_counts(const std::vector<std::int64_t>& groups,
   return counts;
 }
 
-double sorted_quantile(const std::vector<double>& values, double share) {
-  const double position = share * static_cast<double>(values.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  const double low = values[below];
-  const double high = values[std::min(below + 1, values.size() - 1)];
-  return low == high ? low : std::lerp(low, high, position - static_cast<double>(below));
-}
-
 Json interval_of(const MetricInfo& metric, double value, std::vector<double> resampled,
                  std::size_t groups) {
   std::erase_if(resampled, [](double one) { return std::isnan(one); });
@@ -55,10 +47,18 @@ Json interval_of(const MetricInfo& metric, double value, std::vector<double> res
     low = value - (unseen * std::abs(value));
     high = value + (unseen * (value == 0 ? 1 : std::abs(value)));
   }
-  return Json::array({json_number(low), json_number(high)});
+  return Json::array({json_number(low), json_number(std::min(high, metric.most.value_or(high)))});
 }
 
 }  // namespace
+
+double sorted_quantile(const std::vector<double>& values, double share) {
+  const double position = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const double low = values[below];
+  const double high = values[std::min(below + 1, values.size() - 1)];
+  return low == high ? low : std::lerp(low, high, position - static_cast<double>(below));
+}
 
 std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& groups) {
   std::vector<std::int64_t> distinct = groups;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ struct MetricInfo {
   bool shown = true;
   /// The metric whose baseline this is, if it is one.
   std::string baseline_of;
+  /// A value that it cannot exceed, and so neither can its interval.
+  std::optional<double> most;
 };
 
 /// What a plain method scores on the same cases.

@@ -8,7 +8,7 @@
 #include "fovea/tasks/classify/kind.h"
 #include "fovea/tasks/detect/kind.h"
 #include "fovea/tasks/diffusion/kind.h"
-#include "fovea/tasks/segment/workload.h"
+#include "fovea/tasks/segment/kind.h"
 #include "fovea/tasks/series/kind.h"
 #include "fovea/tasks/superres/kind.h"
 
@@ -18,8 +18,8 @@ namespace {
 
 std::vector<TaskEntry>& task_list() {
   static std::vector<TaskEntry> tasks = {classify::task_entry(), series::task_entry(),
-                                         superres::task_entry(), detect::task_entry(),
-                                         diffusion::task_entry()};
+                                         segment::task_entry(),  superres::task_entry(),
+                                         detect::task_entry(),   diffusion::task_entry()};
   return tasks;
 }
 
@@ -34,7 +34,6 @@ std::vector<Workload> all_workloads() {
   for (const TaskEntry& task : all_tasks()) {
     std::ranges::copy(task.workloads, std::back_inserter(workloads));
   }
-  std::ranges::copy(segment::workloads(), std::back_inserter(workloads));
   return workloads;
 }
 

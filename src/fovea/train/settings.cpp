@@ -39,21 +39,23 @@ void declare_schedule_options(OptionSet& options, ScheduleSettings& schedule) {
   options.heading("Schedule");
   options
       .add("schedule", schedule.name,
-           "constant, step, multistep, exponential or cosine; step_200_400 is multistep with those "
-           "milestones")
+           "constant, step, multistep, exponential, cosine or polynomial; step_200_400 is "
+           "multistep with those milestones")
       .placeholder("NAME");
   options
       .add("warmup", schedule.warmup, "The share of the steps over which the rate rises linearly")
       .range(0, 1);
-  options.add("gamma", schedule.gamma, "The factor of each decay")
+  options.add("gamma", schedule.gamma, "The factor of each decay, or the power of polynomial")
       .range(0, 1)
-      .default_is("0.96 for exponential, else 0.1");
+      .default_is("0.96 for exponential, 0.9 for polynomial, else 0.1");
   options.add("decay-every", schedule.decay_every, "Epochs between decays, for step")
       .range(1, kLargestCount);
   options.add("milestones", schedule.milestones, "Epochs after which multistep decays")
       .range(1, kLargestCount);
   options.add("restarts", schedule.restarts, "How often cosine starts again").range(0, 1e6);
-  options.add("final-lr-share", schedule.final_share, "Where cosine ends, as a share of --lr")
+  options
+      .add("final-lr-share", schedule.final_share,
+           "Where cosine or polynomial ends, as a share of --lr")
       .range(0, 1);
 }
 
@@ -91,7 +93,9 @@ void declare_validation_options(OptionSet& options, TrainSettings& settings) {
 
 bool chooses_best_epoch(const TrainSettings& settings) {
   if (settings.choose == "auto") {
-    const bool anneals = settings.schedule.name == "cosine" && settings.schedule.final_share == 0;
+    const bool anneals =
+        (settings.schedule.name == "cosine" || settings.schedule.name == "polynomial") &&
+        settings.schedule.final_share == 0;
     return !anneals || settings.patience || settings.average_best > 0;
   }
   if (settings.choose != "last" && settings.choose != "best") {

@@ -31,7 +31,7 @@ struct OptimizerSettings {
 struct ScheduleSettings {
   std::string name = "cosine";
   double warmup = 0.05;
-  /// Unset: 0.1, or 0.96 for `exponential`.
+  /// Unset: 0.1, or 0.96 for `exponential` and 0.9 for `polynomial`.
   std::optional<double> gamma;
   std::int64_t decay_every = 30;
   std::vector<std::int64_t> milestones;

@@ -55,6 +55,10 @@ class Task {
   /// Fields::on_host(). running_sums() must stay empty.
   virtual bool repeats_its_operations() const { return false; }
 
+  /// Before the steps: work on the data that would otherwise hold up the first of them. It may be
+  /// called again, and no result may depend on it.
+  virtual void prepare_data() {}
+
   /// Null trains without validation.
   virtual const Dataset* validation_data() const { return nullptr; }
   /// Return 1 where samples differ in size.

@@ -46,6 +46,8 @@ struct Job {
   /// In `score`: PREDICTIONS, which may record how the truth is to be read.
   Path predictions;
 
+  /// In `train`: the time budget, which may also size the network.
+  std::optional<double> minutes;
   InitOptions init;
   /// What `--init` holds. The task is empty for weights that are no model file of ours.
   std::optional<ModelFile> start;

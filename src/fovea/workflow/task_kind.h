@@ -80,6 +80,7 @@ struct Illustration {
 
 struct ImportRequest {
   Path source;
+  /// Empty for a folder; see TaskEntry::imports_folders.
   StateDict weights;
   /// `--model`; empty when not given.
   std::string model;
@@ -177,6 +178,8 @@ struct TaskEntry {
   std::vector<std::string> run_files;
   /// Whether `predict` carries on in an output that exists, and so guards it itself.
   bool resumes_predictions = false;
+  /// Whether `import` takes a folder, whose files the task reads itself.
+  bool imports_folders = false;
 };
 
 }  // namespace fovea

@@ -4,8 +4,8 @@
 // coarser head's mean square.
 #include <iostream>
 
-#include "fovea/tasks/segment/loss.h"
-#include "fovea/tasks/segment/network.h"
+#include "fovea/tasks/segment/model/network.h"
+#include "fovea/tasks/segment/training/loss.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/weights/safetensors.h"
 
@@ -20,7 +20,7 @@ void replace_by_results(const Path& path) {
   const double* lengths = spacing.const_data_ptr<double>();
   const NetworkPlan plan{
       .input_channels = images.size(1),
-      .classes = number("classes"),
+      .outputs = number("classes"),
       .stages = plan_stages(images.sizes().slice(2).vec(), {lengths, lengths + spacing.numel()},
                             number("width")),
       .convolutions_per_stage = number("convolutions"),

@@ -120,6 +120,15 @@ Path path_below(const Path& path, const Path& folder) {
   return way.empty() || *way.begin() == ".." ? Path() : way;
 }
 
+Path name_below_any(const Path& file, const std::vector<Path>& folders) {
+  for (const Path& folder : folders) {
+    if (Path below = path_below(file, folder); !below.empty()) {
+      return below;
+    }
+  }
+  return file.filename();
+}
+
 bool lies_within(const Path& path, const Path& folder) {
   return !path_below(std::filesystem::weakly_canonical(absolute_path(path)),
                      std::filesystem::weakly_canonical(absolute_path(folder)))

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace fovea {
 
@@ -64,7 +65,9 @@ class UniqueNames {
 
 /// The way from `folder` to `path`, by their names alone; empty unless `path` is or lies in it.
 Path path_below(const Path& path, const Path& folder);
-/// The same question, with links followed.
+/// Its way from the first of `folders` that holds it, or else its own name.
+Path name_below_any(const Path& file, const std::vector<Path>& folders);
+/// Whether `path` is or lies in `folder`, with links followed.
 bool lies_within(const Path& path, const Path& folder);
 
 /// Whether nothing is there yet, or an empty folder.

@@ -18,7 +18,9 @@ Json import_command(Invocation& call) {
   const Path& out = output.path();
   require_other_file(out, request.source);
 
-  request.weights = read_weights(request.source).weights;
+  if (!task.entry.imports_folders) {
+    request.weights = read_weights(request.source).weights;
+  }
   const ModelFile model =
       task.kind->import_weights({.command = Command::import_weights, .options = &options}, request);
   write_model(out, model.info, model.weights);

@@ -93,12 +93,16 @@ void parse_training_call(Invocation& call, const ChosenTask& task, OptionSet& op
   if (train.data.data.empty()) {
     call.refuse("DATA is missing");
   }
-  if (call.has_flag("epochs")) {
-    if (call.has_flag("steps")) {
-      call.refuse("--epochs and --steps exclude each other");
-    }
+  std::vector<std::string> lengths = {"minutes", "epochs", "steps"};
+  std::erase_if(lengths, [&](const std::string& name) { return !call.has_flag(name); });
+  if (lengths.size() > 1) {
+    call.refuse(fmt::format("--{} and --{} exclude each other", lengths[0], lengths[1]));
+  }
+  // A flag outweighs a file's length in another unit.
+  if (call.has_flag("epochs") || call.has_flag("minutes")) {
     train.settings.steps.reset();
     options.find("steps")->given = false;
+    options.find("epochs")->given = call.has_flag("epochs");
   }
 }
 

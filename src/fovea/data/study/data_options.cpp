@@ -14,8 +14,14 @@ void declare_options(OptionSet& options, DataOptions& data) {
   options.add("test-fraction", data.test_fraction, "The share held out for a final test")
       .range(0, 0.95)
       .common();
-  options.add("split", data.split, "A table of `sample` and `subset`, such as a run's split.csv")
+  options
+      .add("split", data.split,
+           "A table of `sample` and `subset`, such as a run's split.csv; or nnU-Net's "
+           "splits_final.json")
       .placeholder("FILE");
+  options.add("split-fold", data.split_fold, "Which fold of a .json --split to take")
+      .range(0, 1000)
+      .default_is("0");
   options
       .add("folds", data.folds,
            "Cross-validate: train this many models, and score each on the fold that it never saw")

@@ -16,6 +16,7 @@ struct DataOptions {
   double val_fraction = 0.2;
   double test_fraction = 0;
   Path split;
+  std::optional<int> split_fold;
   std::optional<int> folds;
 
   Path case_table;

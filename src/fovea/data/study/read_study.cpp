@@ -146,7 +146,8 @@ Study read_study(const std::shared_ptr<Reader>& reader, const StudyRequest& requ
   set_text_encoding(data.encoding);
   const bool reads_split =
       !data.split.empty() && (!request.stored || std::filesystem::exists(data.split));
-  const std::shared_ptr<const Table> split = reads_split ? read_split_table(data.split) : nullptr;
+  const std::shared_ptr<const Table> split =
+      reads_split ? read_split_table(data.split, data.split_fold) : nullptr;
   const auto list = [&] { return list_study(*reader, request, split); };
   // A stored split tells by itself whether any of its samples are gone.
   Study study = begin_study(

@@ -25,6 +25,8 @@ struct ReaderTraits {
   bool keeps_context = false;
   /// False where a model takes any size equally well.
   bool size_matters = true;
+  /// False where the task keeps prepared cases itself, and the cache would only double them.
+  bool is_cached = true;
   /// A main image with a longer shorter side is cached at this size; see Study::reduced_image().
   std::int64_t cached_side = std::numeric_limits<std::int64_t>::max();
 };

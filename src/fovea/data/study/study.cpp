@@ -19,7 +19,7 @@ std::int64_t cache_id(const Case& listed, std::string_view what) {
 Study::Study(std::shared_ptr<Reader> reader, std::int64_t cache_mb, ImageReadOptions options)
     : reader_(std::move(reader)),
       cache_(std::make_shared<SampleCache>(cache_mb)),
-      caches_(cache_mb > 0),
+      caches_(cache_mb > 0 && reader_->traits().is_cached),
       options_(options) {}
 
 std::vector<ImageFacts> Study::facts(const Indices& indices) const {
@@ -74,7 +74,9 @@ void Study::drop_faulty_cases(bool skip_unreadable) {
 
 Image Study::image(std::int64_t index, const std::string& role) const {
   const Case& listed = cases[index];
-  return is_cached_reduced(listed, role) ? decode_again(listed, role) : cached(listed, role);
+  return !reader_->traits().is_cached || is_cached_reduced(listed, role)
+             ? decode_again(listed, role)
+             : cached(listed, role);
 }
 
 Image Study::reduced_image(std::int64_t index) const { return cached(cases[index], kMainImage); }

@@ -29,6 +29,14 @@ auto with_pixel_values(const at::Tensor& pixels, const Action& action) {
   }
 }
 
+/// The same for labels.
+template <typename Action>
+auto with_label_values(const at::Tensor& labels, const Action& action) {
+  const at::Tensor dense = labels.contiguous();
+  return dense.scalar_type() == at::kByte ? action(dense.const_data_ptr<std::uint8_t>())
+                                          : action(dense.const_data_ptr<std::int32_t>());
+}
+
 /// The nearest value of the type.
 template <typename Value>
 Value to_pixel_value(float value) {

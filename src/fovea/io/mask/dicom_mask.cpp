@@ -124,6 +124,29 @@ bool is_dicom_mask(const Path& path) {
   }
 }
 
+std::vector<std::string> series_under_dicom_mask(const Path& path) {
+  constexpr DicomTag kSeriesUidTag = 0x0020000E;
+  // The sequences that lead to them, in a SEG and in an RTSTRUCT.
+  const std::vector<std::vector<DicomTag>> ways = {{0x00081115},
+                                                   {0x30060010, 0x30060012, 0x30060014}};
+  return naming_dicom_file(path, [&] {
+    const DicomFile file(path);
+    std::vector<std::string> series;
+    for (const std::vector<DicomTag>& way : ways) {
+      std::vector<DicomDataSet> sets = {file.data()};
+      for (const DicomTag sequence : way) {
+        for (const DicomDataSet& set : std::exchange(sets, {})) {
+          std::ranges::move(set.items(sequence), std::back_inserter(sets));
+        }
+      }
+      for (const DicomDataSet& set : sets) {
+        series.push_back(set.code(kSeriesUidTag));
+      }
+    }
+    return series;
+  });
+}
+
 Mask read_dicom_mask(const Path& path, const std::optional<VoxelGrid>& scan) {
   return naming_dicom_file(path, [&] {
     const DicomFile file(path);

@@ -25,4 +25,9 @@ struct Mask {
 /// Throws InputError with the path and the cause.
 Mask read_mask(const Path& path, const std::optional<VoxelGrid>& scan = std::nullopt);
 
+/// `labels` are uint8 or int32, and the format is that of write_image(). With `as_colours` they are
+/// the codes that read_mask() gives to colours.
+void write_mask(const Path& path, const at::Tensor& labels, const ImageDescription& described,
+                bool as_colours = false);
+
 }  // namespace fovea

@@ -152,4 +152,14 @@ Mask labels_of(const Image& image) {
   return mask;
 }
 
+at::Tensor colours_of_labels(const at::Tensor& labels) {
+  const at::Tensor codes = labels.to(at::kInt);
+  const at::Tensor blue = codes.bitwise_and(255);
+  const at::Tensor grey = blue * 0x010101;
+  const at::Tensor rgb = at::where(codes == blue, grey, at::where(codes == grey, blue, codes));
+  return at::stack({rgb.bitwise_right_shift(16), rgb.bitwise_right_shift(8), rgb}, 3)
+      .bitwise_and(255)
+      .to(at::kByte);
+}
+
 }  // namespace fovea

@@ -2,8 +2,8 @@
 
 #include <ATen/ATen.h>
 
-#include "fovea/tasks/segment/loss.h"
-#include "fovea/tasks/segment/network.h"
+#include "fovea/tasks/segment/model/network.h"
+#include "fovea/tasks/segment/training/loss.h"
 
 namespace fovea::segment {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::int64_t kWorkloadClasses = 3;
 class WorkloadTask : public Task {
  public:
   WorkloadTask(std::int64_t batch_size, const nn::PerAxis& patch)
-      : network_({.classes = kWorkloadClasses,
+      : network_({.outputs = kWorkloadClasses,
                   .stages = plan_stages(patch, std::vector<double>(patch.size(), 1))}) {
     nn::PerAxis sizes = patch;
     sizes.insert(sizes.begin(), batch_size);

@@ -83,6 +83,9 @@ FitResult TrainingLoop::fit() {
   if (!prepare_folder) {
     writer.open(state_.position.step);
   }
+  if (!is_long_enough(state_.position)) {
+    task_.prepare_data();
+  }
   const Timer timer;
   train(writer);
   choose_model(writer, result);

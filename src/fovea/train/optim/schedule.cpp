@@ -30,7 +30,8 @@ Schedule::Schedule(ScheduleSettings settings) : settings_(std::move(settings)) {
     settings_.milestones = milestones_in_name(settings_.name);
     settings_.name = "multistep";
   }
-  const std::vector<std::string> names = {"constant", "step", "multistep", "exponential", "cosine"};
+  const std::vector<std::string> names = {"constant",    "step",   "multistep",
+                                          "exponential", "cosine", "polynomial"};
   if (std::ranges::find(names, settings_.name) == names.end()) {
     throw InputError("--schedule: '{}' is not one of {}{}", settings_.name, join(names, ", "),
                      suggestion(settings_.name, names));
@@ -45,9 +46,12 @@ double Schedule::factor(double step, std::int64_t total_steps, std::int64_t epoc
   const double warmup_steps = std::round(settings_.warmup * total);
   const double warmth = step < warmup_steps ? std::min(1.0, (step + 1) / warmup_steps) : 1;
 
+  const double progress = std::max(0.0, step - warmup_steps) / std::max(1.0, total - warmup_steps);
+  if (settings_.name == "polynomial") {
+    const double height = std::pow(std::max(1 - progress, 0.0), settings_.gamma.value_or(0.9));
+    return warmth * std::lerp(settings_.final_share, 1.0, height);
+  }
   if (settings_.name == "cosine") {
-    const double progress =
-        std::max(0.0, step - warmup_steps) / std::max(1.0, total - warmup_steps);
     // The small lead keeps a restart from landing one rounding error late.
     const double cycles = progress * (settings_.restarts + 1);
     const double phase = cycles - std::min<double>(std::floor(cycles + 1e-12), settings_.restarts);

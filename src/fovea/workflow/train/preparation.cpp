@@ -10,6 +10,7 @@
 #include "fovea/data/study/read_study.h"
 #include "fovea/data/study/split/leaks.h"
 #include "fovea/data/study/split/patients.h"
+#include "fovea/train/run/weights.h"
 #include "fovea/weights/pytorch/weights.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/train/run_files.h"
@@ -73,6 +74,7 @@ Job training_job(const TrainOptions& train, const OptionSet& options, const Mach
           .machine = for_scoring(machine),
           .seed = train.settings.seed,
           .resamples = train.resamples,
+          .minutes = train.minutes,
           .init = train.init};
   if (!start.empty()) {
     job.start = std::filesystem::is_directory(start) || is_model_file(start)
@@ -130,6 +132,12 @@ std::unique_ptr<Task> make_part_task(TaskKind& kind, const Job& job, const Train
                                      const Fit& fit, const std::string& part) {
   at::manual_seed(Key(settings.seed).with(part.empty() ? "initial weights" : part).bits());
   return kind.make_task(job, fit, settings);
+}
+
+ModelFile model_file_of(Task& task) {
+  ModelFile model{task.model_info(), task.constant_tensors()};
+  put_prefix(model.weights, "", copy_to_cpu(state_of(task.network())));
+  return model;
 }
 
 std::map<std::string, std::uint64_t> case_checksums(const Study& study) {

@@ -55,6 +55,9 @@ void unless_refused(Study& study, const std::function<void()>& work);
 std::unique_ptr<Task> make_part_task(TaskKind& kind, const Job& job, const TrainSettings& settings,
                                      const Fit& fit, const std::string& part);
 
+/// With a copy of the weights as they are now.
+ModelFile model_file_of(Task& task);
+
 /// What data.json has for the cases' names: a checksum of images and labels.
 std::map<std::string, std::uint64_t> case_checksums(const Study& study);
 DataPrint data_print(const PreparedRun& run);

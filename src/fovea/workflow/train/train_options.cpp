@@ -24,6 +24,12 @@ void declare_check_options(OptionSet& options, TrainOptions& train) {
       .range(0, 1e9)
       .default_is("from the file");
 
+  options.heading("Length");
+  options
+      .add("minutes", train.minutes,
+           "The time for the whole command. It becomes --steps, which the run stores")
+      .range(0.01, 1e6)
+      .common();
   declare_options(options, train.settings);
   declare_resamples_option(options, train.resamples);
   declare_options(options, train.machine);

@@ -10,6 +10,7 @@ struct TrainOptions {
   DataOptions data;
   InitOptions init;
   TrainSettings settings;
+  std::optional<double> minutes;
   int resamples = 1000;
   MachineSettings machine;
   ProcessSettings processes;

@@ -6,13 +6,13 @@
 #include "fovea/base/text.h"
 #include "fovea/data/study/counts.h"
 #include "fovea/data/study/split/leaks.h"
-#include "fovea/train/run/weights.h"
 #include "fovea/train/step/batch_room.h"
 #include "fovea/workflow/commands.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/preparation.h"
 #include "fovea/workflow/train/starting_weights.h"
+#include "fovea/workflow/train/time_budget.h"
 
 namespace fovea {
 namespace {
@@ -97,10 +97,9 @@ class Training {
     if (const std::optional<Finding> loss = loss_against_start(folder, last_fit_, task->goal())) {
       run_.study.findings.push_back(*loss);
     }
-    ModelFile& model = trained_.emplace_back(
-        ModelFile{task->model_info(), task->constant_tensors(), folder / "best.safetensors"});
+    ModelFile& model = trained_.emplace_back(model_file_of(*task));
+    model.path = folder / "best.safetensors";
     model.info.provenance = provenance;
-    put_prefix(model.weights, "", copy_to_cpu(state_of(task->network())));
   }
 
   /// The headline, and what the report shows beside it.
@@ -203,6 +202,7 @@ class Training {
 }  // namespace
 
 Json train_run(TaskKind& kind, TrainOptions& train, const OptionSet& options, RunSession& session) {
+  const Timer since_start;
   const Job job = training_job(train, options, session.machine(), start_file(train, session));
   PreparedRun run =
       split_data(kind, job, [&](const std::string& part) { return session.stored_split(part); });
@@ -216,6 +216,12 @@ Json train_run(TaskKind& kind, TrainOptions& train, const OptionSet& options, Ru
   plan_run(kind, job, train.settings, run);
   accept_findings(study.findings);
   log_study(run);
+  // A stored length stands, so that the run repeats.
+  if (train.minutes && !options.given(train.settings.steps) &&
+      !options.given(train.settings.epochs)) {
+    train.settings.steps =
+        steps_within_budget(kind, job, train.settings, session.machine(), run, since_start);
+  }
 
   Training training(kind, train, session, job, run);
   if (session.is_of_format_1()) {

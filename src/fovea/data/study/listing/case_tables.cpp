@@ -11,12 +11,6 @@
 namespace fovea {
 namespace {
 
-bool has_table_suffix(const Path& file) {
-  static const std::set<std::string> suffixes = {".csv", ".tsv", ".tab", ".xlsx"};
-  return std::filesystem::is_regular_file(file) &&
-         suffixes.contains(lowercase(file.extension().string()));
-}
-
 std::shared_ptr<const Table> read_case_table(const Path& path) {
   return std::make_shared<const Table>(read_table(path, sample_headers()));
 }
@@ -47,6 +41,12 @@ std::size_t naming_column(const Table& table, const NameIndex& index) {
 
 }  // namespace
 
+bool has_table_suffix(const Path& file) {
+  static const std::set<std::string> suffixes = {".csv", ".tsv", ".tab", ".xlsx"};
+  return std::filesystem::is_regular_file(file) &&
+         suffixes.contains(lowercase(file.extension().string()));
+}
+
 std::vector<std::size_t> join_table(Listing& listing, const std::shared_ptr<const Table>& table) {
   const NameIndex index(names_of(listing.cases));
   const std::size_t column = naming_column(*table, index);
@@ -74,6 +74,10 @@ Listing list_cases(Reader& reader, const Path& data, bool is_validation) {
   if (reader.traits().reads_tables || !has_table_suffix(data)) {
     return reader.list(data, is_validation);
   }
+  return cases_around_table(reader, data, is_validation);
+}
+
+Listing cases_around_table(Reader& reader, const Path& data, bool is_validation) {
   Listing listing = reader.list(data.has_parent_path() ? data.parent_path() : ".", is_validation);
   const std::shared_ptr<const Table> table = read_case_table(data);
   const std::vector<std::size_t> strays = join_table(listing, table);

@@ -8,8 +8,11 @@
 
 namespace fovea {
 
+bool has_table_suffix(const Path& file);
+
 /// Reader::list(). For a reader of folders, a table picks the cases that lie around it.
 Listing list_cases(Reader& reader, const Path& data, bool is_validation);
+Listing cases_around_table(Reader& reader, const Path& data, bool is_validation);
 
 /// Adds each row of the table to the case that it names. Gives the rows that name none.
 std::vector<std::size_t> join_table(Listing& listing, const std::shared_ptr<const Table>& table);

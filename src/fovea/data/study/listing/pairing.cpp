@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -22,6 +24,40 @@ std::vector<std::string> stems_of_file(const Path& file) {
   // The labels of "a.ome.tif" may be in "a.ome.txt".
   if (lowercase(cut).ends_with(".ome")) {
     stems.push_back(without_image_suffix(cut));
+  }
+  return stems;
+}
+
+/// Whether a name may be cut before this place: not within a word or a number.
+bool is_between_words(const std::string& name, std::size_t at) {
+  const auto kind = [&](std::size_t place) {
+    const auto letter = static_cast<unsigned char>(name[place]);
+    return std::isdigit(letter) != 0 ? 1 : std::isalpha(letter) != 0 || letter > 127 ? 2 : 0;
+  };
+  return at == 0 || at == name.size() || kind(at) == 0 || kind(at) != kind(at - 1);
+}
+
+void cut_shared_start(std::vector<std::string>& stems) {
+  std::size_t shared = stems.front().size();
+  for (const std::string& stem : stems) {
+    shared = std::min<std::size_t>(shared,
+                                   std::ranges::mismatch(stem, stems.front()).in1 - stem.begin());
+  }
+  while (!std::ranges::all_of(stems,
+                              [&](const auto& stem) { return is_between_words(stem, shared); })) {
+    --shared;
+  }
+  for (std::string& stem : stems) {
+    stem.erase(0, shared);
+  }
+}
+
+std::vector<std::string> cores_of(std::vector<std::string> stems, bool cuts_start, bool cuts_end) {
+  for (const bool cuts : {cuts_end, cuts_start}) {
+    std::ranges::for_each(stems, std::ranges::reverse);
+    if (cuts) {
+      cut_shared_start(stems);
+    }
   }
   return stems;
 }
@@ -85,6 +121,44 @@ Pairing pair_files(const std::vector<std::string>& names, const Path& folder,
     }
   }
   return pairing;
+}
+
+Pairing pair_files_by_core(const std::vector<std::string>& names, const Path& folder,
+                           const std::vector<Path>& files) {
+  Pairing best = pair_files(names, folder, files);
+  const auto unpaired = [](const Pairing& pairing) {
+    return std::ranges::count(pairing.partners, Path());
+  };
+  std::vector<std::string> name_stems(names.size());
+  std::ranges::transform(names, name_stems.begin(),
+                         [](const Path& name) { return without_image_suffix(name); });
+  std::vector<std::string> file_stems(files.size());
+  std::ranges::transform(files, file_stems.begin(), [&](const Path& file) {
+    return without_image_suffix(file.lexically_relative(folder));
+  });
+  for (const auto& [cuts_start, cuts_end] : {std::pair(false, true), {true, false}, {true, true}}) {
+    if (unpaired(best) == 0 || files.empty()) {
+      break;
+    }
+    const std::vector<std::string> file_cores = cores_of(file_stems, cuts_start, cuts_end);
+    std::multimap<std::string, std::size_t> by_core;
+    for (std::size_t index = 0; index < files.size(); ++index) {
+      by_core.emplace(folded_text(file_cores[index]), index);
+    }
+    Pairing pairing;
+    std::set<Path> left(files.begin(), files.end());
+    for (const std::string& core : cores_of(name_stems, cuts_start, cuts_end)) {
+      const std::string key = folded_text(core);
+      pairing.partners.push_back(by_core.count(key) == 1 ? files[by_core.find(key)->second]
+                                                         : Path());
+      left.erase(pairing.partners.back());
+    }
+    pairing.left_over = {left.begin(), left.end()};
+    if (unpaired(pairing) < unpaired(best)) {
+      best = std::move(pairing);
+    }
+  }
+  return best;
 }
 
 std::string image_key(const std::string& name) {

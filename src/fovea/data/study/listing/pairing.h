@@ -23,6 +23,11 @@ struct Pairing {
 Pairing pair_files(const std::vector<std::string>& names, const Path& folder,
                    const std::vector<Path>& files, const std::vector<std::string>& endings = {});
 
+/// The same where each side may have a start and an end of its own, which all its stems share:
+/// "img_7" goes with "7_mask".
+Pairing pair_files_by_core(const std::vector<std::string>& names, const Path& folder,
+                           const std::vector<Path>& files);
+
 /// What pairs an image's names across files: no folder, no image suffix, lower case, and a whole
 /// number without its leading zeros. "scans\ID_1f.dcm" gives "id_1f".
 std::string image_key(const std::string& name);

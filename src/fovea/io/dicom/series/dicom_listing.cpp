@@ -82,6 +82,7 @@ DicomListing list_dicom_volumes(const std::vector<Path>& files) {
       DicomVolume& volume = listing.volumes.emplace_back();
       volume.name =
           found.series_names[first] + (stack.distinction.empty() ? "" : ", ") + stack.distinction;
+      volume.series_uid = header.series.substr(0, header.series.rfind(' '));
       for (const std::size_t slice : stack.slices) {
         volume.slices.push_back(found.sources[slice]);
       }

@@ -20,6 +20,7 @@ struct DicomVolume {
   std::vector<DicomSlice> slices;
   /// Such as "MR series 4, echo 2".
   std::string name;
+  std::string series_uid;
 };
 
 struct DicomListing {

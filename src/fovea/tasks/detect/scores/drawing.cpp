@@ -8,11 +8,10 @@
 #include <ranges>
 
 #include "fovea/base/text.h"
+#include "fovea/workflow/class_colours.h"
 
 namespace fovea::detect {
 namespace {
-
-using Colour = std::array<std::uint8_t, 3>;
 
 constexpr std::int64_t kPixelsPerCaption = 12'000;
 constexpr std::int64_t kGlyphWidth = 3;
@@ -25,16 +24,6 @@ constexpr std::array<int, kGlyphLetters.size()> kGlyphs = {
     055655, 044447, 057755, 065555, 025552, 065644, 025573, 065655, 034216, 072222,
     055557, 055552, 055775, 055255, 055222, 071247, 000700, 000002, 000007, 000000};
 constexpr int kUnknownGlyph = 061202;
-
-/// Hues a golden angle apart, so that neighbours in the list differ however long it is.
-Colour class_colour(int label) {
-  const double hue = std::fmod(2 + label * 2.292, 6);
-  const auto part = [&](double offset) {
-    const double k = std::fmod(offset + hue, 6);
-    return static_cast<std::uint8_t>(255 - 215 * std::clamp(std::min(k, 4 - k), 0.0, 1.0));
-  };
-  return {part(5), part(3), part(1)};
-}
 
 class Canvas {
  public:

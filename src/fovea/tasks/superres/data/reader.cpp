@@ -167,14 +167,7 @@ Listing PairReader::list_inputs(const std::vector<Path>& inputs) {
   std::erase_if(folders, [](const Path& input) { return !std::filesystem::is_directory(input); });
   Listing listing = Reader::list_inputs(inputs);
   for (Case& input : listing.cases) {
-    InputPlace place{input.file().filename()};
-    for (const Path& folder : folders) {
-      if (Path below = path_below(input.file(), folder); !below.empty()) {
-        place.name = std::move(below);
-        break;
-      }
-    }
-    input.detail = std::move(place);
+    input.detail = InputPlace{name_below_any(input.file(), folders)};
   }
   return listing;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fovea/nn/conv_nd.h"
-#include "fovea/tasks/segment/plan.h"
+#include "fovea/tasks/segment/model/stages.h"
 
 namespace fovea::segment {
 
@@ -20,10 +20,15 @@ class Network : public torch::nn::Module {
 
   /// images: [N, channels, sides...], each side a multiple of its axis's strides together. Gives
   /// channels-last logits [N, classes, sides...]: those of the full size first and then, in
-  /// training with deep supervision, those of each coarser stage of the decoder.
+  /// training with deep supervision, those of the coarser stages with a head.
   std::vector<at::Tensor> forward(const at::Tensor& images) const;
+  /// What the full size's head, which is linear, makes its logits from.
+  at::Tensor features(const at::Tensor& images) const { return decode(images, nullptr); }
+  const nn::ConvNd& head() const { return decoder_.back().head; }
 
  private:
+  at::Tensor decode(const at::Tensor& images, std::vector<at::Tensor>* coarser) const;
+
   struct Ascent {
     nn::ConvTranspose up;
     std::shared_ptr<ConvStack> stack;

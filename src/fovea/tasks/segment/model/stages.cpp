@@ -1,4 +1,4 @@
-#include "fovea/tasks/segment/plan.h"
+#include "fovea/tasks/segment/model/stages.h"
 
 #include <fmt/ranges.h>
 
@@ -14,7 +14,6 @@ namespace {
 constexpr std::int64_t kShortestHalvedSide = 8;
 // A stage is not worth its cost for one short axis.
 constexpr std::int64_t kShortestSideHalvedAlone = 12;
-constexpr std::int64_t kLargestWidth2d = 512;
 constexpr std::int64_t kLargestWidth3d = 320;
 
 bool is_near_finest(double spacing, double finest) { return spacing < 2 * finest; }
@@ -38,8 +37,16 @@ std::vector<std::size_t> axes_to_halve(const nn::PerAxis& sides,
 
 }  // namespace
 
+nn::PerAxis NetworkPlan::side_multiples() const {
+  nn::PerAxis multiples(axes(), 1);
+  for (const Stage& stage : stages) {
+    std::ranges::transform(multiples, stage.stride, multiples.begin(), std::multiplies());
+  }
+  return multiples;
+}
+
 std::vector<Stage> plan_stages(nn::PerAxis patch, std::vector<double> spacing,
-                               std::int64_t first_width) {
+                               std::int64_t first_width, std::int64_t widest) {
   const std::size_t axes = patch.size();
   const auto is_length = [](double value) { return value > 0 && std::isfinite(value); };
   if (axes < 2 || axes > 3 || spacing.size() != axes || !std::ranges::all_of(spacing, is_length)) {
@@ -66,7 +73,7 @@ std::vector<Stage> plan_stages(nn::PerAxis patch, std::vector<double> spacing,
     if (halved.empty()) {
       return stages;
     }
-    stage.width = std::min(2 * stage.width, axes == 2 ? kLargestWidth2d : kLargestWidth3d);
+    stage.width = std::min({2 * stage.width, widest, axes == 2 ? kLargestWidth : kLargestWidth3d});
     stage.stride.assign(axes, 1);
     for (const std::size_t axis : halved) {
       stage.stride[axis] = 2;

@@ -1,4 +1,4 @@
-#include "fovea/tasks/segment/network.h"
+#include "fovea/tasks/segment/model/network.h"
 
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
@@ -14,6 +14,8 @@
 
 namespace fovea::segment {
 namespace {
+
+constexpr std::size_t kSupervisedStages = 3;
 
 /// He's normal distribution for the leaky ReLU, and no bias to start with.
 template <typename Layer>
@@ -69,15 +71,12 @@ Network::Network(const NetworkPlan& plan) {
 
   nn::Container descent =
       register_module("encoder", nn::Container())->register_module("stages", nn::Container());
-  side_multiples_ = ones;
+  side_multiples_ = plan.side_multiples();
   std::int64_t width = plan.input_channels;
   for (const Stage& stage : plan.stages) {
     nn::Container place = descent->add(std::ssize(encoder_), nn::Container());
     encoder_.push_back(place->add(0, make_stack({width, stage.width, stage.kernel, stage.stride})));
     width = stage.width;
-    for (std::size_t axis = 0; axis < ones.size(); ++axis) {
-      side_multiples_[axis] *= stage.stride.at(axis);
-    }
   }
 
   nn::Container decoder = register_module("decoder", nn::Container());
@@ -93,15 +92,22 @@ Network::Network(const NetworkPlan& plan) {
                                    {below.width, stage.width, below.stride, below.stride})),
         .stack =
             stacks->add(number, make_stack({2 * stage.width, stage.width, stage.kernel, ones}))};
-    if (plan.deep_supervision || level == 1) {
+    if (level <= (plan.deep_supervision ? kSupervisedStages : 1)) {
       ascent.head =
-          heads->add(number, he_initialised<nn::ConvNd>({stage.width, plan.classes, ones, ones}));
+          heads->add(number, he_initialised<nn::ConvNd>({stage.width, plan.outputs, ones, ones}));
     }
     decoder_.push_back(std::move(ascent));
   }
 }
 
 std::vector<at::Tensor> Network::forward(const at::Tensor& images) const {
+  std::vector<at::Tensor> logits;
+  const at::Tensor finest = decode(images, is_training() ? &logits : nullptr);
+  logits.insert(logits.begin(), head()->forward(finest));
+  return logits;
+}
+
+at::Tensor Network::decode(const at::Tensor& images, std::vector<at::Tensor>* coarser) const {
   const at::IntArrayRef sides = images.sizes().slice(std::min<std::int64_t>(2, images.dim()));
   const auto is_multiple = [](std::int64_t side, std::int64_t unit) { return side % unit == 0; };
   if (!std::ranges::equal(sides, side_multiples_, is_multiple)) {
@@ -119,15 +125,14 @@ std::vector<at::Tensor> Network::forward(const at::Tensor& images) const {
   };
 
   at::Tensor x = take_skip();
-  std::vector<at::Tensor> logits;
   for (const Ascent& ascent : decoder_) {
     x = ascent.up->forward(x);
     x = ascent.stack->forward(std::move(x), take_skip());
-    if (!ascent.head.is_empty() && (is_training() || skips.empty())) {
-      logits.insert(logits.begin(), ascent.head->forward(x));
+    if (coarser != nullptr && !ascent.head.is_empty() && !skips.empty()) {
+      coarser->insert(coarser->begin(), ascent.head->forward(x));
     }
   }
-  return logits;
+  return x;
 }
 
 }  // namespace fovea::segment

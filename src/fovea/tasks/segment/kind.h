@@ -1,0 +1,9 @@
+#pragma once
+
+#include "fovea/workflow/task_kind.h"
+
+namespace fovea::segment {
+
+TaskEntry task_entry();
+
+}  // namespace fovea::segment

@@ -1,0 +1,99 @@
+#include "fovea/tasks/segment/training/task.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "fovea/tasks/segment/scores/case_score.h"
+#include "fovea/tasks/segment/training/loss.h"
+#include "fovea/tasks/segment/training/planning.h"
+
+namespace fovea::segment {
+
+SegmentTask::SegmentTask(const std::shared_ptr<const PreparedCases>& cases, const Options& options,
+                         const Fit& fit, const Machine& machine, std::int64_t batch_size)
+    : study_(fit.study),
+      spec_(cases->spec()),
+      network_(std::make_shared<Network>(spec_.network)),
+      segmenter_(spec_, {{network_, spec_.preparation.intensities}}, machine),
+      training_(cases, fit.training, options.augment != "none"),
+      validation_(cases, watched_cases(spec_, fit, batch_size), false),
+      epoch_samples_(options.steps_per_epoch.value() * batch_size),
+      has_unlabelled_(spec_.labels.ignored ||
+                      std::ranges::any_of(study_.cases, [](const Case& scan) {
+                        return no_data_count(scan.facts()) > 0;
+                      })) {}
+
+std::vector<std::int64_t> SegmentTask::epoch_order(std::int64_t /*epoch*/, Key key) const {
+  std::vector<std::int64_t> order;
+  while (std::ssize(order) < epoch_samples_ && training_.size() > 0) {
+    std::ranges::copy(Random(key.with(std::ssize(order))).permutation(training_.size()),
+                      std::back_inserter(order));
+  }
+  order.resize(std::min(std::ssize(order), epoch_samples_));
+  return order;
+}
+
+void SegmentTask::prepare_data() {
+  training_.prepare();
+  validation_.prepare();
+}
+
+Fields SegmentTask::forward(const Batch& batch) {
+  Fields outputs;
+  int head = 0;
+  for (at::Tensor& logits : network_->forward(batch["image"])) {
+    outputs.set(fmt::format("logits {}", head++), std::move(logits));
+  }
+  return outputs;
+}
+
+std::vector<LossTerm> SegmentTask::loss(const Fields& outputs, const Batch& batch) {
+  const std::int64_t classes = 1 + std::ssize(spec_.labels.values);
+  std::vector<at::Tensor> logits;
+  for (const auto& [name, head] : outputs) {
+    logits.push_back(spec_.labels.are_instances ? head.slice(1, 0, classes) : head);
+  }
+  std::vector<LossTerm> terms = supervised_terms(logits, batch["classes"], has_unlabelled_);
+  if (spec_.labels.are_instances) {
+    terms.push_back(
+        distance_term(outputs["logits 0"].slice(1, classes), batch["maps"], batch["classes"]));
+  }
+  return terms;
+}
+
+Fields SegmentTask::score_rows(const Fields& /*outputs*/, const Batch& batch) {
+  const auto index = batch.fields.on_host("case").item<std::int64_t>();
+  const CaseScore scored =
+      score_case(segmenter_.segment(study_, index)[kMaskField],
+                 read_truth(study_, index, spec_.labels), spec_.labels.are_instances);
+  // For each class: the voxels that are true, found and both. Then the same for objects.
+  at::Tensor counts = at::zeros({1, std::ssize(spec_.labels.values) + 1, 3}, at::kLong);
+  const auto put = [&](std::int64_t row, const Overlap& overlap) {
+    counts[0][row].copy_(at::tensor({overlap.truth, overlap.found, overlap.both}));
+  };
+  for (const auto& [value, own] : scored.classes) {
+    put(*spec_.labels.position_of(value), own.voxels);
+  }
+  put(-1, scored.objects);
+  return {{"counts", counts}};
+}
+
+Metrics SegmentTask::score(const Fields& rows) const {
+  const auto counts = rows["counts"].accessor<std::int64_t, 3>();
+  std::vector<CaseScore> cases(counts.size(0));
+  for (std::int64_t row = 0; row < counts.size(0); ++row) {
+    const auto overlap = [&](std::int64_t at) {
+      return Overlap{counts[row][at][0], counts[row][at][1], counts[row][at][2]};
+    };
+    for (std::int64_t position = 0; position + 1 < counts.size(1); ++position) {
+      cases[row].classes[position].voxels = overlap(position);
+    }
+    cases[row].objects = overlap(counts.size(1) - 1);
+  }
+  const Metrics all =
+      pooled_metrics(cases, std::vector<double>(cases.size(), 1), spec_.labels.are_instances);
+  return {{goal().metric, all[goal().metric]}};
+}
+
+}  // namespace fovea::segment
