@@ -23,6 +23,11 @@ def write_volumes(folder, shape=(24, 20, 12), affine=AFFINE, count=6, change=np.
     return folder
 
 
+def plan_of(data, out, *flags):
+    train(data, out, *flags)
+    return tomllib.loads((out / "config.toml").read_text())
+
+
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("volumes")
@@ -102,7 +107,7 @@ def test_scans_that_the_model_cannot_take_are_refused(model, tmp_path):
 )
 def test_the_plan_follows_the_data(shape, spacing, flags, dimensions, planned, tmp_path):
     data = write_volumes(tmp_path / "data", shape, np.diag([*spacing, 1]))
-    plan = train(data, tmp_path / "run", *flags)["plan"]
+    plan = plan_of(data, tmp_path / "run", *flags)
     assert plan["dimensions"] == dimensions and plan["spacing"] == pytest.approx(planned)
 
 
@@ -114,7 +119,7 @@ def test_only_large_scans_of_thick_regions_are_coarsened(kind, tmp_path):
     for index in range(4):
         write_png(tmp_path / f"data/images/{index}.png", blobs((400, 400), index)[0])
         write_png(tmp_path / f"data/masks/{index}.png", masks[kind].astype("u1"))
-    plan = train(tmp_path / "data", tmp_path / "run")["plan"]
+    plan = plan_of(tmp_path / "data", tmp_path / "run")
     assert plan["spacing"][0] > 2 if kind == "disc" else plan["spacing"] == [1, 1]
 
 

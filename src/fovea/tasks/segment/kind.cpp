@@ -81,18 +81,6 @@ class SegmentKind : public TaskKind {
     return open_masks(path, truth);
   }
 
-  void describe_training(Json& result) const override {
-    const ModelSpec& spec = prepared_->spec();
-    const auto used = [&](const auto& values) {
-      return std::vector(values.end() - spec.network.axes(), values.end());
-    };
-    result["plan"] = {{"dimensions", spec.network.axes()},
-                      {"patch", used(spec.patch)},
-                      {"spacing", used(spec.preparation.grid.spacing)},
-                      {"width", spec.network.stages.front().width},
-                      {"stages", spec.network.stages.size()}};
-  }
-
   void illustrate(const Job& /*job*/, const Illustration& run, Material& material) override {
     add_report_sections(run, material);
   }

@@ -94,20 +94,48 @@ double seconds_per_epoch_end(Task& task, const TrainSettings& settings, const Ma
          (bytes * kSavingSecondsPerByte);
 }
 
+double pixels_of(const Study& study, std::int64_t index) {
+  const ImageFacts& facts = study[index].facts();
+  return std::max(1.0, static_cast<double>(facts.frames * facts.height * facts.width));
+}
+
+double mean_pixels(const Study& study, const Indices& cases) {
+  double sum = 0;
+  for (const std::int64_t index : cases) {
+    sum += pixels_of(study, index);
+  }
+  return sum / static_cast<double>(cases.size());
+}
+
+/// The middle one of each of `count` ranges of sizes.
+Indices typical_cases(const Study& study, Indices cases, std::int64_t count) {
+  std::ranges::stable_sort(cases, {}, [&](std::int64_t index) { return pixels_of(study, index); });
+  Indices typical;
+  for (std::int64_t range = 0; range < count; ++range) {
+    typical.push_back(cases[((2 * range) + 1) * std::ssize(cases) / (2 * count)]);
+  }
+  std::ranges::sort(typical);
+  return typical;
+}
+
 double seconds_to_score(TaskKind& kind, Job job, Task& task, const PreparedRun& run, double limit) {
   job.models = {model_file_of(task)};
   const std::unique_ptr<Model> model = kind.load(job);
   const auto seconds_for = [&](const Indices& cases, Purpose purpose) {
-    return seconds_for_all(std::ssize(cases), limit, [&](std::int64_t some) {
+    double ratio = 1;
+    const double seconds = seconds_for_all(std::ssize(cases), limit, [&](std::int64_t some) {
+      const Indices timed = typical_cases(run.study, cases, some);
+      ratio = mean_pixels(run.study, cases) / mean_pixels(run.study, timed);
       const std::unique_ptr<Scorer> scorer =
           is_first_process() ? kind.scorer(job, run.study) : nullptr;
-      model->predict(run.study, {cases.begin(), cases.begin() + some}, purpose,
-                     [&](std::int64_t index, const Fields& predicted) {
-                       if (scorer != nullptr) {
-                         scorer->add(index, predicted);
-                       }
-                     });
+      model->predict(run.study, timed, purpose, [&](std::int64_t index, const Fields& predicted) {
+        if (scorer != nullptr) {
+          scorer->add(index, predicted);
+        }
+      });
     });
+    // A few large scans may cost more than all the others.
+    return seconds * std::max(ratio, 1.0);
   };
   const Indices scored = run.scored();
   const double headline =

@@ -116,7 +116,7 @@ std::string describe(const ModelSpec& spec) {
   const bool is_ct =
       std::ranges::count(spec.preparation.intensities, "stored", &ChannelRule::scheme) > 0;
   return fmt::format(
-      "a {}-D U-Net of widths {}; patches of {}, each voxel {:.4g} {}; {} channel{} scaled {}; "
+      "a {}-D U-Net of widths {}; patches of {} at a spacing of {:.4g} {}; {} channel{} scaled {}; "
       "mirrors along {} of its axes",
       spec.network.axes(),
       fmt::join(spec.network.stages | std::views::transform(&Stage::width), ", "),

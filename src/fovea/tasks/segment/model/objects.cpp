@@ -5,13 +5,17 @@
 #include <algorithm>
 #include <limits>
 
+#include "fovea/data/transform/axis_filter.h"
 #include "fovea/data/transform/regions.h"
 
 namespace fovea::segment {
 namespace {
 
-constexpr double kSeedDepth = 0.4;
-constexpr double kSeedNearness = 0.3;
+constexpr double kSeedDepth = 0.3;
+constexpr double kSeedNearness = 0.6;
+/// In the network's pixels. Its transposed convolutions leave ripples, each of which would be a
+/// seed.
+constexpr double kSmoothing = 0.8;
 /// Of a step, so that an object's outermost voxels have nearly no depth even if it is small.
 constexpr double kRimShare = 0.75;
 
@@ -66,11 +70,15 @@ at::Tensor object_maps(const at::Tensor& numbers, const Spacing& spacing) {
   return maps;
 }
 
-at::Tensor split_objects(const at::Tensor& maps, double smallest) {
+at::Tensor split_objects(const at::Tensor& maps, const Spacing& spacing, double smallest) {
+  at::Tensor smooth = maps.slice(3, 1);
+  for (std::int64_t axis = 0; axis < 3; ++axis) {
+    smooth = filter_axis(smooth, axis, gaussian_taps(maps.size(axis), kSmoothing / spacing[axis]));
+  }
   const at::Tensor foreground = maps.select(3, 0) > 0.5;
-  const at::Tensor depth = maps.select(3, 1);
+  const at::Tensor depth = smooth.select(3, 0);
   const at::Tensor numbers =
-      connected_regions(foreground & (depth > kSeedDepth) & (maps.select(3, 2) > kSeedNearness));
+      connected_regions(foreground & (depth > kSeedDepth) & (smooth.select(3, 1) > kSeedNearness));
   flood_from_seeds(numbers, -depth, foreground);
   // A region without a seed is an object all the same.
   const at::Tensor rest = connected_regions(foreground & (numbers == 0));

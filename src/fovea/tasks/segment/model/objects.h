@@ -16,7 +16,8 @@ inline constexpr std::int64_t kObjectMaps = 2;
 at::Tensor object_maps(const at::Tensor& numbers, const Spacing& spacing);
 
 /// From [depth, height, width, 1 + kObjectMaps], the foreground's probability and the maps, to
-/// int32 numbers from 1. Objects of fewer than `smallest` voxels are dropped.
-at::Tensor split_objects(const at::Tensor& maps, double smallest);
+/// int32 numbers from 1. Objects of fewer than `smallest` voxels are dropped. `spacing` is in the
+/// network's pixels.
+at::Tensor split_objects(const at::Tensor& maps, const Spacing& spacing, double smallest);
 
 }  // namespace fovea::segment

@@ -273,7 +273,11 @@ Fields Segmenter::segment(const Study& study, std::int64_t index) const {
   if (are_instances) {
     const double growth = static_cast<double>(voxel_count(grid.crop.sizes())) /
                           static_cast<double>(voxel_count(grid.resampled_sizes()));
-    mask = split_objects(probabilities, spec_.smallest_object * growth);
+    Spacing spacing = grid.spacing;
+    for (double& step : spacing) {
+      step /= std::min(grid.wanted_spacing[1], grid.wanted_spacing[2]);
+    }
+    mask = split_objects(probabilities, spacing, spec_.smallest_object * growth);
   }
   mask = grid.turn.undo(mask).contiguous();
   Fields predicted = {

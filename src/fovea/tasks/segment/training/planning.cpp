@@ -234,7 +234,7 @@ std::vector<TaskDefault> training_defaults() {
 }
 
 Indices watched_cases(const ModelSpec& spec, const Fit& fit, std::int64_t batch_size) {
-  constexpr double kMostSteps = 100;
+  constexpr double kMostSteps = 20;
   double steps = 0;
   for (const std::int64_t index : fit.validation) {
     steps += steps_to_segment(spec, fit.study[index].facts(), batch_size);
