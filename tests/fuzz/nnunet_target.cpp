@@ -15,9 +15,10 @@ std::vector<std::string> nnunet_seeds(const Path& /*folder*/) {
       R"("percentile_99_5": 9, "mean": 4, "std": 2}}, "configurations": {"2d": {"inherits_from":)"
       R"("base"}, "base": {"patch_size": [8, 8], "spacing": [1, 1], "use_mask_for_norm": [0, true],)"
       R"("normalization_schemes": ["CTNormalization", "ZScoreNormalization"],)";
-  return {R"(d{"modality": {"0": "CT"}, "labels": {"0": "background", "1": "liver"}})",
-          R"(d{"channel_names": {"0": "T1"}, "regions_class_order": [1, 2],)"
-          R"("labels": {"background": 0, "whole": [1, 2], "core": [2], "ignore": 3}})",
+  const std::string regions =
+      R"(d{"channel_names": {"0": "T1"}, "regions_class_order": [1, 2],)"
+      R"("labels": {"background": 0, "whole": [1, 2], "core": [2], "ignore": 3}})";
+  return {R"(d{"modality": {"0": "CT"}, "labels": {"0": "background", "1": "liver"}})", regions,
           R"(s[{"train": ["a", "b"], "val": ["c"]}])",
           plans + R"("architecture": {"network_class_name": "PlainConvUNet", "arch_kwargs": {)"
                   R"("features_per_stage": [2, 4], "kernel_sizes": [[3, 3], [3, 3]],)"

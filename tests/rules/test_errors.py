@@ -45,12 +45,14 @@ def test_a_flag_whose_earlier_value_would_be_lost(task, usual, assert_refused):
     assert_refused(usual.data, flag, first, flag, second, **told)
 
 
-@only("classify", "series", "detect")
+@only("classify", "series", "segment", "detect")
 def test_no_label_left_to_learn_from(task, here, assert_refused):
     unknown = dict.fromkeys(HEAD_LABELS, -1) if task.name == "series" else {}
     data = task.write(here / "data", cases(12, columns=unknown))
     for labels in data.folder.glob("*.txt"):
         labels.write_text("")
+    for mask in data.folder.glob("*_mask.png"):
+        task.write_mask(mask, 0)
     flags = ["--exclude", "class=omega"] * (task.name == "classify")
     told = {"cause": "no label|only the class|no object", "way_out": r"; \w+"}
     assert_refused(data, *flags, file=data.folder, **told)

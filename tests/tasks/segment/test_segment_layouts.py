@@ -6,6 +6,7 @@ import shutil
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from support.classify_data import read_rows, write_table
 from support.dicom import ct_slice, data_set, save, save_all
@@ -163,6 +164,43 @@ def test_label_values_come_back_and_odd_cases_work(tmp_path):
     run("predict", tmp_path / "run", data / "images", "--out", tmp_path / "out")
     assert np.array(Image.open(tmp_path / "out/1.png")).shape == (9, 7)
     assert set(np.unique(Image.open(tmp_path / "out/4.png"))) == {0, 7, 200}
+
+
+def test_colour_images_with_colour_masks(tmp_path):
+    palette = np.array([[0, 0, 0], [255, 0, 0], [0, 128, 255]], "u1")
+    for index in range(6):
+        image, mask = blobs((32, 36), index)
+        write_png(tmp_path / f"data/images/{index}.jpg", np.dstack([image, ~image, image // 2]))
+        write_png(tmp_path / f"data/masks/{index}.png", palette[mask])
+    trained = train(tmp_path / "data", tmp_path / "run", "--steps", 60, "--width", 8)
+    assert set(trained["classes"]) == {"#ff0000", "#0080ff"}
+    run("predict", tmp_path / "run", tmp_path / "data/images", "--out", tmp_path / "out")
+    found = np.array(Image.open(tmp_path / "out/5.png").convert("RGB"))
+    assert (found == palette[mask]).all(2).mean() > 0.8
+    scored = result("score", "segment", tmp_path / "out", tmp_path / "data")
+    evaluated = result("eval", tmp_path / "run", tmp_path / "data", "--keep-leaks")
+    assert scored["metrics"] == evaluated["metrics"]
+
+
+def test_tiff_stacks_keep_their_voxel_size_and_large_labels(tmp_path):
+    described = {"axes": "ZYX", "spacing": 2, "unit": "um"}
+    for index in range(6):
+        image, mask = blobs((10, 20, 24), index, (1,))
+        for name, values in (
+            ("images", image.astype("u2") * 200),
+            ("masks", mask.astype("u2") * 300),
+        ):
+            (tmp_path / "data" / name).mkdir(parents=True, exist_ok=True)
+            path = tmp_path / f"data/{name}/{index}.tif"
+            tifffile.imwrite(path, values, imagej=True, resolution=(2, 2), metadata=described)
+    train(tmp_path / "data", tmp_path / "run", "--steps", 40, "--lr", 0.01)
+    scan = tmp_path / "data/images/0.tif"
+    run("predict", tmp_path / "run", scan, "--probabilities", "--out", tmp_path / "out")
+    found = tifffile.imread(tmp_path / "out/0.tif")
+    assert found.shape == image.shape and set(np.unique(found)) == {0, 300}
+    assert result("inspect", tmp_path / "out/0.tif")["spacing"] == pytest.approx([5e-4, 5e-4, 2e-3])
+    (row,) = read_rows(tmp_path / "out/measurements.csv")
+    assert float(row["size"]) == pytest.approx((found > 0).sum() * 0.5e-9, rel=1e-5)
 
 
 def test_unlabelled_pixels_teach_nothing_and_are_not_scored(tmp_path):

@@ -91,8 +91,8 @@ Spacing planned_spacing(const Fit& fit, GridRule rule, int axes, double budget) 
   const UsualSizes& usual = usual_sizes(axes);
   const auto patches = [&] {
     const Index3 sizes = median_sizes(fit.study, fit.training, rule);
-    return static_cast<double>(voxel_count(sizes) / (axes == 3 ? 1 : sizes[0])) /
-           patch_voxels(axes, budget);
+    const std::int64_t voxels = axes == 3 ? voxel_count(sizes) : sizes[1] * sizes[2];
+    return static_cast<double>(voxels) / patch_voxels(axes, budget);
   };
   if (patches() < usual.crowded_patches) {
     return rule.spacing;
