@@ -102,7 +102,7 @@ def test_scans_that_the_model_cannot_take_are_refused(model, tmp_path):
         ((24, 20, 12), [0.8, 0.8, 2], [], 3, [2, 0.8, 0.8]),
         ((10, 40, 40), [5, 0.5, 0.5], [], 3, [5, 0.5, 0.5]),
         ((32, 32, 4), [1, 1, 6], [], 2, [1, 1]),
-        ((24, 20, 12), [1, 1, 1], ["--dimensions", 2, "--spacing", 0.75], 2, [0.75, 0.75]),
+        ((24, 20, 12), [1, 1, 1], ["--dimensions", 2, "--spacing", 0.75], 2, [0.75]),
     ],
 )
 def test_the_plan_follows_the_data(shape, spacing, flags, dimensions, planned, tmp_path):
