@@ -81,8 +81,7 @@ void declare_options(Command command, OptionSet& set, Options& options) {
     set.add("views", options.views,
             "Test-time augmentation: average over this many mirrored views, as far as training "
             "mirrored")
-        .range(1, 8)
-        .common();
+        .range(1, 8);
   }
   if (command == Command::predict) {
     set.add("image-column", options.image_columns,
