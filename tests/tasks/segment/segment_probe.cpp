@@ -60,6 +60,7 @@ void replace_by_results(const Path& path) {
 }  // namespace fovea::segment
 
 int main(int count, char** words) try {
+  at::manual_seed(0);
   for (int index = 1; index < count; ++index) {
     fovea::segment::replace_by_results(words[index]);
   }
