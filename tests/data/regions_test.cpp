@@ -41,13 +41,6 @@ TEST(Regions, ConnectedRegionsEqualLabelsSpreadUntilTheyRest) {
   EXPECT_TRUE(at::equal(connected_regions(marked), ranks.to(at::kInt)));
 }
 
-TEST(Regions, SeedsMeetAtTheRidgeAndStayWithinWhatIsAllowed) {
-  const at::Tensor seeds = row_of({4, 0, 0, 0, 0, 0, 9, 0, 0});
-  flood_from_seeds(seeds, row_of({0, 1, 2, 3, 8, 5, 0, 0, 0}).to(at::kFloat),
-                   row_of({1, 1, 1, 1, 1, 1, 1, 0, 1}) != 0);
-  EXPECT_TRUE(at::equal(seeds, row_of({4, 4, 4, 4, 4, 9, 9, 0, 0})));
-}
-
 TEST(Regions, OnlyClosedHolesAreFilled) {
   const at::Tensor solid = at::ones({3, 3, 5}, at::kBool);
   solid[1][1][4] = false;

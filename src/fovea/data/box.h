@@ -20,6 +20,25 @@ inline Index3 sizes_of(const at::Tensor& values) {
 
 inline std::int64_t voxel_count(const Index3& sizes) { return sizes[0] * sizes[1] * sizes[2]; }
 
+/// The voxel with this flat index.
+inline Index3 voxel_at(std::int64_t flat, const Index3& sizes) {
+  return {flat / (sizes[1] * sizes[2]), flat / sizes[2] % sizes[1], flat % sizes[2]};
+}
+
+/// Calls `visit(neighbour, axis)` for each voxel that shares a face. Indices are flat.
+void for_neighbours(std::int64_t voxel, const Index3& sizes, const auto& visit) {
+  std::int64_t stride = 1;
+  for (std::size_t axis = 3; axis-- > 0; stride *= sizes[axis]) {
+    const std::int64_t index = voxel / stride % sizes[axis];
+    if (index > 0) {
+      visit(voxel - stride, axis);
+    }
+    if (index + 1 < sizes[axis]) {
+      visit(voxel + stride, axis);
+    }
+  }
+}
+
 /// The voxels from `begin` up to `end`.
 struct VoxelBox {
   Index3 begin{};

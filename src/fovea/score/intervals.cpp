@@ -60,6 +60,11 @@ double sorted_quantile(const std::vector<double>& values, double share) {
   return low == high ? low : std::lerp(low, high, position - static_cast<double>(below));
 }
 
+double quantile_of(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return sorted_quantile(values, share);
+}
+
 std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& groups) {
   std::vector<std::int64_t> distinct = groups;
   std::ranges::sort(distinct);

@@ -9,6 +9,8 @@ namespace fovea {
 
 /// By linear interpolation, as NumPy's. `values` must not be empty.
 double sorted_quantile(const std::vector<double>& values, double share);
+/// The same of values in any order.
+double quantile_of(std::vector<double> values, double share);
 
 /// Numbered from 0 in their own order, so that draws do not depend on the order of the rows.
 std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& groups);

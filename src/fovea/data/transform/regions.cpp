@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 #include <queue>
-#include <tuple>
 #include <vector>
 
 #include "fovea/io/image/pixel_values.h"
@@ -15,20 +14,6 @@ namespace fovea {
 namespace {
 
 constexpr double kNoDistance = std::numeric_limits<double>::infinity();
-
-template <typename Visit>
-void for_neighbours(std::int64_t voxel, const Index3& sizes, const Visit& visit) {
-  std::int64_t stride = 1;
-  for (std::size_t axis = 3; axis-- > 0; stride *= sizes[axis]) {
-    const std::int64_t index = voxel / stride % sizes[axis];
-    if (index > 0) {
-      visit(voxel - stride);
-    }
-    if (index + 1 < sizes[axis]) {
-      visit(voxel + stride);
-    }
-  }
-}
 
 /// Adds a run of equal labels within a row, which starts at `first`.
 template <typename Label>
@@ -183,40 +168,12 @@ at::Tensor connected_regions(const at::Tensor& marked) {
     reach(voxel);
     const bool starts_region = !open.empty();
     for (; !open.empty(); open.pop()) {
-      for_neighbours(open.front(), sizes, reach);
+      for_neighbours(open.front(), sizes,
+                     [&](std::int64_t next, std::size_t /*axis*/) { reach(next); });
     }
     next += starts_region ? 1 : 0;
   }
   return regions;
-}
-
-void flood_from_seeds(const at::Tensor& seeds, const at::Tensor& heights,
-                      const at::Tensor& allowed) {
-  const at::Tensor dense_heights = heights.contiguous();
-  const at::Tensor dense_allowed = allowed.contiguous();
-  const float* height = dense_heights.const_data_ptr<float>();
-  const bool* is_allowed = dense_allowed.const_data_ptr<bool>();
-  const Index3 sizes = sizes_of(seeds);
-  auto* labels = seeds.data_ptr<std::int32_t>();
-  // Height, the order of arrival, and the voxel.
-  using Front = std::tuple<float, std::int64_t, std::int64_t>;
-  std::priority_queue<Front, std::vector<Front>, std::greater<>> front;
-  std::int64_t arrivals = 0;
-  for (std::int64_t voxel = 0; voxel < voxel_count(sizes); ++voxel) {
-    if (labels[voxel] != 0) {
-      front.emplace(height[voxel], arrivals++, voxel);
-    }
-  }
-  while (!front.empty()) {
-    const std::int64_t voxel = std::get<2>(front.top());
-    front.pop();
-    for_neighbours(voxel, sizes, [&](std::int64_t next) {
-      if (is_allowed[next] && labels[next] == 0) {
-        labels[next] = labels[voxel];
-        front.emplace(height[next], arrivals++, next);
-      }
-    });
-  }
 }
 
 at::Tensor with_holes_filled(const at::Tensor& marked) {

@@ -41,11 +41,6 @@ at::Tensor surface_of(const at::Tensor& marked, bool has_depth);
 /// int32: the connected regions of `marked`, numbered from 1 in the order of their first voxels.
 at::Tensor connected_regions(const at::Tensor& marked);
 
-/// A seeded watershed, in place: the labels of `seeds` (int32) spread over what is `allowed`, the
-/// lowest `heights` first.
-void flood_from_seeds(const at::Tensor& seeds, const at::Tensor& heights,
-                      const at::Tensor& allowed);
-
 /// `marked`, and whatever it cuts off from the faces of the volume.
 at::Tensor with_holes_filled(const at::Tensor& marked);
 

@@ -19,12 +19,16 @@ bool is_picture(const ImageFacts& facts) {
   return !is_volume_file && (colours == 1 || (colours == 3 && facts.type != at::kFloat));
 }
 
+/// A grey picture that was saved in colour has one.
+std::int64_t channels_in(const ImageFacts& facts) {
+  return is_picture(facts) && !facts.coloured ? 1 : colour_channels(facts);
+}
+
 Channels channels_of(const Case& scan) {
   const std::vector<std::string> roles = channel_roles(scan);
   Channels own{.count = 0};
   for (const std::string& role : roles) {
-    const ImageFacts& facts = scan.facts(role);
-    own.count += is_picture(facts) && !facts.coloured ? 1 : colour_channels(facts);
+    own.count += channels_in(scan.facts(role));
   }
   own.is_colour = roles.size() == 1 && own.count == 3 && is_picture(scan.facts());
   return own;
@@ -74,6 +78,12 @@ Channels usual_channels(const Cases& cases) {
       std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
   const std::int64_t count = commonest == counts.end() ? 1 : commonest->first;
   return has_colour && (count == 1 || count == 3) ? Channels{3, true} : Channels{count};
+}
+
+bool all_have_geometry(const Study& study) {
+  return std::ranges::all_of(study.cases, [](const Case& scan) {
+    return scan.facts().described.place.geometry.has_value();
+  });
 }
 
 std::string channel_mismatch(const Case& scan, const Channels& wanted) {
@@ -126,7 +136,7 @@ Scan read_scan(const Study& study, std::int64_t index, std::int64_t channels) {
   for (const std::string& role : roles) {
     const Image image = study.image(index, role);
     const ImageFacts& facts = study[index].facts(role);
-    const std::int64_t own = is_picture(facts) && !facts.coloured ? 1 : colour_channels(facts);
+    const std::int64_t own = channels_in(facts);
     parts.push_back(roles.size() == 1 ? channels_from(image, channels)
                                       : channels_from(image, own).to(at::kFloat));
     if (role == kMainImage && no_data_count(facts) > 0) {

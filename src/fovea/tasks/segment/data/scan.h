@@ -17,6 +17,8 @@ struct Channels {
 
 /// What most of the cases have. Grey and colour pictures together count as colour.
 Channels usual_channels(const Cases& cases);
+/// Only then are sizes and distances in millimetres.
+bool all_have_geometry(const Study& study);
 /// Why the case cannot give these channels; empty if it can.
 std::string channel_mismatch(const Case& scan, const Channels& wanted);
 /// Gives a fault to each case whose channels are not the usual ones, or not those of dataset.json.

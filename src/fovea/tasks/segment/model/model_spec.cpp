@@ -7,7 +7,6 @@
 #include <set>
 
 #include "fovea/base/json_fields.h"
-#include "fovea/tasks/segment/model/objects.h"
 #include "fovea/tasks/segment/options.h"
 
 namespace fovea::segment {
@@ -71,10 +70,9 @@ void require_sound(const ModelSpec& spec) {
                              [](std::int64_t side, std::int64_t unit) { return side % unit == 0; }),
       "the patch does not fit the network");
   const LabelSet& labels = spec.labels;
-  const std::int64_t outputs =
-      spec.region_values.empty()
-          ? 1 + std::ssize(labels.values) + (labels.are_instances ? kObjectMaps : 0)
-          : std::ssize(spec.region_values);
+  const std::int64_t outputs = spec.region_values.empty()
+                                   ? 1 + std::ssize(labels.values) + spec.flow_channels()
+                                   : std::ssize(spec.region_values);
   require(!labels.values.empty() && std::ssize(labels.values) <= kMostClasses &&
               labels.values.size() == labels.names.size() &&
               std::ranges::is_sorted(labels.values) && outputs == spec.network.outputs,

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fovea/infer/tiling.h"
 #include "fovea/tasks/segment/data/label_set.h"
 #include "fovea/tasks/segment/model/preparation.h"
 #include "fovea/tasks/segment/model/stages.h"
@@ -29,6 +30,17 @@ struct ModelSpec {
   double smallest_object = 0;
 
   bool is_3d() const { return network.axes() == 3; }
+  /// The network's last outputs, after the background and the classes.
+  std::int64_t flow_channels() const {
+    return labels.are_instances ? static_cast<std::int64_t>(network.axes()) : 0;
+  }
+  /// Windows of one patch that overlap by half.
+  infer::Tiling tiling() const {
+    return {{patch.begin(), patch.end()},
+            {patch[0] / 2, patch[1] / 2, patch[2] / 2},
+            1,
+            infer::Seam::blend};
+  }
 };
 
 ModelInfo to_model_info(const ModelSpec& spec);

@@ -1,39 +1,95 @@
 #include "fovea/tasks/segment/model/objects.h"
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
-#include "fovea/data/transform/axis_filter.h"
 #include "fovea/data/transform/regions.h"
 
 namespace fovea::segment {
 namespace {
 
-constexpr double kSeedDepth = 0.3;
-constexpr double kSeedNearness = 0.6;
-/// In the network's pixels. Its transposed convolutions leave ripples, each of which would be a
-/// seed.
-constexpr double kSmoothing = 0.8;
-/// Of a step, so that an object's outermost voxels have nearly no depth even if it is small.
-constexpr double kRimShare = 0.75;
+/// Each voxel is moved this often. From there it goes where the voxel that it has reached goes, and
+/// so on: the cost does not grow with an object's radius.
+constexpr int kFlowSteps = 8;
+constexpr int kDoublings = 6;
 
-at::Tensor distances_from(const std::array<double, 3>& point, const VoxelBox& box,
-                          const Spacing& spacing) {
-  at::Tensor squares = at::zeros({}, at::kFloat);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const at::Tensor along =
-        (at::arange(box.begin[axis], box.end[axis], at::kFloat) - point[axis]) * spacing[axis];
-    squares = squares.unsqueeze(-1) + along.square();
+/// For each voxel of the foreground, the flat index of the one at which it ends.
+at::Tensor ends_of(const at::Tensor& flows, const at::Tensor& starts, const Spacing& spacing) {
+  const Index3 sizes = sizes_of(flows);
+  const auto flow = flows.accessor<float, 4>();
+  const auto first_axis = static_cast<std::size_t>(3 - flows.size(3));
+  at::Tensor ends = at::arange(voxel_count(sizes), at::kLong);
+  const auto* from = starts.const_data_ptr<std::int64_t>();
+  auto* to = ends.data_ptr<std::int64_t>();
+  at::parallel_for(0, starts.numel(), 4096, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t start = begin; start < end; ++start) {
+      Index3 voxel = voxel_at(from[start], sizes);
+      std::array<double, 3> place{};
+      std::ranges::copy(voxel, place.begin());
+      for (int step = 0; step < kFlowSteps; ++step) {
+        const auto here = flow[voxel[0]][voxel[1]][voxel[2]];
+        for (std::size_t axis = first_axis; axis < 3; ++axis) {
+          place[axis] = std::clamp(place[axis] + (here[axis - first_axis] / spacing[axis]), 0.0,
+                                   static_cast<double>(sizes[axis] - 1));
+          voxel[axis] = std::llround(place[axis]);
+        }
+      }
+      to[from[start]] = (((voxel[0] * sizes[1]) + voxel[1]) * sizes[2]) + voxel[2];
+    }
+  });
+  for (int doubling = 0; doubling < kDoublings; ++doubling) {
+    ends.put_(starts, ends.take(ends.take(starts)));
   }
-  return squares.sqrt_();
+  return ends.take(starts);
 }
 
-/// `values` from 0 to 1 inside, and 0 outside.
-at::Tensor share_of_greatest(const at::Tensor& values, const at::Tensor& inside) {
-  const at::Tensor own = at::where(inside, values, 0);
-  return own / own.max().clamp_min(std::numeric_limits<float>::min());
+/// Numbers the foreground by the places at which it gathers.
+at::Tensor basins_of(const at::Tensor& maps, const Spacing& spacing) {
+  const at::Tensor starts = (maps.select(3, 0) > 0.5).flatten().nonzero().flatten();
+  const at::Tensor ends = ends_of(maps.slice(3, 1).nan_to_num(), starts, spacing);
+  const Index3 sizes = sizes_of(maps);
+  // Ends a pixel of the network apart are one place.
+  Index3 reach{};
+  Index3 window{};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    reach[axis] = sizes[axis] > 1 ? std::llround(1 / spacing[axis]) : 0;
+    window[axis] = (2 * reach[axis]) + 1;
+  }
+  const at::Tensor marked =
+      at::zeros(sizes, at::kFloat).put_(ends, at::ones_like(ends, at::kFloat));
+  const at::Tensor places =
+      connected_regions(at::max_pool3d(marked.unsqueeze(0), window, 1, reach)[0] > 0);
+  return at::zeros(sizes, at::kInt).put_(starts, places.take(ends));
+}
+
+/// Sections in neighbouring slices are one object if each holds the other's centre.
+at::Tensor basins_by_slice(const at::Tensor& maps, const Spacing& spacing) {
+  const at::Tensor numbers = at::zeros(sizes_of(maps), at::kInt);
+  std::map<std::int64_t, RegionFacts> before;
+  std::int64_t count = 0;
+  const auto number_at = [](const at::Tensor& slice, const RegionFacts& facts) {
+    return slice.accessor<std::int32_t, 3>()[0][std::llround(facts.centre[1])]
+                                            [std::llround(facts.centre[2])];
+  };
+  for (std::int64_t slice = 0; slice < maps.size(0); ++slice) {
+    const at::Tensor own = basins_of(maps.narrow(0, slice, 1), spacing);
+    std::map<std::int64_t, std::int64_t> joined;
+    std::map<std::int64_t, RegionFacts> sections;
+    for (const auto& [number, facts] : region_facts(own)) {
+      if (number != 0) {
+        const std::int64_t under =
+            slice > 0 ? number_at(numbers.narrow(0, slice - 1, 1), facts) : 0;
+        joined[number] = under != 0 && number_at(own, before.at(under)) == number ? under : ++count;
+        sections[joined[number]] = facts;
+      }
+    }
+    numbers.narrow(0, slice, 1).copy_(relabelled(own, joined, at::kInt));
+    before = std::move(sections);
+  }
+  return numbers;
 }
 
 /// Numbers the objects that are large enough from 1 on.
@@ -48,41 +104,9 @@ at::Tensor without_small_objects(const at::Tensor& numbers, double smallest) {
 
 }  // namespace
 
-at::Tensor object_maps(const at::Tensor& numbers, const Spacing& spacing) {
-  const Index3 sizes = sizes_of(numbers);
-  at::Tensor maps = at::zeros({sizes[0], sizes[1], sizes[2], kObjectMaps}, at::kFloat);
-  Spacing steps = spacing;
-  steps[0] = sizes[0] > 1 ? steps[0] : steps[1];
-  for (const auto& [number, facts] : region_facts(numbers)) {
-    if (number == 0) {
-      continue;
-    }
-    const VoxelBox box = facts.box.within(sizes, 1);
-    const at::Tensor inside = box.of(numbers) == number;
-    const at::Tensor depth = distances_to(inside.logical_not(), steps).nan_to_num_(0, 1e9) -
-                             (kRimShare * std::ranges::min(steps));
-    // A bent object's centre may lie outside it.
-    at::Tensor away = distances_from(facts.centre, box, steps);
-    away = away - away.masked_select(inside).min();
-    box.of(maps).select(3, 0).add_(share_of_greatest(depth, inside));
-    box.of(maps).select(3, 1).add_(inside.to(at::kFloat) - share_of_greatest(away, inside));
-  }
-  return maps;
-}
-
 at::Tensor split_objects(const at::Tensor& maps, const Spacing& spacing, double smallest) {
-  at::Tensor smooth = maps.slice(3, 1);
-  for (std::int64_t axis = 0; axis < 3; ++axis) {
-    smooth = filter_axis(smooth, axis, gaussian_taps(maps.size(axis), kSmoothing / spacing[axis]));
-  }
-  const at::Tensor foreground = maps.select(3, 0) > 0.5;
-  const at::Tensor depth = smooth.select(3, 0);
-  const at::Tensor numbers =
-      connected_regions(foreground & (depth > kSeedDepth) & (smooth.select(3, 1) > kSeedNearness));
-  flood_from_seeds(numbers, -depth, foreground);
-  // A region without a seed is an object all the same.
-  const at::Tensor rest = connected_regions(foreground & (numbers == 0));
-  return without_small_objects(at::where(rest != 0, rest + numbers.max(), numbers), smallest);
+  return without_small_objects(
+      maps.size(3) == 4 ? basins_of(maps, spacing) : basins_by_slice(maps, spacing), smallest);
 }
 
 }  // namespace fovea::segment

@@ -1,5 +1,6 @@
-// Touching objects: beside the foreground, the network learns how deep inside its object a voxel
-// lies and how near to that object's centre. Where both are high, a watershed starts.
+// Touching objects: beside the foreground, the network learns in which direction each voxel's way
+// to its object's centre starts. Voxels that this flow carries to one place are one object, as in
+// Cellpose (Stringer et al., 2021). A flow has a component for each of the network's axes.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -10,14 +11,9 @@
 
 namespace fovea::segment {
 
-inline constexpr std::int64_t kObjectMaps = 2;
-
-/// float32 [depth, height, width, kObjectMaps]. Within each object, both run from 0 to 1.
-at::Tensor object_maps(const at::Tensor& numbers, const Spacing& spacing);
-
-/// From [depth, height, width, 1 + kObjectMaps], the foreground's probability and the maps, to
-/// int32 numbers from 1. Objects of fewer than `smallest` voxels are dropped. `spacing` is in the
-/// network's pixels.
+/// From [depth, height, width, 1 + axes], the foreground's probability and the flow, to int32
+/// numbers from 1. With two axes, objects are found in each slice and then joined. Those of fewer
+/// than `smallest` voxels are dropped. `spacing` is in the network's pixels.
 at::Tensor split_objects(const at::Tensor& maps, const Spacing& spacing, double smallest);
 
 }  // namespace fovea::segment

@@ -38,7 +38,7 @@ class Ensemble {
     head_bias_ = at::stack(biases).mean(0);
   }
 
-  std::int64_t channels() const { return std::min(head_weight_.size(0), head_weight_.size(1)); }
+  std::int64_t channels() const { return head_weight_.size(has_heads_last() ? 1 : 0); }
 
   /// [channels, depth, height, width], with each distinct input's channels in turn.
   at::Tensor input(const Scan& scan, ScanGrid& grid) const {
@@ -76,7 +76,10 @@ class Ensemble {
   }
 
  private:
-  bool has_heads_last() const { return head_weight_.size(1) < head_weight_.size(0); }
+  /// Mirrored views must find the flow among the channels.
+  bool has_heads_last() const {
+    return head_weight_.size(1) < head_weight_.size(0) && !spec_.labels.are_instances;
+  }
 
   const ModelSpec& spec_;
   const std::vector<Member>& members_;
@@ -94,14 +97,27 @@ infer::DenseModel with_mirrors(const infer::DenseModel& model, const ModelSpec& 
   }
   std::vector<infer::View> views = infer::views_of(mirrors);
   views.resize(std::min<std::size_t>(views.size(), count));
-  return infer::with_views(model, views);
+  std::vector<infer::DenseModel> viewers;
+  for (const infer::View& view : views) {
+    if (view.mirrored.empty() || !spec.labels.are_instances) {
+      viewers.push_back(infer::with_views(model, {view}));
+      continue;
+    }
+    const at::Tensor signs = at::ones({spec.network.outputs, 1, 1, 1}, at::kFloat);
+    for (const std::int64_t axis : view.mirrored) {
+      signs[axis].neg_();
+    }
+    viewers.emplace_back([viewer = infer::with_views(model, {view}),
+                          signs](const at::Tensor& input) { return viewer(input) * signs; });
+  }
+  return infer::mean_of(std::move(viewers));
 }
 
 /// `logits`: [..., outputs].
 at::Tensor probabilities_of(const at::Tensor& logits, const ModelSpec& spec) {
   if (spec.labels.are_instances) {
-    return at::cat({logits.slice(3, 1, 2) - logits.slice(3, 0, 1), logits.slice(3, 2)}, 3)
-        .sigmoid_();
+    return at::cat({(logits.slice(3, 1, 2) - logits.slice(3, 0, 1)).sigmoid_(), logits.slice(3, 2)},
+                   3);
   }
   return spec.region_values.empty() ? logits.softmax(3) : logits.sigmoid();
 }
@@ -251,11 +267,7 @@ Fields Segmenter::segment(const Study& study, std::int64_t index) const {
     // What was cropped away is background.
     probabilities.select(3, 0).fill_(!are_instances && spec_.region_values.empty() ? 1 : 0);
   }
-  const Index3& patch = spec_.patch;
-  const infer::SliceRequest request{.tiling = {{patch.begin(), patch.end()},
-                                               {patch[0] / 2, patch[1] / 2, patch[2] / 2},
-                                               1,
-                                               infer::Seam::blend},
+  const infer::SliceRequest request{.tiling = spec_.tiling(),
                                     .taps = grid.taps(Interpolation::linear, /*is_back=*/true),
                                     .channels = ensemble.channels(),
                                     .sink_channels = spec_.network.outputs};

@@ -14,7 +14,7 @@ namespace fovea::segment {
 /// numbers of objects.
 inline constexpr const char* kMaskField = "mask";
 /// The same with a last axis, in float32: for the background and each class; or for each region; or
-/// for the foreground, and then the object maps.
+/// for the foreground, and then the flow along the model's axes.
 inline constexpr const char* kProbabilitiesField = "probabilities";
 
 struct Member {

@@ -10,11 +10,6 @@
 namespace fovea::segment {
 namespace {
 
-bool holds_for_all(const Study& study, bool (*test)(const std::optional<Geometry>&)) {
-  return std::ranges::all_of(
-      study.cases, [&](const Case& scan) { return test(scan.facts().described.place.geometry); });
-}
-
 /// As if each class, or one object, filled the whole image.
 CaseScore score_of_everything(const CaseScore& scored, const LabelSet& labels,
                               std::int64_t voxels) {
@@ -40,12 +35,11 @@ SizeUnit::SizeUnit(const ImageFacts& facts, bool may_be_physical) {
 MaskScorer::MaskScorer(const Study& study, std::optional<double> tolerance)
     : study_(study),
       labels_(labels_of(study)),
-      is_physical_(holds_for_all(
-          study, [](const std::optional<Geometry>& geometry) { return geometry.has_value(); })),
+      is_physical_(all_have_geometry(study)),
       tolerance_(tolerance) {
-  const bool are_patients = holds_for_all(study, [](const std::optional<Geometry>& geometry) {
-    return geometry && geometry->is_anatomical;
-  });
+  const bool are_patients = is_physical_ && std::ranges::all_of(study.cases, [](const Case& scan) {
+                              return scan.facts().described.place.geometry->is_anatomical;
+                            });
   if (!tolerance_ && (are_patients || !is_physical_)) {
     tolerance_ = 1;
   }

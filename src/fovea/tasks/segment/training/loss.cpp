@@ -6,7 +6,7 @@ namespace fovea::segment {
 namespace {
 
 constexpr double kDiceSmoothing = 1e-5;
-constexpr double kDistanceWeight = 2;
+constexpr double kFlowWeight = 6;
 
 }  // namespace
 
@@ -54,12 +54,10 @@ std::vector<LossTerm> supervised_terms(const std::vector<at::Tensor>& logits,
   return terms;
 }
 
-LossTerm distance_term(const at::Tensor& logits, const at::Tensor& targets,
-                       const at::Tensor& labels) {
-  const at::Tensor counts = (labels != kUnlabelled).unsqueeze(1).to(logits.scalar_type());
-  const at::Tensor planes = logits.contiguous();
-  const at::Tensor each = at::softplus(planes) - (planes * targets);
-  return {"distances", (each * counts).sum() / labels[0].numel(), kDistanceWeight};
+LossTerm flow_term(const at::Tensor& flows, const at::Tensor& targets, const at::Tensor& labels) {
+  const at::Tensor counts = (labels != kUnlabelled).unsqueeze(1).to(flows.scalar_type());
+  const at::Tensor each = (flows.contiguous() - targets).square();
+  return {"flows", (each * counts).sum() / labels[0].numel(), kFlowWeight};
 }
 
 }  // namespace fovea::segment

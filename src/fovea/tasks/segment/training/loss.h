@@ -21,8 +21,7 @@ std::vector<LossTerm> loss_terms(const at::Tensor& logits, const at::Tensor& lab
 std::vector<LossTerm> supervised_terms(const std::vector<at::Tensor>& logits,
                                        const at::Tensor& labels, bool has_unlabelled);
 
-/// The term "distances": the binary cross-entropy of maps [N, maps, sides...] from 0 to 1.
-LossTerm distance_term(const at::Tensor& logits, const at::Tensor& targets,
-                       const at::Tensor& labels);
+/// The term "flows": the squared error of vectors [N, axes, sides...].
+LossTerm flow_term(const at::Tensor& flows, const at::Tensor& targets, const at::Tensor& labels);
 
 }  // namespace fovea::segment

@@ -8,6 +8,7 @@
 
 #include "fovea/data/transform/transforms.h"
 #include "fovea/data/transform/warp.h"
+#include "fovea/tasks/segment/training/flows.h"
 
 namespace fovea::segment {
 namespace {
@@ -188,7 +189,12 @@ Fields PatchDataset::get(const Draw& draw) const {
       {"classes", for_network(read(prepared.classes, Sampling::nearest))[0]},
       {"case", at::scalar_tensor(indices_[draw.index], at::kLong)}};
   if (spec.labels.are_instances) {
-    sample.set("maps", for_network(values.slice(0, spec.preparation.channels())));
+    Warp moved = warp.value_or(Warp());
+    for (const std::int64_t axis : mirrored) {
+      moved = moved.then(Warp::mirror(static_cast<SpatialAxis>(2 - axis)));
+    }
+    sample.set("flows", for_network(turned_flows(values.slice(0, spec.preparation.channels()),
+                                                 moved, spec.preparation.grid.spacing)));
   }
   return sample;
 }

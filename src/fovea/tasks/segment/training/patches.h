@@ -8,7 +8,7 @@
 namespace fovea::segment {
 
 /// A sample is a patch of a case: "image" [channels, sides...], "classes" [sides...], for objects
-/// "maps" [kObjectMaps, sides...], and the study's index of the "case". In validation it is always
+/// "flows" [axes, sides...], and the study's index of the "case". In validation it is always
 /// the same patch.
 class PatchDataset : public Dataset {
  public:

@@ -7,10 +7,8 @@
 #include "fovea/base/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/data/study/audit/labels.h"
-#include "fovea/infer/tiling.h"
 #include "fovea/tasks/segment/data/reader.h"
 #include "fovea/tasks/segment/data/scan_files.h"
-#include "fovea/tasks/segment/model/objects.h"
 #include "fovea/tasks/segment/model/segmenter.h"
 #include "fovea/tasks/segment/training/survey.h"
 #include "fovea/workflow/report_panels.h"
@@ -126,19 +124,25 @@ std::vector<std::int64_t> mirrored_axes(const Options& options, const Study& stu
   return axes;
 }
 
-std::optional<ModelSpec> starting_spec(const Job& job) {
-  return job.start && job.start->info.task == kTaskName ? std::optional(spec_of(*job.start))
-                                                        : std::nullopt;
-}
+/// What a plan starts from: the model of --init, or else the data.
+struct Origin {
+  Origin(const Job& job, const Study& study)
+      : start(job.start && job.start->info.task == kTaskName ? std::optional(spec_of(*job.start))
+                                                             : std::nullopt),
+        grid(start ? start->preparation.grid : surveyed_grid(study)) {}
+
+  std::optional<ModelSpec> start;
+  GridRule grid;
+};
 
 /// All of the spec that is not fitted to values or labels.
-ModelSpec planned_spec(const Options& options, const Job& job, const Study& study) {
+ModelSpec planned_spec(const Options& options, const Study& study, const Origin& origin) {
   const int axes = *options.dimensions;
-  const std::optional<ModelSpec> start = starting_spec(job);
+  const std::optional<ModelSpec>& start = origin.start;
   const Channels channels = usual_channels(study.cases);
   const Case& first = study[study.all().front()];
   ModelSpec spec{
-      .preparation = {.grid = start ? start->preparation.grid : surveyed_grid(study),
+      .preparation = {.grid = origin.grid,
                       .intensities = std::vector<ChannelRule>(channels.count),
                       .is_colour = channels.is_colour,
                       .has_channel_files = without_image_suffix(first.file()).ends_with("_0000") &&
@@ -160,8 +164,7 @@ ModelSpec planned_spec(const Options& options, const Job& job, const Study& stud
         .deep_supervision = true};
   }
   spec.network.input_channels = channels.count;
-  spec.network.outputs =
-      1 + std::ssize(spec.labels.values) + (spec.labels.are_instances ? kObjectMaps : 0);
+  spec.network.outputs = 1 + std::ssize(spec.labels.values) + spec.flow_channels();
   const nn::PerAxis multiples = spec.network.side_multiples();
   for (int axis = 0; axis < axes; ++axis) {
     std::int64_t& side = spec.patch[3 - axes + axis];
@@ -173,10 +176,11 @@ ModelSpec planned_spec(const Options& options, const Job& job, const Study& stud
   return spec;
 }
 
-void suggest_sizes(Options& options, const Job& job, const Fit& fit, const OptionSet& set) {
+void suggest_sizes(Options& options, const Job& job, const Fit& fit, const Origin& origin,
+                   const OptionSet& set) {
   const double budget = budget_of(job);
-  const std::optional<ModelSpec> start = starting_spec(job);
-  GridRule rule = start ? start->preparation.grid : surveyed_grid(fit.study);
+  const std::optional<ModelSpec>& start = origin.start;
+  GridRule rule = origin.grid;
   const bool are_volumes = std::ranges::all_of(fit.study.cases, [](const Case& scan) {
     return scan.facts().frames > 1 && scan.facts().described.time_points == 1;
   });
@@ -214,11 +218,8 @@ void suggest_sizes(Options& options, const Job& job, const Fit& fit, const Optio
 /// What it costs to segment a case, in training steps.
 double steps_to_segment(const ModelSpec& spec, const ImageFacts& facts, std::int64_t batch_size) {
   constexpr double kPassesInStep = 2.5;
-  const Index3& patch = spec.patch;
   const Index3 sizes = ScanGrid(facts, spec.preparation.grid).resampled_sizes();
-  const infer::Tiling tiling{{patch.begin(), patch.end()},
-                             {patch[0] / 2, patch[1] / 2, patch[2] / 2}};
-  return static_cast<double>(infer::window_count(tiling, {sizes.begin(), sizes.end()})) /
+  return static_cast<double>(infer::window_count(spec.tiling(), {sizes.begin(), sizes.end()})) /
          (kPassesInStep * static_cast<double>(batch_size));
 }
 
@@ -249,8 +250,9 @@ Indices watched_cases(const ModelSpec& spec, const Fit& fit, std::int64_t batch_
 }
 
 void plan_training(Options& options, const Job& job, const Fit& fit, const Plan& plan) {
-  suggest_sizes(options, job, fit, plan.options);
-  const ModelSpec spec = planned_spec(options, job, fit.study);
+  const Origin origin(job, fit.study);
+  suggest_sizes(options, job, fit, origin, plan.options);
+  const ModelSpec spec = planned_spec(options, fit.study, origin);
   for (const Case& scan : fit.study.cases) {
     if (const std::string cause = grid_mismatch(scan.facts(), spec.preparation.grid);
         !cause.empty()) {
@@ -280,8 +282,9 @@ void plan_training(Options& options, const Job& job, const Fit& fit, const Plan&
 }
 
 ModelSpec fitted_spec(const Options& options, const Job& job, const Fit& fit) {
-  ModelSpec spec = planned_spec(options, job, fit.study);
-  const std::optional<ModelSpec> start = starting_spec(job);
+  const Origin origin(job, fit.study);
+  ModelSpec spec = planned_spec(options, fit.study, origin);
+  const std::optional<ModelSpec>& start = origin.start;
   if (!start || start->preparation.channels() != spec.preparation.channels() ||
       options.normalize != "auto") {
     spec.preparation.intensities =

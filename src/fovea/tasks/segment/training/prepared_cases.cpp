@@ -8,7 +8,7 @@
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/transform/regions.h"
 #include "fovea/tasks/segment/data/masks.h"
-#include "fovea/tasks/segment/model/objects.h"
+#include "fovea/tasks/segment/training/flows.h"
 #include "fovea/tasks/segment/training/loss.h"
 
 namespace fovea::segment {
@@ -27,8 +27,7 @@ std::vector<std::vector<Index3>> places_by_class(const at::Tensor& classes) {
   for (std::int64_t voxel = 0; voxel < voxel_count(sizes); ++voxel) {
     const std::uint8_t value = values[voxel];
     if (places[value].size() * totals[value] < ++seen[value] * kPlacesOfAClass) {
-      places[value].push_back(
-          {voxel / (sizes[1] * sizes[2]), voxel / sizes[2] % sizes[1], voxel % sizes[2]});
+      places[value].push_back(voxel_at(voxel, sizes));
     }
   }
   return places;
@@ -67,7 +66,8 @@ PreparedCase PreparedCases::prepared_case(std::int64_t index) const {
   };
   at::Tensor classes = on_grid(truth.labels);
   if (spec_.labels.are_instances) {
-    values = at::cat({values, object_maps(classes, grid.wanted_spacing)}, 3);
+    values =
+        at::cat({values, object_flows(classes, grid.wanted_spacing, spec_.flow_channels())}, 3);
     classes = (classes != 0).to(at::kByte);
   } else {
     std::map<std::int64_t, std::int64_t> numbers;

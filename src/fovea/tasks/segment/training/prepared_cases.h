@@ -11,7 +11,7 @@ namespace fovea::segment {
 
 /// A case on the network's grid.
 struct PreparedCase {
-  /// float32: the channels, and then any object maps.
+  /// float32: the channels, and then the flow, if there are objects.
   ArrayStore::Entry values;
   /// uint8: the class's number, from 0 for the background, or kUnlabelled.
   ArrayStore::Entry classes;

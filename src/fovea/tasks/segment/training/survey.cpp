@@ -74,16 +74,9 @@ at::Tensor foreground_values(const Study& study, Indices cases, std::int64_t cha
 
 }  // namespace
 
-double quantile_of(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return sorted_quantile(values, share);
-}
-
 GridRule surveyed_grid(const Study& study) {
   const Indices all = study.all();
-  GridRule rule{.is_physical = std::ranges::all_of(all, [&](std::int64_t index) {
-                  return study[index].facts().described.place.geometry.has_value();
-                })};
+  GridRule rule{.is_physical = all_have_geometry(study)};
   rule.spacing = {1, 1, 1};
   const Spacing spacing = quantiles_by_axis(study, all, rule, 0.5, &ScanGrid::spacing);
   const bool are_volumes =

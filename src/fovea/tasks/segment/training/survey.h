@@ -7,9 +7,6 @@
 
 namespace fovea::segment {
 
-/// By linear interpolation. `values` must not be empty.
-double quantile_of(std::vector<double> values, double share);
-
 /// The order of axes, with thick slices first, and the usual spacing. It reads only headers, and
 /// those of all cases, so that every fold has the same grid.
 GridRule surveyed_grid(const Study& study);

@@ -4,11 +4,40 @@
 
 #include <algorithm>
 
+#include "fovea/score/intervals.h"
+#include "fovea/tasks/segment/data/reader.h"
+#include "fovea/tasks/segment/data/scan_files.h"
 #include "fovea/tasks/segment/scores/case_score.h"
 #include "fovea/tasks/segment/training/loss.h"
 #include "fovea/tasks/segment/training/planning.h"
 
 namespace fovea::segment {
+
+namespace {
+
+constexpr std::int64_t kMostRepeats = 16;
+
+/// Objects are scored together, so a case that has many comes up more often.
+Indices weighted_cases(const Fit& fit) {
+  if (!labels_of(fit.study).are_instances) {
+    return fit.training;
+  }
+  const auto objects = [&](std::int64_t index) {
+    return std::max(1.0, static_cast<double>(fit.study[index].as<ScanDetail>().regions.size()));
+  };
+  std::vector<double> counts;
+  std::ranges::transform(fit.training, std::back_inserter(counts), objects);
+  const double usual = quantile_of(counts, 0.25);
+  Indices cases;
+  for (const std::int64_t index : fit.training) {
+    cases.insert(cases.end(),
+                 std::clamp<std::int64_t>(std::llround(objects(index) / usual), 1, kMostRepeats),
+                 index);
+  }
+  return cases;
+}
+
+}  // namespace
 
 SegmentTask::SegmentTask(const std::shared_ptr<const PreparedCases>& cases, const Options& options,
                          const Fit& fit, const Machine& machine, std::int64_t batch_size)
@@ -16,7 +45,7 @@ SegmentTask::SegmentTask(const std::shared_ptr<const PreparedCases>& cases, cons
       spec_(cases->spec()),
       network_(std::make_shared<Network>(spec_.network)),
       segmenter_(spec_, {{network_, spec_.preparation.intensities}}, machine),
-      training_(cases, fit.training, options.augment != "none"),
+      training_(cases, weighted_cases(fit), options.augment != "none"),
       validation_(cases, watched_cases(spec_, fit, batch_size), false),
       epoch_samples_(options.steps_per_epoch.value() * batch_size),
       has_unlabelled_(spec_.labels.ignored ||
@@ -57,7 +86,7 @@ std::vector<LossTerm> SegmentTask::loss(const Fields& outputs, const Batch& batc
   std::vector<LossTerm> terms = supervised_terms(logits, batch["classes"], has_unlabelled_);
   if (spec_.labels.are_instances) {
     terms.push_back(
-        distance_term(outputs["logits 0"].slice(1, classes), batch["maps"], batch["classes"]));
+        flow_term(outputs["logits 0"].slice(1, classes), batch["flows"], batch["classes"]));
   }
   return terms;
 }
