@@ -51,7 +51,7 @@ bench-predict: $(BENCH_PACKAGES) all
 	$(BENCH) $(WORKLOADS) --predict
 
 .PHONY: sanitize fuzz
-TARGETS ?= pickle safetensors checkpoint table split boxes dicom bmp tiff volume nnunet
+TARGETS ?= pickle safetensors checkpoint table split boxes dicom bmp tiff volume nnunet npy
 FUZZ_SECONDS ?= 300
 # The environment's addr2line gives the reports their line numbers.
 SANITIZED := PATH="$$PATH:$(CURDIR)/.env/x86_64-conda-linux-gnu/bin" \

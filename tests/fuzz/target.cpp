@@ -11,7 +11,7 @@ std::span<const FuzzTarget* const> fuzz_targets() {
   static constexpr std::array targets{&kPickleTarget, &kSafetensorsTarget, &kCheckpointTarget,
                                       &kTableTarget,  &kBoxesTarget,       &kSplitTarget,
                                       &kDicomTarget,  &kBmpTarget,         &kTiffTarget,
-                                      &kVolumeTarget, &kNnunetTarget};
+                                      &kVolumeTarget, &kNnunetTarget,      &kNpyTarget};
   return targets;
 }
 

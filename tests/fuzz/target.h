@@ -29,6 +29,7 @@ extern const FuzzTarget kDicomTarget;
 extern const FuzzTarget kBmpTarget;
 extern const FuzzTarget kTiffTarget;
 extern const FuzzTarget kNnunetTarget;
+extern const FuzzTarget kNpyTarget;
 
 std::span<const FuzzTarget* const> fuzz_targets();
 

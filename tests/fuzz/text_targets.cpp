@@ -6,6 +6,7 @@
 #include "fovea/data/study/listing/naming.h"
 #include "fovea/data/study/split/split_file.h"
 #include "fovea/io/boxes/box_labels.h"
+#include "fovea/io/boxes/coco.h"
 #include "fovea/io/boxes/yolo_yaml.h"
 #include "fovea/io/table/table.h"
 #include "fovea/io/table/unicode.h"
@@ -74,6 +75,13 @@ void fuzz_table(std::string_view input, const Path& folder) {
 // The first letter picks the reader.
 std::vector<std::string> box_seeds(const Path& /*folder*/) {
   return {
+      R"(c{"images": [{"id": 1, "file_name": "a.png", "width": 9}],)"
+      R"("categories": [{"id": 2, "name": "a", "threshold": 0.2}],)"
+      R"("annotations": [)"
+      R"({"image_id": 1, "category_id": 2, "bbox": [1, 1, 4, 4], "attributes": {"rotation": 9}},)"
+      R"({"image_id": 1, "category_id": 2, "iscrowd": 1, "segmentation": [[1, 1, 4, 1, 2, 5]]}]})",
+      R"(c[{"image_id": "a", "category_id": 1, "score": 1, "segmentation": [[0, 0, 1, 0, 1, 1, 0, 1]]}])",
+      "n1 0.5 0.5 0.2 0.1\n",
       "timagesource:GoogleEarth\ngsd:0.1\n1 2 30 2 30 40.5 1 40 ship 1\r\n1 2 3 4 5 6 7 8 car\n",
       "n1 0.1 0.1 0.5 0.1 0.5 0.5 0.1 1.0e0\n",
       "x<HRSC_Image><Img_SizeWidth>64</Img_SizeWidth><HRSC_Objects><HRSC_Object>\n"
@@ -102,6 +110,13 @@ void fuzz_boxes(std::string_view input, const Path& folder) {
   const Path path = place_input(folder / "input", input.substr(input.empty() ? 0 : 1));
   if (input.starts_with('y')) {
     read_yolo_yaml(path);
+    return;
+  }
+  if (input.starts_with('c')) {
+    const CocoFile coco = read_coco(path);
+    if (!coco.faults.empty()) {
+      throw InputError(coco.faults.front());
+    }
     return;
   }
   const BoxFile file = input.starts_with('x')   ? read_box_xml(path)

@@ -94,4 +94,14 @@ std::vector<std::int64_t> Random::permutation(std::int64_t count) {
   return order;
 }
 
+std::vector<std::int64_t> repeated_permutations(Key key, std::int64_t count, std::int64_t length) {
+  std::vector<std::int64_t> order;
+  for (std::int64_t pass = 0; count > 0 && std::ssize(order) < length; ++pass) {
+    const std::vector<std::int64_t> shuffled = Random(key.with(pass)).permutation(count);
+    order.insert(order.end(), shuffled.begin(), shuffled.end());
+  }
+  order.resize(count > 0 ? length : 0);
+  return order;
+}
+
 }  // namespace fovea

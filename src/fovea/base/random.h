@@ -47,4 +47,7 @@ class Random {
   std::uint64_t state_;
 };
 
+/// `length` of the indices below `count`: one permutation after another.
+std::vector<std::int64_t> repeated_permutations(Key key, std::int64_t count, std::int64_t length);
+
 }  // namespace fovea

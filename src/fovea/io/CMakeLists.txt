@@ -25,6 +25,7 @@ fovea_codec_package(io openjp2 OpenJPEG CONFIG)
 fovea_codec_package(io pugixml::pugixml pugixml)
 fovea_codec_package(io yaml-cpp::yaml-cpp yaml-cpp)
 fovea_codec_package(io ICU::uc ICU COMPONENTS uc)
+fovea_codec_package(io ICU::i18n ICU COMPONENTS i18n)
 
 # ITK's three format libraries alone: its CMake package would link far more, FFTW's GPL code too.
 if(FOVEA_CODECS)

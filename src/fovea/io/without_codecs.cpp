@@ -77,6 +77,7 @@ char32_t fold_letter(char32_t letter) {
   return letter >= U'A' && letter <= U'Z' ? letter - U'A' + U'a' : letter;
 }
 std::string compose_accents(std::string_view text) { return std::string(text); }
+std::string transliterated(std::string_view text) { return std::string(text); }
 bool is_known_encoding(const std::string& name) {
   lacks_codec("--encoding", name, "save the files as UTF-8, and leave the flag out");
 }
@@ -86,18 +87,16 @@ ConvertedText convert_to_utf8(std::string_view, const std::string& encoding,
 }
 
 struct Hdf5Reader::Open {};
-Hdf5Reader::Hdf5Reader(const Path& path, std::size_t) { lacks_codec(path, "HDF5"); }
+Hdf5Reader::Hdf5Reader(const Path& path, std::size_t) : ArrayFile(path) {
+  lacks_codec(path, "HDF5");
+}
 Hdf5Reader::~Hdf5Reader() = default;
 std::vector<Hdf5Dataset> Hdf5Reader::datasets() const { return {}; }
 bool Hdf5Reader::has(const std::string&) const { return false; }
 Hdf5Dataset Hdf5Reader::describe(const std::string&) const { return {}; }
-at::Tensor Hdf5Reader::read(const std::string&, at::ScalarType) const { return {}; }
-at::Tensor Hdf5Reader::read_rows(const std::string&, std::int64_t, std::int64_t,
-                                 at::ScalarType) const {
-  return {};
-}
+at::Tensor Hdf5Reader::read_whole(const std::string&) const { return {}; }
 std::vector<std::string> Hdf5Reader::read_strings(const std::string&) const { return {}; }
-Json Hdf5Reader::attributes(const std::string&, const std::vector<std::string>&) const {
+Json Hdf5Reader::read_attributes(const std::string&, const std::vector<std::string>&) const {
   return {};
 }
 bool Hdf5Reader::has_group(const std::string&) const { return false; }

@@ -14,6 +14,7 @@ namespace fovea {
 namespace {
 
 constexpr const char* kModelFormatKey = "fovea.format";
+constexpr const char* kOperatingPointKey = "fovea.operating_point";
 
 Provenance stored_provenance(std::map<std::string, std::string>& metadata, const Path& file) {
   Provenance provenance;
@@ -81,7 +82,9 @@ ModelInfo read_model_info(const Path& path) {
             .architecture = stored("fovea.architecture"),
             .classes = stored("fovea.classes").get<std::vector<std::string>>(),
             .preprocessing = stored("fovea.preprocessing"),
-            .provenance = stored_provenance(metadata, file)};
+            .provenance = stored_provenance(metadata, file),
+            .operating_point =
+                metadata.contains(kOperatingPointKey) ? stored(kOperatingPointKey) : Json()};
   } catch (const Json::exception& failure) {
     throw InputError("{}: the model's metadata are damaged: {}", file.string(), failure.what());
   }
@@ -105,7 +108,8 @@ void write_model(const Path& path, const ModelInfo& info, const StateDict& weigh
                                         {"fovea.classes", json_text(info.classes)},
                                         {"fovea.preprocessing", json_text(info.preprocessing)},
                                         {"fovea.training", json_text(info.provenance.notes)},
-                                        {"fovea.trained_on", digits}}});
+                                        {"fovea.trained_on", digits},
+                                        {kOperatingPointKey, json_text(info.operating_point)}}});
 }
 
 }  // namespace fovea

@@ -30,6 +30,8 @@ struct ModelInfo {
   std::vector<std::string> classes;
   Json preprocessing = Json::object();
   Provenance provenance;
+  /// What was fitted to these very weights after training, such as thresholds. Null without any.
+  Json operating_point;
 
   bool operator==(const ModelInfo&) const = default;
 };

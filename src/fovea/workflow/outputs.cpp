@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include "fovea/base/error.h"
+#include "fovea/base/files/file_names.h"
+
 namespace fovea {
 
 std::vector<Path> input_files(const Study& study) {
@@ -23,6 +26,18 @@ std::unique_ptr<OutputFolder> open_output_folder(const Path& path, const Study& 
   auto folder = std::make_unique<OutputFolder>(path, std::move(rules));
   folder->spare(input_files(study));
   return folder;
+}
+
+Path table_beside(const Path& out, const std::string& what, const std::string& start,
+                  bool overwrite) {
+  Path path =
+      out.parent_path() / fitting_file_name(out.stem().string(), fmt::format("_{}.csv", what));
+  if (std::filesystem::exists(path) &&
+      (!overwrite || !read_file_start(path, start.size()).starts_with(start))) {
+    throw InputError("{}: the {} would replace this file; {}choose another --out", path.string(),
+                     what, overwrite ? "" : "add --overwrite, or ");
+  }
+  return path;
 }
 
 }  // namespace fovea

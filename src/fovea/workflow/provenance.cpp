@@ -105,6 +105,7 @@ Provenance provenance_of(const Fit& fit, const std::optional<ModelFile>& start,
 ModelInfo joint_info(const std::vector<ModelFile>& models) {
   ModelInfo info = models.front().info;
   forget_private_exclusions(info.preprocessing);
+  info.operating_point = nullptr;
   Provenance& joint = info.provenance;
   std::set<std::string> choosers;
   for (const ModelFile& model : models) {

@@ -19,6 +19,7 @@
 namespace fovea {
 
 struct Material;
+struct TrainOptions;
 
 /// One model's share of a study. A run has one, or one for each fold.
 struct Fit {
@@ -26,6 +27,8 @@ struct Fit {
   Indices training;
   /// Empty without validation.
   Indices validation;
+  /// "fold-1"; empty for a whole run.
+  std::string part;
 };
 
 /// The choices that a task may still make once it has seen the data.
@@ -96,6 +99,15 @@ class TaskKind {
   virtual void declare(Command command, OptionSet& options) = 0;
   virtual std::vector<TaskDefault> defaults() const { return {}; }
 
+  /// Before a run: the words after `fovea train` for another run that this one builds on, and that
+  /// is trained, or finished, first. Empty without one.
+  virtual std::vector<std::string> earlier_stage(TrainOptions& /*train*/,
+                                                 const OptionSet& /*options*/) {
+    return {};
+  }
+  /// A run whose split and folds this one takes over, if there is one.
+  virtual Path run_with_split() const { return {}; }
+
   /// Called first, so it may also settle options from `job.start` or `job.models`.
   virtual std::shared_ptr<Reader> reader(const Job& job) = 0;
 
@@ -111,6 +123,9 @@ class TaskKind {
   virtual void load_start(const Job& job, Task& task);
   /// Loads `--pretrained` before that, in one process only. By default it is refused.
   virtual void load_pretrained(const Job& job, Task& task);
+  /// After each fit, with its model as `job.models`: what the model is to store as
+  /// ModelInfo::operating_point. Only the first process's answer counts.
+  virtual Json choose_operating_point(const Job& /*job*/, const Fit& /*fit*/) { return nullptr; }
   /// Adds keys about the training itself to the result of `train`, with or without validation.
   virtual void describe_training(Json& /*result*/) const {}
 

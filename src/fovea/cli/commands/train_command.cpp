@@ -43,14 +43,20 @@ std::optional<Json> take_up_run(const ChosenTask& task, TrainOptions& train, Opt
   return result;
 }
 
-Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& options) {
+void train_earlier_stage(const std::vector<std::string>& words);
+
+/// An earlier stage runs in the processes of the run that needs it.
+Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& options,
+                     bool is_earlier_stage = false) {
   const bool has_threads = options.given(train.machine.threads);
   const bool takes_up = train.resume && is_run_folder(train.out);
   const std::optional<Json> finished = takes_up ? take_up_run(task, train, options) : std::nullopt;
   if (finished) {
     train.processes.processes = 1;
   }
-  join_processes(train.processes, train.machine, "train " + task.entry.name);
+  if (!is_earlier_stage) {
+    join_processes(train.processes, train.machine, "train " + task.entry.name);
+  }
   if (holds_at_first_process(finished.has_value())) {
     return finished.value_or(Json::object());
   }
@@ -60,6 +66,10 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
   }
   log_to_file("started: " + local_time_text());
   require_consistent_options(train);
+  if (const std::vector<std::string> words = task.kind->earlier_stage(train, options);
+      !words.empty()) {
+    train_earlier_stage(words);
+  }
   const bool replaces = train.overwrite && !train.out.empty();
   RunSession session(task.entry.name, train, options,
                      replaces ? task_files_in(train.out) : std::vector<std::string>());
@@ -67,6 +77,9 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
     return train_run(*task.kind, train, options, session);
   } catch (const Stopped& stop) {
     session.report_early_end(stop);
+    if (is_earlier_stage) {
+      throw Stopped(stop.signal(), fmt::format("{}. The same command carries on", stop.what()));
+    }
     if (!session.has_written() && !session.continues()) {
       throw;
     }
@@ -106,6 +119,17 @@ void parse_training_call(Invocation& call, const ChosenTask& task, OptionSet& op
   }
 }
 
+void train_earlier_stage(const std::vector<std::string>& words) {
+  Invocation call("train", "", words);
+  TrainOptions train;
+  OptionSet options;
+  const ChosenTask task(find_task(words.front()), Command::train, options);
+  declare_options(options, train);
+  parse_training_call(call, task, options, train);
+  log_info(fmt::format("first, {} into {}", task.entry.name, train.out.string()));
+  start_or_resume(task, train, options, true);
+}
+
 }  // namespace
 
 Json train_command(Invocation& call) {
@@ -131,6 +155,14 @@ Json check_command(Invocation& call) {
   const ChosenTask task(named_task(call, Command::train, shared), Command::train, options);
   declare_check_options(options, train);
   parse_training_call(call, task, options, train);
+  // Nothing can be checked of a later stage before the earlier one is trained.
+  if (const std::vector<std::string> words = task.kind->earlier_stage(train, options);
+      !words.empty()) {
+    Invocation earlier("check", "", words);
+    Json result = check_command(earlier);
+    call.exit_status = earlier.exit_status;
+    return result;
+  }
   Json result = check_data(*task.kind, train, options);
   call.exit_status = has_errors(findings_from_json(result["findings"])) ? 2 : 0;
   return result;

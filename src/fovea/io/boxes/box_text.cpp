@@ -68,12 +68,14 @@ BoxLabel parse_dota_line(const BoxWords& words) {
 }
 
 BoxLabel parse_yolo_line(const BoxWords& words, const BoxWords& names) {
-  if (words.size() != 9) {
-    throw InputError("found {} values, expected 'class x1 y1 x2 y2 x3 y3 x4 y4'{}", words.size(),
-                     words.size() == 5 ? "; this is an upright YOLO box, not an oriented one" : "");
+  if (words.size() != 5 && words.size() != 9) {
+    throw InputError(
+        "found {} values, expected 'class x y width height' or 'class x1 y1 x2 y2 x3 y3 x4 y4'",
+        words.size());
   }
   if (names.empty()) {
-    throw InputError("this is a YOLO-OBB line, but no data.yaml or classes.txt names its classes");
+    throw InputError(
+        "this is a YOLO line, but no data.yaml, classes.txt or obj.names gives its classes");
   }
   const std::optional<int> index = parse_box_count(words[0]);
   if (!index || *index >= std::ssize(names)) {
@@ -81,7 +83,11 @@ BoxLabel parse_yolo_line(const BoxWords& words, const BoxWords& names) {
                      names.size() - 1);
   }
   const std::span<const std::string> values = std::span(words).subspan(1);
-  const BoxCorners corners = parse_corners(values);
+  const BoxCorners corners =
+      values.size() == 4
+          ? rectangle_corners(parse_coordinate(values[0]), parse_coordinate(values[1]),
+                              parse_coordinate(values[2]), parse_coordinate(values[3]))
+          : parse_corners(values);
   if (const auto far = std::ranges::find_if_not(values, is_relative_corner); far != values.end()) {
     throw InputError(
         "the coordinate is {}, expected a share of the image's size, about 0 to 1; the labels seem "
@@ -110,6 +116,18 @@ bool starts_with_its_class(const BoxLabel& box) {
 }
 
 }  // namespace
+
+BoxCorners rectangle_corners(double x, double y, double width, double height, double angle) {
+  if (width < 0 || height < 0) {
+    throw InputError("the box is {} by {}, expected no negative side", width, height);
+  }
+  const double ux = width / 2 * std::cos(angle);
+  const double uy = width / 2 * std::sin(angle);
+  const double vx = -height / 2 * std::sin(angle);
+  const double vy = height / 2 * std::cos(angle);
+  return {x - ux + vx, y - uy + vy, x - ux - vx, y - uy - vy,
+          x + ux - vx, y + uy - vy, x + ux + vx, y + uy + vy};
+}
 
 std::vector<std::string> split_words(std::string_view line) {
   constexpr std::string_view no_break_space = "\xC2\xA0";

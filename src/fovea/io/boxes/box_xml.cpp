@@ -81,23 +81,14 @@ BoxCorners turned_rectangle(const pugi::xml_node& shape, const std::string& pref
                             const std::string& angle_name) {
   const double x = xml_number(shape, prefix + "cx");
   const double y = xml_number(shape, prefix + "cy");
-  const double half_width = xml_number(shape, prefix + "w") / 2;
-  const double half_height = xml_number(shape, prefix + "h") / 2;
+  const double width = xml_number(shape, prefix + "w");
+  const double height = xml_number(shape, prefix + "h");
   const double angle = xml_number(shape, angle_name);
-  if (half_width < 0 || half_height < 0) {
-    throw InputError("the box is {} by {}, expected no negative side", 2 * half_width,
-                     2 * half_height);
-  }
   if (std::abs(angle) > 2 * std::numbers::pi + 1e-3) {
     throw InputError("<{}> is {}, expected radians; the angles seem to be in degrees", angle_name,
                      angle);
   }
-  const double ux = half_width * std::cos(angle);
-  const double uy = half_width * std::sin(angle);
-  const double vx = -half_height * std::sin(angle);
-  const double vy = half_height * std::cos(angle);
-  return {x - ux + vx, y - uy + vy, x - ux - vx, y - uy - vy,
-          x + ux - vx, y + uy - vy, x + ux + vx, y + uy + vy};
+  return rectangle_corners(x, y, width, height, angle);
 }
 
 BoxLabel hrsc_box(const pugi::xml_node& object) {
@@ -112,7 +103,7 @@ BoxCorners named_corners(const pugi::xml_node& shape, const std::array<const cha
 }
 
 /// Corners go before an angle, as tools disagree about its unit and direction.
-BoxCorners voc_corners(const pugi::xml_node& object, bool is_among_rotated) {
+BoxCorners voc_corners(const pugi::xml_node& object) {
   if (const pugi::xml_node shape = xml_child(object, "rotated_bndbox")) {
     return named_corners(shape, {"x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4"});
   }
@@ -124,17 +115,15 @@ BoxCorners voc_corners(const pugi::xml_node& object, bool is_among_rotated) {
                              "x_right_bottom", "y_right_bottom", "x_left_bottom", "y_left_bottom"})
                : turned_rectangle(shape, "", "angle");
   }
-  // roLabelImg writes a box that was drawn upright in VOC's way, and marks it with a <type>.
   const pugi::xml_node upright = xml_child(object, "bndbox");
-  if (!upright || (!is_among_rotated && xml_text(xml_child(object, "type")) != "bndbox")) {
-    throw InputError("<object> has no <rotated_bndbox> or <robndbox>");
+  if (!upright) {
+    throw InputError("<object> has no <bndbox>, <rotated_bndbox> or <robndbox>");
   }
   return named_corners(upright, {"xmin", "ymin", "xmax", "ymin", "xmax", "ymax", "xmin", "ymax"});
 }
 
-BoxLabel voc_box(const pugi::xml_node& object, bool is_among_rotated) {
-  BoxLabel box{.corners = voc_corners(object, is_among_rotated),
-               .name = xml_text(xml_child(object, "name"))};
+BoxLabel voc_box(const pugi::xml_node& object) {
+  BoxLabel box{.corners = voc_corners(object), .name = xml_text(xml_child(object, "name"))};
   if (box.name.empty()) {
     throw InputError("<object> has no <name>");
   }
@@ -183,16 +172,12 @@ BoxFile read_box_xml(const Path& path) {
   const pugi::xml_node size = is_hrsc ? root : xml_child(root, "size");
   file.width = xml_size(size, is_hrsc ? "Img_SizeWidth" : "width");
   file.height = xml_size(size, is_hrsc ? "Img_SizeHeight" : "height");
-  const bool has_rotated = !root.find_child([](const pugi::xml_node& object) {
-                                  return !xml_child(object, "robndbox").empty();
-                                })
-                                .empty();
   for (const pugi::xml_node& object : is_hrsc ? xml_child(root, "HRSC_Objects") : root) {
     if (xml_local_name(object) != (is_hrsc ? "HRSC_Object" : "object")) {
       continue;
     }
     try {
-      BoxLabel box = is_hrsc ? hrsc_box(object) : voc_box(object, has_rotated);
+      BoxLabel box = is_hrsc ? hrsc_box(object) : voc_box(object);
       box.flag = xml_difficult_flag(object);
       box.line = lines.at(object.offset_debug());
       file.boxes.push_back(box);

@@ -26,7 +26,7 @@ std::optional<double> netcdf_default_fill(const std::string& type) {
 /// The attributes of one data set. netCDF stores each scalar as a list of one.
 class CfAttributes {
  public:
-  CfAttributes(const Hdf5Reader& file, const std::string& name)
+  CfAttributes(const ArrayFile& file, const std::string& name)
       : place_(fmt::format("{}: '{}'", file.path().string(), name)),
         all_(file.attributes(name, {"scale_factor", "add_offset", "_Unsigned", "_FillValue",
                                     "missing_value", "valid_range", "valid_min", "valid_max"})) {}
@@ -76,7 +76,7 @@ class CfAttributes {
 
 }  // namespace
 
-CfPacking read_cf_packing(const Hdf5Reader& file, const Hdf5Dataset& dataset, bool is_netcdf) {
+CfPacking read_cf_packing(const ArrayFile& file, const Hdf5Dataset& dataset, bool is_netcdf) {
   const CfAttributes attributes(file, dataset.name);
   CfPacking packing{.scale = attributes.exactly("scale_factor", {1})[0],
                     .offset = attributes.exactly("add_offset", {0})[0]};

@@ -25,7 +25,7 @@ struct CfPacking {
 };
 
 /// From the data set's attributes. In netCDF, each type has a fill value by default.
-CfPacking read_cf_packing(const Hdf5Reader& file, const Hdf5Dataset& dataset, bool is_netcdf);
+CfPacking read_cf_packing(const ArrayFile& file, const Hdf5Dataset& dataset, bool is_netcdf);
 
 /// float32, with NaN for no data. `stored` must have lost nothing.
 at::Tensor unpacked(const at::Tensor& stored, const CfPacking& packing);

@@ -10,6 +10,7 @@
 
 #include "fovea/base/files/files.h"
 #include "fovea/base/json.h"
+#include "fovea/io/hdf5/array_file.h"
 
 namespace fovea {
 
@@ -25,64 +26,33 @@ bool is_hdf5_file(const Path& path);
 /// Throws InputError, with the way to save it anew, for MATLAB before 7.3, netCDF-3 and HDF4.
 void refuse_formats_before_hdf5(const Path& path);
 
-struct Hdf5Dataset {
-  std::string name;                 ///< From the root, without the first slash: "group/x".
-  std::vector<std::int64_t> shape;  ///< Empty for a scalar.
-  std::string type;                 ///< "float32", "uint8", "enum", "string", "compound"...
-  bool numeric = false;             ///< An enum, which is how h5py stores bool, counts.
-};
-
-struct Hdf5Storage {
-  /// Empty unless it is chunked.
-  std::vector<std::int64_t> chunk;
-  bool is_compressed = false;
-  bool is_virtual = false;
-  /// What the library gives for a value that was never written.
-  double fill = 0;
-};
-
-/// Gives axes and values as they are stored; hdf5_fields.h gives them as they are meant.
-/// An open file, which is only read. One reader, or many, may be used from several threads.
-/// Every failure is an InputError that starts with the path. A name may start with a slash.
-class Hdf5Reader {
+/// An open file, which is only read. A name may start with a slash.
+class Hdf5Reader : public ArrayFile {
  public:
   explicit Hdf5Reader(const Path& path, std::size_t chunk_cache_bytes = kHdf5ChunkCacheBytes);
   Hdf5Reader(const Hdf5Reader&) = delete;
   Hdf5Reader& operator=(const Hdf5Reader&) = delete;
-  ~Hdf5Reader();
+  ~Hdf5Reader() override;
 
-  const Path& path() const { return path_; }
-  /// Those of all groups, sorted by name, without MATLAB's own `#refs#` and `#subsystem#`.
-  std::vector<Hdf5Dataset> datasets() const;
-  bool has(const std::string& name) const;
-  bool has_group(const std::string& name) const;
-  /// Here and below, the error for a missing name lists those that exist.
-  Hdf5Dataset describe(const std::string& name) const;
-  Hdf5Storage storage(const std::string& name) const;
-  /// For each entry along `axis`, or without one for the whole: the share of it, from 0 to 1, that
-  /// lies in storage that was ever written.
+  /// Those of all groups, without MATLAB's own `#refs#` and `#subsystem#`.
+  std::vector<Hdf5Dataset> datasets() const override;
+  bool has(const std::string& name) const override;
+  bool has_group(const std::string& name) const override;
+  Hdf5Dataset describe(const std::string& name) const override;
+  Hdf5Storage storage(const std::string& name) const override;
   std::vector<double> written_shares(const std::string& name,
-                                     std::optional<std::int64_t> axis) const;
-
-  /// The stored numbers cast to `type`, and never rescaled. An integer `type` refuses values that
-  /// it cannot hold exactly.
-  at::Tensor read(const std::string& name, at::ScalarType type = at::kFloat) const;
-  /// The same for `count` entries of the leading axis: [count, ...].
-  at::Tensor read_rows(const std::string& name, std::int64_t first, std::int64_t count,
-                       at::ScalarType type = at::kFloat) const;
-  /// `count` entries along `axis`, as float32, float64 or int64: whichever loses nothing.
+                                     std::optional<std::int64_t> axis) const override;
   at::Tensor read_slice(const std::string& name, std::int64_t axis, std::int64_t first,
-                        std::int64_t count) const;
-  /// Of fixed or variable length. A scalar gives one string.
-  std::vector<std::string> read_strings(const std::string& name) const;
-
-  /// A group's attributes, or a data set's, as an object of strings, numbers and flat lists of
-  /// them. Attributes of other types are null. With `only`, the others are not read.
-  Json attributes(const std::string& name = "/", const std::vector<std::string>& only = {}) const;
+                        std::int64_t count) const override;
+  std::vector<std::string> read_strings(const std::string& name) const override;
 
  private:
   struct Open;
-  Path path_;
+
+  at::Tensor read_whole(const std::string& name) const override;
+  Json read_attributes(const std::string& name,
+                       const std::vector<std::string>& only) const override;
+
   std::unique_ptr<Open> open_;
 };
 

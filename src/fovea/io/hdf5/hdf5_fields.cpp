@@ -34,7 +34,7 @@ std::int64_t samples_in_block(const Hdf5Fields& fields) {
 }
 
 /// [count, ...].
-at::Tensor read_field_block(const Hdf5Reader& file, const Hdf5Fields& fields, std::int64_t first,
+at::Tensor read_field_block(const ArrayFile& file, const Hdf5Fields& fields, std::int64_t first,
                             std::int64_t count) {
   const Hdf5Variable& variable = fields.variable;
   std::vector<std::int64_t> order = field_axes(variable, fields.sample_axis);
@@ -56,7 +56,7 @@ at::Tensor read_field_block(const Hdf5Reader& file, const Hdf5Fields& fields, st
 }
 
 /// A writer that stopped within a chunk has left the rest of that chunk at the fill value.
-void mark_rest_of_chunks(const Hdf5Reader& file, const Hdf5Fields& fields,
+void mark_rest_of_chunks(const ArrayFile& file, const Hdf5Fields& fields,
                          std::vector<bool>& unwritten) {
   const std::int64_t axis = stored_axis(fields.variable, *fields.sample_axis);
   const std::int64_t chunk = fields.storage.chunk[axis];
@@ -76,7 +76,7 @@ void mark_rest_of_chunks(const Hdf5Reader& file, const Hdf5Fields& fields,
 
 }  // namespace
 
-Hdf5Fields locate_fields(const Hdf5Reader& file, const Hdf5Variable& variable,
+Hdf5Fields locate_fields(const ArrayFile& file, const Hdf5Variable& variable,
                          std::optional<std::int64_t> sample_axis) {
   std::error_code gone;
   return {file.path(), variable,
@@ -84,7 +84,7 @@ Hdf5Fields locate_fields(const Hdf5Reader& file, const Hdf5Variable& variable,
           file.storage(variable.name), std::filesystem::last_write_time(file.path(), gone)};
 }
 
-std::vector<bool> unwritten_samples(const Hdf5Reader& file, const Hdf5Fields& fields) {
+std::vector<bool> unwritten_samples(const ArrayFile& file, const Hdf5Fields& fields) {
   const Hdf5Variable& variable = fields.variable;
   const std::vector<double> shares = file.written_shares(
       variable.name, fields.sample_axis ? std::optional(stored_axis(variable, *fields.sample_axis))
@@ -115,8 +115,8 @@ at::Tensor Hdf5FieldReader::read(const Hdf5Fields& fields, std::int64_t sample) 
   const std::int64_t first = sample - (sample % block);
   const auto read_block = [&] {
     // Blocks take the place of the library's cache, which each data set would have to itself.
-    const auto file = files_.get(
-        fields.path, [path = fields.path] { return std::make_shared<const Hdf5Reader>(path, 0); });
+    const auto file =
+        files_.get(fields.path, [path = fields.path] { return open_array_file(path, false); });
     return read_field_block(*file, fields, first, std::min(block, fields.count() - first));
   };
   if (block == 1) {

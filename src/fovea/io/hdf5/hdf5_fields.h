@@ -27,12 +27,12 @@ struct Hdf5Fields {
   std::vector<std::int64_t> shape() const { return field_shape(variable, sample_axis); }
 };
 
-Hdf5Fields locate_fields(const Hdf5Reader& file, const Hdf5Variable& variable,
+Hdf5Fields locate_fields(const ArrayFile& file, const Hdf5Variable& variable,
                          std::optional<std::int64_t> sample_axis);
 
 /// For each sample, whether it was never written: wholly, or in a part that would pass for data.
 /// Throws InputError where a filter, or another file that holds the values, is missing.
-std::vector<bool> unwritten_samples(const Hdf5Reader& file, const Hdf5Fields& fields);
+std::vector<bool> unwritten_samples(const ArrayFile& file, const Hdf5Fields& fields);
 
 /// Throws InputError if the file has been written to since it was located.
 void require_unchanged(const Hdf5Fields& fields);
@@ -49,7 +49,7 @@ class Hdf5FieldReader {
   std::int64_t blocks_unpacked() const { return blocks_.blocks_made(); }
 
  private:
-  RecentItems<Path, std::shared_ptr<const Hdf5Reader>> files_{4};
+  RecentItems<Path, std::shared_ptr<const ArrayFile>> files_{4};
   mutable BlockCache blocks_;
 };
 

@@ -43,17 +43,6 @@ void require_hdf5_size(const Path& path, const std::string& name,
   }
 }
 
-at::Tensor cast_hdf5_numbers(const Path& path, const std::string& name, const at::Tensor& stored,
-                             at::ScalarType type) {
-  at::Tensor values = stored.to(type);
-  if (!at::isFloatingType(type) && !at::equal(values.to(stored.scalar_type()), stored)) {
-    const at::Tensor changed = stored.masked_select(values.to(stored.scalar_type()) != stored);
-    throw InputError("{}: '{}' holds {}; expected whole numbers of type {}", path.string(), name,
-                     changed[0].item<double>(), c10::toString(type));
-  }
-  return values;
-}
-
 std::string hdf5_place(const Path& path, const std::string& name) {
   return fmt::format("{}: '{}'", path.string(), name);
 }
@@ -133,7 +122,7 @@ struct Hdf5Reader::Open {
   }
 };
 
-Hdf5Reader::Hdf5Reader(const Path& path, std::size_t chunk_cache_bytes) : path_(path) {
+Hdf5Reader::Hdf5Reader(const Path& path, std::size_t chunk_cache_bytes) : ArrayFile(path) {
   if (!is_hdf5_file(path)) {
     refuse_formats_before_hdf5(path);
     throw InputError("{}: {}; expected an HDF5 file", path.string(),
@@ -194,19 +183,13 @@ Hdf5Dataset Hdf5Reader::describe(const std::string& name) const {
                       [&] { return describe_hdf5(name, open_->dataset(path_, name)); });
 }
 
-at::Tensor Hdf5Reader::read(const std::string& name, at::ScalarType type) const {
-  const at::Tensor stored = reading_hdf5(path_, "'" + name + "'", [&] {
+at::Tensor Hdf5Reader::read_whole(const std::string& name) const {
+  return reading_hdf5(path_, "'" + name + "'", [&] {
     const HighFive::DataSet dataset = open_->readable(path_, name, true);
     const std::vector<std::int64_t> shape = hdf5_shape(dataset.getSpace());
     require_hdf5_size(path_, name, shape, kMostHdf5Values);
     return open_->numbers(path_, dataset, shape);
   });
-  return cast_hdf5_numbers(path_, name, stored, type);
-}
-
-at::Tensor Hdf5Reader::read_rows(const std::string& name, std::int64_t first, std::int64_t count,
-                                 at::ScalarType type) const {
-  return cast_hdf5_numbers(path_, name, read_slice(name, 0, first, count), type);
 }
 
 at::Tensor Hdf5Reader::read_slice(const std::string& name, std::int64_t axis, std::int64_t first,
@@ -240,7 +223,8 @@ std::vector<std::string> Hdf5Reader::read_strings(const std::string& name) const
   });
 }
 
-Json Hdf5Reader::attributes(const std::string& name, const std::vector<std::string>& only) const {
+Json Hdf5Reader::read_attributes(const std::string& name,
+                                 const std::vector<std::string>& only) const {
   return reading_hdf5(path_, "the attributes of '" + name + "'", [&] {
     return has_group(name) ? hdf5_attributes(open_->file.getGroup(name), only)
                            : hdf5_attributes(open_->dataset(path_, name), only);

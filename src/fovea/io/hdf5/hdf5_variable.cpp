@@ -12,7 +12,7 @@ namespace {
 /// netCDF puts it before a variable that has the name of a dimension, and is not its coordinate.
 constexpr std::string_view kNonCoordinateMark = "_nc4_non_coord_";
 
-Json variable_marks(const Hdf5Reader& file, const std::string& name) {
+Json variable_marks(const ArrayFile& file, const std::string& name) {
   return file.attributes(
       name, {"MATLAB_class", "MATLAB_empty", "MATLAB_sparse", "MATLAB_object_decode", "CLASS",
              "_Netcdf4Dimid", "_Netcdf4Coordinates", "coordinates", "bounds", "climatology"});
@@ -24,11 +24,11 @@ std::string mark_text(const Json& marks, const char* key) {
   return one.is_string() ? one.get<std::string>() : "";
 }
 
-bool is_matlab_variable(const Hdf5Reader& file, const Json& marks) {
+bool is_matlab_variable(const ArrayFile& file, const Json& marks) {
   return marks.contains("MATLAB_class") || read_file_start(file.path(), 10) == "MATLAB 7.3";
 }
 
-bool is_netcdf_variable(const Hdf5Reader& file, const Json& marks) {
+bool is_netcdf_variable(const ArrayFile& file, const Json& marks) {
   const std::string suffix = lowercase(file.path().extension().string());
   return suffix == ".nc" || suffix == ".nc4" || marks.contains("_Netcdf4Dimid") ||
          marks.contains("_Netcdf4Coordinates") ||
@@ -56,7 +56,7 @@ std::string matlab_obstacle(const Hdf5Dataset& dataset, const Json& marks) {
                            "join its elements into one array, as cat(3, c{:}) does";
 }
 
-void refuse_matlab_group(const Hdf5Reader& file, const std::string& name) {
+void refuse_matlab_group(const ArrayFile& file, const std::string& name) {
   const Json marks = variable_marks(file, name);
   if (marks.contains("MATLAB_sparse")) {
     throw InputError("{}: '{}' is a sparse MATLAB array, which is unsupported; save its full()",
@@ -68,7 +68,7 @@ void refuse_matlab_group(const Hdf5Reader& file, const std::string& name) {
   }
 }
 
-std::string dataset_of_variable(const Hdf5Reader& file, const std::string& name) {
+std::string dataset_of_variable(const ArrayFile& file, const std::string& name) {
   std::string marked = name;
   marked.insert(name.rfind('/') + 1, kNonCoordinateMark);
   return file.has(marked) ? marked : name;
@@ -76,7 +76,7 @@ std::string dataset_of_variable(const Hdf5Reader& file, const std::string& name)
 
 }  // namespace
 
-Hdf5Variable describe_variable(const Hdf5Reader& file, const std::string& name, bool as_stored) {
+Hdf5Variable describe_variable(const ArrayFile& file, const std::string& name, bool as_stored) {
   if (file.has_group(name)) {
     refuse_matlab_group(file, name);
   }
@@ -106,13 +106,13 @@ Hdf5Variable describe_variable(const Hdf5Reader& file, const std::string& name, 
   return variable;
 }
 
-std::vector<std::int64_t> shape_as_meant(const Hdf5Reader& file, const Hdf5Dataset& dataset) {
+std::vector<std::int64_t> shape_as_meant(const ArrayFile& file, const Hdf5Dataset& dataset) {
   return is_matlab_variable(file, variable_marks(file, dataset.name))
              ? std::vector(dataset.shape.rbegin(), dataset.shape.rend())
              : dataset.shape;
 }
 
-std::vector<Hdf5Dataset> field_datasets(const Hdf5Reader& file) {
+std::vector<Hdf5Dataset> field_datasets(const ArrayFile& file) {
   std::vector<Hdf5Dataset> fields;
   std::set<std::string> coordinates;
   for (Hdf5Dataset& dataset : file.datasets()) {

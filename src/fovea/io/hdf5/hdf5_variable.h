@@ -22,13 +22,13 @@ struct Hdf5Variable {
 
 /// Throws InputError, with the way out, for what is no array of real numbers, and for a netCDF
 /// dimension. `as_stored` leaves the axes and the values alone.
-Hdf5Variable describe_variable(const Hdf5Reader& file, const std::string& name,
+Hdf5Variable describe_variable(const ArrayFile& file, const std::string& name,
                                bool as_stored = false);
 
-std::vector<std::int64_t> shape_as_meant(const Hdf5Reader& file, const Hdf5Dataset& dataset);
+std::vector<std::int64_t> shape_as_meant(const ArrayFile& file, const Hdf5Dataset& dataset);
 
 /// The arrays with two or more axes, by the names that describe_variable() takes, and with their
 /// shapes as meant. Coordinates, their bounds, and MATLAB's scalars, vectors and text are not.
-std::vector<Hdf5Dataset> field_datasets(const Hdf5Reader& file);
+std::vector<Hdf5Dataset> field_datasets(const ArrayFile& file);
 
 }  // namespace fovea

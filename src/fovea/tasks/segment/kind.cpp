@@ -10,6 +10,7 @@
 #include "fovea/tasks/segment/training/planning.h"
 #include "fovea/tasks/segment/training/task.h"
 #include "fovea/tasks/segment/workload.h"
+#include "fovea/workflow/image_folder.h"
 
 namespace fovea::segment {
 namespace {
@@ -104,12 +105,8 @@ class SegmentKind : public TaskKind {
 }  // namespace
 
 TaskEntry task_entry() {
-  std::vector<std::string> run_files = {std::string("oof/") + kMeasurementsFile,
-                                        "oof/.fovea-outputs"};
-  for (const char* suffix :
-       {"png", "tif", "tiff", "nii", "nii.gz", "nrrd", "nhdr", "mha", "mhd", "raw"}) {
-    run_files.push_back(fmt::format("oof/*.{}", suffix));
-  }
+  std::vector<std::string> run_files = image_run_files();
+  run_files.push_back(std::string("oof/") + kMeasurementsFile);
   return {.name = kTaskName,
           .summary = "Outlines organs, lesions and cells, in 2-D and 3-D",
           .data_help =

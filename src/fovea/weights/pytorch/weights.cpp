@@ -203,4 +203,13 @@ WeightFile read_weights(const Path& path) {
   return file;
 }
 
+StateDict read_all_tensors(const Path& path) {
+  CheckpointWalker walker(path);
+  StateDict all;
+  for (FoundTensor& found : walker.tensors) {
+    all.emplace(dotted(found.holder, found.key), std::move(found.tensor));
+  }
+  return all;
+}
+
 }  // namespace fovea

@@ -23,4 +23,7 @@ struct WeightFile {
 /// Tells the format by content. Throws InputError with the path and the cause.
 WeightFile read_weights(const Path& path);
 
+/// Every tensor of a PyTorch file, by its dotted path. A file of just one calls it "tensor".
+StateDict read_all_tensors(const Path& path);
+
 }  // namespace fovea

@@ -47,7 +47,8 @@ Indices RunPart::held_out() const {
 }
 
 Fit PreparedRun::fit_of(const RunPart& part) const {
-  return {study, part.partition.indices(Subset::train), part.partition.indices(Subset::val)};
+  return {study, part.partition.indices(Subset::train), part.partition.indices(Subset::val),
+          part.name};
 }
 
 Indices PreparedRun::scored() const {
@@ -84,7 +85,13 @@ Job training_job(const TrainOptions& train, const OptionSet& options, const Mach
   return job;
 }
 
-PreparedRun split_data(TaskKind& kind, const Job& job, const StoredSplits& stored) {
+PreparedRun split_data(TaskKind& kind, const Job& job, const StoredSplits& own) {
+  const auto stored = [&](const std::string& part) {
+    std::optional<SplitTable> table = own(part);
+    const Path file = kind.run_with_split() / part / "split.csv";
+    return table || kind.run_with_split().empty() ? table
+                                                  : parse_stored_split(read_file(file), file);
+  };
   const StudyRequest request{
       .data = job.data, .cache_mb = job.machine.cache_mb, .stored = stored("")};
   std::vector<std::optional<SplitTable>> stored_folds(job.data.folds.value_or(0));

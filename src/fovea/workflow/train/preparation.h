@@ -43,7 +43,7 @@ Job training_job(const TrainOptions& train, const OptionSet& options, const Mach
                  const Path& start);
 
 /// Reads and splits the data. What speaks against training is among the study's findings.
-PreparedRun split_data(TaskKind& kind, const Job& job, const StoredSplits& stored);
+PreparedRun split_data(TaskKind& kind, const Job& job, const StoredSplits& own);
 
 /// Lets the task settle its options, unless the findings have errors already. It may add some.
 void plan_run(TaskKind& kind, const Job& job, TrainSettings& settings, PreparedRun& run);

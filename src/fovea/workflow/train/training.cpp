@@ -100,6 +100,11 @@ class Training {
     ModelFile& model = trained_.emplace_back(model_file_of(*task));
     model.path = folder / "best.safetensors";
     model.info.provenance = provenance;
+    model.info.operating_point = Json::parse(
+        from_first_process(json_text(kind_.choose_operating_point(job_with({model}), fit))));
+    if (!model.info.operating_point.is_null() && is_first_process()) {
+      write_model(model.path, model.info, model.weights);
+    }
   }
 
   /// The headline, and what the report shows beside it.

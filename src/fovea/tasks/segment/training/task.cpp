@@ -54,13 +54,7 @@ SegmentTask::SegmentTask(const std::shared_ptr<const PreparedCases>& cases, cons
                       })) {}
 
 std::vector<std::int64_t> SegmentTask::epoch_order(std::int64_t /*epoch*/, Key key) const {
-  std::vector<std::int64_t> order;
-  while (std::ssize(order) < epoch_samples_ && training_.size() > 0) {
-    std::ranges::copy(Random(key.with(std::ssize(order))).permutation(training_.size()),
-                      std::back_inserter(order));
-  }
-  order.resize(std::min(std::ssize(order), epoch_samples_));
-  return order;
+  return repeated_permutations(key, training_.size(), epoch_samples_);
 }
 
 void SegmentTask::prepare_data() {
