@@ -50,18 +50,16 @@ std::vector<Box> Detector::predict(const Pixels& image, const DetectOptions& opt
     give(declared, "tile-size", options.tile_size);
     give(declared, "overlap", options.overlap);
 
-    const detect::DetectionModel model(state_->ensemble, shared_spec(job.models, own, &declared),
-                                       own.decoding, job);
+    const detect::DetectionModel model(state_->ensemble, own, declared, job);
     const Case scene = to_case(image);
     require_usable(*scene.images.at(kMainImage).held, model.spec().preprocessing.format);
     const Study study = study_in_memory(std::make_shared<detect::SceneReader>(), {scene});
     require_no_errors(model.check(study, {0}));
     std::vector<Box> boxes;
     model.predict(study, {0}, Purpose::prediction, [&](std::int64_t, const Fields& predicted) {
-      for (const detect::Detection& detection : detect::detections_in(predicted["boxes"])) {
-        if (detection.score > static_cast<float>(display_threshold(own, declared))) {
-          boxes.push_back(to_box(detection, classes()));
-        }
+      for (const detect::Detection& detection :
+           sure_boxes(detect::detections_in(predicted["boxes"]), model.thresholds())) {
+        boxes.push_back(to_box(detection, classes()));
       }
     });
     return boxes;

@@ -17,11 +17,13 @@ TEST(DetectAugmentation, TheWindowMapFollowsTheFormula) {
   const Augmentation choice{.window = 0.9, .center = Point{200, 90}, .mirror_x = true, .turn = 0.5};
   const double k = 160 / std::ceil(0.9 * 501 / 2);
   const Point p = Point{500 - 40, 70} - Point{500 - 200, 90};
-  const Point actual = moved_point({40, 70}, window_map(choice, {501, 330}, 320));
+  const Point actual = moved_point({40, 70}, window_map(choice, {501, 330}, {320, 320}));
   EXPECT_NEAR(actual.x, 160 + k * (std::cos(0.5) * p.x + std::sin(0.5) * p.y), 1e-9);
   EXPECT_NEAR(actual.y, 160 + k * (-std::sin(0.5) * p.x + std::cos(0.5) * p.y), 1e-9);
-  EXPECT_EQ(moved_point({0, 0}, window_map({}, {640, 320}, 320)), (Point{0, 80}));
-  EXPECT_EQ(moved_point({0, 0}, window_map({.mirror_y = true}, {64, 64}, 64)), (Point{0, 63}));
+  EXPECT_EQ(moved_point({0, 0}, window_map({}, {640, 320}, {320, 320})), (Point{0, 80}));
+  EXPECT_EQ(moved_point({0, 0}, window_map({}, {640, 320}, {320, 160})), (Point{0, 0}));
+  EXPECT_EQ(moved_point({0, 0}, window_map({.mirror_y = true}, {64, 64}, {64, 64})),
+            (Point{0, 63}));
   EXPECT_EQ(moved_point({640, 160}, stretch_map({640, 160}, 320)), (Point{320, 320}));
 }
 
@@ -31,8 +33,8 @@ TEST(DetectAugmentation, PixelsAndPointsMoveTogether) {
   const at::Tensor coordinates = at::stack({columns, rows, at::ones_like(rows)}, 2);
   for (int seed = 0; seed < 40; ++seed) {
     const Warp map =
-        window_map(draw_augmentation("reference", {120, 90}, Key(seed)), {120, 90}, 64);
-    const at::Tensor seen = warp_to_input(coordinates, map, 64)[29][36];
+        window_map(draw_augmentation("reference", {120, 90}, Key(seed)), {120, 90}, {64, 64});
+    const at::Tensor seen = warp_to_input(coordinates, map, {64, 64})[29][36];
     const Point back = moved_point({seen[0].item<double>(), seen[1].item<double>()}, map);
     EXPECT_NEAR(back.x, 36, 1e-2);
     EXPECT_NEAR(back.y, 29, 1e-2);
@@ -73,16 +75,17 @@ TEST(DetectAugmentation, ChoicesHaveTheirChancesAndRanges) {
 
 TEST(DetectAugmentation, TheInputIsBgrAroundZero) {
   const at::Tensor pixel = at::tensor({255, 102, 0}, at::kByte).view({1, 1, 3});
-  EXPECT_TRUE(network_input(pixel).flatten().allclose(at::tensor({-0.5F, -0.1F, 0.5F})));
-  const at::Tensor changed =
-      network_input(pixel, {.brightness = -17, .contrast = 1.5, .channels = {2, 1, 0}});
+  EXPECT_TRUE(
+      network_input(pixel, "reference").flatten().allclose(at::tensor({-0.5F, -0.1F, 0.5F})));
+  const at::Tensor changed = network_input(
+      pixel, "reference", {.brightness = -17, .contrast = 1.5, .channels = {2, 1, 0}});
   EXPECT_TRUE(changed.flatten().allclose(at::tensor({0.5F, 0.F, -0.5F}), 1e-5, 1e-6));
 }
 
 /// What becomes of one object in an image of 100 pixels that fills the input.
 std::string fate_of(const Quad& corners, const BoxRules& rules, int flag = 0) {
   DroppedBoxes dropped;
-  const auto kept = place_objects({{corners, 0, flag}}, {100, 100}, {}, 100, rules, dropped);
+  const auto kept = place_objects({{corners, 0, flag}}, {100, 100}, {}, {100, 100}, rules, dropped);
   EXPECT_EQ(std::ssize(kept) + dropped.total(), 1);
   return dropped.small       ? "small"
          : dropped.outside   ? "outside"

@@ -41,7 +41,8 @@ Batch probe_batch(const at::Tensor& images, const at::Tensor& boxes, std::int64_
   std::vector<Fields> samples;
   samples.reserve(by_image.size());
   for (const std::vector<CellBox>& own : by_image) {
-    Fields sample = encode_targets(own, classes, images.size(2) / kStride);
+    Fields sample =
+        encode_targets(own, classes, {images.size(3) / kStride, images.size(2) / kStride});
     sample.set("image", images[std::ssize(samples)]);
     samples.push_back(sample);
   }

@@ -46,8 +46,8 @@ TEST(DetectTargets, DecodingReturnsTheBoxAtEveryAngle) {
   for (int step = -720; step <= 720; ++step) {
     const Quad box = corners_of(Rectangle{{61.3, 70.9}, 90, 22, step * kDegree / 4});
     DroppedBoxes dropped;
-    const Fields targets =
-        encode_targets(place_objects({{box, 1}}, {128, 128}, {}, 128, {}, dropped), 2, 32);
+    const Fields targets = encode_targets(
+        place_objects({{box, 1}}, {128, 128}, {}, {128, 128}, {}, dropped), 2, {32, 32});
     const std::vector<Peak> peaks = find_peaks(targets["hm"], 0.1);
     ASSERT_EQ(peaks.size(), 1);
     ASSERT_EQ(peaks[0].label, 1);
@@ -87,7 +87,8 @@ TEST(DetectTargets, SlotsGrowPast500) {
   for (int i = 0; i < 700; ++i) {
     boxes.push_back({{{i % 30 + 0.5, std::floor(i / 30.0) + 0.5}, 1, 1, 0}});
   }
-  const Fields batch = collate_targets({encode_targets({}, 1, 30), encode_targets(boxes, 1, 30)});
+  const Fields batch =
+      collate_targets({encode_targets({}, 1, {30, 30}), encode_targets(boxes, 1, {30, 30})});
   EXPECT_TRUE(object_cells(batch).equal(at::arange(900, 1600)));
   EXPECT_EQ(batch["wh"][0].abs().sum().item<float>(), 0);
   EXPECT_EQ(loss_denominator("hm", batch), 700);
@@ -95,7 +96,7 @@ TEST(DetectTargets, SlotsGrowPast500) {
 }
 
 TEST(DetectLoss, SaturatedLogitsStayFinite) {
-  const Fields targets = collate_targets({encode_targets({{{{1, 1}, 1, 1, 0}}}, 1, 2)});
+  const Fields targets = collate_targets({encode_targets({{{{1, 1}, 1, 1, 0}}}, 1, {2, 2})});
   const at::Tensor logits =
       at::tensor({200.F, -200.F, 200.F, -200.F}).view({1, 1, 2, 2}).requires_grad_();
   const auto terms = loss_terms({{"hm", logits},
@@ -111,7 +112,8 @@ TEST(DetectLoss, SaturatedLogitsStayFinite) {
 
 TEST(DetectLoss, ABatchWithoutObjectsTrainsTheHeatMap) {
   Network network({}, 1);
-  const Fields targets = collate_targets({encode_targets({}, 1, 8), encode_targets({}, 1, 8)});
+  const Fields targets =
+      collate_targets({encode_targets({}, 1, {8, 8}), encode_targets({}, 1, {8, 8})});
   const at::Tensor features = network.features(at::rand({2, 3, 32, 32}));
   Fields outputs = network.boxes_at(features, object_cells(targets));
   outputs.set("hm", network.heat(features));

@@ -2,7 +2,7 @@
 
 #include "fovea/tasks/detect/data/reader.h"
 #include "fovea/tasks/detect/defaults.h"
-#include "fovea/tasks/detect/scores/result_files.h"
+#include "fovea/tasks/detect/predictions/result_files.h"
 #include "support/helpers.h"
 #include "tasks/detect/boxes.h"
 

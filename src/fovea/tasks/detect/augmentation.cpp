@@ -6,6 +6,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "fovea/data/transform/intensity.h"
+#include "fovea/nn/backbones/backbone.h"
+
 namespace fovea::detect {
 namespace {
 
@@ -40,6 +43,15 @@ void draw_colours(Augmentation& augmentation, Random& random) {
   }
 }
 
+/// It turns nothing, so upright boxes stay tight, and stains keep their colours.
+void draw_variation(Augmentation& augmentation, Extent image, Random& random) {
+  augmentation.window = std::exp(random.uniform(-0.2, 0.2));
+  augmentation.center = Point{static_cast<double>(image.width) * random.uniform(0.42, 0.58),
+                              static_cast<double>(image.height) * random.uniform(0.42, 0.58)};
+  augmentation.brightness = random.uniform(-16, 16);
+  augmentation.contrast = random.uniform(0.85, 1.15);
+}
+
 Bounds pixel_centers(Extent image) {
   return {0, 0, static_cast<double>(image.width - 1), static_cast<double>(image.height - 1)};
 }
@@ -61,6 +73,9 @@ Augmentation draw_augmentation(const std::string& kind, Extent image, Key key, b
   Random random(key.with("augmentation"));
   augmentation.mirror_x = random.chance(0.5) && may_mirror;
   augmentation.mirror_y = random.chance(0.5) && may_mirror;
+  if (kind == "varied") {
+    draw_variation(augmentation, image, random);
+  }
   if (kind == "reference") {
     draw_window(augmentation, image, random);
     draw_colours(augmentation, random);
@@ -68,20 +83,21 @@ Augmentation draw_augmentation(const std::string& kind, Extent image, Key key, b
   return augmentation;
 }
 
-Warp window_map(const Augmentation& augmentation, Extent image, int side) {
+Warp window_map(const Augmentation& augmentation, Extent image, Extent input) {
   const Bounds all = pixel_centers(image);
   const Warp mirror = Warp::zoom(augmentation.mirror_x ? -1 : 1, augmentation.mirror_y ? -1 : 1)
                           .about({all.right / 2, all.bottom / 2});
   const ImagePoint center = augmentation.center
                                 ? mirror({augmentation.center->x, augmentation.center->y})
                                 : ImagePoint{(all.right + 1) / 2, (all.bottom + 1) / 2};
-  const double half_input = std::floor(side / 2.0);
+  const double half_input = std::floor(static_cast<double>(input.longer_side()) / 2);
   const auto longer = static_cast<double>(image.longer_side());
   const double zoom = half_input / std::ceil(longer * augmentation.window / 2);
   const double cosine = zoom * std::cos(augmentation.turn);
   const double sine = zoom * std::sin(augmentation.turn);
   const Warp turn{.matrix = {{{cosine, sine, 0}, {-sine, cosine, 0}, {0, 0, 1}}},
-                  .offset = {half_input, half_input, 0}};
+                  .offset = {std::floor(static_cast<double>(input.width) / 2),
+                             std::floor(static_cast<double>(input.height) / 2), 0}};
   return mirror.then(Warp::shift(-center.x, -center.y)).then(turn);
 }
 
@@ -99,27 +115,37 @@ Quad moved(const Quad& corners, const Warp& map) {
   return result;
 }
 
-at::Tensor warp_to_input(const at::Tensor& pixels, const Warp& map, int side) {
+at::Tensor warp_to_input(const at::Tensor& pixels, const Warp& map, Extent input) {
   // warp_image() counts from the first pixel's corner, not from its centre.
   const Warp motion = Warp::shift(-0.5, -0.5).then(map).then(Warp::shift(0.5, 0.5));
-  return warp_image(pixels, motion, {side, side});
+  return warp_image(pixels, motion, {input.height, input.width});
 }
 
-at::Tensor network_input(const at::Tensor& pixels, const Augmentation& augmentation) {
+at::Tensor network_input(const at::Tensor& pixels, const std::string& normalize,
+                         const Augmentation& augmentation) {
+  const bool is_imagenet = normalize == "imagenet";
   const at::Tensor colour = pixels.expand({-1, -1, 3});
   const at::Tensor input = at::empty(colour.sizes());
   for (std::int64_t channel = 0; channel < 3; ++channel) {
-    input.select(2, channel).copy_(colour.select(2, 2 - augmentation.channels[channel]));
+    const std::int64_t source = augmentation.channels[channel];
+    input.select(2, channel).copy_(colour.select(2, is_imagenet ? source : 2 - source));
   }
   if (augmentation.brightness != 0 || augmentation.contrast != 1) {
     input.add_(augmentation.brightness).mul_(augmentation.contrast).clamp_(0, 255);
   }
+  if (is_imagenet) {
+    const nn::BackboneFacts usual;
+    return to_network_input(
+        input, 255,
+        {.mean = {usual.mean.begin(), usual.mean.end()},
+         .standard_deviation = {usual.standard_deviation.begin(), usual.standard_deviation.end()}});
+  }
   return input.div_(255).sub_(0.5).permute({2, 0, 1});
 }
 
-std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Warp& map, int side,
-                                   const BoxRules& rules, DroppedBoxes& dropped) {
-  const Bounds frame = pixel_centers({side, side});
+std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Warp& map,
+                                   Extent input, const BoxRules& rules, DroppedBoxes& dropped) {
+  const Bounds frame = pixel_centers(input);
   std::vector<CellBox> boxes;
   for (const Object& object : objects) {
     const Quad corners =
@@ -130,7 +156,9 @@ std::vector<CellBox> place_objects(const Objects& objects, Extent image, const W
     const bool is_cut = visible != whole;
     const Rectangle shape = in_cells(visible);
     const auto [shorter, longer] = std::minmax(shape.width, shape.height);
-    if (rules.skip_difficult && object.difficult()) {
+    if (object.is_crowd()) {
+      boxes.push_back({shape, object.label, true});
+    } else if (rules.skip_difficult && object.difficult()) {
       ++dropped.difficult;
     } else if (is_cut && iou(visible, whole) <= rules.min_visible) {
       ++dropped.outside;

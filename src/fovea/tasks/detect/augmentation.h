@@ -1,4 +1,4 @@
-// From an image and its objects to the network's square input. Points are in pixels, with the
+// From an image and its objects to the network's input. Points are in pixels, with the
 // first pixel's centre at (0, 0), as in the label formats.
 #pragma once
 
@@ -32,20 +32,23 @@ struct Augmentation {
   std::array<std::int64_t, 3> channels = {0, 1, 2};
 };
 
-/// `kind` is "none", "light" or "reference". Without `may_mirror`, the other choices stay the same.
+/// `kind` is "none", "light", "varied" or "reference". Without `may_mirror`, the other choices stay
+/// the same.
 Augmentation draw_augmentation(const std::string& kind, Extent image, Key key,
                                bool may_mirror = true);
 
-/// Carries the window onto an input of `side` pixels, keeping its shape.
-Warp window_map(const Augmentation& augmentation, Extent image, int side);
+/// Carries the window onto the input's longer side, keeping its shape.
+Warp window_map(const Augmentation& augmentation, Extent image, Extent input);
 /// Stretches the whole image over the input, as the reference does to predict.
 Warp stretch_map(Extent image, int side);
 Quad moved(const Quad& corners, const Warp& map);
 
 /// `pixels` [height, width, 1 or 3] under window_map(), black around the image.
-at::Tensor warp_to_input(const at::Tensor& pixels, const Warp& map, int side);
-/// Grey or RGB [side, side, 1 or 3] in 0..255, as float32 BGR [3, side, side] in -0.5..0.5.
-at::Tensor network_input(const at::Tensor& pixels, const Augmentation& augmentation = {});
+at::Tensor warp_to_input(const at::Tensor& pixels, const Warp& map, Extent input);
+/// Grey or RGB [height, width, 1 or 3] in 0..255, as float32 [3, height, width]. `normalize` is as
+/// Preprocessing has it.
+at::Tensor network_input(const at::Tensor& pixels, const std::string& normalize,
+                         const Augmentation& augmentation = {});
 
 /// Which objects are trained on. The defaults keep all that can be seen.
 struct BoxRules {
@@ -68,9 +71,9 @@ struct DroppedBoxes {
   std::int64_t total() const { return difficult + small + outside; }
 };
 
-/// The objects that `rules` keep, in the output cells of an input of `side` pixels. The others are
+/// The objects that `rules` keep, in the output cells of the input. The others are
 /// added to `dropped`.
-std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Warp& map, int side,
-                                   const BoxRules& rules, DroppedBoxes& dropped);
+std::vector<CellBox> place_objects(const Objects& objects, Extent image, const Warp& map,
+                                   Extent input, const BoxRules& rules, DroppedBoxes& dropped);
 
 }  // namespace fovea::detect

@@ -8,7 +8,9 @@
 #include "fovea/base/error.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/data/study/fitted_range.h"
+#include "fovea/score/intervals.h"
 #include "fovea/tasks/detect/data/annotation.h"
+#include "fovea/tasks/detect/geometry/spatial_index.h"
 
 namespace fovea::detect {
 namespace {
@@ -72,11 +74,74 @@ void suggest_tiling(const Fit& fit, std::optional<Tiling> known, Options& option
   }
 }
 
+/// The narrowest that holds every training image without shrinking it further.
+double common_aspect(const Fit& fit) {
+  double width = 0;
+  double height = 0;
+  for (const std::int64_t index : fit.training) {
+    const Extent image = extent_of(fit.study[index]);
+    width = std::max(width,
+                     static_cast<double>(image.width) / static_cast<double>(image.longer_side()));
+    height = std::max(height,
+                      static_cast<double>(image.height) / static_cast<double>(image.longer_side()));
+  }
+  return std::clamp(width / height, 0.01, 100.0);
+}
+
+/// Suppression that spares nearly all labelled neighbours, even where their boxes are found a
+/// little larger.
+double sparing_iou(const Fit& fit) {
+  constexpr double kSparedShare = 0.98;
+  constexpr double kMostIou = 0.7;
+  std::vector<double> overlaps = {0};
+  for (const std::int64_t scene : fit.training) {
+    Objects objects = objects_of(fit.study[scene]);
+    std::erase_if(objects, std::mem_fn(&Object::is_crowd));
+    const SpatialIndex index = index_of(objects);
+    for (const Object& object : objects) {
+      double& most = overlaps.emplace_back();
+      for (const std::size_t other : index.meeting(bounds_of(object.corners))) {
+        if (&objects[other] != &object && objects[other].label == object.label) {
+          most = std::max(most, iou(object.corners, objects[other].corners));
+        }
+      }
+    }
+  }
+  return std::min(std::round(100 * (quantile_of(overlaps, kSparedShare) + kSuppressionIou)) / 100,
+                  kMostIou);
+}
+
+bool are_all_upright(const Fit& fit) {
+  return std::ranges::all_of(fit.training, [&](std::int64_t index) {
+    return std::ranges::all_of(objects_of(fit.study[index]), is_upright, &Object::corners);
+  });
+}
+
+/// The input's side at which the smaller objects of whole images still have enough pixels. Steps
+/// are then several times quicker where all objects are large.
+std::int64_t side_that_objects_need(const Fit& fit) {
+  constexpr double kEnoughPixels = 20;
+  constexpr double kSmallestShare = 0.05;
+  constexpr double kLeastSide = 320;
+  std::vector<double> shares = {1};
+  for (const std::int64_t index : fit.training) {
+    for (const Object& object : objects_of(fit.study[index])) {
+      const Rectangle shape = enclosing_rectangle(object.corners);
+      shares.push_back(std::min(shape.width, shape.height) /
+                       static_cast<double>(extent_of(fit.study[index]).longer_side()));
+    }
+  }
+  return std::llround(std::clamp<double>(kEnoughPixels / quantile_of(shares, kSmallestShare),
+                                         kLeastSide, kLargestDefaultInput));
+}
+
 void suggest_sizes(const Fit& fit, Preprocessing& steps, const OptionSet& set) {
   const std::vector<std::int64_t> sides = sorted_longer_sides(fit);
   const std::int64_t usual = steps.tiling.size > 0 ? steps.tiling.size : median_side(sides);
-  set.suggest(steps.image_size, static_cast<int>(std::clamp<std::int64_t>(
-                                    (usual + 31) / 32 * 32, 64, kLargestDefaultInput)));
+  const std::int64_t side =
+      steps.tiling.size > 0 ? usual : std::min(usual, side_that_objects_need(fit));
+  set.suggest(steps.image_size, static_cast<int>(std::clamp<std::int64_t>((side + 31) / 32 * 32, 64,
+                                                                          kLargestDefaultInput)));
   // A few large scenes among small images are tiled, unless the user wants all of them whole.
   const std::int64_t longest_whole =
       set.given(steps.tiling.size)
@@ -87,10 +152,22 @@ void suggest_sizes(const Fit& fit, Preprocessing& steps, const OptionSet& set) {
 
 }  // namespace
 
-void suggest_from_start(const ModelFile& start, Options& options, const OptionSet& set) {
+void suggest_from_start(const Job& job, Options& options) {
+  const OptionSet& set = *job.options;
+  std::string& normalize = options.preprocessing.normalize;
+  // A classifier's weights have no prefix.
+  const bool is_backbone =
+      job.start ? take_prefix(job.start->weights, "base_network.").empty() : job.init.pretrained;
+  set.suggest(normalize, is_backbone ? "imagenet" : "reference");
+  if (!job.start) {
+    return;
+  }
+  const ModelFile& start = *job.start;
   Architecture found = options.architecture;
   if (start.info.task == kTaskName) {
-    found = to_model_spec(start.info, start.path).architecture;
+    const ModelSpec spec = to_model_spec(start.info, start.path);
+    found = spec.architecture;
+    set.suggest(normalize, spec.preprocessing.normalize);
     options.labels.preferred_order = start.info.classes;
   } else if (start.info.task.empty()) {
     StateDict weights = start.weights;
@@ -114,6 +191,9 @@ void suggest_from_data(const Fit& fit, const std::optional<TileRecord>& record, 
   require_valid(steps);
 
   const bool as_published = options.augment == "reference";
+  set.suggest(steps.aspect, as_published || steps.tiling.size > 0 ? 1 : common_aspect(fit));
+  set.suggest(options.architecture.is_upright, are_all_upright(fit));
+  set.suggest(options.decoding.nms_iou, sparing_iou(fit));
   set.suggest(options.mirror, !names_left_and_right(fit.study.classes));
   set.suggest(options.rules.clamp_to_image, as_published);
   set.suggest(options.rules.min_extent, as_published ? 10 : 0);

@@ -6,8 +6,8 @@
 
 namespace fovea::detect {
 
-/// Fills the options that the user left open from what `--init` holds.
-void suggest_from_start(const ModelFile& start, Options& options, const OptionSet& set);
+/// Fills the options that the user left open from `--pretrained`, and from what `--init` holds.
+void suggest_from_start(const Job& job, Options& options);
 /// Fills the others from the training scenes. `record` is how `fovea tile` cut them, if it did.
 void suggest_from_data(const Fit& fit, const std::optional<TileRecord>& record, Options& options,
                        const OptionSet& set);

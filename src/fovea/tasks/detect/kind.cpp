@@ -8,18 +8,25 @@
 #include "fovea/tasks/detect/defaults.h"
 #include "fovea/tasks/detect/example.h"
 #include "fovea/tasks/detect/model/starting_weights.h"
+#include "fovea/tasks/detect/predictions/reader.h"
+#include "fovea/tasks/detect/predictions/result_files.h"
+#include "fovea/tasks/detect/predictions/writer.h"
 #include "fovea/tasks/detect/scores/illustration.h"
-#include "fovea/tasks/detect/scores/predictions.h"
-#include "fovea/tasks/detect/scores/result_files.h"
 #include "fovea/tasks/detect/task.h"
 #include "fovea/tasks/detect/upgrade.h"
 #include "fovea/tasks/detect/workload.h"
 #include "fovea/workflow/network_loading.h"
+#include "fovea/workflow/report_panels.h"
 
 namespace fovea::detect {
 namespace {
 
 constexpr std::int64_t kDefaultSteps = 1500;
+
+std::int64_t empty_images(const Fit& fit) {
+  return std::ranges::count_if(
+      fit.training, [&](std::int64_t index) { return objects_of(fit.study[index]).empty(); });
+}
 
 /// Logs what training will see before augmentation, and gives what it will not.
 DroppedBoxes require_boxes(const ViewDataset& data, const Fit& fit, const Path& source) {
@@ -40,10 +47,11 @@ DroppedBoxes require_boxes(const ViewDataset& data, const Fit& fit, const Path& 
         source.string(), causes);
   }
   log_info(fmt::format(
-      "training on {} images{} with {} boxes; left out before augmentation: {}",
+      "training on {} images{} with {} boxes, {} images without any; left out before augmentation: "
+      "{}",
       fit.training.size(),
       data.size() > std::ssize(fit.training) ? fmt::format(" as {} tiles", data.size()) : "", kept,
-      causes));
+      empty_images(fit), causes));
   return dropped;
 }
 
@@ -78,12 +86,12 @@ class DetectionKind : public TaskKind {
   }
 
   std::shared_ptr<Reader> reader(const Job& job) override {
-    if (job.start) {
-      suggest_from_start(*job.start, options_, *job.options);
+    if (job.command == Command::train) {
+      suggest_from_start(job, options_);
     }
     ReadingSettings settings{.labels = options_.labels};
     if (!job.models.empty()) {
-      const ModelSpec spec = spec_of(job);
+      const ModelSpec spec = shared_spec(job, options_, *job.options);
       settings.labels.classes = spec.classes;
       settings.format = spec.preprocessing.format;
       settings.size_matters = spec.preprocessing.tiling.size == 0;
@@ -112,6 +120,7 @@ class DetectionKind : public TaskKind {
   std::unique_ptr<Task> make_task(const Job& job, const Fit& fit,
                                   const TrainSettings& /*settings*/) override {
     const auto training = training_views(fit);
+    empty_images_ = empty_images(fit);
     dropped_ = require_boxes(*training, fit, job.data.data);
     return std::make_unique<DetectionTask>(TaskParts{
         .spec = planned_spec(fit),
@@ -134,28 +143,46 @@ class DetectionKind : public TaskKind {
                           options_.architecture.backbone);
   }
 
+  Json choose_operating_point(const Job& job, const Fit& fit) override {
+    // Without validation, some training images say more than a fixed figure.
+    constexpr std::int64_t kMostTrainingImages = 100;
+    Indices images = fit.validation;
+    for (const std::int64_t place :
+         spread_indices(std::ssize(fit.training), images.empty() ? kMostTrainingImages : 0)) {
+      images.push_back(fit.training[place]);
+    }
+    BoxScorer scorer(fit.study, options_.scoring);
+    load(job)->predict(fit.study, images, Purpose::validation,
+                       std::bind_front(&BoxScorer::add, &scorer));
+    scorer.finish();
+    Thresholds thresholds;
+    std::ranges::transform(scorer.judged(), std::back_inserter(thresholds), best_threshold);
+    return to_operating_point(thresholds);
+  }
+
   void describe_training(Json& result) const override {
+    result["images_without_objects"] = empty_images_;
     result["dropped_boxes"] = {{"small", dropped_.small},
                                {"outside", dropped_.outside},
                                {"difficult", dropped_.difficult}};
   }
 
   std::unique_ptr<Model> load(const Job& job) override {
-    return std::make_unique<DetectionModel>(load_ensemble(job.models, job.machine.device),
-                                            spec_of(job), options_.decoding, job);
+    return std::make_unique<DetectionModel>(load_ensemble(job.models, job.machine.device), options_,
+                                            *job.options, job);
   }
 
   std::unique_ptr<Scorer> scorer(const Job& /*job*/, const Study& study) override {
     return std::make_unique<BoxScorer>(study, options_.scoring);
   }
 
-  std::unique_ptr<PredictionWriter> writer(const Job& job, const Study& study, const Model& model,
+  std::unique_ptr<PredictionWriter> writer(const Job& /*job*/, const Study& study,
+                                           const Model& model,
                                            const Destination& destination) override {
     switch (destination.purpose) {
       case Purpose::prediction:
-        return prediction_writer(study, dynamic_cast<const DetectionModel&>(model).spec(), options_,
-                                 display_threshold(options_, *job.options), destination.path,
-                                 destination.overwrite);
+        return prediction_writer(study, dynamic_cast<const DetectionModel&>(model), options_,
+                                 destination);
       case Purpose::validation:
         return run_writer(study, destination.path, "results");
       case Purpose::out_of_fold:
@@ -197,12 +224,8 @@ class DetectionKind : public TaskKind {
 
  private:
   ModelSpec planned_spec(const Fit& fit) const {
-    return {options_.architecture, fit.study.classes, options_.preprocessing};
-  }
-
-  /// The options of `train` have already gone into its models.
-  ModelSpec spec_of(const Job& job) const {
-    return shared_spec(job.models, options_, job.command == Command::train ? nullptr : job.options);
+    return {options_.architecture, fit.study.classes, options_.preprocessing,
+            options_.decoding.nms_iou};
   }
 
   std::shared_ptr<ViewDataset> training_views(const Fit& fit) const {
@@ -215,19 +238,21 @@ class DetectionKind : public TaskKind {
   bool is_format_1_ = false;
   /// Of the last fit.
   DroppedBoxes dropped_;
+  std::int64_t empty_images_ = 0;
 };
 
 }  // namespace
 
 TaskEntry task_entry() {
   return {.name = kTaskName,
-          .summary = "Find objects as rotated boxes",
+          .summary = "Find and count objects, as upright or rotated boxes",
           .data_help =
-              "A folder in the DOTA, HRSC2016 or YOLO-OBB layout, a list of ids in one, or a YOLO "
-              "YAML file",
+              "A folder in the VOC, YOLO, COCO, DOTA or HRSC2016 layout, a list of ids in one, or "
+              "a YAML or JSON file",
           .make_kind = [] { return std::make_unique<DetectionKind>(); },
           .workloads = {detector_workload()},
-          .run_files = {"results/Task1_*.txt", "oof/Task1_*.txt"}};
+          .run_files = {"results/Task1_*.txt", "oof/Task1_*.txt", "results/thresholds.json",
+                        "oof/thresholds.json"}};
 }
 
 }  // namespace fovea::detect

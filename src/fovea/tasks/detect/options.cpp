@@ -25,7 +25,7 @@ void declare_pixel_options(OptionSet& set, PixelFormat& format) {
 }
 
 void declare_input_options(OptionSet& set, Preprocessing& steps, const std::string& default_text) {
-  set.add("image-size", steps.image_size, "Side of the network's square input; a multiple of 4")
+  set.add("image-size", steps.image_size, "The longer side of the network's input; a multiple of 4")
       .range(kMinImageSize, kMaxImageSize)
       .common()
       .default_is(default_text);
@@ -43,8 +43,9 @@ void declare_resize_option(OptionSet& set, Preprocessing& steps, const std::stri
 void declare_box_rules(OptionSet& set, Options& options) {
   BoxRules& rules = options.rules;
   set.add("augment", options.augment,
-          "light: both mirrors; reference: also shifts, zooms, turns and colour changes")
-      .choices({"none", "light", "reference"});
+          "light: both mirrors; varied: also shifts, zooms, brightness and contrast; reference: "
+          "the paper's, with turns and swapped colours")
+      .choices({"none", "light", "varied", "reference"});
   set.add("mirror", options.mirror, "Let the augmentation mirror images")
       .default_is("on, unless class names say left and right");
   set.add("skip-difficult", rules.skip_difficult,
@@ -65,23 +66,29 @@ void declare_box_rules(OptionSet& set, Options& options) {
       .range(0, 1);
 }
 
-void declare_nms_option(OptionSet& set, DecodeSettings& decoding) {
-  set.add("nms-iou", decoding.nms_iou,
-          "Discard a box whose IoU with a better one of its class exceeds this")
+Option& declare_nms_option(OptionSet& set, DecodeSettings& decoding) {
+  return set
+      .add("nms-iou", decoding.nms_iou,
+           "Discard a box whose IoU with a better one of its class exceeds this")
       .range(0, 1);
 }
 
 void declare_decoding_options(OptionSet& set, DecodeSettings& decoding, Command command) {
   set.add("threshold", decoding.threshold, "Keep boxes that score above this")
       .range(0, 1)
-      .default_is(command == Command::predict
-                      ? fmt::format("{} in result files, and {} in drawings and counts",
-                                    kScoringThreshold, kDisplayThreshold)
-                      : fmt::format("{}", kScoringThreshold));
+      .default_is(
+          command == Command::predict
+              ? fmt::format(
+                    "{} in result folders and COCO files, and else the model's own for each class",
+                    kScoringThreshold)
+              : fmt::format("{}", kScoringThreshold));
   set.add("max-boxes", decoding.max_boxes, "The most boxes to take from one image or tile")
       .range(1, 1e6)
       .default_is("all");
-  declare_nms_option(set, decoding);
+  declare_nms_option(set, decoding)
+      .default_is(command == Command::train
+                      ? "above the overlaps of the labelled boxes, and at least 0.1"
+                      : kAsInTheModel);
 }
 
 void declare_scoring_options(OptionSet& set, ScoringSettings& scoring) {
@@ -147,6 +154,16 @@ void declare_options(OptionSet& set, Options& options, Command command) {
     case Command::train:
       declare_network_options(set, options.architecture);
       declare_input_options(set, options.preprocessing, "suits the images");
+      set.add("aspect", options.preprocessing.aspect,
+              "The input's width over its height; an image that does not fit it gets a square")
+          .range(0.01, 100)
+          .default_is("that of the images");
+      set.add("normalize", options.preprocessing.normalize,
+              "The network's input: as ImageNet's weights expect, or as the paper has it")
+          .choices({"imagenet", "reference"})
+          .default_is("suits the starting weights");
+      set.add("upright", options.architecture.is_upright, "Predict only upright boxes")
+          .default_is("on if all labelled boxes are upright");
       set.add("whole-size", options.preprocessing.trained_side,
               "The longer side of the images that are taken whole; one of over twice that is cut "
               "into tiles of this size")
@@ -222,16 +239,14 @@ Preprocessing overridden(Preprocessing stored, const Options& options, const Opt
   return stored;
 }
 
-double display_threshold(const Options& options, const OptionSet& set) {
-  return set.given(options.decoding.threshold) ? options.decoding.threshold : kDisplayThreshold;
-}
-
-ModelSpec shared_spec(const std::vector<ModelFile>& models, const Options& options,
-                      const OptionSet* set) {
+ModelSpec shared_spec(const Job& job, const Options& options, const OptionSet& set) {
+  const std::vector<ModelFile>& models = job.models;
   const auto spec_of = [&](const ModelFile& model) {
     ModelSpec spec = to_model_spec(model.info, model.path);
-    if (set != nullptr) {
-      spec.preprocessing = overridden(spec.preprocessing, options, *set);
+    // The options of `train` have already gone into its models.
+    if (job.command != Command::train) {
+      spec.preprocessing = overridden(spec.preprocessing, options, set);
+      spec.nms_iou = set.given(options.decoding.nms_iou) ? options.decoding.nms_iou : spec.nms_iou;
     }
     return spec;
   };
@@ -240,7 +255,7 @@ ModelSpec shared_spec(const std::vector<ModelFile>& models, const Options& optio
   for (const ModelFile& model : models) {
     const Json own = to_model_info(spec_of(model)).preprocessing;
     for (const auto& [key, value] : own.items()) {
-      if (key != "trained_side" && value != wanted.at(key)) {
+      if (key != "trained_side" && key != "aspect" && key != "nms_iou" && value != wanted.at(key)) {
         throw InputError("{}: its {} is {}, but that of {} is {}; set one for all with its option",
                          model.path.string(), key, value.dump(), models.front().path.string(),
                          wanted.at(key).dump());

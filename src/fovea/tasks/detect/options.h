@@ -17,7 +17,7 @@ struct Options {
   Architecture architecture;
   Preprocessing preprocessing;
   LabelSettings labels;
-  std::string augment = "light";
+  std::string augment = "varied";
   bool mirror = true;
   BoxRules rules;
   DecodeSettings decoding;
@@ -35,11 +35,8 @@ void declare_tiling_options(OptionSet& set, Tiling& tiling, const std::string& d
 
 /// `stored`, with whatever the user gave in its place.
 Preprocessing overridden(Preprocessing stored, const Options& options, const OptionSet& set);
-/// The first model's, overridden by what `set` was given, if there is one. The models must agree on
-/// how an image reaches them.
-ModelSpec shared_spec(const std::vector<ModelFile>& models, const Options& options,
-                      const OptionSet* set);
-/// The score above which boxes are drawn, counted and handed to a program.
-double display_threshold(const Options& options, const OptionSet& set);
+/// The first model's, overridden by what `set` was given. The models must agree on how an image
+/// reaches them.
+ModelSpec shared_spec(const Job& job, const Options& options, const OptionSet& set);
 
 }  // namespace fovea::detect

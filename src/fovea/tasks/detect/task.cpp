@@ -42,7 +42,7 @@ Metrics DetectionTask::score(const Fields& rows) const {
   ViewMerger(*parts_.validation, parts_.decoding.nms_iou, std::bind_front(&BoxScorer::add, &scorer))
       .add(rows);
   scorer.finish();
-  return scorer.metrics(std::vector<double>(scorer.rows().size(), 1));
+  return {{"map", scorer.metrics(std::vector<double>(scorer.rows().size(), 1))["map"]}};
 }
 
 }  // namespace fovea::detect

@@ -15,7 +15,7 @@
 #include "fovea/data/study/read_study.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/tasks/detect/data/reader.h"
-#include "fovea/tasks/detect/scores/predictions.h"
+#include "fovea/tasks/detect/predictions/writer.h"
 #include "fovea/tasks/detect/tile_image.h"
 
 namespace fovea::detect {

@@ -8,6 +8,9 @@ void upgrade_format_1(Options& options) {
   options.mirror = true;
   options.labels.trust_boxes = true;
   options.labels.legacy = true;
+  options.architecture.is_upright = false;
+  options.preprocessing.aspect = 1;
+  options.preprocessing.normalize = "reference";
 }
 
 std::map<std::string, std::uint64_t> format_1_checksums(const Study& study) {

@@ -20,6 +20,8 @@ ViewDataset::ViewDataset(const Study& study, const Indices& scenes, ModelSpec sp
     for (std::size_t i = 0; i < tiles.size(); ++i) {
       const Extent extent = tiles[i].size == 0 ? whole : Extent{tiles[i].size, tiles[i].size};
       views_.push_back({index, tiles[i], extent, std::move(objects[i])});
+      const Extent own = input_for(spec_.preprocessing, extent);
+      input_ = {std::max(input_.width, own.width), std::max(input_.height, own.height)};
     }
   }
 }
@@ -49,31 +51,33 @@ at::Tensor ViewDataset::view_pixels(Image scene, const View& view) const {
 Warp ViewDataset::input_map(const View& view) const {
   const Preprocessing& steps = spec_.preprocessing;
   return steps.resize == "stretch" ? stretch_map(view.extent, steps.image_size)
-                                   : window_map({}, view.extent, steps.image_size);
+                                   : window_map({}, view.extent, input_);
 }
 
 Fields ViewDataset::get(const Draw& draw) const {
   const View& view = views_[draw.index];
-  const int side = spec_.preprocessing.image_size;
-  const Augmentation augmentation = draw_augmentation(draw.training ? settings_.augment : "none",
-                                                      view.extent, draw.key, settings_.mirror);
-  const Warp map = draw.training ? window_map(augmentation, view.extent, side) : input_map(view);
+  Augmentation augmentation = draw_augmentation(draw.training ? settings_.augment : "none",
+                                                view.extent, draw.key, settings_.mirror);
+  // The upright box around a turned one would be too large.
+  augmentation.turn = spec_.architecture.is_upright ? 0 : augmentation.turn;
+  const Warp map = draw.training ? window_map(augmentation, view.extent, input_) : input_map(view);
   const bool stretches = !draw.training && spec_.preprocessing.resize == "stretch";
   const Image scene = scene_of(view);
-  const at::Tensor pixels = stretches ? resize_bilinear(view_pixels(scene, view), side, side)
-                                      : warp_to_input(view_pixels(scene, view), map, side);
+  const at::Tensor pixels =
+      stretches ? resize_bilinear(view_pixels(scene, view), input_.height, input_.width)
+                : warp_to_input(view_pixels(scene, view), map, input_);
   Fields sample;
   if (settings_.has_targets) {
     DroppedBoxes dropped;
     sample = encode_targets(
-        place_objects(view.objects, view.extent, map, side, settings_.rules, dropped),
-        std::ssize(spec_.classes), side / kStride);
+        place_objects(view.objects, view.extent, map, input_, settings_.rules, dropped),
+        std::ssize(spec_.classes), {input_.width / kStride, input_.height / kStride});
     if (scene.missing.defined()) {
-      leave_out_missing(sample["hm"], warp_to_input(view_missing(scene, view), map, side) > 127);
+      leave_out_missing(sample["hm"], warp_to_input(view_missing(scene, view), map, input_) > 127);
     }
     sample.set("dropped", at::scalar_tensor(dropped.total(), at::kLong));
   }
-  sample.set("image", network_input(pixels, augmentation));
+  sample.set("image", network_input(pixels, spec_.preprocessing.normalize, augmentation));
   return sample;
 }
 
@@ -84,8 +88,9 @@ Fields ViewDataset::collate(const std::vector<Fields>& samples) const {
 std::int64_t ViewDataset::count_boxes(DroppedBoxes& dropped) const {
   std::int64_t kept = 0;
   for (const View& view : views_) {
-    kept += std::ssize(place_objects(view.objects, view.extent, input_map(view),
-                                     spec_.preprocessing.image_size, settings_.rules, dropped));
+    kept += std::ranges::count(
+        place_objects(view.objects, view.extent, input_map(view), input_, settings_.rules, dropped),
+        false, &CellBox::is_crowd);
   }
   return kept;
 }

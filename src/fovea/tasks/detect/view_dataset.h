@@ -26,7 +26,7 @@ struct ViewSettings {
   bool has_targets = true;
 };
 
-/// Gives `image` [3, S, S], and as targets the fields of encode_targets() and `dropped`, the count
+/// Gives `image` [3, H, W], and as targets the fields of encode_targets() and `dropped`, the count
 /// of the objects that are not among them. A scene's views follow one another.
 class ViewDataset : public Dataset {
  public:
@@ -37,6 +37,7 @@ class ViewDataset : public Dataset {
   Fields collate(const std::vector<Fields>& samples) const override;
 
   const Study& study() const { return study_; }
+  Extent input() const { return input_; }
   const std::vector<View>& views() const { return views_; }
   /// From a view's pixels to the input's, without augmentation.
   Warp input_map(const View& view) const;
@@ -54,6 +55,8 @@ class ViewDataset : public Dataset {
   ModelSpec spec_;
   ViewSettings settings_;
   std::vector<View> views_;
+  /// The largest that any view needs.
+  Extent input_;
   /// The last scenes that were read for their tiles, whether or not the study's cache has room.
   /// Loader threads that run ahead are on the next scene while others finish this one.
   RecentItems<std::int64_t, Image> recent_{2};

@@ -20,7 +20,7 @@ Fields made_up_sample(Random& random) {
                  random.uniform(2, 20),
                  -random.uniform(0, 1.5)};
   }
-  Fields sample = encode_targets(boxes, 1, kWorkloadCells);
+  Fields sample = encode_targets(boxes, 1, {kWorkloadCells, kWorkloadCells});
   sample.set("image", at::rand({3, kWorkloadSide, kWorkloadSide}) - 0.5);
   sample.set("dropped", at::scalar_tensor(0, at::kLong));
   return sample;

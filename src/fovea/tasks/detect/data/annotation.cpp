@@ -3,8 +3,11 @@
 namespace fovea::detect {
 
 Path scene_file(const Case& scene) {
-  return scene.file().empty() && scene.detail.has_value() ? scene.as<Annotation>().file
-                                                          : scene.file();
+  if (!scene.file().empty() || !scene.detail.has_value()) {
+    return scene.file();
+  }
+  const auto& annotation = scene.as<Annotation>();
+  return annotation.coco ? Path(annotation.coco->file_name) : annotation.file;
 }
 
 std::string scene_id(const Case& scene) { return scene_file(scene).stem().string(); }

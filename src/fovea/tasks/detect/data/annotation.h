@@ -6,6 +6,7 @@
 #include <string>
 
 #include "fovea/data/study/case.h"
+#include "fovea/io/boxes/coco.h"
 #include "fovea/tasks/detect/data/classes.h"
 #include "fovea/tasks/detect/geometry/objects.h"
 #include "fovea/tasks/detect/geometry/tiling.h"
@@ -21,9 +22,11 @@ struct Annotation {
   /// False in a subset without any label file, such as DOTA's test set.
   bool is_labelled = true;
   Objects objects;
+  /// Its part of `file`, if that is a COCO file.
+  std::shared_ptr<const CocoImage> coco;
 };
 
-/// Its image, or its label file where `score` has no image.
+/// Its image, or what names it where `score` has no image.
 Path scene_file(const Case& scene);
 /// The stem of that file, which tiles and result files name it by.
 std::string scene_id(const Case& scene);

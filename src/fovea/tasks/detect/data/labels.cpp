@@ -11,6 +11,8 @@
 #include "fovea/data/batch/parallel.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/image/image.h"
+#include "fovea/tasks/detect/data/coco_layout.h"
+#include "fovea/tasks/detect/data/listing.h"
 #include "fovea/tasks/detect/data/repeated_boxes.h"
 #include "fovea/tasks/detect/data/size_check.h"
 
@@ -29,7 +31,7 @@ struct LabelNotes {
     findings.push_back({FindingKind::bad_label, severity, message, {file.string()}});
   }
   void add(Severity severity, std::int64_t line, const std::string& cause) const {
-    add(severity, fmt::format("{}:{}: {}", file.string(), line, cause));
+    add(severity, fmt::format("{}: {}", place_in(file, line), cause));
   }
 };
 
@@ -40,7 +42,8 @@ BoxFile read_label_file(const Case& scene, const LabelSettings& settings) {
   }
   try {
     BoxFile file =
-        lowercase(annotation.file.extension().string()) == ".xml"
+        annotation.coco ? annotation.coco->labels
+        : lowercase(annotation.file.extension().string()) == ".xml"
             ? read_box_xml(annotation.file)
             : read_box_text(annotation.file,
                             annotation.yolo_names ? *annotation.yolo_names : ClassNames());
@@ -52,6 +55,36 @@ BoxFile read_label_file(const Case& scene, const LabelSettings& settings) {
   } catch (const InputError& fault) {
     return {.faults = {fault.what()}};
   }
+}
+
+/// Files of another format would give an error for each of their lines.
+void require_known_format(const std::vector<BoxFile>& files) {
+  constexpr std::int64_t kFewestTellingFiles = 3;
+  const auto is_faulty = [](const BoxFile& file) { return !file.faults.empty(); };
+  const std::int64_t faulty = std::ranges::count_if(files, is_faulty);
+  if (faulty >= kFewestTellingFiles &&
+      std::ranges::all_of(files, [](const BoxFile& file) { return file.boxes.empty(); })) {
+    throw InputError("{}. No box can be read from any of {} label files. {}",
+                     std::ranges::find_if(files, is_faulty)->faults.front(), faulty, kKnownLayouts);
+  }
+}
+
+Findings crowd_findings(const Study& study) {
+  std::int64_t crowds = 0;
+  std::vector<std::string> images;
+  for (const Case& scene : study.cases) {
+    if (const std::int64_t own = std::ranges::count(objects_of(scene), kCrowdFlag, &Object::flag)) {
+      crowds += own;
+      images.push_back(scene.place());
+    }
+  }
+  if (crowds == 0) {
+    return {};
+  }
+  return {{FindingKind::left_out, Severity::warning,
+           fmt::format("{} crowd regions in {} images are neither learnt nor scored: {}", crowds,
+                       images.size(), join_first(images, 3)),
+           images}};
 }
 
 /// The first spelling of each class.
@@ -211,6 +244,7 @@ void read_annotations(Study& study, const ClassNames& declared, const LabelSetti
   std::vector<BoxFile> files(study.cases.size());
   for_each_index(study.size(),
                  [&](std::int64_t i) { files[i] = read_label_file(study[i], settings); });
+  require_known_format(files);
   study.classes = settings.classes.empty() ? in_preferred_order(decide_classes(files, declared),
                                                                 settings.preferred_order)
                                            : resolve_classes(settings.classes);
@@ -218,7 +252,7 @@ void read_annotations(Study& study, const ClassNames& declared, const LabelSetti
   SizeCheck sizes(settings.trust_boxes);
   for (std::size_t i = 0; i < files.size(); ++i) {
     Case& scene = study.cases[i];
-    auto& [path, yolo_names, is_labelled, objects] = scene.as<Annotation>();
+    auto& [path, yolo_names, is_labelled, objects, coco] = scene.as<Annotation>();
     // In YOLO data sets an image without a label file has no objects.
     if (path.empty() && is_labelled && !yolo_names) {
       scene.fault = {
@@ -253,6 +287,7 @@ void read_annotations(Study& study, const ClassNames& declared, const LabelSetti
     scene.label_checksum = checksum(dota_label_text(objects, study.classes));
   }
   append(study.findings, sizes.findings());
+  append(study.findings, crowd_findings(study));
 }
 
 std::string dota_label_text(const Objects& objects, const ClassNames& classes) {

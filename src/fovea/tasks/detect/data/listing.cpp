@@ -7,9 +7,10 @@
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/io/folder.h"
+#include "fovea/tasks/detect/data/coco_layout.h"
 #include "fovea/tasks/detect/data/pairing.h"
 #include "fovea/tasks/detect/data/yolo_layout.h"
-#include "fovea/tasks/detect/scores/result_files.h"
+#include "fovea/tasks/detect/predictions/result_files.h"
 
 namespace fovea::detect {
 namespace {
@@ -85,11 +86,37 @@ Scenes divided_by_lists(const Scenes& all, const std::map<std::string, Path>& li
   return scenes;
 }
 
-Scenes folder_scenes(const Path& folder, const LayoutRules& rules, Findings& findings) {
+/// Those of the only year in VOCdevkit, or of the folder itself.
+Path below_devkit(const Path& folder) {
+  const Path kit = child_folder(folder, {"vocdevkit"});
+  const Path above = kit.empty() ? folder : kit;
+  std::vector<Path> years = list_folders(above);
+  std::erase_if(years, [](const Path& year) {
+    return !lowercase(year.filename().string()).starts_with("voc") ||
+           child_folder(year, {"jpegimages"}).empty();
+  });
+  return years.size() == 1 && !data_folders(folder, {}) ? years.front() : folder;
+}
+
+/// COCO files yield to a label file for each image, as converters leave both.
+std::optional<Scenes> coco_scenes(const Path& folder, const std::optional<FolderPair>& folders,
+                                  SceneListing& listing) {
+  if (has_label_files(folders.value_or(FolderPair{folder, folder}))) {
+    return std::nullopt;
+  }
+  const std::vector<Path> files = find_coco_files(folder);
+  return files.empty() ? std::nullopt : std::optional(read_coco_scenes(files, listing));
+}
+
+Scenes folder_scenes(const Path& folder, const LayoutRules& rules, SceneListing& listing) {
+  Findings& findings = listing.findings;
   const std::optional<FolderPair> folders = data_folders(folder, rules);
+  if (const std::optional<Scenes> scenes = coco_scenes(folder, folders, listing)) {
+    return *scenes;
+  }
   if (const auto splits = folders ? std::nullopt : find_split_folders(folder)) {
     const auto part = [&](const std::optional<Path>& subset) {
-      return subset ? folder_scenes(*subset, rules, findings) : Scenes();
+      return subset ? folder_scenes(*subset, rules, listing) : Scenes();
     };
     Scenes scenes;
     append_as(scenes, part(splits->train), Subset::train);
@@ -114,7 +141,8 @@ Path root_of_list(const Path& list) {
     }
   }
   throw InputError(
-      "{}: expected a folder of images and labels, a YAML file, or a list of ids that lies beside "
+      "{}: expected a folder of images and labels, a YAML or COCO file, or a list of ids that lies "
+      "beside "
       "such folders as images and labelTxt",
       list.string());
 }
@@ -124,7 +152,8 @@ void name_scenes(Scenes& scenes, const Path& root) {
   const Path base = absolute_path(root);
   std::set<std::string> taken;
   for (SceneFiles& scene : scenes) {
-    const Path file = scene.image.empty() ? Path(scene.labels).replace_extension() : scene.image;
+    const Path file =
+        scene.image.empty() && !scene.coco ? Path(scene.labels).replace_extension() : scene.image;
     scene.name =
         file.empty() ? scene.id : absolute_path(file).lexically_relative(base).generic_string();
     while (!taken.insert(scene.name).second) {
@@ -155,7 +184,7 @@ void attach_yolo_names(SceneListing& listing, const YoloDescription& description
   std::map<ClassNames, std::shared_ptr<const ClassNames>> lists;
   for (SceneFiles& scene : listing.scenes) {
     const Path folder = (scene.labels.empty() ? scene.image : scene.labels).parent_path();
-    if (folder.empty()) {
+    if (folder.empty() || scene.coco) {
       continue;
     }
     auto& names = by_folder[folder];
@@ -186,11 +215,15 @@ SceneListing list_scenes(const Path& data, const LayoutRules& rules) {
     throw InputError("{}: no such file or folder", data.string());
   }
   const bool is_folder = std::filesystem::is_directory(data);
-  const bool is_list = !is_folder && !is_yaml_file(data);
-  const Path root = is_folder ? data
+  const bool is_coco = !is_folder && is_json_file(data);
+  const bool is_list = !is_folder && !is_coco && !is_yaml_file(data);
+  const Path root = is_folder ? below_devkit(data)
+                    : is_coco ? coco_root(data)
                     : is_list ? root_of_list(data)
                               : absolute_path(data).parent_path();
-  const std::optional<Path> yaml = is_folder || is_list ? find_yolo_yaml(root) : data;
+  const std::optional<Path> yaml = is_coco                ? std::nullopt
+                                   : is_folder || is_list ? find_yolo_yaml(root)
+                                                          : data;
   const YoloDescription description = yaml ? read_yolo_yaml(*yaml) : YoloDescription();
   if (yaml && description.names.empty()) {
     throw InputError(
@@ -199,7 +232,9 @@ SceneListing list_scenes(const Path& data, const LayoutRules& rules) {
   }
 
   SceneListing listing;
-  if (is_list) {
+  if (is_coco) {
+    listing.scenes = read_coco_scenes({data}, listing);
+  } else if (is_list) {
     listing.scenes = listed_scenes(
         pair_scenes(data_folders(root, rules).value_or(FolderPair()), listing.findings), data);
     std::ranges::for_each(listing.scenes, [](SceneFiles& scene) { scene.subset.reset(); });
@@ -207,15 +242,11 @@ SceneListing list_scenes(const Path& data, const LayoutRules& rules) {
     listing.scenes = yolo_scenes(*yaml, description, rules, listing.findings);
   } else {
     const bool has_path = yaml && !description.root.empty();
-    listing.scenes =
-        folder_scenes(has_path ? yolo_root(*yaml, description, rules, listing.findings) : root,
-                      rules, listing.findings);
+    listing.scenes = folder_scenes(
+        has_path ? yolo_root(*yaml, description, rules, listing.findings) : root, rules, listing);
   }
   if (listing.scenes.empty()) {
-    throw InputError(
-        "{}: found no images, expected images/ and labelTxt/ (DOTA), AllImages/ and Annotations/ "
-        "(HRSC2016), or images/, labels/ and a YAML file (YOLO-OBB)",
-        data.string());
+    throw InputError("{}: found no images. {}", data.string(), kKnownLayouts);
   }
   name_scenes(listing.scenes, root);
   listing.tiles = read_tile_record(root);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "fovea/data/study/findings.h"
@@ -16,10 +17,18 @@ struct SceneListing {
   /// How `fovea tile` cut it, if it did.
   std::optional<TileRecord> tiles;
   Findings findings;
+  /// Their names by their ids, which a plain list of COCO results goes by.
+  std::map<std::string, std::string> coco_categories;
 };
 
-/// `data` is a folder in the DOTA, HRSC2016 or YOLO layout, a folder of such folders named after
-/// subsets, a list of ids inside one, or a YOLO YAML file.
+/// Ends a message about data that are in none of them.
+inline constexpr std::string_view kKnownLayouts =
+    "The layouts that are read: JPEGImages/ and Annotations/ (VOC, roLabelImg, HRSC2016); images/, "
+    "labels/ and a YAML file (YOLO); a JSON file beside the images or in annotations/ (COCO); "
+    "images/ and labelTxt/ (DOTA)";
+
+/// `data` is a folder in one of those layouts, a folder of such folders named after subsets, a list
+/// of ids inside one, a YOLO YAML file or a COCO file.
 SceneListing list_scenes(const Path& data, const LayoutRules& rules = {});
 
 }  // namespace fovea::detect

@@ -28,7 +28,7 @@ bool has_image_parts(const Path& folder) {
 bool is_label_file(const Path& path, bool beside_images) {
   const std::string suffix = lowercase(path.extension().string());
   const std::string stem = lowercase(path.stem().string());
-  const bool is_note = stem == "classes" || stem == "readme" || stem == "license";
+  const bool is_note = stem == "classes" || stem.starts_with("readme") || stem == "license";
   const bool is_list = beside_images && (stem == "trainval" || parse_subset(stem));
   return (suffix == ".txt" || suffix == ".xml") && !is_note && !is_list && !stem.ends_with(".aux");
 }
@@ -101,6 +101,8 @@ FolderPair folders_for_images(const Path& images, const LayoutRules& rules) {
   }
   return {images, images};
 }
+
+bool has_label_files(const FolderPair& folders) { return !label_files(folders).empty(); }
 
 Scenes pair_scenes(const FolderPair& folders, Findings& findings) {
   const std::vector<Path> images =

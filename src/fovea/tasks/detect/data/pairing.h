@@ -14,6 +14,9 @@ std::optional<FolderPair> folders_inside(const Path& folder, const LayoutRules& 
 /// For `set/images/val` that is `set/labels/val`; without such a folder, labels lie beside images.
 FolderPair folders_for_images(const Path& images, const LayoutRules& rules);
 
+/// Whether there are files that label one image each.
+bool has_label_files(const FolderPair& folders);
+
 /// Every image with its label file, and every label file without an image. Subfolders such as
 /// `images/train` give the subset.
 Scenes pair_scenes(const FolderPair& folders, Findings& findings);

@@ -14,8 +14,15 @@ Case case_of_scene(const SceneFiles& scene, bool is_labelled) {
               .origin = scene.origin,
               .images = {{kMainImage, {scene.image}}},
               .subset = scene.subset,
-              .detail = Annotation{scene.labels, scene.yolo_names, is_labelled}};
-  if (scene.image.empty()) {
+              .detail = Annotation{scene.labels, scene.yolo_names, is_labelled, {}, scene.coco}};
+  if (scene.image.empty() && scene.coco) {
+    listed.fault = {
+        FindingKind::missing,
+        Severity::error,
+        fmt::format("{}: its image '{}' is not beside it, nor just once in a folder below",
+                    scene.origin, scene.coco->file_name),
+        {scene.coco->file_name}};
+  } else if (scene.image.empty()) {
     listed.fault = {
         FindingKind::missing,
         Severity::error,
@@ -43,10 +50,8 @@ void require_labelled_subsets(SceneListing& listing,
   }
   for (const SceneFiles& scene : listing.scenes) {
     if (!scene.image.empty() && !labelled.contains(scene.subset)) {
-      throw InputError(
-          "{}: none of these images has a label file, expected in a folder labelTxt, labels or "
-          "Annotations beside that of the images",
-          scene.image.parent_path().string());
+      throw InputError("{}: none of these images has a label file. {}",
+                       scene.image.parent_path().string(), kKnownLayouts);
     }
   }
 }
@@ -92,6 +97,7 @@ Listing SceneReader::list(const Path& data, bool is_validation) {
   } else if (!declared_classes_.empty()) {
     add_declared_classes(declared_classes_, listing.classes);
   }
+  coco_categories_.merge(listing.coco_categories);
   Listing listed{.findings = listing.findings};
   for (const SceneFiles& scene : listing.scenes) {
     listed.cases.push_back(

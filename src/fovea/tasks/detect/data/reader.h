@@ -22,7 +22,7 @@ struct ReadingSettings {
   ClassNames predicted_classes;
 };
 
-/// Images with oriented boxes, in any of the layouts of list_scenes().
+/// Images with boxes, in any of the layouts of list_scenes().
 class SceneReader : public Reader {
  public:
   explicit SceneReader(ReadingSettings settings = {}) : settings_(std::move(settings)) {}
@@ -35,12 +35,14 @@ class SceneReader : public Reader {
 
   /// How `fovea tile` cut DATA, if it did.
   const std::optional<TileRecord>& tile_record() const { return tile_record_; }
+  const std::map<std::string, std::string>& coco_categories() const { return coco_categories_; }
 
  private:
   void name_wholes(Cases& cases, const std::optional<TileRecord>& record);
 
   ReadingSettings settings_;
   ClassNames declared_classes_;
+  std::map<std::string, std::string> coco_categories_;
   std::optional<TileRecord> tile_record_;
   /// The scenes that the listed tiles were cut from, by their ids and wholes.
   std::map<std::pair<std::string, std::string>, std::uint64_t> source_contents_;

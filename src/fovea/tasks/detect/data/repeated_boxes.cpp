@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fovea/tasks/detect/data/coco_layout.h"
+
 namespace fovea::detect {
 
 bool RepeatedBoxes::is_new(const Object& object, std::int64_t line) {
@@ -31,9 +33,10 @@ Findings RepeatedBoxes::findings(const Path& file) const {
   }
   return {{FindingKind::bad_label,
            Severity::warning,
-           fmt::format("{}:{}: the box is a duplicate of that in line {}; repeated boxes are "
+           fmt::format("{}: the box is a duplicate of that in {} {}; repeated boxes are "
                        "dropped, {} in this file",
-                       file.string(), first_repeat_, its_original_, count_),
+                       place_in(file, first_repeat_), is_json_file(file) ? "annotation" : "line",
+                       its_original_, count_),
            {file.string()},
            "the labels were exported twice into the same files"}};
 }

@@ -7,6 +7,7 @@
 
 #include "fovea/base/files/files.h"
 #include "fovea/data/study/split/split.h"
+#include "fovea/io/boxes/coco.h"
 #include "fovea/tasks/detect/data/classes.h"
 
 namespace fovea::detect {
@@ -26,6 +27,8 @@ struct SceneFiles {
   std::optional<Subset> subset;
   /// The classes that a YOLO index counts; null in other layouts.
   std::shared_ptr<const ClassNames> yolo_names;
+  /// Its part of `labels`, if that is a COCO file.
+  std::shared_ptr<const CocoImage> coco;
 };
 
 using Scenes = std::vector<SceneFiles>;

@@ -119,15 +119,17 @@ ClassNames find_yolo_names(const Path& folder) {
   for (int level = 0; level <= 3 && above.has_filename(); ++level, above = above.parent_path()) {
     const std::optional<Path> yaml = find_yolo_yaml(above);
     const YoloDescription description = yaml ? read_yolo_yaml(*yaml) : YoloDescription();
-    if ((!yaml || description.is_numbered) && std::filesystem::exists(above / "classes.txt")) {
-      return names_in_text_file(above / "classes.txt");
+    for (const char* name : {"classes.txt", "obj.names", "_darknet.labels"}) {
+      if ((!yaml || description.is_numbered) && std::filesystem::exists(above / name)) {
+        return names_in_text_file(above / name);
+      }
     }
     if (yaml) {
       return description.names;
     }
     // Only folders that belong to a layout lead further up, and never to another data set's names.
     const std::string name = lowercase(above.filename().string());
-    if (name != "labels" && name != "images" && !parse_subset(name)) {
+    if (name != "labels" && name != "images" && !name.starts_with("obj") && !parse_subset(name)) {
       break;
     }
   }

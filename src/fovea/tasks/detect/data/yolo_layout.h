@@ -13,7 +13,7 @@ bool is_yaml_file(const Path& path);
 /// The YAML file in `folder` that names classes, or else that counts them, if there is one.
 std::optional<Path> find_yolo_yaml(const Path& folder);
 
-/// The class names for the labels in `folder`: from a YAML file or a classes.txt there, or up to
+/// The class names for the labels in `folder`: from a YAML file or a list of names there, or up to
 /// three folders above. Empty if there is neither.
 ClassNames find_yolo_names(const Path& folder);
 

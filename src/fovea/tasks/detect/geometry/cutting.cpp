@@ -93,7 +93,7 @@ std::optional<Object> cut_object(const Object& object, const Tile& tile) {
   if (area(cut) < kCutNoise) {
     return std::nullopt;
   }
-  if (area(cut) <= kShareThatKeepsFlag * area(moved.corners)) {
+  if (area(cut) <= kShareThatKeepsFlag * area(moved.corners) && !object.is_crowd()) {
     moved.flag = kFragmentFlag;
   }
   moved.corners = starting_like(four_corners_for(cut), moved.corners);

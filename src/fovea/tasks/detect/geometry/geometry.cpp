@@ -151,9 +151,21 @@ Polygon clip(std::span<const Point> subject, std::span<const Point> convex) {
   return kept;
 }
 
+bool is_upright(const Quad& quad) {
+  const auto& [a, b, c, d] = quad;
+  return (a.x == b.x && b.y == c.y && c.x == d.x && d.y == a.y) ||
+         (a.y == b.y && b.x == c.x && c.y == d.y && d.x == a.x);
+}
+
 double intersection_area(const Quad& first, const Quad& second) {
-  if (!bounds_of(first).meets(bounds_of(second))) {
+  const Bounds one = bounds_of(first);
+  const Bounds other = bounds_of(second);
+  if (!one.meets(other)) {
     return 0;
+  }
+  if (is_upright(first) && is_upright(second)) {
+    return (std::min(one.right, other.right) - std::max(one.left, other.left)) *
+           (std::min(one.bottom, other.bottom) - std::max(one.top, other.top));
   }
   const Quad subject = normalized(first, first[0]);
   const Quad window = normalized(second, first[0]);

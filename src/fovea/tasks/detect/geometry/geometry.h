@@ -55,6 +55,8 @@ Quad quad_from(std::span<const double> values);
 Quad corners_of(const Rectangle& rectangle);
 Quad corners_of(const Bounds& bounds);
 Bounds bounds_of(const Quad& quad);
+/// Whether each side runs along a row or a column.
+bool is_upright(const Quad& quad);
 /// Each corner moved to the nearest point of `bounds`.
 Quad clamped(const Quad& quad, const Bounds& bounds);
 

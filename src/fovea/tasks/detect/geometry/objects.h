@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "fovea/io/boxes/box_labels.h"
 #include "fovea/tasks/detect/geometry/geometry.h"
 
 namespace fovea::detect {
@@ -17,10 +18,11 @@ inline constexpr double kMostRelativeReach = 2;
 struct Object {
   Quad corners;
   int label = 0;
-  /// 1 for a hard object, or kFragmentFlag.
+  /// 1 for a hard object, kFragmentFlag or kCrowdFlag.
   int flag = 0;
 
   bool difficult() const { return flag != 0; }
+  bool is_crowd() const { return flag == kCrowdFlag; }
 };
 
 struct Detection {

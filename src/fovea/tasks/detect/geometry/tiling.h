@@ -43,6 +43,7 @@ struct Extent {
   std::int64_t height = 0;
 
   std::int64_t longer_side() const { return std::max(width, height); }
+  bool operator==(const Extent&) const = default;
 };
 
 Extent scaled_extent(Extent scene, double scale);

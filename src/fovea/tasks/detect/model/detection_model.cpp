@@ -8,13 +8,18 @@
 
 namespace fovea::detect {
 
-DetectionModel::DetectionModel(Ensemble ensemble, ModelSpec spec, const DecodeSettings& decoding,
+DetectionModel::DetectionModel(Ensemble ensemble, const Options& options, const OptionSet& given,
                                const Job& job)
     : ensemble_(std::move(ensemble)),
-      spec_(std::move(spec)),
-      decoding_(decoding),
+      spec_(shared_spec(job, options, given)),
+      decoding_(options.decoding),
+      thresholds_(given.given(options.decoding.threshold)
+                      ? Thresholds(spec_.classes.size(), options.decoding.threshold)
+                      : stored_thresholds(job.models)),
       machine_(job.machine),
-      batch_size_(job.batch_size.value_or(usual_batch_size(job.machine))) {}
+      batch_size_(job.batch_size.value_or(usual_batch_size(job.machine))) {
+  decoding_.nms_iou = spec_.nms_iou;
+}
 
 Findings DetectionModel::check(const Study& study, const Indices& indices) const {
   return input_findings(study, indices, spec_.preprocessing);
@@ -22,14 +27,28 @@ Findings DetectionModel::check(const Study& study, const Indices& indices) const
 
 void DetectionModel::predict(const Study& study, const Indices& indices, Purpose /*purpose*/,
                              const PredictionSink& sink) const {
-  const ViewDataset views(study, indices, spec_, {.has_targets = false});
-  ViewMerger merger(views, decoding_.nms_iou, sink);
+  // A scene's boxes must not depend on the shapes of the others.
+  std::map<std::int64_t, Indices> by_input;
+  for (const std::int64_t index : indices) {
+    const Extent scene = extent_of(study[index]);
+    const int tile = tiling_for(spec_.preprocessing, scene).size;
+    const Extent input = input_for(spec_.preprocessing, tile > 0 ? Extent{tile, tile} : scene);
+    by_input[input.width + input.height].push_back(index);
+  }
   const Predictor predictor = [&](const Batch& batch) {
     return Pass(ensemble_, batch["image"]).decode(decoding_);
   };
-  predict_batches(
-      {predictor}, views, machine_, batch_size_,
-      [&](const Batch&, const std::vector<Fields>& outputs) { merger.add(outputs[0]); });
+  const at::Tensor thresholds = at::tensor(thresholds_, at::kDouble);
+  for (const auto& [size, scenes] : by_input) {
+    const ViewDataset views(study, scenes, spec_, {.has_targets = false});
+    ViewMerger merger(views, decoding_.nms_iou, [&](std::int64_t index, Fields predicted) {
+      predicted.set(kThresholdsField, thresholds);
+      sink(index, predicted);
+    });
+    predict_batches(
+        {predictor}, views, machine_, batch_size_,
+        [&](const Batch&, const std::vector<Fields>& outputs) { merger.add(outputs[0]); });
+  }
 }
 
 std::int64_t usual_batch_size(const Machine& machine) { return machine.device.is_cpu() ? 8 : 16; }

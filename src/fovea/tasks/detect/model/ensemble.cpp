@@ -92,7 +92,8 @@ Fields Pass::boxes_at(const at::Tensor& cells) const {
 
 Fields Pass::decode(const DecodeSettings& settings) const {
   const at::Tensor scores = as_cpu_floats(heat_).sigmoid();
-  const std::int64_t side = scores.size(2);
+  const std::int64_t width = scores.size(3);
+  const bool is_upright = std::ranges::all_of(ensemble_, &Network::is_upright);
   std::vector<std::pair<std::int64_t, Peak>> peaks;
   std::vector<std::int64_t> cells;
   std::vector<std::int64_t> over_limit;
@@ -104,7 +105,7 @@ Fields Pass::decode(const DecodeSettings& settings) const {
     own.resize(kept);
     for (const Peak& peak : own) {
       peaks.emplace_back(image, peak);
-      cells.push_back(image * side * side + peak.cell);
+      cells.push_back((image * scores.size(2) * width) + peak.cell);
     }
   }
   const Fields boxes = boxes_at(at::tensor(cells, at::kLong).to(heat_.device()));
@@ -115,8 +116,8 @@ Fields Pass::decode(const DecodeSettings& settings) const {
   std::vector<Detections> found(scores.size(0));
   for (std::int64_t row = 0; row < std::ssize(peaks); ++row) {
     const auto& [image, peak] = peaks[row];
-    const Quad corners = decode_box(peak, side, float_row(values, row), float_row(offsets, row),
-                                    float_row(rotated, row)[0]);
+    const Quad corners = decode_box(peak, width, float_row(values, row), float_row(offsets, row),
+                                    is_upright ? 0 : float_row(rotated, row)[0]);
     if (has_sane_corners(corners)) {
       found[image].push_back({corners, peak.label, peak.score});
     }

@@ -12,8 +12,6 @@ namespace fovea::detect {
 
 /// Boxes down to this score are scored, and so are written to result files.
 inline constexpr double kScoringThreshold = 0.1;
-/// Boxes above this one are drawn and counted, unless the user gives a threshold.
-inline constexpr double kDisplayThreshold = 0.18;
 
 struct DecodeSettings {
   double threshold = kScoringThreshold;

@@ -1,5 +1,6 @@
 #include "fovea/tasks/detect/model/model_spec.h"
 
+#include <cmath>
 #include <map>
 
 #include "fovea/base/error.h"
@@ -23,6 +24,7 @@ void visit(Architecture& architecture, const auto& field) {
   }
   field("trunk", architecture.backbone);
   field("head_norm", architecture.head_norm);
+  field("upright", architecture.is_upright, kMayBeAbsent);
   int stride = kStride;
   field("stride", stride);
   if (stride != kStride) {
@@ -33,12 +35,27 @@ void visit(Architecture& architecture, const auto& field) {
 void visit(Preprocessing& steps, const auto& field) {
   field("image_size", steps.image_size);
   field("resize", steps.resize);
-  std::string input = "BGR, value / white - 0.5";
+  field("aspect", steps.aspect, kMayBeAbsent);
+  field("normalize", steps.normalize, kMayBeAbsent);
+  std::string input = steps.normalize == "imagenet"
+                          ? "RGB, (value / white - ImageNet's mean) / its standard deviation"
+                          : "BGR, value / white - 0.5";
   field("input", input, kMayBeAbsent);
   field("bands", steps.format.bands);
   field("range", steps.format.range);
   field("tiling", steps.tiling);
   field("trained_side", steps.trained_side);
+}
+
+Extent input_for(const Preprocessing& steps, Extent view) {
+  const std::int64_t side = steps.image_size;
+  const double share = std::min(steps.aspect, 1 / steps.aspect);
+  const std::int64_t shorter = std::min<std::int64_t>(
+      side, 32 * std::llround(std::ceil(share * static_cast<double>(side) / 32)));
+  const Extent input = steps.aspect > 1 ? Extent{side, shorter} : Extent{shorter, side};
+  const bool fits = view.width * side <= input.width * view.longer_side() &&
+                    view.height * side <= input.height * view.longer_side();
+  return fits && steps.resize == "fit" ? input : Extent{side, side};
 }
 
 Tiling tiling_for(const Preprocessing& steps, Extent scene) {
@@ -64,15 +81,24 @@ void require_valid(const Preprocessing& preprocessing) {
   if (preprocessing.resize != "fit" && preprocessing.resize != "stretch") {
     throw InputError("the resizing is '{}', expected fit or stretch", preprocessing.resize);
   }
+  if (preprocessing.normalize != "reference" && preprocessing.normalize != "imagenet") {
+    throw InputError("the normalisation is '{}', expected reference or imagenet",
+                     preprocessing.normalize);
+  }
+  if (preprocessing.aspect <= 0) {
+    throw InputError("the aspect is {}, expected a width over a height", preprocessing.aspect);
+  }
   require_valid(preprocessing.format);
   require_valid(preprocessing.tiling);
 }
 
 ModelInfo to_model_info(const ModelSpec& spec) {
-  return {.task = kTaskName,
-          .architecture = fields_to_json(spec.architecture),
-          .classes = spec.classes,
-          .preprocessing = fields_to_json(spec.preprocessing)};
+  ModelInfo info{.task = kTaskName,
+                 .architecture = fields_to_json(spec.architecture),
+                 .classes = spec.classes,
+                 .preprocessing = fields_to_json(spec.preprocessing)};
+  info.preprocessing["nms_iou"] = spec.nms_iou;
+  return info;
 }
 
 ModelSpec to_model_spec(const ModelInfo& info, const Path& path) {
@@ -80,6 +106,7 @@ ModelSpec to_model_spec(const ModelInfo& info, const Path& path) {
     ModelSpec spec{.classes = info.classes};
     fields_from_json(spec.architecture, info.architecture);
     fields_from_json(spec.preprocessing, info.preprocessing);
+    spec.nms_iou = info.preprocessing.value("nms_iou", spec.nms_iou);
     require_valid(spec.preprocessing);
     if (spec.classes.empty()) {
       throw InputError("it names no classes");

@@ -6,6 +6,7 @@
 
 #include "fovea/tasks/detect/data/classes.h"
 #include "fovea/tasks/detect/data/picture.h"
+#include "fovea/tasks/detect/geometry/suppression.h"
 #include "fovea/tasks/detect/model/network.h"
 #include "fovea/weights/model_file.h"
 
@@ -17,8 +18,12 @@ inline constexpr int kMaxImageSize = 8192;
 
 /// How an image reaches the network.
 struct Preprocessing {
-  /// The side of the input, in pixels.
+  /// The longer side of the input, in pixels.
   int image_size = 608;
+  /// The input's width over its height. It only spares padding: see input_for().
+  double aspect = 1;
+  /// "reference": blue, green and red from -0.5 to 0.5. "imagenet": as a backbone's weights expect.
+  std::string normalize = "reference";
   /// "fit" keeps an image's shape, as training does; "stretch" fills the input.
   std::string resize = "fit";
   PixelFormat format;
@@ -36,6 +41,9 @@ struct Preprocessing {
 /// An image that is more than this many times as long as those of training is a large scene.
 inline constexpr std::int64_t kLargeSceneFactor = 2;
 
+/// The input for an image or a tile: a square, where it would not fit the aspect at the same zoom.
+Extent input_for(const Preprocessing& steps, Extent view);
+
 /// How a scene of this size is cut.
 Tiling tiling_for(const Preprocessing& steps, Extent scene);
 
@@ -43,6 +51,8 @@ struct ModelSpec {
   Architecture architecture;
   ClassNames classes;
   Preprocessing preprocessing;
+  /// The default of DecodeSettings::nms_iou.
+  double nms_iou = kSuppressionIou;
 };
 
 void require_valid(const Preprocessing& preprocessing);

@@ -87,6 +87,7 @@ at::Tensor HeadImpl::forward_windows(const at::Tensor& windows, const at::Tensor
 
 Network::Network(const Architecture& architecture, std::int64_t classes)
     : head_norm_(architecture.head_norm),
+      is_upright_(architecture.is_upright),
       backbone_(register_module("base_network", nn::make_backbone(architecture.backbone))) {
   // In the reference's order, by which its checkpoints number the optimiser's state.
   const std::vector<nn::BackboneStage>& stages = backbone_->stages();

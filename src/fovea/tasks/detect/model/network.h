@@ -19,6 +19,8 @@ struct Architecture {
   std::string backbone = "resnet18";
   /// A BatchNorm inside each head.
   bool head_norm = false;
+  /// It learnt only upright boxes, and so predicts no others.
+  bool is_upright = false;
 
   bool operator==(const Architecture&) const = default;
 };
@@ -62,20 +64,22 @@ class Network : public torch::nn::Module {
  public:
   Network(const Architecture& architecture, std::int64_t classes);
 
-  /// Images [N, 3, S, S], BGR in -0.5..0.5, give what the heads read: [N, width, S/4, S/4].
+  /// Images [N, 3, H, W] give what the heads read: [N, width, H/4, W/4].
   at::Tensor features(const at::Tensor& images);
-  /// Logits [N, classes, S/4, S/4].
+  /// Logits [N, classes, H/4, W/4].
   at::Tensor heat(const at::Tensor& features) { return heat_->forward(features); }
   /// wh [n, 10], reg [n, 2] and the logits cls_theta [n, 1]. `cells` is int64 [n], and counts
   /// through images, rows and columns.
   Fields boxes_at(const at::Tensor& features, const at::Tensor& cells);
 
   nn::Backbone& backbone() { return *backbone_; }
+  bool is_upright() const { return is_upright_; }
 
  private:
   Head add_head(const std::string& name, std::int64_t outputs, std::int64_t last_kernel);
 
   bool head_norm_;
+  bool is_upright_;
   std::shared_ptr<nn::Backbone> backbone_;
   std::vector<MergeBlock> blocks_;
   Head heat_{nullptr};

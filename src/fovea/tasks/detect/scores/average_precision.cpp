@@ -6,14 +6,11 @@
 #include <numeric>
 
 #include "fovea/tasks/detect/geometry/spatial_index.h"
+#include "fovea/tasks/detect/model/thresholds.h"
 #include "fovea/train/metrics.h"
 
 namespace fovea::detect {
 namespace {
-
-bool counts_as_object(const Object& object, const ScoringSettings& settings) {
-  return settings.count_difficult || !object.difficult();
-}
 
 double count_of_objects(const ClassVerdicts& judged, std::span<const double> counts) {
   double objects = 0;
@@ -23,14 +20,16 @@ double count_of_objects(const ClassVerdicts& judged, std::span<const double> cou
   return objects;
 }
 
-double eleven_point_ap(const std::vector<CurvePoint>& curve) {
+/// The mean precision at recalls from 0 to 1 in so many steps.
+double sampled_ap(const std::vector<CurvePoint>& curve, int steps) {
   double sum = 0;
-  for (int step = 0; step <= 10; ++step) {
-    // Not step / 10.0: the official kit's 0.3, 0.6 and 0.7 lie one rounding step high.
-    const auto point = std::ranges::lower_bound(curve, step * 0.1, {}, &CurvePoint::recall);
+  for (int step = 0; step <= steps; ++step) {
+    // Not step / steps: the official kits' 0.3, 0.6 and 0.7 lie one rounding step high.
+    const auto point =
+        std::ranges::lower_bound(curve, step * (1.0 / steps), {}, &CurvePoint::recall);
     sum += point == curve.end() ? 0 : point->precision;
   }
-  return sum / 11;
+  return sum / (steps + 1);
 }
 
 double area_ap(const std::vector<CurvePoint>& curve) {
@@ -45,6 +44,19 @@ double area_ap(const std::vector<CurvePoint>& curve) {
 
 }  // namespace
 
+bool counts_as_object(const Object& object, const ScoringSettings& settings) {
+  return (settings.count_difficult || !object.difficult()) && !object.is_crowd();
+}
+
+double overlap_with(const Detection& detection, const Object& object) {
+  if (detection.label != object.label) {
+    return 0;
+  }
+  const double size = area(detection.corners);
+  return object.is_crowd() && size > 0 ? intersection_area(detection.corners, object.corners) / size
+                                       : iou(detection.corners, object.corners);
+}
+
 Matching match_image(Detections found, const Objects& truth, const ScoringSettings& settings) {
   std::ranges::stable_sort(found, std::greater<>(), &Detection::score);
   const SpatialIndex index = index_of(truth);
@@ -53,13 +65,18 @@ Matching match_image(Detections found, const Objects& truth, const ScoringSettin
   for (const Detection& detection : found) {
     double best_iou = 0;
     std::size_t best = 0;
+    bool is_in_crowd = false;
     for (const std::size_t i : index.meeting(bounds_of(detection.corners))) {
-      const bool same_class = truth[i].label == detection.label;
-      const double overlap = same_class ? iou(detection.corners, truth[i].corners) : 0;
-      if (overlap > best_iou) {
+      const double overlap = overlap_with(detection, truth[i]);
+      if (truth[i].is_crowd()) {
+        is_in_crowd |= overlap > settings.match_iou;
+      } else if (overlap > best_iou) {
         best_iou = overlap;
         best = i;
       }
+    }
+    if (is_in_crowd && (best_iou <= settings.match_iou || taken[best])) {
+      continue;
     }
     if (best_iou <= settings.match_iou) {
       matching.detections.emplace_back(detection, false);
@@ -119,13 +136,33 @@ std::vector<CurvePoint> precision_envelope(const ClassVerdicts& judged,
   return curve;
 }
 
+double best_threshold(const ClassVerdicts& judged) {
+  const std::vector<Verdict>& verdicts = judged.verdicts;
+  double threshold = kUsualThreshold;
+  double best = 0;
+  double hits = 0;
+  for (std::size_t rank = 0; rank < verdicts.size(); ++rank) {
+    hits += verdicts[rank].correct ? 1 : 0;
+    const double f1 = 2 * hits / static_cast<double>(rank + 1 + judged.object_images.size());
+    const double next = rank + 1 < verdicts.size()
+                            ? verdicts[rank + 1].score
+                            : std::min(kUsualThreshold, verdicts[rank].score / 2);
+    if (f1 > best && next < verdicts[rank].score) {
+      best = f1;
+      threshold = std::midpoint(next, verdicts[rank].score);
+    }
+  }
+  return threshold;
+}
+
 double average_precision(const ClassVerdicts& judged, std::span<const double> counts,
                          const ScoringSettings& settings) {
   if (count_of_objects(judged, counts) == 0) {
     return kUndefined;
   }
   const std::vector<CurvePoint> curve = precision_envelope(judged, counts);
-  return 100 * (settings.ap == "area" ? area_ap(curve) : eleven_point_ap(curve));
+  return 100 * (settings.ap == "area" ? area_ap(curve)
+                                      : sampled_ap(curve, settings.ap == "coco" ? 100 : 10));
 }
 
 double mean_ap(const std::vector<ClassVerdicts>& judged, std::span<const double> counts,

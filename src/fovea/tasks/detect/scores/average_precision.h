@@ -11,16 +11,21 @@
 namespace fovea::detect {
 
 struct ScoringSettings {
-  /// "voc07" or "area".
+  /// "voc07", "area", or "coco" for 101 recalls.
   std::string ap = "voc07";
   double match_iou = 0.5;
   /// Treats difficult objects as ordinary ones, as the DOTA-v1.5 scorer does.
   bool count_difficult = false;
 };
 
+/// The IoU; for a crowd, the share of the detection that lies in it.
+double overlap_with(const Detection& detection, const Object& object);
+bool counts_as_object(const Object& object, const ScoringSettings& settings);
+
 /// One image's detections held against its objects.
 struct Matching {
-  /// By falling score, each with whether it is right; without those that hit a difficult object.
+  /// By falling score, each with whether it is right; without those that hit a difficult object or
+  /// lie in a crowd.
   std::vector<std::pair<Detection, bool>> detections;
   /// The objects that count and were not found.
   Objects missed;
@@ -59,6 +64,9 @@ struct CurvePoint {
 /// taken `counts[i]` times.
 std::vector<CurvePoint> precision_envelope(const ClassVerdicts& judged,
                                            std::span<const double> counts);
+/// The score above which F1 is highest; kUsualThreshold if nothing is found.
+double best_threshold(const ClassVerdicts& judged);
+
 /// In percent, and NaN without objects.
 double average_precision(const ClassVerdicts& judged, std::span<const double> counts,
                          const ScoringSettings& settings);

@@ -102,15 +102,11 @@ struct MarkedScene {
   std::int64_t missed = 0;
 };
 
-MarkedScene mark_scene(const Study& study, const BoxScorer& scorer, const BoxScorer::Row& row,
-                       double threshold) {
+MarkedScene mark_scene(const Study& study, const BoxScorer& scorer, const BoxScorer::Row& row) {
   const ClassNames& classes = study.classes;
-  Detections detections = row.found;
 
   const auto name_of = [&](int label) { return classes.size() > 1 ? classes[label] + " " : ""; };
-  std::erase_if(detections, [&](const Detection& one) { return one.score < threshold; });
-  const Matching matching =
-      match_image(detections, objects_of(study[row.index]), scorer.settings());
+  const Matching matching = match_image(row.sure, objects_of(study[row.index]), scorer.settings());
   MarkedScene marked{row.index};
   for (const auto& [detection, correct] : matching.detections) {
     ++(correct ? marked.found : marked.false_alarms);
@@ -161,22 +157,20 @@ Card scene_card(const Study& study, const MarkedScene& marked, const PixelFormat
           {panel}};
 }
 
-Section boxes_section(const Study& study, const BoxScorer& scorer, double threshold,
-                      const PixelFormat& format) {
+Section boxes_section(const Study& study, const BoxScorer& scorer, const PixelFormat& format) {
   std::vector<MarkedScene> scenes;
   for (const BoxScorer::Row& row : scorer.rows()) {
-    scenes.push_back(mark_scene(study, scorer, row, threshold));
+    scenes.push_back(mark_scene(study, scorer, row));
   }
   const auto margin = [](const MarkedScene& one) {
     return one.found - one.missed - one.false_alarms;
   };
   std::ranges::stable_sort(scenes, std::greater<>(), margin);
-  Section section{
-      .title = "Detections",
-      .note = fmt::format("Validation images from the best to the worst, with the detections that "
-                          "score {:.3f} or more, where F1 is highest.",
-                          threshold),
-      .legend = {{kFoundPen, "found"}, {kMissedPen, "missed"}, {kFalsePen, "false"}}};
+  Section section{.title = "Detections",
+                  .note =
+                      "Validation images from the best to the worst, with the detections above "
+                      "their class's threshold.",
+                  .legend = {{kFoundPen, "found"}, {kMissedPen, "missed"}, {kFalsePen, "false"}}};
   for (const std::int64_t rank : spread_indices(std::ssize(scenes), kShownScenes)) {
     section.cards.push_back(scene_card(study, scenes[rank], format));
   }
@@ -190,12 +184,12 @@ void illustrate_scores(Material& material, const Study& study, const BoxScorer& 
   const auto [precision, recall, f1, best] = threshold_curves(scorer.judged());
   Section& curves = material.sections.emplace_back(precision_section(scorer, study.classes));
   curves.charts.push_back({.name = "threshold",
-                           .title = "Choosing a threshold",
+                           .title = "One threshold for all classes",
                            .x_label = "lowest score that is kept",
                            .lines = {thinned(precision), thinned(recall), thinned(f1)},
                            .marks = {{best, fmt::format("best F1 at {:.3f}", best)}},
                            .is_unit_square = true});
-  material.sections.push_back(boxes_section(study, scorer, best, format));
+  material.sections.push_back(boxes_section(study, scorer, format));
 }
 
 }  // namespace fovea::detect

@@ -3,15 +3,19 @@
 #include "fovea/score/scorer.h"
 #include "fovea/tasks/detect/model/detection_model.h"
 #include "fovea/tasks/detect/scores/average_precision.h"
+#include "fovea/tasks/detect/scores/coco_precision.h"
+#include "fovea/tasks/detect/scores/count_errors.h"
 
 namespace fovea::detect {
 
-/// mAP by the procedure of DOTA's development kit.
+/// mAP by the procedures of DOTA's development kit and of COCO, and the error of counts.
 class BoxScorer : public Scorer {
  public:
   struct Row {
     std::int64_t index = 0;
     Detections found;
+    /// Those above their class's threshold.
+    Detections sure;
   };
 
   BoxScorer(const Study& study, ScoringSettings settings)
@@ -39,6 +43,8 @@ class BoxScorer : public Scorer {
   ScoringSettings settings_;
   std::vector<Row> rows_;
   std::vector<ClassVerdicts> judged_;
+  CocoPrecision coco_;
+  CountErrors counts_;
   BoxLimitTally limit_;
 };
 

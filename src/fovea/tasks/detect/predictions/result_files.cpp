@@ -1,4 +1,4 @@
-#include "fovea/tasks/detect/scores/result_files.h"
+#include "fovea/tasks/detect/predictions/result_files.h"
 
 #include <algorithm>
 #include <cmath>

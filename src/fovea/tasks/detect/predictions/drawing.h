@@ -7,7 +7,7 @@
 namespace fovea::detect {
 
 /// The image as uint8 RGB [height, width, 3], with each box outlined in its class's colour.
-/// Class and score are written beside the boxes, unless there are so many that this hides them.
+/// Class and score stand on each box that has room, the surest first. `classes` are in ASCII.
 at::Tensor draw_detections(const Image& image, const PixelFormat& format,
                            const Detections& detections, const ClassNames& classes);
 
