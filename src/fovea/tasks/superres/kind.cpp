@@ -54,6 +54,8 @@ ModelFile import_model(const Options& options, const ImportRequest& request) {
     architecture.blocks = named.blocks;
     architecture.width = named.width;
     architecture.residual_scale = named.residual_scale;
+    architecture.groups = named.groups;
+    architecture.layers = named.layers;
   }
   const ModelSpec spec{.architecture = with_options(architecture, options),
                        .range = imported_range(options),
@@ -203,7 +205,7 @@ class SuperresKind : public TaskKind {
 
 TaskEntry task_entry() {
   return {.name = kTaskName,
-          .summary = "Enlarges images with EDSR, MDSR and IRL branches",
+          .summary = "Enlarges images with EDSR, MDSR, RCAN, RDN and IRL branches",
           .data_help = "A folder of high-resolution images, or the DIV2K or benchmark layout",
           .make_kind = [] { return std::make_unique<SuperresKind>(); },
           .workloads = {{.name = "edsr",

@@ -7,6 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/data/transform/similarity.h"
 #include "fovea/tasks/superres/data/picture.h"
 
 namespace fovea::superres {
@@ -14,8 +15,8 @@ namespace {
 
 /// In the order of LossKind.
 const std::vector<std::string>& loss_names() {
-  static const std::vector<std::string> names = {"L1", "MSE", "Charbonnier", "GradL2",
-                                                 "WeightedMSE"};
+  static const std::vector<std::string> names = {"L1",          "MSE",  "Charbonnier", "GradL2",
+                                                 "WeightedMSE", "SSIM", "MS-SSIM"};
   return names;
 }
 
@@ -57,8 +58,17 @@ at::Tensor as_the_loss_sees(const Loss& loss, const at::Tensor& images) {
   return seen;
 }
 
-at::Tensor pixel_losses(LossKind kind, const at::Tensor& output, const at::Tensor& target) {
+at::Tensor pixel_losses(LossKind kind, const at::Tensor& output, const at::Tensor& target,
+                        double white) {
+  // Only a validation image can be that small.
+  if (std::min(target.size(2), target.size(3)) < least_side(kind)) {
+    return at::zeros_like(output);
+  }
   switch (kind) {
+    case LossKind::ssim:
+      return 1 - ssim_map(output, target, white);
+    case LossKind::ms_ssim:
+      return 1 - multiscale_ssim(output, target, white);
     case LossKind::l1:
       return (output - target).abs();
     case LossKind::mse:
@@ -76,6 +86,12 @@ at::Tensor pixel_losses(LossKind kind, const at::Tensor& output, const at::Tenso
 }  // namespace
 
 std::string loss_name(LossKind kind) { return loss_names().at(static_cast<std::size_t>(kind)); }
+
+std::int64_t least_side(LossKind kind) {
+  return kind == LossKind::ssim || kind == LossKind::ms_ssim ? kSsimWindow
+         : kind == LossKind::grad_l2                         ? 3
+                                                             : 1;
+}
 
 std::vector<WeightedLoss> parse_losses(const std::string& text) {
   std::vector<WeightedLoss> terms;
@@ -96,7 +112,8 @@ std::vector<LossTerm> loss_terms(const Loss& loss, const at::Tensor& output,
   std::vector<LossTerm> terms;
   terms.reserve(loss.terms.size());
   for (const WeightedLoss& term : loss.terms) {
-    const at::Tensor values = pixel_losses(term.kind, seen_output, seen_target);
+    const at::Tensor values =
+        pixel_losses(term.kind, seen_output, seen_target, loss.range / loss.divisor);
     const std::int64_t per_sample = values.numel() / values.size(0);
     const std::int64_t count = per_sample * (term.kind == LossKind::weighted_mse ? whole_batch : 1);
     terms.push_back({.name = loss_name(term.kind),

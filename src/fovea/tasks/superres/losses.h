@@ -8,7 +8,7 @@
 
 namespace fovea::superres {
 
-enum class LossKind : std::uint8_t { l1, mse, charbonnier, grad_l2, weighted_mse };
+enum class LossKind : std::uint8_t { l1, mse, charbonnier, grad_l2, weighted_mse, ssim, ms_ssim };
 
 struct WeightedLoss {
   LossKind kind = LossKind::l1;
@@ -19,8 +19,13 @@ struct WeightedLoss {
 std::vector<WeightedLoss> parse_losses(const std::string& text);
 std::string loss_name(LossKind kind);
 
+/// The shortest side of an image that has this loss.
+std::int64_t least_side(LossKind kind);
+
 struct Loss {
   std::vector<WeightedLoss> terms = {{}};
+  /// The value of white.
+  double range = 255;
   /// Both sides are divided by this.
   double divisor = 1;
   /// Reduces RGB on both sides to 0.299 r + 0.587 g + 0.114 b.

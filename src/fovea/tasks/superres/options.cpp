@@ -57,10 +57,20 @@ void declare_subset_options(OptionSet& set, Options& options) {
 
 void declare_network_options(OptionSet& set, Options& options) {
   set.heading("Network");
-  set.add("blocks", options.blocks, "Residual blocks")
+  set.add("blocks", options.blocks, "Residual blocks; in rcan, those of a group")
       .range(0, kMaxBlocks)
       .default_is("the model's");
   set.add("width", options.width, "Feature channels").range(1, kMaxWidth).default_is("the model's");
+  set.add("groups", options.groups, "rcan's groups of blocks").range(1, 64).default_is("10");
+  set.add("reduction", options.reduction, "By how much rcan's attention narrows the channels")
+      .range(1, kMaxWidth)
+      .default_is("16");
+  set.add("layers", options.layers, "The convolutions in a block of rdn")
+      .range(1, 64)
+      .default_is("8");
+  set.add("growth", options.growth, "The channels that each of those adds")
+      .range(1, kMaxWidth)
+      .default_is("64");
   set.add("residual-scale", options.residual_scale, "Multiplies each block's correction")
       .range(1e-6, 10)
       .default_is("0.1 for edsr, else 1");
@@ -117,7 +127,8 @@ void declare_training_options(OptionSet& set, Options& options) {
           "Place patches anywhere, or pick from a grid by their squared gradient")
       .choices({"uniform", "gradient"});
   set.add("loss", options.loss,
-          "A weighted sum of L1, MSE, Charbonnier, GradL2 and WeightedMSE, as in '1*L1+0.01*MSE'")
+          "A weighted sum of L1, MSE, Charbonnier, GradL2, WeightedMSE, SSIM and MS-SSIM, as in "
+          "'1*L1+0.01*MSE'")
       .placeholder("TERMS");
   set.add("normalize-loss", options.normalize_loss, "Compute the loss on values in 0..1");
   set.add("grey-loss", options.grey_loss, "Compute the loss of RGB images on their grey values");
@@ -223,6 +234,10 @@ Architecture with_options(Architecture base, const Options& options) {
   base.scales = options.scales.empty() ? base.scales : options.scales;
   base.blocks = options.blocks.value_or(base.blocks);
   base.width = options.width.value_or(base.width);
+  base.groups = options.groups.value_or(base.groups);
+  base.reduction = options.reduction.value_or(base.reduction);
+  base.layers = options.layers.value_or(base.layers);
+  base.growth = options.growth.value_or(base.growth);
   base.channels = options.channels.value_or(base.channels);
   base.residual_scale = options.residual_scale.value_or(base.residual_scale);
   base.branches = options.branches.value_or(base.branches);

@@ -33,6 +33,10 @@ struct Options {
   std::string model;
   std::optional<int> blocks;
   std::optional<int> width;
+  std::optional<int> groups;
+  std::optional<int> reduction;
+  std::optional<int> layers;
+  std::optional<int> growth;
   std::optional<int> channels;
   std::optional<double> residual_scale;
   std::optional<double> network_range;

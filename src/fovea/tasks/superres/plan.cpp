@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kStepsOnCpu = 3000;
 constexpr std::int64_t kStepsOnGpu = 30'000;
 constexpr double kRate = 1e-3;
-/// For trained weights, and for networks wider than kWidestRobustNetwork.
+/// For trained weights, and for very deep networks, and for those wider than kWidestRobustNetwork.
 constexpr double kGentleRate = 2e-4;
 constexpr int kWidestRobustNetwork = 128;
 constexpr double kStepDecay = 0.5;
@@ -52,9 +52,9 @@ void settle_patch(Options& options, const Job& job, const Fit& fit, Findings& fi
                                                     patch_per_window(options));
   options.patch = patch;
   const std::int64_t window = window_side(options);
-  const bool has_sobel =
-      std::ranges::count(parse_losses(options.loss), LossKind::grad_l2, &WeightedLoss::kind) > 0;
-  if (window * std::ranges::min(options.scales) < (has_sobel ? 3 : 1)) {
+  if (std::ranges::any_of(parse_losses(options.loss), [&](const WeightedLoss& term) {
+        return window * std::ranges::min(options.scales) < least_side(term.kind);
+      })) {
     throw InputError("--patch: {} is too small for {} and the loss {}", patch,
                      scales_text(options.scales), options.loss);
   }
@@ -121,6 +121,7 @@ PatchObjective objective_of(const Options& options, std::int64_t batch_size) {
                                                        {"bilateral", BranchTarget::bilateral},
                                                        {"sum", BranchTarget::sum}};
   return {.loss = {.terms = parse_losses(options.loss),
+                   .range = options.network_range.value_or(255),
                    .divisor = options.normalize_loss ? options.network_range.value_or(255) : 1,
                    .on_grey = options.grey_loss},
           .target = targets.at(options.branch_target),
@@ -145,7 +146,7 @@ std::vector<TaskDefault> training_defaults() {
       {"steps", "", fmt::format("{} on a CPU and {} on a GPU", kStepsOnCpu, kStepsOnGpu)},
       {"epochs", "", "as many as --steps makes"},
       {"lr", "",
-       fmt::format("{}, or {} with --init or a --width above {}", kRate, kGentleRate,
+       fmt::format("{}, or {} with --init, rcan, rdn or a --width above {}", kRate, kGentleRate,
                    kWidestRobustNetwork)},
       {"gamma", "", fmt::format("0.96 for exponential, else {}", kStepDecay)},
   };
@@ -166,7 +167,8 @@ void plan_training(Options& options, const Job& job, const Fit& fit, const Plan&
                              "--save writes nothing, as there are no validation images"});
   }
 
-  const bool is_delicate = !job.init.file.empty() || options.width > kWidestRobustNetwork;
+  const bool is_delicate = !job.init.file.empty() || options.width > kWidestRobustNetwork ||
+                           options.model == "rcan" || options.model == "rdn";
   plan.options.suggest(plan.settings.optimizer.lr, is_delicate ? kGentleRate : kRate);
   if (plan.settings.schedule.name.find("step") != std::string::npos) {
     plan.options.suggest(plan.settings.schedule.gamma, kStepDecay);

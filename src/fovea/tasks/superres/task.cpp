@@ -136,14 +136,8 @@ double SuperresTask::denominator(const std::string& term, const Batch& batch) co
 }
 
 std::vector<std::int64_t> SuperresTask::epoch_order(std::int64_t /*epoch*/, Key key) const {
-  const auto length = static_cast<std::size_t>(objective_.steps_per_epoch * objective_.batch_size);
-  std::vector<std::int64_t> order;
-  for (std::int64_t pass = 0; order.size() < length; ++pass) {
-    const std::vector<std::int64_t> shuffled = Random(key.with(pass)).permutation(patches_->size());
-    order.insert(order.end(), shuffled.begin(), shuffled.end());
-  }
-  order.resize(length);
-  return order;
+  return repeated_permutations(key, patches_->size(),
+                               objective_.steps_per_epoch * objective_.batch_size);
 }
 
 Fields SuperresTask::score_rows(const Fields& outputs, const Batch& /*batch*/) {

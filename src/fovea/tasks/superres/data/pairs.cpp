@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fovea/tasks/superres/data/layout.h"
+#include "fovea/workflow/image_folder.h"
 
 namespace fovea::superres {
 namespace {
@@ -127,10 +128,6 @@ at::Tensor missing_in_window(const StoredPair& stored, std::int64_t top, std::in
   return stored.missing.defined()
              ? stored.missing.narrow(0, top, height).narrow(1, left, width).permute({2, 0, 1})
              : at::Tensor();
-}
-
-at::Tensor enlarged_marks(const at::Tensor& marks, int factor) {
-  return factor == 1 ? marks : marks.repeat_interleave(factor, -3).repeat_interleave(factor, -2);
 }
 
 bool has_no_data(const Study& study) {

@@ -66,8 +66,6 @@ Pair window_of(const StoredPair& stored, std::int64_t top, std::int64_t left, st
 /// As Pair has it. The window is in HR pixels.
 at::Tensor missing_in_window(const StoredPair& stored, std::int64_t top, std::int64_t left,
                              std::int64_t height, std::int64_t width);
-/// `marks`: bool [..., H, W, C].
-at::Tensor enlarged_marks(const at::Tensor& marks, int factor);
 
 bool has_no_data(const Study& study);
 /// Gives a sample that has `high` its `missing`, as all samples of a batch need the same fields.

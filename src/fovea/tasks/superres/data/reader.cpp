@@ -11,6 +11,7 @@
 #include "fovea/data/transform/transforms.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/superres/scores/scoring.h"
+#include "fovea/workflow/image_folder.h"
 
 namespace fovea::superres {
 namespace {
@@ -163,13 +164,7 @@ void PairReader::pick_by_numbers(Listing& listing, const Path& data) const {
 }
 
 Listing PairReader::list_inputs(const std::vector<Path>& inputs) {
-  std::vector<Path> folders = inputs;
-  std::erase_if(folders, [](const Path& input) { return !std::filesystem::is_directory(input); });
-  Listing listing = Reader::list_inputs(inputs);
-  for (Case& input : listing.cases) {
-    input.detail = InputPlace{name_below_any(input.file(), folders)};
-  }
-  return listing;
+  return with_input_places(Reader::list_inputs(inputs), inputs);
 }
 
 void PairReader::read_labels(Study& study) {

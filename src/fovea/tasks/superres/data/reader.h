@@ -9,12 +9,6 @@
 
 namespace fovea::superres {
 
-/// Case::detail of an input of `predict`.
-struct InputPlace {
-  /// Its path below the folder that was named, or else its file name.
-  Path name;
-};
-
 /// A case is an HR file, with all its pages, and its LR files.
 class PairReader : public Reader {
  public:

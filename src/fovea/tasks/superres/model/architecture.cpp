@@ -34,7 +34,7 @@ void check_scales(const Architecture& architecture) {
 }
 
 void check_branches(const Architecture& architecture) {
-  if (architecture.branches != 0 && architecture.is_multi_scale()) {
+  if (architecture.branches != 0 && !architecture.name.starts_with("edsr")) {
     throw InputError("--branches: IRL branches need an EDSR, not {}", architecture.name);
   }
   const int scale = architecture.scales.front();
@@ -65,7 +65,8 @@ int Architecture::width_of(int branch) const {
 }
 
 const std::vector<std::string>& model_names() {
-  static const std::vector<std::string> names = {"edsr-baseline", "edsr", "mdsr-baseline", "mdsr"};
+  static const std::vector<std::string> names = {"edsr-baseline", "edsr", "mdsr-baseline",
+                                                 "mdsr",          "rcan", "rdn"};
   return names;
 }
 
@@ -75,6 +76,12 @@ Architecture named_architecture(const std::string& name) {
   }
   if (name == "edsr") {
     return {.name = name, .blocks = 32, .width = 256, .residual_scale = 0.1};
+  }
+  if (name == "rcan") {
+    return {.name = name, .blocks = 20, .groups = 10, .reduction = 16};
+  }
+  if (name == "rdn") {
+    return {.name = name, .layers = 8, .growth = 64};
   }
   if (name == "mdsr-baseline" || name == "mdsr") {
     return {.name = name, .scales = {2, 3, 4}, .blocks = name == "mdsr" ? 80 : 16};
@@ -94,14 +101,30 @@ std::vector<int> shuffle_factors(int scale) {
 void check_architecture(const Architecture& architecture) {
   named_architecture(architecture.name);
   check_size("number of channels", architecture.channels, 1, kMaxChannels);
-  check_size("number of blocks", architecture.blocks, 0, kMaxBlocks);
+  check_size("number of blocks", architecture.blocks,
+             architecture.is_rcan() || architecture.is_rdn() ? 1 : 0, kMaxBlocks);
   check_size("width", architecture.width, 1, kMaxWidth);
+  const int in_rcan = architecture.is_rcan() ? 1 : 0;
+  const int in_rdn = architecture.is_rdn() ? 1 : 0;
+  check_size("number of groups, which only rcan has,", architecture.groups, in_rcan, 64 * in_rcan);
+  check_size("reduction, which only rcan has,", architecture.reduction, in_rcan,
+             kMaxWidth * in_rcan);
+  check_size("number of layers, which only rdn has,", architecture.layers, in_rdn, 64 * in_rdn);
+  check_size("growth, which only rdn has,", architecture.growth, in_rdn, kMaxWidth * in_rdn);
   check_scales(architecture);
   check_branches(architecture);
 }
 
 std::int64_t reach_of(const Architecture& architecture, int scale) {
-  const auto body_reach = [&](int branch) { return 2.0 * architecture.blocks_of(branch) + 2; };
+  // RCAN's attention sees the whole tile, so no overlap makes tiles equal a whole pass.
+  constexpr std::int64_t kRcanOverlap = 32;
+  if (architecture.is_rcan()) {
+    return kRcanOverlap;
+  }
+  const auto body_reach = [&](int branch) {
+    return architecture.is_rdn() ? (1.0 * architecture.layers * architecture.blocks) + 3
+                                 : (2.0 * architecture.blocks_of(branch)) + 2;
+  };
   // MDSR has four 5x5 convolutions for each scale.
   const double body = body_reach(0) + (architecture.is_multi_scale() ? 8 : 0);
   double reach = body + tail_reach(scale);
@@ -139,8 +162,9 @@ std::string describe(const Architecture& architecture) {
   };
   return fmt::format(
       "{} {}, {} of width {}, {}{}", architecture.name, scales_text(architecture.scales),
-      counted(architecture.blocks, "block", "blocks"), architecture.width,
-      counted(architecture.channels, "channel", "channels"),
+      (architecture.is_rcan() ? counted(architecture.groups, "group", "groups") + " of " : "") +
+          counted(architecture.blocks, "block", "blocks"),
+      architecture.width, counted(architecture.channels, "channel", "channels"),
       architecture.branches > 0 ? ", " + counted(architecture.branches, "branch", "branches") : "");
 }
 

@@ -13,7 +13,7 @@ inline constexpr int kMaxBlocks = 512;
 inline constexpr int kMaxWidth = 1024;
 inline constexpr int kMaxChannels = 256;
 
-/// An EDSR, an MDSR, or an EDSR with IRL branches.
+/// An EDSR, an MDSR, an EDSR with IRL branches, an RCAN or an RDN.
 struct Architecture {
   std::string name = "edsr-baseline";
   std::vector<int> scales = {2};
@@ -29,6 +29,15 @@ struct Architecture {
   /// Branch n reads the master's n-th pixel shuffle, or with this the output of its body.
   bool branches_read_body = false;
 
+  /// RCAN: groups of `blocks` each, and by how much its attention narrows the channels.
+  int groups = 0;
+  int reduction = 0;
+  /// RDN: the convolutions of a block, and the channels that each adds.
+  int layers = 0;
+  int growth = 0;
+
+  bool is_rcan() const { return name == "rcan"; }
+  bool is_rdn() const { return name == "rdn"; }
   bool is_multi_scale() const { return name.starts_with("mdsr"); }
   /// For branch n; the master is branch 0.
   int blocks_of(int branch) const;
@@ -48,6 +57,10 @@ void visit(Architecture& architecture, const auto& field) {
   field("halve_blocks", architecture.halve_blocks);
   field("halve_width", architecture.halve_width);
   field("branches_read_body", architecture.branches_read_body);
+  field("groups", architecture.groups, kMayBeAbsent);
+  field("reduction", architecture.reduction, kMayBeAbsent);
+  field("layers", architecture.layers, kMayBeAbsent);
+  field("growth", architecture.growth, kMayBeAbsent);
 }
 
 const std::vector<std::string>& model_names();
@@ -67,7 +80,7 @@ std::int64_t reach_of(const Architecture& architecture, int scale);
 std::string branch_prefix(int branch);
 
 /// What the shapes in a weight file show. They do not show the residual scale, which is taken
-/// from the published model of that size. Throws InputError if it is no EDSR or MDSR.
+/// from the published model of that size. Throws InputError if it is none of our networks.
 Architecture architecture_of_weights(const StateDict& weights, const std::string& source);
 
 /// "edsr-baseline x2, 16 blocks of width 64, 3 channels".

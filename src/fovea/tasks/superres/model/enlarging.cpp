@@ -15,9 +15,10 @@ namespace fovea::superres {
 namespace {
 
 /// Enlarges `low` [C, H, W] of any type into `target` [H, W, C], with only one tile as floats at a
-/// time. With `keep_branches`, it also gives the whole of each branch.
+/// time. With `keep_branches`, it also gives the whole of each branch. `master` is another target.
 at::Tensor enlarge_into(const at::Tensor& target, const Picture& low, const Levels& levels,
-                        const Enlarger& enlarger, bool keep_branches, Progress* progress) {
+                        const Enlarger& enlarger, bool keep_branches, Progress* progress,
+                        const at::Tensor& master = {}) {
   const auto run = [&](const at::Tensor& tile) { return enlarger.run(tile.to(at::kFloat)); };
   at::Tensor all_branches;
   const auto keep = [&](const infer::Region& region, const at::Tensor& part) {
@@ -27,6 +28,9 @@ at::Tensor enlarge_into(const at::Tensor& target, const Picture& low, const Leve
       throw Error("the model gives values that are not finite");
     }
     infer::part_of(target.permute({2, 0, 1}), region).copy_(quantize(result, levels));
+    if (master.defined()) {
+      infer::part_of(master.permute({2, 0, 1}), region).copy_(quantize(branches[0], levels));
+    }
     if (keep_branches) {
       if (!all_branches.defined()) {
         all_branches = at::empty({part.size(0), target.size(2), target.size(0), target.size(1)});
@@ -56,9 +60,10 @@ struct CaseEnlarger {
   void add_page(Fields& predicted, std::int64_t page, int scale, const Picture& low,
                 const Levels& levels) const {
     const std::int64_t colours = low.values.size(0);
-    const at::Tensor branches =
-        enlarge_into(predicted[enlarged_field(scale)][page].narrow(2, 0, colours), low, levels,
-                     inference.enlarger(scale, low.levels, colours), keeps_branches, &progress);
+    const at::Tensor branches = enlarge_into(
+        predicted[enlarged_field(scale)][page].narrow(2, 0, colours), low, levels,
+        inference.enlarger(scale, low.levels, colours), keeps_branches, &progress,
+        predicted.has(master_field(scale)) ? predicted[master_field(scale)][page] : at::Tensor());
     if (keeps_branches) {
       predicted.set(branches_field(scale, page), branches);
     }
@@ -89,6 +94,9 @@ struct CaseEnlarger {
                   at::empty({high.frames, high.height / scale * scale, high.width / scale * scale,
                              colour_channels(input_of(listed, scale).facts)},
                             high.type));
+    if (inference.has_branches()) {
+      predicted.set(master_field(scale), at::empty_like(predicted[enlarged_field(scale)]));
+    }
     for (std::int64_t page = 0; page < high.frames; ++page) {
       const Pair pair = pairs.scored({index, page}, scale);
       add_page(predicted, page, scale, pair.low, pair.high.levels);
@@ -114,6 +122,8 @@ std::string enlarging_obstacle(const ImageFacts& facts, const Inference& inferen
 }  // namespace
 
 std::string enlarged_field(int scale) { return fmt::format("x{}", scale); }
+
+std::string master_field(int scale) { return fmt::format("x{} master", scale); }
 
 std::string branches_field(int scale, std::int64_t page) {
   return fmt::format("x{} branches {}", scale, page);

@@ -14,6 +14,8 @@ namespace fovea::superres {
 /// The field of a prediction that holds the enlargement, as stored pixels [pages, H, W, C]. For a
 /// pair it has the HR file's type; for an input of `predict` the input's, and its alpha too.
 std::string enlarged_field(int scale);
+/// For a pair and a model with branches: the same by its master alone.
+std::string master_field(int scale);
 /// With `--save branches`: one page's branches, as float32 [branches, C, H, W], unquantised.
 std::string branches_field(int scale, std::int64_t page);
 

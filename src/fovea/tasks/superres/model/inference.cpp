@@ -15,8 +15,11 @@ namespace {
 
 std::int64_t fitting_tile_size(const Architecture& architecture, int scale, std::int64_t overlap) {
   constexpr double kActivationValues = 32 << 20;
-  const auto side =
-      static_cast<std::int64_t>(std::sqrt(kActivationValues / architecture.width) / scale);
+  // RDN keeps every block's result, and then joins them.
+  const int channels =
+      std::max(architecture.width * scale * scale,
+               architecture.is_rdn() ? 2 * architecture.blocks * architecture.width : 0);
+  const auto side = static_cast<std::int64_t>(std::sqrt(kActivationValues / channels));
   // Below the size of the overlap, nearly all the work would be thrown away.
   return std::max({std::min<std::int64_t>(side - 2 * overlap, 512), overlap, std::int64_t{16}});
 }
@@ -138,6 +141,8 @@ bool Inference::takes(std::int64_t image_channels) const {
   const std::int64_t own = channels().value_or(1);
   return own == 1 || channels_convert(image_channels, own);
 }
+
+bool Inference::has_branches() const { return std::ranges::any_of(members, branches_of); }
 
 std::vector<int> Inference::scales() const {
   const auto first =

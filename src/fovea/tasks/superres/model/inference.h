@@ -43,6 +43,7 @@ struct Inference {
   std::optional<std::int64_t> channels() const;
   /// Whether images of that many channels can be enlarged.
   bool takes(std::int64_t image_channels) const;
+  bool has_branches() const;
   /// The scales that every network has, in the first one's order; empty for bicubic alone.
   std::vector<int> scales() const;
   /// Throws InputError, naming the model that lacks it.

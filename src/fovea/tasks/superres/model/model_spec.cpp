@@ -71,7 +71,9 @@ std::shared_ptr<Network> load_network(const ModelSpec& spec, const StateDict& we
   const Architecture& wanted = spec.architecture;
   const Architecture found = architecture_of_weights(weights, source);
   if (found.blocks != wanted.blocks || found.width != wanted.width ||
-      found.scales != wanted.scales || found.is_multi_scale() != wanted.is_multi_scale()) {
+      found.scales != wanted.scales || found.is_multi_scale() != wanted.is_multi_scale() ||
+      found.groups != wanted.groups || found.layers != wanted.layers ||
+      found.growth != wanted.growth) {
     throw InputError("{}: the weights are those of {}, not of {}", source, describe(found),
                      describe(wanted));
   }
@@ -88,9 +90,9 @@ void warm_start(Network& network, const StateDict& weights, const std::string& s
   const std::string master = wanted.branches > 0 ? branch_prefix(0) + "." : "";
 
   StateDict filled;
-  put_prefix(filled, weights.contains("head.0.weight") ? master : "", weights);
+  put_prefix(filled, found.branches == 0 ? master : "", weights);
   if (found.scales != wanted.scales && !wanted.is_multi_scale() && found.branches == 0) {
-    fit_upsampler(filled, own, master + "tail.0.", source);
+    fit_upsampler(filled, own, master + (wanted.is_rdn() ? "UPNet." : "tail.0."), source);
   }
   for (int branch = found.branches + 1; branch <= wanted.branches; ++branch) {
     const std::string prefix = branch_prefix(branch) + ".";

@@ -4,36 +4,20 @@
 #include <torch/utils.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/conv.h"
 #include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/pooling.h"
+#include "fovea/tasks/superres/model/rdn.h"
 
 namespace fovea::superres {
 namespace {
 
 using torch::nn::Module;
-
-/// Registers `module` under a dotted path such as "body.3.body.0", making the levels above it.
-void register_at(Module& root, const std::string& path, const std::shared_ptr<Module>& module) {
-  const std::vector<std::string> names = split(path, '.');
-  Module* parent = &root;
-  for (std::size_t level = 0; level + 1 < names.size(); ++level) {
-    if (!parent->named_children().contains(names[level])) {
-      parent->register_module(names[level], std::make_shared<Module>());
-    }
-    parent = parent->named_children()[names[level]].get();
-  }
-  parent->register_module(names.back(), module);
-}
-
-nn::Conv2d add_convolution(Module& root, const std::string& path, int in, int out, int kernel = 3) {
-  nn::Conv2d convolution(
-      nn::Conv2dOptions{.in = in, .out = out, .kernel = kernel, .padding = kernel / 2});
-  register_at(root, path, convolution.ptr());
-  return convolution;
-}
 
 /// A 1x1 convolution that starts as the identity. In published files it has drifted from that.
 struct MeanShift {
@@ -80,20 +64,37 @@ struct ResidualBlocks {
   }
 };
 
-struct ShuffleStage {
-  nn::Conv2d convolution;
-  int factor;
-};
-
-std::vector<ShuffleStage> add_upsampler(Module& root, const std::string& path, int width,
-                                        int scale) {
-  std::vector<ShuffleStage> stages;
-  for (const int factor : shuffle_factors(scale)) {
-    const std::string name = fmt::format("{}.{}", path, 2 * stages.size());
-    stages.push_back({add_convolution(root, name, width, factor * factor * width), factor});
+/// One of RCAN's groups: residual blocks whose channels are gated by their means.
+class AttentionGroup {
+ public:
+  AttentionGroup(Module& root, const std::string& path, const Architecture& architecture) {
+    const int width = architecture.width;
+    const int squeezed = std::max(width / architecture.reduction, 1);
+    for (int index = 0; index < architecture.blocks; ++index) {
+      const std::string body = fmt::format("{}.body.{}.body", path, index);
+      blocks_.push_back({add_convolution(root, body + ".0", width, width),
+                         add_convolution(root, body + ".2", width, width),
+                         add_convolution(root, body + ".3.conv_du.0", width, squeezed, 1),
+                         add_convolution(root, body + ".3.conv_du.2", squeezed, width, 1)});
+    }
+    last_ =
+        add_convolution(root, fmt::format("{}.body.{}", path, architecture.blocks), width, width);
   }
-  return stages;
-}
+
+  at::Tensor operator()(const at::Tensor& input) const {
+    at::Tensor x = input;
+    for (const auto& [first, second, squeeze, excite] : blocks_) {
+      const at::Tensor inner = second->forward(first->forward(x, {.relu = true}));
+      const at::Tensor means = nn::global_average_pool(inner).unsqueeze(2).unsqueeze(3);
+      x = at::addcmul(x, inner, excite->forward(squeeze->forward(means, {.relu = true})).sigmoid());
+    }
+    return last_->forward(x, {.residual = input});
+  }
+
+ private:
+  std::vector<std::array<nn::Conv2d, 4>> blocks_;
+  nn::Conv2d last_ = nullptr;
+};
 
 /// The scale that is left for a branch to enlarge by.
 int branch_scale(const Architecture& architecture, int branch) {
@@ -103,7 +104,8 @@ int branch_scale(const Architecture& architecture, int branch) {
 
 }  // namespace
 
-/// The master or one branch. An MDSR is an EDSR with blocks and an upsampler for each scale.
+/// The master or one branch. An MDSR is an EDSR with blocks and an upsampler for each scale, and
+/// an RCAN is one with groups in place of blocks.
 class Edsr {
  public:
   Edsr(Module& root, const Architecture& architecture, int branch, const at::Tensor& mean)
@@ -111,7 +113,7 @@ class Edsr {
         sub_mean_(root, "sub_mean", -mean),
         add_mean_(root, "add_mean", mean) {
     const int width = architecture.width_of(branch);
-    const int blocks = architecture.blocks_of(branch);
+    const int blocks = architecture.is_rcan() ? 0 : architecture.blocks_of(branch);
     const bool multi_scale = architecture.is_multi_scale();
     // The order is the authors', by which a PyTorch checkpoint numbers its optimiser's state.
     if (multi_scale) {
@@ -119,12 +121,16 @@ class Edsr {
     }
     head_ = add_convolution(root, "head.0", is_master_ ? architecture.channels : architecture.width,
                             width);
+    for (int group = 0; group < architecture.groups; ++group) {
+      groups_.emplace_back(root, fmt::format("body.{}", group), architecture);
+    }
     body_ = ResidualBlocks(root, "body", blocks, width, 3, architecture.residual_scale);
-    body_end_ = add_convolution(root, fmt::format("body.{}", blocks), width, width);
+    body_end_ =
+        add_convolution(root, fmt::format("body.{}", blocks + architecture.groups), width, width);
     if (!multi_scale) {
       scale_blocks_.emplace_back();
       upsamplers_.push_back(
-          add_upsampler(root, "tail.0", width, branch_scale(architecture, branch)));
+          add_upsampler(root, "tail.0", width, width, branch_scale(architecture, branch)));
     }
     last_ = add_convolution(root, multi_scale ? "tail.0" : "tail.1", width, architecture.channels);
   }
@@ -134,7 +140,11 @@ class Edsr {
                      std::vector<at::Tensor>* features = nullptr) const {
     at::Tensor x = head_->forward(is_master_ ? sub_mean_(input) : input);
     x = scale_blocks_[scale_position](x);
-    x = body_end_->forward(body_(x), {.residual = x});
+    at::Tensor deep = body_(x);
+    for (const AttentionGroup& group : groups_) {
+      deep = group(deep);
+    }
+    x = body_end_->forward(std::exchange(deep, {}), {.residual = x});
     const auto show = [&] {
       if (features != nullptr) {
         features->push_back(x);
@@ -142,7 +152,7 @@ class Edsr {
     };
     show();
     for (const ShuffleStage& stage : upsamplers_[scale_position]) {
-      x = nn::pixel_shuffle(stage.convolution->forward(x), stage.factor);
+      x = stage(x);
       show();
     }
     x = last_->forward(x);
@@ -161,8 +171,8 @@ class Edsr {
       const std::size_t position = upsamplers_.size();
       scale_blocks_.emplace_back(root, fmt::format("pre_process.{}", position), 2,
                                  architecture.width, 5, 1.0);
-      upsamplers_.push_back(
-          add_upsampler(root, fmt::format("upsample.{}", position), architecture.width, scale));
+      upsamplers_.push_back(add_upsampler(root, fmt::format("upsample.{}", position),
+                                          architecture.width, architecture.width, scale));
     }
   }
 
@@ -172,6 +182,7 @@ class Edsr {
   nn::Conv2d head_ = nullptr;
   std::vector<ResidualBlocks> scale_blocks_;
   ResidualBlocks body_;
+  std::vector<AttentionGroup> groups_;
   nn::Conv2d body_end_ = nullptr;
   std::vector<std::vector<ShuffleStage>> upsamplers_;
   nn::Conv2d last_ = nullptr;
@@ -182,6 +193,10 @@ std::vector<double> div2k_mean() { return {0.4488, 0.4371, 0.4040}; }
 Network::Network(const Architecture& architecture, double range, const std::vector<double>& mean)
     : architecture_(architecture), range_(range) {
   check_architecture(architecture);
+  if (architecture.is_rdn()) {
+    rdn_ = std::make_shared<Rdn>(*this, architecture);
+    return;
+  }
   const at::Tensor shift = (at::tensor(mean, at::kDouble) * range).to(at::kFloat);
   for (int branch = 0; branch <= architecture.branches; ++branch) {
     Module& root = architecture.branches == 0
@@ -196,6 +211,9 @@ std::vector<at::Tensor> Network::forward(const at::Tensor& low, int scale) const
   const auto found = std::ranges::find(scales, scale);
   if (found == scales.end()) {
     throw InputError("the network has no scale x{}, only {}", scale, scales_text(scales));
+  }
+  if (rdn_) {
+    return {rdn_->forward(low)};
   }
   std::vector<at::Tensor> features;
   std::vector<at::Tensor> outputs = {branches_.front()->forward(

@@ -1,5 +1,6 @@
-// EDSR and MDSR (Lim et al., arXiv:1707.02921) and IRL's branches (Aadil et al.,
-// arXiv:1808.07110), under the tensor names of their authors' weight files.
+// EDSR and MDSR (Lim et al., arXiv:1707.02921), RCAN (Zhang et al., arXiv:1807.02758), RDN and
+// IRL's branches (Aadil et al., arXiv:1808.07110), under the tensor names of their authors' weight
+// files.
 #pragma once
 
 #include <torch/nn/module.h>
@@ -15,6 +16,7 @@ namespace fovea::superres {
 std::vector<double> div2k_mean();
 
 class Edsr;
+class Rdn;
 
 class Network : public torch::nn::Module {
  public:
@@ -39,6 +41,8 @@ class Network : public torch::nn::Module {
   double range_;
   /// The master first.
   std::vector<std::shared_ptr<Edsr>> branches_;
+  /// In their place.
+  std::shared_ptr<Rdn> rdn_;
 };
 
 /// The sum of the first `count` of Network::forward()'s outputs; `count` is at least 1.

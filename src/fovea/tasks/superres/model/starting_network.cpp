@@ -109,6 +109,13 @@ void settle_network_options(Options& options, const Job& job, std::int64_t image
   options.model = sizes.name;
   options.blocks = sizes.blocks;
   options.width = sizes.width;
+  if (sizes.is_rcan()) {
+    options.groups = sizes.groups;
+    options.reduction = sizes.reduction;
+  } else if (sizes.is_rdn()) {
+    options.layers = sizes.layers;
+    options.growth = sizes.growth;
+  }
   options.residual_scale = sizes.residual_scale;
   options.branches = sizes.branches;
   options.channels = options.channels.value_or(start ? start->architecture.channels

@@ -14,106 +14,31 @@
 #include "fovea/io/image/no_data.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
+#include "fovea/workflow/image_folder.h"
 #include "fovea/workflow/outputs.h"
 
 namespace fovea::superres {
 namespace {
 
-/// A TIFF or a volume keeps its format. Anything else becomes a PNG, where that loses nothing.
-Path enlargement_name(const Path& name, const ImageFacts& facts) {
-  std::string suffix = lowercase(name.extension().string());
-  if (!volume_suffix(name).empty()) {
-    return name;
-  }
-  if (suffix != ".tif" && suffix != ".tiff") {
-    const bool as_png = facts.frames == 1 && suits_png(facts.type, colour_channels(facts)) &&
-                        !facts.described.place.map && no_data_count(facts) == 0;
-    suffix = as_png ? ".png" : ".tif";
-  }
-  return name.parent_path() / fitting_file_name(without_image_suffix(name.filename()), suffix);
-}
-
-/// `pages` with `mark` wherever `source` has no data.
-at::Tensor with_no_data_of(const Image& source, const at::Tensor& pages, int growth, float mark) {
-  at::Tensor marked = pages.clone(at::MemoryFormat::Contiguous);
-  for (std::int64_t page = 0; page < pages.size(0); ++page) {
-    at::Tensor missing = at::zeros(marked[page].sizes(), at::kBool);
-    if (source.missing.defined()) {
-      const at::Tensor own = source.missing[page];
-      missing.copy_(enlarged_marks(own.size(2) == missing.size(2) ? own : own.any(2, true), growth)
-                        .slice(0, 0, missing.size(0))
-                        .slice(1, 0, missing.size(1)));
-    }
-    put_no_data(marked[page], missing, mark);
-  }
-  return marked;
-}
-
-/// A folder with an image for each case, which `score` reads.
-class ResultFolder {
+/// The enlargements at one scale, with the note that `score` reads.
+class ResultFolder : public ImageFolder {
  public:
-  /// `name_of` gives a case's path below the folder, with its own suffix. A result is `growth`
-  /// times as fine as the case's main image.
   ResultFolder(const Pairs& pairs, int scale, int growth, Path folder,
                const std::function<Path(const Case&)>& name_of)
-      : pairs_(pairs), scale_(scale), growth_(growth), folder_(std::move(folder)) {
-    std::set<Path> inputs;
-    for (const Case& listed : pairs.study().cases) {
-      inputs.insert(std::filesystem::weakly_canonical(listed.file()));
-    }
-    Findings findings;
-    std::map<Path, Path> source_of;
-    for (const Case& listed : pairs.study().cases) {
-      const Path& output =
-          files_.emplace_back(folder_ / enlargement_name(name_of(listed), listed.facts()));
-      const auto refuse = [&](const std::string& cause) {
-        findings.push_back(
-            {FindingKind::unsuited, Severity::error, fmt::format("{}: {}", listed.place(), cause)});
-      };
-      if (const auto [other, is_new] = source_of.emplace(output, listed.file()); !is_new) {
-        refuse(fmt::format("it and {} would both become {}; rename one", other->second.string(),
-                           output.string()));
-      } else if (inputs.contains(std::filesystem::weakly_canonical(output))) {
-        refuse(fmt::format("its result would replace the input {}", output.string()));
-      }
-    }
-    require_no_errors(findings);
+      : ImageFolder(pairs.study(), growth, std::move(folder), name_of),
+        pairs_(pairs),
+        scale_(scale) {}
+
+  const Path& add(std::int64_t index, const Fields& predicted) const {
+    return write(index, as_shown(predicted[enlarged_field(scale_)],
+                                 pairs_.ranges().levels_of(pairs_.study()[index].facts())));
   }
 
-  /// From now on it writes by way of `output`, which stands for the same folder.
-  void stage_in(const OutputFolder& output) {
-    for (Path& file : files_) {
-      file = output.stage(file.lexically_relative(folder_));
-    }
-    folder_ = output.staging();
-  }
-
-  /// Gives the file.
-  const Path& write(std::int64_t index, const Fields& predicted) const {
-    const ImageFacts& facts = pairs_.study()[index].facts();
-    Image result{
-        .pixels = as_shown(predicted[enlarged_field(scale_)], pairs_.ranges().levels_of(facts)),
-        .described = facts.described};
-    result.has_alpha = facts.has_alpha && result.channels() == facts.channels;
-    result.described.place = place_of_part(facts.described.place, 0, 0, growth_);
-    const Path& file = files_[index];
-    if (const std::optional<float> mark = no_data_mark(facts.type, facts.described.no_data);
-        mark && file.extension() != ".png") {
-      result.pixels = with_no_data_of(pairs_.study().image(index), result.pixels, growth_, *mark);
-      result.described.no_data = NoData{*mark, *mark};
-    }
-    write_image(file, result);
-    return file;
-  }
-
-  void finish() const { write_note(folder_, {scale_, pairs_.ranges().deepest(), pairs_.noise()}); }
+  void finish() const { write_note(folder(), {scale_, pairs_.ranges().deepest(), pairs_.noise()}); }
 
  private:
   const Pairs& pairs_;
   int scale_;
-  int growth_;
-  Path folder_;
-  std::vector<Path> files_;
 };
 
 std::optional<std::int64_t> page_among_several(const Study& study, const Frame& frame) {
@@ -139,7 +64,7 @@ class EnlargementWriter : public PredictionWriter {
 
   void add(std::int64_t index, const Fields& predicted) override {
     const Study& study = inputs_.study();
-    const Path& file = results_.write(index, predicted);
+    const Path& file = results_.add(index, predicted);
     for (const Frame& frame : frames_of(study, saves_branches_ ? Indices{index} : Indices{})) {
       gallery_.add_branches(gallery_.claim_stem(file, page_among_several(study, frame)), scale_,
                             predicted[branches_field(scale_, frame.page)],
@@ -182,7 +107,7 @@ class ReviewWriter : public PredictionWriter {
 
   void add(std::int64_t index, const Fields& predicted) override {
     if (results_) {
-      results_->write(index, predicted);
+      results_->add(index, predicted);
     }
     for (const Frame& frame : frames_of(scoring_.pairs().study(), {index})) {
       if (!pictures_.kinds.empty()) {

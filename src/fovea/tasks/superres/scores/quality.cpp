@@ -7,13 +7,13 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
+#include "fovea/data/transform/similarity.h"
 #include "fovea/tasks/superres/data/picture.h"
 #include "fovea/train/metrics.h"
 
 namespace fovea::superres {
 namespace {
 
-constexpr std::int64_t kSsimWindow = 11;
 /// Images are scored in bands of rows, so that the float64 copies stay small.
 constexpr std::int64_t kScoredBandRows = 64;
 
@@ -27,46 +27,6 @@ at::Tensor without_border(const at::Tensor& image, std::int64_t border) {
 
 at::Tensor band_of_rows(const at::Tensor& image, std::int64_t top, std::int64_t rows) {
   return image.slice(1, top, top + rows).to(at::kDouble).contiguous();
-}
-
-std::array<double, kSsimWindow> ssim_weights() {
-  constexpr double kDeviation = 1.5;
-  std::array<double, kSsimWindow> weights{};
-  double total = 0;
-  for (std::int64_t tap = 0; tap < kSsimWindow; ++tap) {
-    const double offset = static_cast<double>(tap) - (kSsimWindow - 1) / 2.0;
-    weights.at(tap) = std::exp(-offset * offset / (2 * kDeviation * kDeviation));
-    total += weights.at(tap);
-  }
-  std::ranges::for_each(weights, [&](double& weight) { weight /= total; });
-  return weights;
-}
-
-/// Gaussian means over each window that lies wholly inside.
-at::Tensor window_means(const at::Tensor& planes) {
-  static const std::array<double, kSsimWindow> weights = ssim_weights();
-  at::Tensor means = planes;
-  for (const std::int64_t axis : {1, 2}) {
-    const std::int64_t length = means.size(axis) - kSsimWindow + 1;
-    at::Tensor sum = means.narrow(axis, 0, length) * weights[0];
-    for (std::int64_t tap = 1; tap < kSsimWindow; ++tap) {
-      sum.add_(means.narrow(axis, tap, length), weights.at(tap));
-    }
-    means = sum;
-  }
-  return means;
-}
-
-at::Tensor ssim_map(const at::Tensor& a, const at::Tensor& b, double peak) {
-  const double c1 = std::pow(0.01 * peak, 2);
-  const double c2 = std::pow(0.03 * peak, 2);
-  const at::Tensor mean_a = window_means(a);
-  const at::Tensor mean_b = window_means(b);
-  const at::Tensor product = mean_a * mean_b;
-  const at::Tensor squares = mean_a * mean_a + mean_b * mean_b;
-  const at::Tensor covariance = window_means(a * b) - product;
-  const at::Tensor variances = window_means(a * a + b * b) - squares;
-  return (2 * product + c1) * (2 * covariance + c2) / ((squares + c1) * (variances + c2));
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "fovea/tasks/superres/model/enlarging.h"
+
 namespace fovea::superres {
 namespace {
 
@@ -33,6 +35,17 @@ std::vector<MetricInfo> QualityScorer::declared() const {
   for (std::size_t position = 0; scales.size() > 1 && position < scales.size(); ++position) {
     declare(scales[position], scale_ending(scales[position]), position > 0);
   }
+  all.push_back({.name = "master_psnr", .title = "PSNR of the master alone", .unit = "dB"});
+  all.push_back({.name = "branch_gain", .title = "Gain of the branches", .unit = "dB"});
+  return all;
+}
+
+Metrics QualityScorer::metrics(std::span<const double> counts) const {
+  Metrics all = means_.metrics(counts);
+  if (master_means_) {
+    all.set("master_psnr", master_means_->metrics(counts)["psnr"]);
+    all.set("branch_gain", all["psnr"] - all["master_psnr"]);
+  }
   return all;
 }
 
@@ -40,6 +53,12 @@ void QualityScorer::add(std::int64_t index, const Fields& predicted) {
   for (const Frame& frame : frames_of(scoring_.pairs().study(), {index})) {
     pages_.push_back({frame, scoring_.score_page(frame, predicted)});
     means_.add(rows_, pages_.back().scores);
+    if (const int scale = scoring_.scales().front(); predicted.has(master_field(scale))) {
+      master_means_ = std::move(master_means_).value_or(PageMeans({scale}));
+      const Score master =
+          scoring_.score(frame, scale, planes_of(predicted[master_field(scale)][frame.page]));
+      master_means_->add(rows_, {{master, pages_.back().scores.front().bicubic}});
+    }
   }
   ++rows_;
 }
@@ -65,6 +84,14 @@ void QualityScorer::describe(Json& result, const Resampling& /*resampling*/,
     result["noise"] = pairs.noise();
   }
   result.update(keys_);
+  if (const double gain = master_means_ ? number_from_json(result["metrics"]["branch_gain"]) : 0;
+      gain < 0) {
+    findings.push_back(
+        {FindingKind::no_gain, Severity::warning,
+         fmt::format(
+             "the branches cost their master {:.3f} dB; keep the master, or train them for longer",
+             -gain)});
+  }
 
   const auto is_trivial = [](const ScoredPage& page) {
     return page.scores.front().bicubic.is_exact;

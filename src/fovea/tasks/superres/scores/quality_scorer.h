@@ -22,7 +22,7 @@ class QualityScorer : public Scorer {
 
   std::vector<MetricInfo> declared() const override;
   void add(std::int64_t index, const Fields& predicted) override;
-  Metrics metrics(std::span<const double> counts) const override { return means_.metrics(counts); }
+  Metrics metrics(std::span<const double> counts) const override;
   Baseline baseline() const override;
   void describe(Json& result, const Resampling& resampling, Findings& findings) const override;
 
@@ -32,6 +32,8 @@ class QualityScorer : public Scorer {
   PageScoring scoring_;
   Json keys_;
   PageMeans means_;
+  /// At the first scale, where predictions come with their master's.
+  std::optional<PageMeans> master_means_;
   std::int64_t rows_ = 0;
   std::vector<ScoredPage> pages_;
 };
