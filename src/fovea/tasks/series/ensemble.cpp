@@ -15,14 +15,6 @@
 namespace fovea::series {
 namespace {
 
-Indices joined_series(const std::vector<Series>& series) {
-  Indices slices;
-  for (const Series& members : series) {
-    slices.insert(slices.end(), members.begin(), members.end());
-  }
-  return slices;
-}
-
 /// The images that stored features were made from, in the order of `slices`.
 Study images_behind(const Study& study, const Indices& slices) {
   Cases images;

@@ -4,6 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
+#include "fovea/data/study/listing/case_tables.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/tasks/classify/scores/prediction_reader.h"
 #include "fovea/tasks/classify/scores/prediction_writer.h"
@@ -13,6 +14,8 @@
 #include "fovea/tasks/series/import.h"
 #include "fovea/tasks/series/reader.h"
 #include "fovea/tasks/series/report_material.h"
+#include "fovea/tasks/series/scans.h"
+#include "fovea/tasks/series/slice_stage.h"
 #include "fovea/tasks/series/task.h"
 #include "fovea/tasks/series/upgrade.h"
 
@@ -20,12 +23,14 @@ namespace fovea::series {
 namespace {
 
 constexpr std::int64_t kSeriesEpochs = 24;
+/// Where the features are made on the way.
+constexpr std::int64_t kUsualViews = 4;
 
 // Each field is explained by its option's help.
 
 struct LabelOptions {
   Path table;
-  classify::CatalogOptions columns;
+  classify::CatalogOptions columns{.holds_flags = true};
   classify::ScoreOptions scoring;
 };
 
@@ -41,6 +46,8 @@ void declare_labels(OptionSet& options, LabelOptions& labels) {
       .placeholder("TABLE")
       .common();
   classify::declare_label_options(options, labels.columns);
+  declare_root_option(options, labels.columns);
+  declare_weight_option(options, labels.columns);
 }
 
 void declare_network(OptionSet& options, NetworkOptions& network) {
@@ -56,28 +63,17 @@ void declare_network(OptionSet& options, NetworkOptions& network) {
       .default_is("as --augment says");
 }
 
-/// Also counts the series.
-class SliceScorer : public classify::ClassScorer {
- public:
-  using ClassScorer::ClassScorer;
-
-  void describe(Json& result, const Resampling& resampling, Findings& findings) const override {
-    ClassScorer::describe(result, resampling, findings);
-    result["series"] = series_of(study(), indices()).size();
-  }
-};
-
 class SeriesKind : public TaskKind {
  public:
   void declare(Command command, OptionSet& options) override {
     switch (command) {
       case Command::train:
         declare_labels(options, training_);
+        declare_options(options, stage_);
         declare_network(options, network_);
         return declare_options(options, training_.scoring);
       case Command::eval:
         declare_labels(options, given_);
-        declare_root_option(options, given_.columns);
         declare_views_option(options, views_);
         return declare_options(options, given_.scoring);
       case Command::predict:
@@ -90,6 +86,7 @@ class SeriesKind : public TaskKind {
       case Command::score:
         declare_label_options(options, given_.columns);
         declare_root_option(options, given_.columns);
+        declare_weight_option(options, given_.columns);
         return declare_options(options, given_.scoring);
       case Command::import_weights:
         return declare_options(options, import_);
@@ -102,6 +99,14 @@ class SeriesKind : public TaskKind {
     return {{"epochs", std::to_string(kSeriesEpochs), ""},
             {"batch-size", "", "a tenth of the training series, from 4 to 16"}};
   }
+
+  std::vector<std::string> earlier_stage(TrainOptions& train, const OptionSet& options) override {
+    if (has_table_suffix(train.data.data) && !training_.table.empty()) {
+      throw InputError("--labels: DATA is a table, which has the labels itself");
+    }
+    return slice_stage_words(stage_, train, options);
+  }
+  Path run_with_split() const override { return stage_.run; }
 
   std::shared_ptr<Reader> reader(const Job& job) override {
     if (job.command == Command::score) {
@@ -117,8 +122,9 @@ class SeriesKind : public TaskKind {
     }
     return std::make_shared<SliceReader>(
         classify::ReaderSettings{.columns = training_.columns, .multi_label = true},
-        SliceSources{
-            .labels = training_.table, .validation = job.data.val, .needs_features = true});
+        SliceSources{.labels = training_.table,
+                     .validation = job.data.val,
+                     .needs_features = stage_.run.empty()});
   }
 
   void plan(const Job& /*job*/, const Fit& fit, const Plan& plan) override {
@@ -127,7 +133,8 @@ class SeriesKind : public TaskKind {
       classify::keep_format_1_weights(training_.scoring, study.classes);
     }
     name_positive_class(training_.scoring, study.classes, true);
-    const std::int64_t stored = study.reader<SliceReader>().first_file()->views();
+    const std::int64_t stored =
+        stage_.run.empty() ? study.reader<SliceReader>().first_file()->views() : kUsualViews;
     const std::int64_t views = network_.views.value_or(
         network_.augment == "none" ? stored : std::max<std::int64_t>(stored - 1, 1));
     if (views > stored) {
@@ -143,18 +150,29 @@ class SeriesKind : public TaskKind {
         std::clamp<std::int64_t>(std::ssize(series_of(study, fit.training)) / 10, 4, 16));
   }
 
-  std::unique_ptr<Task> make_task(const Job& /*job*/, const Fit& fit,
+  std::unique_ptr<Task> make_task(const Job& job, const Fit& fit,
                                   const TrainSettings& /*settings*/) override {
     const auto& slices = fit.study.reader<SliceReader>();
-    const classify::FeatureFile& file = *slices.first_file();
-    return std::make_unique<SeriesTask>(ModelSpec{.classes = fit.study.classes,
-                                                  .features = file.width(),
-                                                  .views = file.views(),
-                                                  .view_seed = file.seed(),
-                                                  .columns = slices.scheme().columns,
-                                                  .scoring = training_.scoring,
-                                                  .slice_model = slices.slice_model()},
-                                        fit, network_.views.value());
+    const classify::FeatureFile* file = slices.first_file();
+    ModelSpec spec{
+        .classes = fit.study.classes,
+        .views = file != nullptr ? file->views() : kUsualViews,
+        .view_seed = file != nullptr ? file->seed() : job.seed,
+        .columns = slices.scheme().columns,
+        .scoring = training_.scoring,
+        .slice_model = file != nullptr ? slices.slice_model() : read_model(stage_.run / fit.part)};
+    spec.features = slice_feature_count(spec.slice_model);
+    if (file != nullptr) {
+      return std::make_unique<SeriesTask>(spec, fit, std::make_shared<SliceFeatures>(fit.study),
+                                          network_.views.value());
+    }
+    Indices used = fit.training;
+    used.insert(used.end(), fit.validation.begin(), fit.validation.end());
+    const auto features = std::make_shared<SliceFeatures>(
+        fit.study, series_of(fit.study, used),
+        classify::load_classifier(spec.slice_model, job.machine.device),
+        classify::RunSettings{.machine = job.machine, .views = kUsualViews, .seed = job.seed});
+    return std::make_unique<SeriesTask>(spec, fit, features, network_.views.value());
   }
 
   /// The slice model always comes with the features, so one in the starting weights is passed over.
@@ -189,9 +207,8 @@ class SeriesKind : public TaskKind {
   std::unique_ptr<PredictionWriter> writer(const Job& /*job*/, const Study& study,
                                            const Model& model,
                                            const Destination& destination) override {
-    return classify::table_writer(study, destination,
-                                  dynamic_cast<const SeriesEnsemble&>(model).first().spec.rules(),
-                                  format_);
+    return tables_writer(study, destination,
+                         dynamic_cast<const SeriesEnsemble&>(model).first().spec.rules(), format_);
   }
 
   std::unique_ptr<PredictionFiles> open_predictions(const Job& /*job*/, const Path& path,
@@ -205,9 +222,9 @@ class SeriesKind : public TaskKind {
     return result;
   }
 
-  void illustrate(const Job& /*job*/, const Illustration& run, Material& material) override {
+  void illustrate(const Job& job, const Illustration& run, Material& material) override {
     if (run.scorer != nullptr) {
-      add_report_material(material, run);
+      add_report_material(material, run, job.machine);
     }
   }
 
@@ -241,6 +258,7 @@ class SeriesKind : public TaskKind {
   }
 
   LabelOptions training_;
+  SliceStage stage_;
   NetworkOptions network_;
   bool is_format_1_run_ = false;
   /// Of the other commands.
@@ -256,9 +274,11 @@ class SeriesKind : public TaskKind {
 TaskEntry task_entry() {
   return {.name = kTaskName,
           .summary = "Labels for each slice of a CT series, from the slice and its neighbours",
-          .data_help = "the HDF5 file that `fovea predict --features` wrote, with --labels TABLE",
+          .data_help =
+              "a table of labelled slices; or the HDF5 file that `fovea predict --features` wrote, "
+              "with --labels TABLE",
           .make_kind = [] { return std::make_unique<SeriesKind>(); },
-          .run_files = {classify::kOutOfFoldName}};
+          .run_files = {classify::kOutOfFoldName, kOutOfFoldScans}};
 }
 
 }  // namespace fovea::series

@@ -10,6 +10,7 @@
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/report_material.h"
 #include "fovea/tasks/series/ensemble.h"
+#include "fovea/tasks/series/features.h"
 #include "fovea/tasks/series/reader.h"
 
 namespace fovea::series {
@@ -27,7 +28,7 @@ at::Tensor feature_gradient(Network& network, const at::Tensor& stored, std::int
 
 }  // namespace
 
-void add_report_material(Material& material, const Illustration& run) {
+void add_report_material(Material& material, const Illustration& run, const Machine& machine) {
   const Study& study = run.study;
   const std::vector<Series> series = series_of(study, run.indices);
   const classify::SliceImageReader images;
@@ -45,8 +46,15 @@ void add_report_material(Material& material, const Illustration& run) {
       Image decoded = images.decode(source, kMainImage, {});
       set_aside_no_data(decoded);
       const Image image = classify::explained_frame(decoded, *model.slice_classifier.spec);
-      const at::Tensor weights = feature_gradient(*model.network, stored_features(study, members),
-                                                  position, mistake.label);
+      const SliceFeatures features =
+          study.reader<SliceReader>().first_file() != nullptr
+              ? SliceFeatures(study)
+              : SliceFeatures(study, {members}, model.slice_classifier,
+                              {.machine = machine,
+                               .views = static_cast<int>(model.spec.views),
+                               .seed = model.spec.view_seed});
+      const at::Tensor weights =
+          feature_gradient(*model.network, features(members), position, mistake.label);
       card.panels = classify::heat_panels(
           image, classify::grad_cam_of_features(model.slice_classifier, image, weights),
           model.spec.classes[mistake.label]);

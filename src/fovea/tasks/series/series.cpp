@@ -76,4 +76,12 @@ at::Tensor stored_features(const Study& study, const Series& members) {
   return at::cat(rows).squeeze(3);
 }
 
+Indices joined_series(const std::vector<Series>& series) {
+  Indices slices;
+  for (const Series& members : series) {
+    slices.insert(slices.end(), members.begin(), members.end());
+  }
+  return slices;
+}
+
 }  // namespace fovea::series

@@ -27,4 +27,6 @@ Findings order_findings(const Study& study, const Indices& slices);
 /// Of slices from feature files: float32 [slices, views, features].
 at::Tensor stored_features(const Study& study, const Series& members);
 
+Indices joined_series(const std::vector<Series>& series);
+
 }  // namespace fovea::series

@@ -27,16 +27,26 @@ at::Tensor drawn_views(const at::Tensor& features, std::int64_t count, Key key) 
 
 }  // namespace
 
-SeriesDataset::SeriesDataset(const Study& study, const Indices& slices, std::int64_t training_views)
-    : study_(study), series_(series_of(study, slices)), training_views_(training_views) {}
+SeriesDataset::SeriesDataset(const Study& study, const Indices& slices,
+                             std::shared_ptr<const SliceFeatures> features,
+                             std::int64_t training_views)
+    : study_(study),
+      series_(series_of(study, slices)),
+      features_(std::move(features)),
+      training_views_(training_views) {}
 
 Fields SeriesDataset::get(const Draw& draw) const {
   const Series& members = series_[draw.index];
-  at::Tensor features = stored_features(study_, members);
+  at::Tensor features = (*features_)(members);
   if (draw.training && training_views_ < features.size(1)) {
     features = drawn_views(features, training_views_, draw.key.with("views"));
   }
+  std::vector<float> weights;
+  for (const std::int64_t slice : members) {
+    weights.push_back(classify::record_of(study_[slice]).weight);
+  }
   return {{"features", padded_rows(features.flatten(1), 0)},
+          {"weight", padded_rows(at::tensor(weights).unsqueeze(1), 0)},
           {"target", padded_rows(classify::targets_of(study_, members, true), -1)}};
 }
 
@@ -48,15 +58,18 @@ Fields SeriesDataset::collate(const std::vector<Fields>& samples) const {
   std::vector<Fields> even(samples.size());
   std::ranges::transform(samples, even.begin(), [&](const Fields& sample) {
     return Fields{{"features", padded_rows(sample["features"], 0, longest)},
+                  {"weight", padded_rows(sample["weight"], 0, longest)},
                   {"target", padded_rows(sample["target"], -1, longest)}};
   });
   return stack_fields(even);
 }
 
-SeriesTask::SeriesTask(ModelSpec spec, const Fit& fit, std::int64_t training_views)
+SeriesTask::SeriesTask(ModelSpec spec, const Fit& fit,
+                       const std::shared_ptr<const SliceFeatures>& features,
+                       std::int64_t training_views)
     : spec_(std::move(spec)),
-      training_(fit.study, fit.training, training_views),
-      validation_(fit.study, fit.validation, training_views),
+      training_(fit.study, fit.training, features, training_views),
+      validation_(fit.study, fit.validation, features, training_views),
       rules_(spec_.rules()),
       label_weights_(at::tensor(rules_.weights, at::kDouble).to(at::kFloat)),
       network_(std::make_shared<Network>(spec_.features, std::ssize(spec_.classes))) {}
@@ -68,7 +81,9 @@ Fields SeriesTask::forward(const Batch& batch) {
 std::vector<LossTerm> SeriesTask::loss(const Fields& outputs, const Batch& batch) {
   const at::Tensor& logits = outputs["logits"];
   label_weights_ = label_weights_.to(logits.device());
-  return {{"labels", nn::multi_label_loss(logits, batch["target"], label_weights_).sum()}};
+  return {{"labels", (nn::multi_label_loss(logits, batch["target"], label_weights_) *
+                      batch["weight"].squeeze(2))
+                         .sum()}};
 }
 
 double SeriesTask::denominator(const std::string& /*term*/, const Batch& batch) const {

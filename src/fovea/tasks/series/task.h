@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fovea/tasks/series/features.h"
 #include "fovea/tasks/series/model.h"
 #include "fovea/tasks/series/network.h"
 #include "fovea/tasks/series/series.h"
@@ -12,11 +13,13 @@
 
 namespace fovea::series {
 
-/// One sample per series: `features` [length, views * F] and `target` [length, classes], padded
-/// with zeros and -1. In training each slice shows `training_views` of its views, drawn at random.
+/// One sample per series: `features` [length, views * F], `weight` [length, 1] and `target`
+/// [length, classes], padded with zeros and -1. In training each slice shows `training_views` of
+/// its views, drawn at random.
 class SeriesDataset : public Dataset {
  public:
-  SeriesDataset(const Study& study, const Indices& slices, std::int64_t training_views);
+  SeriesDataset(const Study& study, const Indices& slices,
+                std::shared_ptr<const SliceFeatures> features, std::int64_t training_views);
 
   std::int64_t size() const override { return std::ssize(series_); }
   Fields get(const Draw& draw) const override;
@@ -27,13 +30,15 @@ class SeriesDataset : public Dataset {
  private:
   const Study& study_;
   std::vector<Series> series_;
+  std::shared_ptr<const SliceFeatures> features_;
   std::int64_t training_views_;
 };
 
 /// Its score rows are the labelled slices: `logits` and `target`.
 class SeriesTask : public Task {
  public:
-  SeriesTask(ModelSpec spec, const Fit& fit, std::int64_t training_views);
+  SeriesTask(ModelSpec spec, const Fit& fit, const std::shared_ptr<const SliceFeatures>& features,
+             std::int64_t training_views);
 
   Network& network() override { return *network_; }
   const Dataset& training_data() const override { return training_; }

@@ -1,6 +1,7 @@
 #include "fovea/tasks/classify/features/slices.h"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 #include "fovea/base/text.h"
@@ -14,12 +15,32 @@ namespace {
 /// Empty for any other image, and for one whose decoding will report a fault.
 std::vector<std::int64_t> frames_as_slices(const Case& listed) {
   try {
-    return listed.fault || !has_dicom_content(listed.file())
-               ? std::vector<std::int64_t>()
-               : DicomImageFile(listed.file()).slice_order();
+    if (listed.fault || has_dicom_content(listed.file())) {
+      return listed.fault ? std::vector<std::int64_t>()
+                          : DicomImageFile(listed.file()).slice_order();
+    }
+    // Where a table has placed a file, its frames are those of one slice.
+    const std::int64_t count =
+        record_of(listed).position || std::filesystem::is_directory(listed.file())
+            ? 0
+            : read_image_shape(listed.file()).frames;
+    std::vector<std::int64_t> frames(count > 1 ? count : 0);
+    std::iota(frames.begin(), frames.end(), 0);
+    return frames;
   } catch (const InputError&) {
     return {};
   }
+}
+
+Image slice_of(Image volume, std::int64_t frame, const Path& path) {
+  if (frame >= volume.frames()) {
+    throw InputError("{}: it has {} slices, and had more before", path.string(), volume.frames());
+  }
+  volume.pixels = volume.pixels.narrow(0, frame, 1).clone();
+  volume.missing = volume.missing.defined() ? volume.missing.narrow(0, frame, 1) : volume.missing;
+  volume.described.has_depth = false;
+  volume.described.time_points = 1;
+  return volume;
 }
 
 Finding split_series_finding(const Study& study, const Indices& members,
@@ -106,11 +127,16 @@ Listing SliceImageReader::list_inputs(const std::vector<Path>& inputs) {
   Cases files = std::exchange(listing.cases, {});
   for (Case& listed : files) {
     const std::vector<std::int64_t> frames = frames_as_slices(listed);
+    const bool is_dicom = !frames.empty() && has_dicom_content(listed.file());
     for (const std::int64_t frame : frames) {
       Case& slice = listing.cases.emplace_back(listed);
       slice.name += frame_mark(frame);
       slice.images.at(kMainImage).row = frame;
       slice.as<Record>().position.reset();
+      if (!is_dicom) {
+        slice.as<Record>().series = listed.name;
+        slice.as<Record>().position = static_cast<double>(frame);
+      }
     }
     if (frames.empty()) {
       listing.cases.push_back(std::move(listed));
@@ -125,9 +151,14 @@ Image SliceImageReader::decode(const Case& listed, const std::string& role,
   if (!source.row) {
     return LabelledImageReader::decode(listed, role, options);
   }
+  std::error_code absent;
+  const FileVersion version{source.path, std::filesystem::last_write_time(source.path, absent)};
+  if (!has_dicom_content(source.path)) {
+    return slice_of(
+        volumes_.get(version, [=, path = source.path] { return read_image(path, options); }),
+        *source.row, source.path);
+  }
   return naming_dicom_file(source.path, [&] {
-    std::error_code absent;
-    const FileVersion version{source.path, std::filesystem::last_write_time(source.path, absent)};
     const auto open = [path = source.path] { return std::make_shared<const DicomImageFile>(path); };
     return open_files_.get(version, open)->read_frame(*source.row);
   });

@@ -44,7 +44,8 @@ std::string frame_mark(const std::optional<std::int64_t>& frame);
 /// Case::content of the whole file, by which a slice model remembers it.
 std::uint64_t whole_file_content(const Path& file);
 
-/// Each frame of an enhanced DICOM file is an input of its own, whose image has it as its `row`.
+/// Each frame of an enhanced DICOM file, a volume or a stack is an input of its own, whose image
+/// has it as its `row`.
 class SliceImageReader : public LabelledImageReader {
  public:
   using LabelledImageReader::LabelledImageReader;
@@ -58,6 +59,8 @@ class SliceImageReader : public LabelledImageReader {
 
   /// Opening a file costs as much as its frames are many.
   RecentItems<FileVersion, std::shared_ptr<const DicomImageFile>> open_files_{16};
+  /// Other files are decoded whole.
+  RecentItems<FileVersion, Image> volumes_{4};
 };
 
 }  // namespace fovea::classify

@@ -22,6 +22,8 @@ struct CatalogOptions {
   std::vector<std::string> classes;
   /// No option: lets data have none of the feature columns, and so count as images alone.
   bool features_optional = false;
+  /// No option: a single label column says whether one label applies, and names no class.
+  bool holds_flags = false;
   /// No option: class folders that differ only in case are one class, and "a|b" may be one too.
   bool reads_as_format_1 = false;
 };

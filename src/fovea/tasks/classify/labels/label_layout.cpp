@@ -165,7 +165,8 @@ LabelLayout find_layout(const Table& table, const CatalogOptions& options, bool 
     layout.image = find_image_column(table, options.image_column);
     if (labelled) {
       layout.labels = find_label_columns(table, options, layout.image);
-      layout.form = layout.labels.size() > 1    ? LabelForm::wide
+      layout.form = layout.labels.size() > 1 || (options.holds_flags && options.separator.empty())
+                        ? LabelForm::wide
                     : options.separator.empty() ? LabelForm::single
                                                 : LabelForm::separated;
     }

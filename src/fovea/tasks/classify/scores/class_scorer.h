@@ -38,9 +38,11 @@ class ClassScorer : public Scorer {
   /// After finish().
   const Scored& scored() const { return scored_; }
 
- private:
+ protected:
   /// One with these rules, of other rows than cases. `weights` [N] are those of the loss.
   ClassScorer of_rows(const Scored& scored, const at::Tensor& weights) const;
+
+ private:
   void set_rows(const Scored& scored, const at::Tensor& weights);
   Json per_class_scores(Findings& findings) const;
   /// Null when no patient has two images.
