@@ -36,6 +36,7 @@ std::vector<Pixels> Emulator::predict(const Pixels& condition, const SampleOptio
                        options.label ? std::to_string(*options.label) : "none", labels() - 1);
     }
 
+    settle_sampler(own.sampling.sampler, state_->emulator.spec().schedule, declared);
     const diffusion::Emulator model = state_->emulator.with(own.sampling, options.seed.value_or(0));
     inherit_reading(own.reading, model.spec().reading);
     const auto reader = std::make_shared<diffusion::EventReader>(

@@ -52,14 +52,47 @@ TEST(NoiseSchedule, EachObjectiveImpliesTheNoiseThatWasAdded) {
 
 TEST(Sampler, VisitsEvenlySpacedTimes) {
   using Times = std::vector<std::int64_t>;
-  EXPECT_EQ(visited_times({}, {.steps = 1}), (Times{999}));
-  EXPECT_EQ(visited_times({}, {.steps = 3}), (Times{999, 666, 332}));
-  EXPECT_EQ(visited_times({.steps = 4}, {.steps = 4}), (Times{3, 2, 1, 0}));
-  EXPECT_EQ(visited_times({}, {.steps = 4, .spacing = "leading"}), (Times{750, 500, 250, 0}));
-  EXPECT_EQ(visited_times({}, {.steps = 3, .spacing = "leading"}), (Times{999, 666, 333, 0}));
+  EXPECT_EQ(visited_times({}, {.name = "ddim", .steps = 1}), (Times{999}));
+  EXPECT_EQ(visited_times({}, {.name = "ddim", .steps = 3}), (Times{999, 666, 332}));
+  EXPECT_EQ(visited_times({.steps = 4}, {.name = "ddim", .steps = 4}), (Times{3, 2, 1, 0}));
+  EXPECT_EQ(visited_times({}, {.name = "ddim", .steps = 4, .spacing = "leading"}),
+            (Times{750, 500, 250, 0}));
+  EXPECT_EQ(visited_times({}, {.name = "ddim", .steps = 3, .spacing = "leading"}),
+            (Times{999, 666, 333, 0}));
   EXPECT_EQ(visited_times({}, {}).size(), 100);
   EXPECT_EQ(visited_times({.steps = 4}, {.name = "ancestral"}), (Times{3, 2, 1}));
-  EXPECT_TRUE(refuses([] { visited_times({}, {.steps = 1001}); }, "1000 noise steps"));
+  EXPECT_TRUE(
+      refuses([] { visited_times({}, {.name = "ddim", .steps = 1001}); }, "1000 noise steps"));
+}
+
+TEST(Sampler, FifteenStepsOfTheSolverAreAsExactAsFiftyOfDdim) {
+  for (const char* name : {"standard", "heavy-ion"}) {
+    for (const double deviation : {0.05, 0.2, 1.0}) {
+      const NoiseSchedule schedule = named_schedule(name);
+      const auto objective = DenoisingObjective::velocity;
+      // The exact flow keeps each draw's distance from the mean, in deviations.
+      const at::Tensor exact = 1 + (deviation * normal_noise(Key(0).with(schedule.steps), {2000}));
+      const auto error_of = [&](const SamplerSettings& sampler) {
+        return (draw_fields(gaussian_denoiser(objective, schedule, 1, deviation), objective,
+                            schedule, sampler, {Key(0)}, {2000})[0] -
+                exact)
+            .norm()
+            .item<double>();
+      };
+      EXPECT_EQ(visited_times(schedule, {}).front(), schedule.steps - 1);
+      EXPECT_LT(error_of({.steps = 15}), error_of({.name = "ddim", .steps = 50}))
+          << name << " " << deviation;
+    }
+  }
+}
+
+TEST(Sampler, TheSolversTimesFallEvenWhenItTakesThemAll) {
+  for (const std::int64_t steps : {1, 2, 7, 29, 30}) {
+    const std::vector<std::int64_t> times = visited_times({.steps = 30}, {.steps = steps});
+    EXPECT_EQ(std::ssize(times), steps);
+    EXPECT_EQ(std::ranges::adjacent_find(times, std::less_equal()), times.end());
+    EXPECT_GE(times.back(), 0);
+  }
 }
 
 // A mean of 3 lies far outside the range that image samplers clamp to.
@@ -72,9 +105,9 @@ TEST(Sampler, RecoversAGaussianFromItsExactDenoiser) {
   for (const auto& [sampler, name, objective] :
        {Trial{{.name = "ancestral"}, "standard", DenoisingObjective::noise},
         Trial{{.name = "ancestral"}, "standard", DenoisingObjective::velocity},
-        Trial{{.steps = 500}, "standard", DenoisingObjective::velocity},
-        Trial{{.steps = 1000, .eta = 1}, "standard", DenoisingObjective::noise},
-        Trial{{.steps = 500}, "heavy-ion", DenoisingObjective::noise}}) {
+        Trial{{.name = "ddim", .steps = 500}, "standard", DenoisingObjective::velocity},
+        Trial{{.name = "ddim", .steps = 1000, .eta = 1}, "standard", DenoisingObjective::noise},
+        Trial{{.name = "ddim", .steps = 500}, "heavy-ion", DenoisingObjective::noise}}) {
     const NoiseSchedule schedule = named_schedule(name);
     const at::Tensor drawn = draw_fields(gaussian_denoiser(objective, schedule, 3, 0.5), objective,
                                          schedule, sampler, {Key(0), Key(1)}, {5000});
@@ -113,7 +146,7 @@ TEST(Sampler, TakesThePublishedSteps) {
     x = (std::sqrt(next) * clean) + (std::sqrt(1 - next - (spread * spread)) * noise) +
         (spread * fresh(time));
   }
-  EXPECT_TRUE(at::allclose(drawn_by({.steps = 3, .eta = 0.7}), x, 0, 1e-12));
+  EXPECT_TRUE(at::allclose(drawn_by({.name = "ddim", .steps = 3, .eta = 0.7}), x, 0, 1e-12));
 }
 
 TEST(Sampler, KeepsItsArithmeticWideAroundAHalfPrecisionNetwork) {

@@ -184,9 +184,7 @@ void settle_options(Options& options, const Fit& fit, const Plan& plan, const Ma
   settle_sizes(options, plan, shape, label_count);
   suggest_training(plan, machine, shape, std::ssize(fit.training));
   settle_schedule(options, plan.options);
-  SamplerSettings& sampler = options.sampling.sampler;
-  plan.options.suggest(sampler.steps, std::min(sampler.steps, options.schedule.steps));
-  visited_times(options.schedule, sampler);
+  settle_sampler(options.sampling.sampler, options.schedule, plan.options);
   if (options.condition_transform == "auto") {
     const bool standardises = options.transform != "none" && needs_standardising(fit);
     options.condition_transform = standardises ? "standardize" : "none";

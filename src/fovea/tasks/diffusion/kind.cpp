@@ -57,7 +57,7 @@ class DiffusionKind : public TaskKind {
     }
     const bool with_target = job.command != Command::predict;
     const ModelSpec spec = to_model_spec(job.models.at(0));
-    visited_times(spec.schedule, options_.sampling.sampler);
+    settle_sampler(options_.sampling.sampler, spec.schedule, *job.options);
     return std::make_shared<EventReader>(
         reading_for(job.models, options_.reading, with_target),
         EventRules{with_target ? EventUse::evaluation : EventUse::prediction,
@@ -87,7 +87,8 @@ class DiffusionKind : public TaskKind {
   }
 
   std::unique_ptr<Scorer> scorer(const Job& job, const Study& study) override {
-    return std::make_unique<FieldScorer>(study, grid_for(job), job.command != Command::train);
+    return std::make_unique<FieldScorer>(study, with_cuts(grid_for(job)),
+                                         job.command != Command::train);
   }
 
   std::unique_ptr<PredictionWriter> writer(const Job& job, const Study& study, const Model& model,
@@ -139,6 +140,17 @@ class DiffusionKind : public TaskKind {
     return job.models.empty() ? std::nullopt : to_model_spec(job.models[0]).grid;
   }
 
+  std::optional<Grid> with_cuts(std::optional<Grid> grid) const {
+    if (!options_.pt_range.empty()) {
+      if (!grid) {
+        throw InputError("--pt-range: without --grid, the cells have no pT");
+      }
+      grid->pt_range = options_.pt_range;
+      require_valid(*grid);
+    }
+    return grid;
+  }
+
   Options options_;
   std::optional<StoredSamples> stored_;
 };
@@ -149,7 +161,8 @@ TaskEntry task_entry() {
   return {.name = "diffusion",
           .summary = "Emulate a simulation: draw 2-D fields, given a condition field and a label",
           .data_help =
-              "a folder of HDF5, netCDF-4 or MATLAB 7.3 events, or one file with a sample axis",
+              "a folder of HDF5, netCDF-4, MATLAB 7.3, NumPy or PyTorch events, or one file with a "
+              "sample axis",
           .make_kind = [] { return std::make_unique<DiffusionKind>(); },
           .workloads = {unet_workload()},
           .run_files = {kOutOfFoldFile},

@@ -10,13 +10,15 @@ void declare_data_options(Command command, OptionSet& set, Reading& reading) {
   const auto or_as_model = [&](const char* text) { return has_model ? "the model's" : text; };
   set.heading("Fields");
   if (command != Command::score) {
-    set.add("condition", reading.condition, "The HDF5 data set that the network is given")
+    set.add("condition", reading.condition,
+            "The data set that the network is given, or several, as in a,b")
         .placeholder("NAME")
         .default_is(or_as_model("IC, or x beside y"))
         .common();
   }
   if (command != Command::predict) {
-    set.add("target", reading.target, "The HDF5 data set that it learns to draw")
+    set.add("target", reading.target,
+            "The data set that it learns to draw, or several, as in u,v,p")
         .placeholder("NAME")
         .default_is(or_as_model("chSpec, or y beside x"))
         .common();
@@ -136,19 +138,25 @@ void declare_sampling_effort(OptionSet& set, SamplingSettings& sampling, const s
   set.heading(heading);
   set.add("samples", sampling.samples, "Samples for each condition").range(1, 1e6).is_common =
       is_common;
-  set.add("sample-steps", sampling.sampler.steps, "The times that DDIM visits")
+  set.add("sample-steps", sampling.sampler.steps, "The times that the sampler visits")
+      .default_is("15, or 100 for ddim")
       .range(1, kMostNoiseSteps)
       .is_common = is_common;
 }
 
 void declare_sampling_options(OptionSet& set, SamplingSettings& sampling) {
   declare_sampling_effort(set, sampling, "Sampling", true);
-  set.add("sampler", sampling.sampler.name, "DDIM, or the ancestral sampler over every noise step")
-      .choices({"ddim", "ancestral"});
+  set.add("sampler", sampling.sampler.name,
+          "A second-order solver, DDIM, or the ancestral sampler over every noise step")
+      .default_is("dpm, or ddim with --eta or --sample-spacing")
+      .choices({"dpm", "ddim", "ancestral"});
   set.add("sample-spacing", sampling.sampler.spacing,
           "DDIM's times: in even steps down from the last, or every (noise steps / N)th up from 0")
       .choices({"trailing", "leading"});
   set.add("eta", sampling.sampler.eta, "DDIM's fresh noise at each step").range(0, 1);
+  set.add("resample", sampling.resamples,
+          "Fields of another size show the same region, and go through the model's grid; off, they "
+          "show more or less of it");
 }
 
 void declare_grid_option(OptionSet& set, Options& options, const std::string& help) {
@@ -200,7 +208,24 @@ void declare_task_options(Command command, OptionSet& set, Options& options) {
     default:
       declare_grid_option(set, options,
                           "The momentum grid of the target, which adds the physics observables");
+      set.add("pt-range", options.pt_range,
+              "Only cells with a pT from the first to below the second count in the observables")
+          .placeholder("LOW,HIGH")
+          .range(0, 1e9);
   }
+}
+
+void settle_sampler(SamplerSettings& sampler, const NoiseSchedule& schedule, const OptionSet& set) {
+  const bool asks_for_ddim = set.given(sampler.eta) || set.given(sampler.spacing);
+  set.suggest(sampler.name, asks_for_ddim ? "ddim" : "dpm");
+  if (sampler.name == "dpm" && asks_for_ddim) {
+    throw InputError(
+        "--eta and --sample-spacing are DDIM's; leave them out, or give --sampler ddim");
+  }
+  set.suggest(
+      sampler.steps,
+      std::min(sampler.name == "dpm" ? SamplerSettings().steps : kUsualDdimSteps, schedule.steps));
+  visited_times(schedule, sampler);
 }
 
 void settle_schedule(Options& options, const OptionSet& set) {

@@ -30,6 +30,7 @@ struct Options {
 
   SamplingSettings sampling;
   Path grid;
+  std::vector<double> pt_range;
   std::string shard = "0/1";
 
   std::int64_t example_side = 64;
@@ -41,6 +42,10 @@ struct Options {
 };
 
 void declare_task_options(Command command, OptionSet& set, Options& options);
+
+/// The options that only DDIM has choose it, and each sampler has its own number of steps. Throws
+/// InputError for more than the schedule has.
+void settle_sampler(SamplerSettings& sampler, const NoiseSchedule& schedule, const OptionSet& set);
 
 /// Fills in what the user did not give of the schedule's numbers, from the named schedule.
 void settle_schedule(Options& options, const OptionSet& set);

@@ -19,7 +19,8 @@ bool has_hdf5_suffix(const Path& path) {
 
 bool may_hold_events(const Path& path) {
   const std::string suffix = lowercase(path.extension().string());
-  return suffix == ".mat" || suffix == ".nc" || suffix == ".nc4" || is_hdf5_file(path);
+  return suffix == ".mat" || suffix == ".nc" || suffix == ".nc4" || has_tensor_suffix(path) ||
+         is_hdf5_file(path);
 }
 
 }  // namespace
@@ -31,12 +32,19 @@ std::vector<Path> list_hdf5_files(const Path& folder) {
   return samples_among(std::move(paths), counts);
 }
 
-std::vector<EventFile> list_event_files(const Path& data) {
+std::vector<EventFile> list_event_files(const Path& data, const Reading& reading) {
   if (!std::filesystem::exists(data)) {
     throw InputError("{}: no such file or folder", data.string());
   }
   if (!std::filesystem::is_directory(data)) {
     return {{data, data.filename().string()}};
+  }
+  for (const std::string& name :
+       field_names(fmt::format("{},{},x", reading.condition, reading.target))) {
+    if (std::error_code absent;
+        !name.empty() && std::filesystem::exists(data / (name + ".npy"), absent)) {
+      return {{data, absolute_path(data).filename().string()}};
+    }
   }
   std::vector<EventFile> files;
   for (const Path& path : list_hdf5_files(data)) {
@@ -49,19 +57,19 @@ std::vector<EventFile> list_event_files(const Path& data) {
     for (const Path& folder : list_folders(data)) {
       below.push_back(folder.filename().string());
     }
-    throw InputError("{}: no HDF5 events; expected a flat folder of .h5 files, or one file{}",
-                     data.string(),
-                     below.empty() ? "" : " (its subfolders are " + join_first(below, 5) + ")");
+    throw InputError(
+        "{}: no HDF5 events; expected a flat folder of .h5, .npz or .pt files, or one file{}",
+        data.string(), below.empty() ? "" : " (its subfolders are " + join_first(below, 5) + ")");
   }
   return files;
 }
 
-std::vector<EventFile> list_input_files(const std::vector<Path>& inputs) {
+std::vector<EventFile> list_input_files(const std::vector<Path>& inputs, const Reading& reading) {
   std::vector<EventFile> files;
   std::set<Path> paths;
   std::set<std::string> names;
   for (const Path& input : inputs) {
-    for (EventFile& file : list_event_files(input)) {
+    for (EventFile& file : list_event_files(input, reading)) {
       if (paths.insert(absolute_path(file.path)).second) {
         names.insert(file.name);
         files.push_back(std::move(file));

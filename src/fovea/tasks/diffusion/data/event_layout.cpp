@@ -54,7 +54,7 @@ bool has_sample_axis(const EventFile& file, const Hdf5Variable& first, const Hdf
   return !file.in_folder;
 }
 
-SampleAxisClues clues_for(const Hdf5Reader& content, const Reading& reading) {
+SampleAxisClues clues_for(const ArrayFile& content, const Reading& reading) {
   SampleAxisClues clues{
       .given = reading.sample_axis, .usual = reading.usual_sample_axis, .size = reading.usual_size};
   if (!reading.label_dataset.empty() && content.has(reading.label_dataset)) {
@@ -106,32 +106,69 @@ FieldSize cropped_size(const Hdf5Fields& fields, const Hdf5Fields& leading, cons
   return {size.channels, crop->height, crop->width};
 }
 
+FieldSize joined_size(const std::vector<Hdf5Fields>& all, const Hdf5Fields& leading,
+                      const Reading& reading, bool is_target) {
+  FieldSize joined = cropped_size(all.front(), leading, reading, is_target);
+  for (const Hdf5Fields& fields : std::span(all).subspan(1)) {
+    const FieldSize own = cropped_size(fields, leading, reading, is_target);
+    if (own.height != joined.height || own.width != joined.width) {
+      refuse_field_shape(fields.path, fields.variable,
+                         fmt::format("fields of {} x {}, as in '{}'", joined.height, joined.width,
+                                     all.front().variable.name));
+    }
+    joined.channels += own.channels;
+  }
+  return joined;
+}
+
+/// A data set's own name may hold a comma.
+std::vector<Hdf5Variable> variables_of(const ArrayFile& content, const std::string& names,
+                                       const Reading& reading) {
+  std::vector<Hdf5Variable> variables;
+  for (const std::string& name : content.has(names) ? std::vector{names} : field_names(names)) {
+    variables.push_back(describe_variable(content, name, reading.as_stored));
+  }
+  return variables;
+}
+
 }  // namespace
 
-Event lay_out_events(const EventFile& file, const Hdf5Reader& content, const Reading& reading,
+Event lay_out_events(const EventFile& file, const ArrayFile& content, const Reading& reading,
                      EventUse use) {
-  const auto describe = [&](const std::string& name) {
-    return describe_variable(content, name, reading.as_stored);
-  };
   const bool needs_condition = use != EventUse::truth;
   const bool needs_target = use != EventUse::prediction;
-  const Hdf5Variable first = describe(needs_condition ? reading.condition : reading.target);
-  const Hdf5Variable last = needs_condition && needs_target ? describe(reading.target) : first;
+  const std::vector<Hdf5Variable> leaders =
+      variables_of(content, needs_condition ? reading.condition : reading.target, reading);
+  const std::vector<Hdf5Variable> others =
+      needs_condition && needs_target ? variables_of(content, reading.target, reading) : leaders;
+  const Hdf5Variable& first = leaders.front();
+  const Hdf5Variable& last = others.front();
+  if (needs_condition && needs_target && first.name == last.name &&
+      content.datasets().size() == 1 && reading.condition != reading.target) {
+    throw InputError(
+        "{}: it holds one array, and an event needs a condition and a target; give a folder with "
+        "x.npy and y.npy, or a file that holds both",
+        file.path.string());
+  }
+
   std::optional<std::int64_t> axis;
   if (has_sample_axis(file, first, last, reading)) {
     axis = find_sample_axis(file.path, {first, last}, clues_for(content, reading));
   }
-  const auto locate = [&](const Hdf5Variable& variable) {
-    return std::make_shared<const Hdf5Fields>(locate_fields(content, variable, axis));
+  const auto locate = [&](const std::vector<Hdf5Variable>& variables) {
+    auto all = std::make_shared<std::vector<Hdf5Fields>>();
+    for (const Hdf5Variable& variable : variables) {
+      all->push_back(locate_fields(content, variable, axis));
+    }
+    return all;
   };
-
-  Event event{.condition = needs_condition ? locate(first) : nullptr,
-              .target = needs_target ? locate(last) : nullptr};
-  const Hdf5Fields& leading = needs_condition ? *event.condition : *event.target;
+  Event event{.condition = needs_condition ? locate(leaders) : nullptr,
+              .target = needs_target ? locate(others) : nullptr};
+  const Hdf5Fields& leading = (needs_condition ? event.condition : event.target)->front();
   FieldSize condition =
-      needs_condition ? cropped_size(leading, leading, reading, false) : FieldSize();
+      needs_condition ? joined_size(*event.condition, leading, reading, false) : FieldSize();
   const FieldSize target =
-      needs_target ? cropped_size(*event.target, leading, reading, true) : FieldSize();
+      needs_target ? joined_size(*event.target, leading, reading, true) : FieldSize();
   if (needs_condition && needs_target &&
       (condition.height != target.height || condition.width != target.width)) {
     throw InputError(
@@ -140,12 +177,14 @@ Event lay_out_events(const EventFile& file, const Hdf5Reader& content, const Rea
         file.path.string(), first.name, condition.height, condition.width, last.name, target.height,
         target.width);
   }
-  if (!needs_condition && content.has(reading.condition)) {
+
+  if (!needs_condition &&
+      (content.has(reading.condition) || content.has(field_names(reading.condition).front()))) {
     try {
-      const Hdf5Variable variable = describe(reading.condition);
-      if (!axis || std::ssize(variable.shape) > std::max(*axis, -*axis - 1)) {
-        event.condition = locate(variable);
-        condition = cropped_size(*event.condition, leading, reading, false);
+      const std::vector<Hdf5Variable> variables = variables_of(content, reading.condition, reading);
+      if (!axis || std::ssize(variables.front().shape) > std::max(*axis, -*axis - 1)) {
+        event.condition = locate(variables);
+        condition = joined_size(*event.condition, leading, reading, false);
       }
     } catch (const InputError&) {
       event.condition = nullptr;

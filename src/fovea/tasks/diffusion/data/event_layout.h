@@ -26,7 +26,7 @@ enum class EventUse : std::uint8_t {
 };
 
 /// What all events of the file have in common, which is all but the label.
-Event lay_out_events(const EventFile& file, const Hdf5Reader& content, const Reading& reading,
+Event lay_out_events(const EventFile& file, const ArrayFile& content, const Reading& reading,
                      EventUse use);
 
 }  // namespace fovea::diffusion

@@ -15,7 +15,7 @@ bool reads_label_dataset(const Reading& reading) {
 }
 
 /// Those with a field or a label that was never written.
-std::vector<bool> unwritten_events(const Hdf5Reader& content, const Event& event,
+std::vector<bool> unwritten_events(const ArrayFile& content, const Event& event,
                                    const Reading& reading, std::int64_t count) {
   std::vector<bool> unwritten(count);
   const auto add = [&](const Hdf5Fields& fields) {
@@ -26,7 +26,7 @@ std::vector<bool> unwritten_events(const Hdf5Reader& content, const Event& event
   };
   for (const auto& fields : {event.condition, event.target}) {
     if (fields) {
-      add(*fields);
+      std::ranges::for_each(*fields, add);
     }
   }
   if (reads_label_dataset(reading) && content.has(reading.label_dataset)) {
@@ -42,7 +42,7 @@ std::vector<bool> unwritten_events(const Hdf5Reader& content, const Event& event
   return unwritten;
 }
 
-std::vector<std::int64_t> labels_in(const Hdf5Reader& content, const Reading& reading,
+std::vector<std::int64_t> labels_in(const ArrayFile& content, const Reading& reading,
                                     std::int64_t count) {
   std::vector<std::int64_t> labels(count);
   if (!reads_label_dataset(reading)) {
@@ -98,9 +98,10 @@ Cases list_events(const EventFile& file, const Reading& reading, EventUse use) {
   FindingKind at_stake =
       std::filesystem::exists(file.path) ? FindingKind::unreadable : FindingKind::missing;
   try {
-    const Hdf5Reader content(file.path);
+    const std::shared_ptr<const ArrayFile> opened = open_array_file(file.path);
+    const ArrayFile& content = *opened;
     Event event = lay_out_events(file, content, reading, use);
-    const Hdf5Fields& fields = event.target ? *event.target : *event.condition;
+    const Hdf5Fields& fields = (event.target ? event.target : event.condition)->front();
     const std::vector<bool> unwritten =
         reading.as_stored ? std::vector<bool>(fields.count())
                           : unwritten_events(content, event, reading, fields.count());

@@ -65,7 +65,9 @@ Listing EventReader::list_files(const std::vector<EventFile>& files) {
 }
 
 Listing EventReader::list(const Path& data, bool /*is_validation*/) {
-  const auto list_one = [&](const Path& path) { return list_files(list_event_files(path)); };
+  const auto list_one = [&](const Path& path) {
+    return list_files(list_event_files(path, reading_));
+  };
   Listing listing = list_subsets(data, list_one);
   for (Case& event : listing.cases) {
     // Stored splits say "val/", whatever the folder is called.
@@ -77,7 +79,7 @@ Listing EventReader::list(const Path& data, bool /*is_validation*/) {
 }
 
 Listing EventReader::list_inputs(const std::vector<Path>& inputs) {
-  Listing listing = list_files(list_input_files(inputs));
+  Listing listing = list_files(list_input_files(inputs, reading_));
   mark_misfits(listing.cases, count_labels(listing.cases, reading_, rules_.use));
   return listing;
 }
@@ -108,15 +110,22 @@ Image EventReader::decode(const Case& listed, const std::string& role,
   const ImageSource& source = listed.images.at(role);
   const Event& event = listed.as<Event>();
   const bool is_target = event.target && role == target_role(listed);
-  const Hdf5Fields& fields = is_target ? *event.target : *event.condition;
-  const at::Tensor field = files_.read(fields, source.row.value_or(0));
-  // Later, the study compares the values themselves.
-  if (!source.facts.readable) {
-    require_unchanged(fields);
+  std::vector<at::Tensor> parts;
+  std::string place;
+  Image image{.format = "hdf5"};
+  for (const Hdf5Fields& fields : is_target ? *event.target : *event.condition) {
+    const at::Tensor field = files_.read(fields, source.row.value_or(0));
+    // Later, the study compares the values themselves.
+    if (!source.facts.readable) {
+      require_unchanged(fields);
+    }
+    place = fmt::format("{}: '{}'", listed.place(), fields.variable.name);
+    const Image own = cropped_image(field.dim() == 2 ? field.unsqueeze(0) : field, is_target,
+                                    fields.variable.packing.has_no_data, place);
+    parts.push_back(own.pixels);
+    image.described = own.described.no_data ? own.described : image.described;
   }
-  const std::string place = fmt::format("{}: '{}'", listed.place(), fields.variable.name);
-  Image image = cropped_image(field.dim() == 2 ? field.unsqueeze(0) : field, is_target,
-                              fields.variable.packing.has_no_data, place);
+  image.pixels = parts.size() == 1 ? parts.front() : at::cat(parts, 3);
   if (rules_.use == EventUse::prediction && image.described.no_data &&
       image.pixels.isnan().all().item<bool>()) {
     throw InputError("{} is all no data; expected a condition to draw samples for", place);

@@ -27,9 +27,9 @@ struct EventShape {
 struct Event {
   std::int64_t label = 0;
   EventShape shape;
-  /// Shared by the events of a file. Null for a field that is not read from one.
-  std::shared_ptr<const Hdf5Fields> condition;
-  std::shared_ptr<const Hdf5Fields> target;
+  /// A data set for each name, shared by the events of a file. Null if it is not read from one.
+  std::shared_ptr<const std::vector<Hdf5Fields>> condition;
+  std::shared_ptr<const std::vector<Hdf5Fields>> target;
 };
 
 /// All the usable events of a study have one shape.

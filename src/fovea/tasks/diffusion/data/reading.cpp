@@ -19,7 +19,7 @@ using FieldShapes = std::map<std::string, std::vector<std::int64_t>>;
 /// Empty for a bad file, which the audit reports later.
 FieldShapes field_shapes_in(const Path& file) try {
   FieldShapes shapes;
-  for (const Hdf5Dataset& dataset : field_datasets(Hdf5Reader(file))) {
+  for (const Hdf5Dataset& dataset : field_datasets(*open_array_file(file))) {
     shapes[dataset.name] = dataset.shape;
   }
   return shapes;
@@ -62,6 +62,12 @@ bool names_hold_labels(const std::vector<Path>& files, const std::vector<FieldSh
 }
 
 }  // namespace
+
+std::vector<std::string> field_names(const std::string& names) {
+  std::vector<std::string> parts = split(names, ',');
+  std::ranges::transform(parts, parts.begin(), trim);
+  return parts;
+}
 
 Json reading_to_json(const Reading& reading) {
   Json stored = fields_to_json(reading);

@@ -42,6 +42,9 @@ void visit(Reading& reading, const auto& field) {
   field("label_rule", reading.label_rule);
 }
 
+/// Those of Reading::condition or Reading::target: "u,v" has two, whose channels are joined.
+std::vector<std::string> field_names(const std::string& names);
+
 /// That part, with `sample_axis` only if it is set, so that it equals what older versions stored.
 Json reading_to_json(const Reading& reading);
 /// Throws Json::exception.

@@ -9,6 +9,7 @@
 #include "fovea/base/process.h"
 #include "fovea/base/progress.h"
 #include "fovea/tasks/diffusion/denoising.h"
+#include "fovea/tasks/diffusion/sampling/regridding.h"
 #include "fovea/train/evaluate.h"
 #include "fovea/train/loop/stop.h"
 #include "fovea/train/parallel/sharing.h"
@@ -65,6 +66,11 @@ Emulator Emulator::with(const SamplingSettings& sampling, std::int64_t seed) con
   return other;
 }
 
+bool Emulator::resamples(const EventShape& shape) const {
+  return sampling_.resamples && spec().height > 0 &&
+         (shape.height != spec().height || shape.width != spec().width);
+}
+
 Findings Emulator::check(const Study& study, const Indices& indices) const {
   Findings findings;
   if (indices.empty()) {
@@ -81,9 +87,14 @@ Findings Emulator::check(const Study& study, const Indices& indices) const {
   compare_channels("condition", shape.condition_channels, spec().sizes.condition_channels);
   compare_channels("target", shape.target_channels, spec().sizes.target_channels);
   if (spec().height > 0 && (shape.height != spec().height || shape.width != spec().width)) {
-    findings.push_back({FindingKind::unlike_training, Severity::warning,
-                        fmt::format("the fields are {} x {}, but the model learnt from {} x {}",
-                                    shape.height, shape.width, spec().height, spec().width)});
+    findings.push_back(
+        {FindingKind::unlike_training, Severity::warning,
+         fmt::format("the fields are {} x {}, but the model learnt from {} x {}{}", shape.height,
+                     shape.width, spec().height, spec().width,
+                     resamples(shape)
+                         ? ", so they are resampled through that grid and gain no finer detail; if "
+                           "they show another region on the same grid, give --no-resample"
+                         : "")});
   }
   return findings;
 }
@@ -118,6 +129,7 @@ at::Tensor Emulator::draw(const Study& study, const Indices& indices, std::int64
                           std::int64_t end,
                           const std::function<void(std::int64_t)>& after_step) const {
   const torch::NoGradGuard no_gradients;
+  const EventShape& shape = shape_of(study);
   std::map<std::size_t, TeamShare> shares;
   at::Tensor condition;
   std::uint64_t checksum = 0;
@@ -127,6 +139,7 @@ at::Tensor Emulator::draw(const Study& study, const Indices& indices, std::int64
     if (number == first || sample == 0) {
       condition = condition_of(study, index);
       checksum = field_checksum(condition);
+      condition = resamples(shape) ? regridded(condition, spec().height, spec().width) : condition;
     }
     // Conditions start with different teams, so all take part even with few samples.
     const std::size_t team = ((checksum % teams_.size()) + sample) % teams_.size();
@@ -144,7 +157,14 @@ at::Tensor Emulator::draw(const Study& study, const Indices& indices, std::int64
     samples.index_copy_(0, at::tensor(share.rows, at::kLong),
                         draw_with(teams_[team], batch, after_step));
   }
-  return samples;
+  if (!resamples(shape)) {
+    return samples;
+  }
+  // Smaller cells hold fewer particles.
+  const bool holds_counts = spec().grid && spec().grid->cells == "counts";
+  const double cell_share = static_cast<double>(spec().height * spec().width) /
+                            static_cast<double>(shape.height * shape.width);
+  return regridded(samples, shape.height, shape.width) * (holds_counts ? cell_share : 1);
 }
 
 void Emulator::generate(const Study& study, const Indices& indices, std::int64_t first,
@@ -189,7 +209,7 @@ void Emulator::generate(const Study& study, const Indices& indices, std::int64_t
 }
 
 Fields Emulator::denoising_losses(const Study& study, const Indices& indices) const {
-  if (teams_.size() > 1 || teams_[0].networks.size() > 1) {
+  if (teams_.size() > 1 || teams_[0].networks.size() > 1 || resamples(shape_of(study))) {
     const at::Tensor undefined = at::full({std::ssize(indices)}, kUndefined, at::kFloat);
     return {{"loss", undefined}, {"baseline_loss", undefined}};
   }
@@ -245,7 +265,8 @@ Reading reading_for(const std::vector<ModelFile>& models, Reading given, bool wi
   }
   if (given.first_axis == "auto") {
     const bool several =
-        spec.sizes.condition_channels > 1 || (with_target && spec.sizes.target_channels > 1);
+        spec.sizes.condition_channels > std::ssize(field_names(given.condition)) ||
+        (with_target && spec.sizes.target_channels > std::ssize(field_names(given.target)));
     given.first_axis = several ? "channels" : "samples";
   }
   return given;

@@ -20,6 +20,7 @@ struct SamplingSettings {
   /// For each condition.
   std::int64_t samples = 4;
   SamplerSettings sampler;
+  bool resamples = true;
 };
 
 /// The model drew values that are not finite, and the same settings would do so again.
@@ -43,6 +44,8 @@ class Emulator : public Model {
   Emulator with(const SamplingSettings& sampling, std::int64_t seed) const;
   const ModelSpec& spec() const { return teams_.front().spec; }
   const SamplingSettings& sampling() const { return sampling_; }
+  /// Whether such fields go through the grid that the model learnt on.
+  bool resamples(const EventShape& shape) const;
 
   Findings check(const Study& study, const Indices& indices) const override;
   /// Gives "samples" [S, C, H, W], except for validation. With targets, it also gives the scalars

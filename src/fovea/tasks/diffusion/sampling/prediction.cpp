@@ -75,6 +75,9 @@ void describe_job(SamplesHeader& header, const Job& job, const Study& study,
   if (sampling.sampler.name == "ddim" && sampling.sampler.spacing != "leading") {
     header.job["sample_spacing"] = sampling.sampler.spacing;
   }
+  if (emulator.resamples(shape_of(study))) {
+    header.job["resampled"] = true;
+  }
   header.grid = emulator.spec().grid;
 }
 
@@ -158,18 +161,23 @@ Json write_samples(const Job& job, const Prediction& prediction, const Options& 
 
   const Path journal_path =
       out.parent_path() / fitting_file_name(out.filename().string(), ".unfinished");
-  // Work that was begun with the leading spacing goes on with it.
-  Json leading_job = header.job;
-  if (leading_job.erase("sample_spacing") > 0 && !prediction.destination.overwrite &&
-      !job.options->given(options.sampling.sampler.spacing) &&
+  // Work of format 1 goes on with the defaults that it was begun with.
+  const SamplerSettings& given = options.sampling.sampler;
+  SamplingSettings earlier = emulator.sampling();
+  earlier.resamples = false;
+  earlier.sampler.name = job.options->given(given.name) ? given.name : "ddim";
+  earlier.sampler.steps = job.options->given(given.steps) ? given.steps : kUsualDdimSteps;
+  earlier.sampler.spacing = job.options->given(given.spacing) ? given.spacing : "leading";
+  SamplesHeader begun = header;
+  describe_job(begun, job, study, emulator.with(earlier, job.seed));
+  if (begun.job != header.job && !prediction.destination.overwrite &&
       holds_at_first_process(prediction.writes &&
-                             (is_journal_of(journal_path, leading_job) ||
-                              samples_file_job(out).value_or(Json()) == leading_job))) {
-    log_info(out.string() + " was begun with --sample-spacing leading, and keeps it");
-    SamplingSettings sampling = emulator.sampling();
-    sampling.sampler.spacing = "leading";
-    emulator = emulator.with(sampling, job.seed);
-    header.job = leading_job;
+                             (is_journal_of(journal_path, begun.job) ||
+                              samples_file_job(out).value_or(Json()) == begun.job))) {
+    log_info(fmt::format("{} was begun with --sampler {} --sample-spacing {}, and keeps them",
+                         out.string(), earlier.sampler.name, earlier.sampler.spacing));
+    emulator = emulator.with(earlier, job.seed);
+    header = begun;
   }
   if (holds_at_first_process(prediction.writes &&
                              is_finished(prediction.destination, header.job))) {

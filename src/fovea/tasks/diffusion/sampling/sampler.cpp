@@ -30,6 +30,52 @@ StepFactors ddim_step(double eta, double share, double next_share) {
   return {kept, put_back - (kept * std::sqrt(1 - share)), fresh};
 }
 
+/// Half the logarithm of the signal's variance over the noise's.
+double log_ratio(double share) { return std::log(share / (1 - share)) / 2; }
+
+/// In even steps of that ratio. Below the first of them there is hardly any signal to resolve, so
+/// one step from the last time covers all that.
+std::vector<std::int64_t> solver_times(const NoiseSchedule& schedule, std::int64_t steps) {
+  constexpr double kFaintest = -2.5;
+  const std::vector<double> shares = schedule.signal_shares();
+  const double first = std::max(log_ratio(shares.back()), kFaintest);
+  const double stride = (log_ratio(shares[1]) - first) / static_cast<double>(steps);
+  std::vector<std::int64_t> times = {schedule.steps - 1};
+  for (std::int64_t step = 1; step < steps; ++step) {
+    const auto reached = std::ranges::lower_bound(
+        shares, first + (static_cast<double>(step) * stride), std::greater<>(), log_ratio);
+    times.push_back(
+        std::clamp<std::int64_t>(reached - shares.begin(), steps - 1 - step, times.back() - 1));
+  }
+  return times;
+}
+
+/// Each step takes the predicted field to change as it did over the step before.
+at::Tensor solve(const Denoiser& denoiser, DenoisingObjective objective,
+                 const std::vector<double>& shares, const std::vector<std::int64_t>& times,
+                 at::Tensor noisy) {
+  at::Tensor earlier;
+  for (std::size_t step = 0;; ++step) {
+    const double share = shares[times[step]];
+    const at::Tensor noise =
+        implied_noise(objective, denoiser(noisy, times[step]).to(at::kDouble), noisy, share);
+    at::Tensor field = (noisy - (noise * std::sqrt(1 - share))) / std::sqrt(share);
+    if (step + 1 == times.size()) {
+      return field;
+    }
+    const double next = shares[times[step + 1]];
+    const double stride = log_ratio(next) - log_ratio(share);
+    const at::Tensor ahead =
+        step == 0
+            ? field
+            : field + ((field - earlier) *
+                       (stride / (2 * (log_ratio(share) - log_ratio(shares[times[step - 1]])))));
+    noisy = (noisy * std::sqrt((1 - next) / (1 - share))) -
+            (ahead * (std::sqrt(next) * std::expm1(-stride)));
+    earlier = field;
+  }
+}
+
 at::Tensor noise_for_each(const std::vector<Key>& keys, std::int64_t time, at::IntArrayRef shape,
                           at::Device device) {
   std::vector<at::Tensor> noises;
@@ -48,6 +94,9 @@ std::vector<std::int64_t> visited_times(const NoiseSchedule& schedule,
   if (!ancestral && (sampler.steps < 1 || sampler.steps > schedule.steps)) {
     throw InputError("--sample-steps is {}; expected 1 to the model's {} noise steps",
                      sampler.steps, schedule.steps);
+  }
+  if (sampler.name == "dpm") {
+    return solver_times(schedule, sampler.steps);
   }
   std::vector<std::int64_t> times;
   if (!ancestral && sampler.spacing == "trailing") {
@@ -74,6 +123,9 @@ at::Tensor draw_fields(const Denoiser& denoiser, DenoisingObjective objective,
   const std::vector<double> shares = schedule.signal_shares();
   const std::vector<std::int64_t> times = visited_times(schedule, sampler);
   at::Tensor fields = noise_for_each(keys, schedule.steps, shape, device);
+  if (sampler.name == "dpm") {
+    return solve(denoiser, objective, shares, times, fields);
+  }
   for (std::size_t step = 0; step < times.size(); ++step) {
     const std::int64_t time = times[step];
     const bool last = step + 1 == times.size();

@@ -12,14 +12,17 @@
 namespace fovea::diffusion {
 
 struct SamplerSettings {
-  /// "ddim" (Song et al., arXiv:2010.02502) or "ancestral", which ignores the other fields.
-  std::string name = "ddim";
-  std::int64_t steps = 100;
+  /// "dpm" is DPM-Solver++(2M) (Lu et al., arXiv:2211.01095), and takes only `steps`. "ddim" is by
+  /// Song et al. (arXiv:2010.02502). "ancestral" ignores the other fields.
+  std::string name = "dpm";
+  std::int64_t steps = 15;
   double eta = 0;
   /// "trailing" starts at the last time, where the field is the noise that sampling starts from
   /// (Lin et al., arXiv:2305.08891). "leading" starts below it, as the first DDIM code does.
   std::string spacing = "trailing";
 };
+
+inline constexpr std::int64_t kUsualDdimSteps = 100;
 
 /// The times at which the sampler asks the network, largest first.
 std::vector<std::int64_t> visited_times(const NoiseSchedule& schedule,

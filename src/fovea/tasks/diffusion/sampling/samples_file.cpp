@@ -60,10 +60,17 @@ std::uint64_t parse_condition_checksum(const std::string& text, const Path& path
 SamplesWriter::SamplesWriter(const Path& path, at::IntArrayRef shape) : file_(path) {
   // A shard may have no condition, and its file still has the data set.
   file_.append("samples", at::empty({0, shape[0], shape[1], shape[2], shape[3]}).squeeze(2));
+  for (const char* name : {"mean", "std"}) {
+    file_.append(name, at::empty({0, shape[1], shape[2], shape[3]}).squeeze(1));
+  }
 }
 
 void SamplesWriter::add(const at::Tensor& samples) {
   file_.append("samples", samples.unsqueeze(0).squeeze(2));
+  const at::Tensor exact = samples.to(at::kDouble);
+  const at::Tensor deviation = samples.size(0) > 1 ? exact.std(0) : at::full_like(exact[0], NAN);
+  file_.append("mean", exact.mean(0).to(at::kFloat).unsqueeze(0).squeeze(1));
+  file_.append("std", deviation.to(at::kFloat).unsqueeze(0).squeeze(1));
 }
 
 void SamplesWriter::commit(const SamplesHeader& header) {
@@ -90,7 +97,8 @@ std::optional<Json> samples_file_job(const Path& path) try {
 }
 
 SamplesFile::SamplesFile(const Path& path, const std::string& sample_axis) {
-  const Hdf5Reader file(path);
+  const std::shared_ptr<const ArrayFile> opened = open_array_file(path);
+  const ArrayFile& file = *opened;
   const Hdf5Variable variable = describe_variable(file, "samples");
   if (const Json attributes = file.attributes(); is_our_samples_format(attributes)) {
     header_ = header_in(attributes, path);

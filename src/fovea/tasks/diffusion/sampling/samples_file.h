@@ -24,7 +24,7 @@ struct SamplesHeader {
   std::optional<Grid> grid;
 };
 
-/// Its /samples has no axis for a single channel.
+/// Its /samples, and their /mean and /std, have no axis for a single channel.
 class SamplesWriter {
  public:
   /// `shape` is that of one condition's samples: [S, C, H, W].

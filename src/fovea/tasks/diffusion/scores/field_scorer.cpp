@@ -6,6 +6,9 @@
 
 #include "fovea/base/error.h"
 #include "fovea/report/charts/markup.h"
+#include "fovea/tasks/diffusion/data/event_reader.h"
+#include "fovea/tasks/diffusion/scores/uncertainty.h"
+#include "fovea/workflow/report_panels.h"
 
 namespace fovea::diffusion {
 namespace {
@@ -17,6 +20,25 @@ at::Tensor channel_norms(const at::Tensor& field) {
 /// float64: 1 for data, and 0 for none.
 at::Tensor data_cells(const MaskedField& field) {
   return field.blanked(at::ones_like(field.values, at::kDouble));
+}
+
+/// [C]: over the cells with data.
+at::Tensor channel_means(const at::Tensor& cells, const MaskedField& target) {
+  return target.blanked(cells).sum({1, 2}) / data_cells(target).sum({1, 2});
+}
+
+/// `crps` has the field's unit, so several channels have no mean of it.
+void set_uncertainty(Metrics& metrics, const at::Tensor& is_covered, const at::Tensor& crps,
+                     const MaskedField& target) {
+  const at::Tensor means = channel_means(crps, target);
+  const at::Tensor scales = channel_means(target.values.to(at::kDouble).abs(), target);
+  metrics.set("coverage", is_covered.defined()
+                              ? channel_means(is_covered, target).nanmean().item<double>()
+                              : kUndefined);
+  metrics.set("relative_crps", (means / scales).masked_select(scales > 0).mean().item<double>());
+  if (means.numel() == 1) {
+    metrics.set("crps", means.item<double>());
+  }
 }
 
 }  // namespace
@@ -46,7 +68,12 @@ std::vector<MetricInfo> FieldScorer::declared() const {
   const MetricInfo spread{.name = "spread", .title = "Spread", .direction = 0};
   const MetricInfo loss{
       .name = "loss", .title = "Denoising loss", .direction = -1, .shown = !has_samples_};
-  return has_samples_ ? std::vector{error, spread, loss} : std::vector{loss, error, spread};
+  const MetricInfo coverage{
+      .name = "coverage", .title = "Coverage of 95 % intervals", .direction = 0, .most = 1};
+  const MetricInfo relative{.name = "relative_crps", .title = "Relative CRPS", .direction = -1};
+  const MetricInfo crps{.name = "crps", .title = "CRPS", .direction = -1};
+  return has_samples_ ? std::vector{error, spread, coverage, relative, crps, loss}
+                      : std::vector{loss, error, spread, coverage, relative, crps};
 }
 
 void FieldScorer::add_samples(ScoredEvent& event, const Fields& predicted) {
@@ -59,8 +86,28 @@ void FieldScorer::add_samples(ScoredEvent& event, const Fields& predicted) {
   const bool several = samples.size(0) > 1;
   event.own = {{"relative_l2", relative_norm(samples.mean(0) - truth, truth)},
                {"spread", several ? relative_norm(samples.std(0), truth) : kUndefined}};
-  // The error is known once all truths are.
-  event.baseline = {{"relative_l2", kUndefined}, {"spread", several ? 0 : kUndefined}};
+  const at::Tensor crps = ensemble_crps(samples, truth);
+  set_uncertainty(event.own,
+                  several
+                      ? covered(samples.mean(0), samples.std(0), reach_for(samples.size(0)), truth)
+                      : at::Tensor(),
+                  crps, target);
+  // The baseline is known once all truths are.
+  for (const auto& [name, value] : event.own) {
+    event.baseline.set(name, kUndefined);
+  }
+  channel_errors_.resize(truth.size(0));
+  channel_crps_.resize(truth.size(0));
+  const std::vector<double> errors = values_of(
+      (channel_norms(samples.mean(0) - truth) / channel_norms(truth)).nan_to_num(NAN, NAN));
+  const std::vector<double> means = values_of(channel_means(crps, target));
+  for (std::size_t channel = 0; channel < errors.size(); ++channel) {
+    channel_errors_[channel].add(errors[channel]);
+    channel_crps_[channel].add(means[channel]);
+  }
+  first_truth_ = first_truth_.defined() ? first_truth_ : truth;
+  const at::Tensor squares = target.blanked((truth - first_truth_).square());
+  sum_of_squares_ = sum_of_squares_.defined() ? sum_of_squares_ + squares : squares;
   sum_of_truths_ = sum_of_truths_.defined() ? sum_of_truths_ + truth : truth;
   count_of_truths_ =
       count_of_truths_.defined() ? count_of_truths_ + data_cells(target) : data_cells(target);
@@ -73,7 +120,7 @@ void FieldScorer::add_samples(ScoredEvent& event, const Fields& predicted) {
   scores.error.add(event.own["relative_l2"]);
   scores.spread.add(event.own["spread"]);
   if (physics_) {
-    physics_->add(samples, truth, label);
+    physics_->add(samples, truth, label, study_[event.index].group);
   }
 }
 
@@ -89,16 +136,33 @@ void FieldScorer::add(std::int64_t index, const Fields& predicted) {
   }
 }
 
+double FieldScorer::reach_for(std::int64_t count) {
+  return reaches_.contains(count) ? reaches_[count] : reaches_[count] = interval_reach(count);
+}
+
+void FieldScorer::score_baseline(ScoredEvent& event) {
+  MaskedField target = masked_target(study_, event.index);
+  const at::Tensor others = count_of_truths_ - 1;
+  // It has no answer where no other truth has data.
+  target.missing = (data_cells(target) * others) == 0;
+  const at::Tensor truth = target.blanked(target.values.to(at::kDouble));
+  const at::Tensor mean = target.blanked((sum_of_truths_ - truth) / others);
+  const at::Tensor squares =
+      sum_of_squares_ - (truth - first_truth_).square() - (others * (mean - first_truth_).square());
+  const at::Tensor deviation =
+      target.blanked((squares.clamp_min(0) / (others - 1).clamp_min(1)).sqrt());
+  const std::int64_t count = std::ssize(events_) - 1;
+  event.baseline.set("relative_l2", relative_norm(mean - truth, truth));
+  event.baseline.set("spread", relative_norm(deviation, truth));
+  set_uncertainty(event.baseline,
+                  count > 1 ? covered(mean, deviation, reach_for(count), truth) : at::Tensor(),
+                  normal_crps(mean, deviation, truth), target);
+}
+
 void FieldScorer::finish() {
   for (ScoredEvent& event : events_) {
     if (has_samples_ && events_.size() > 1) {
-      MaskedField target = masked_target(study_, event.index);
-      const at::Tensor others = count_of_truths_ - 1;
-      // The baseline has no answer where no other truth has data.
-      target.missing = (data_cells(target) * others) == 0;
-      const at::Tensor truth = target.blanked(target.values.to(at::kDouble));
-      const at::Tensor error = target.blanked(((sum_of_truths_ - truth) / others) - truth);
-      event.baseline.set("relative_l2", relative_norm(error, truth));
+      score_baseline(event);
     }
     add_row(std::move(event.own), std::move(event.baseline));
   }
@@ -127,6 +191,15 @@ void FieldScorer::describe(Json& result, const Resampling& /*resampling*/,
                                 {"samples", scores.events},
                                 {"relative_l2", json_number(scores.error.mean())},
                                 {"spread", json_number(scores.spread.mean())}});
+  }
+  const std::vector<std::string> names = field_names(study_.reader<EventReader>().reading().target);
+  for (std::size_t channel = 0; channel_errors_.size() > 1 && channel < channel_errors_.size();
+       ++channel) {
+    result["channels"].push_back(
+        {{"channel",
+          names.size() == channel_errors_.size() ? names[channel] : std::to_string(channel + 1)},
+         {"relative_l2", json_number(channel_errors_[channel].mean())},
+         {"crps", json_number(channel_crps_[channel].mean())}});
   }
   if (physics_ && has_samples_) {
     result.update(physics_->summary());

@@ -29,7 +29,7 @@ class FieldScorer : public MeanScorer {
   void add(std::int64_t index, const Fields& predicted) override;
   void finish() override;
   Baseline baseline() const override;
-  /// `labels`; and with a grid, `pt_edges` and `physics`.
+  /// `labels`; `channels`, if there are several; and with a grid, `pt_edges` and `physics`.
   void describe(Json& result, const Resampling& resampling, Findings& findings) const override;
 
  private:
@@ -44,6 +44,9 @@ class FieldScorer : public MeanScorer {
   };
 
   void add_samples(ScoredEvent& event, const Fields& predicted);
+  /// Each cell is taken to be normal, as it is in the other events.
+  void score_baseline(ScoredEvent& event);
+  double reach_for(std::int64_t count);
 
   const Study& study_;
   bool has_samples_;
@@ -51,6 +54,13 @@ class FieldScorer : public MeanScorer {
   /// float64 [C, H, W]: of the truths that have data in each cell.
   at::Tensor sum_of_truths_;
   at::Tensor count_of_truths_;
+  /// Of their distances from the first, which keeps the digits of a small variance.
+  at::Tensor first_truth_;
+  at::Tensor sum_of_squares_;
+  /// For each channel.
+  std::vector<RunningMean> channel_errors_;
+  std::vector<RunningMean> channel_crps_;
+  std::map<std::int64_t, double> reaches_;
   std::vector<FieldRange> sample_ranges_;
   std::vector<FieldRange> truth_ranges_;
   std::map<std::int64_t, LabelScores> labels_;

@@ -88,6 +88,7 @@ Grid read_grid(const Path& path) {
   keys.add("phi-edges", grid.phi_edges, "");
   keys.add("px-edges", grid.px_edges, "");
   keys.add("py-edges", grid.py_edges, "");
+  keys.add("pt-range", grid.pt_range, "");
   apply_config(path, keys);
   require_valid(grid);
   return grid;
@@ -102,6 +103,11 @@ void require_valid(const Grid& grid) {
   if (grid.is_polar() ? !grid.px_edges.empty() || !grid.py_edges.empty()
                       : !grid.phi_edges.empty()) {
     throw InputError("{}: it mixes polar and Cartesian axes", grid.source);
+  }
+  if (!grid.pt_range.empty() &&
+      (grid.pt_range.size() != 2 || grid.pt_range[0] >= grid.pt_range[1])) {
+    throw InputError("{}: pt-range is {}; expected a lower and a higher pT", grid.source,
+                     json_text(grid.pt_range));
   }
   if (grid.is_polar() || !grid.pt_edges.empty()) {
     require_rising_edges(grid, "pt-edges", grid.pt_edges);
@@ -126,6 +132,15 @@ Cells lay_out_cells(const Grid& grid, std::int64_t height, std::int64_t width) {
       grid.is_polar() ? polar_cells(grid, height, width) : cartesian_cells(grid, height, width);
   if (grid.cells == "counts") {
     cells.measure = at::ones_like(cells.measure);
+    cells.holds_counts = true;
+  }
+  if (!grid.pt_range.empty()) {
+    cells.measure =
+        cells.measure * ((cells.pt >= grid.pt_range[0]) & (cells.pt < grid.pt_range[1]));
+    if (!cells.measure.any().item<bool>()) {
+      throw InputError("{}: no cell has a pT from {} to {}", grid.source, grid.pt_range[0],
+                       grid.pt_range[1]);
+    }
   }
   return cells;
 }

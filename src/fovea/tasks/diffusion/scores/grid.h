@@ -23,6 +23,8 @@ struct Grid {
   std::vector<double> phi_edges;
   std::vector<double> px_edges;
   std::vector<double> py_edges;
+  /// Empty, or the cuts: only cells from the first to below the second count.
+  std::vector<double> pt_range;
   /// Starts an error's message.
   std::string source;
 
@@ -37,6 +39,7 @@ void visit(Grid& grid, const auto& field) {
   field("phi_edges", grid.phi_edges);
   field("px_edges", grid.px_edges);
   field("py_edges", grid.py_edges);
+  field("pt_range", grid.pt_range, kMayBeAbsent);
 }
 
 Grid read_grid(const Path& path);
@@ -52,6 +55,8 @@ struct Cells {
   /// int64: the cell's bin of `pt_edges`, or the number of bins if it is in none.
   at::Tensor pt_bin;
   std::vector<double> pt_edges;
+  /// Whether the values are counts, which may then be those of single particles.
+  bool holds_counts = false;
 };
 
 /// Throws InputError if the edges do not suit a field of this size.

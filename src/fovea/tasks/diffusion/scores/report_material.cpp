@@ -33,8 +33,7 @@ SamplingPlan plan_sampling(const Illustration& run, const NoiseSchedule& schedul
   const std::int64_t passes = run.samples_trained / kTrainedFieldsPerPass / kSamplesPerEvent;
   const std::int64_t most = std::min(std::ssize(run.indices), kMostSampledEvents);
   std::int64_t steps = 4;
-  for (const auto& [more_steps, events] :
-       {std::pair{10, kShownEvents}, {20, 4 * kShownEvents}, {50, most}, {100, most}}) {
+  for (const auto& [more_steps, events] : {std::pair{8, kShownEvents}, {15, 4 * kShownEvents}}) {
     steps = more_steps * std::min(events, most) <= passes ? more_steps : steps;
   }
   return {std::clamp<std::int64_t>(passes / steps, 1, most),
@@ -135,7 +134,7 @@ void add_report_material(Material& material, const Illustration& run, std::int64
   Section samples{
       .title = "Samples",
       .note = fmt::format(
-          "For conditions of the {} data, by DDIM in {} steps. Samples and truth share the "
+          "For conditions of the {} data, in {} sampling steps. Samples and truth share the "
           "truth’s colour scale. Over {} of {}, the mean of {} samples has a relative L2 error of "
           "{}.",
           run.scorer != nullptr ? "validation" : "training", plan.steps, events.size(),

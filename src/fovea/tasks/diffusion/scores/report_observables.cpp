@@ -65,6 +65,39 @@ LineChart field_means(const at::Tensor& generated, const at::Tensor& truth,
                      values_of(generated.sum({2, 3}) / cells.unsqueeze(1)), LineStyle::dots, 0}}};
 }
 
+LineChart spread_against_error(const at::Tensor& generated, const at::Tensor& truth,
+                               const at::Tensor& is_data) {
+  const at::Tensor cells = is_data.sum({1, 2}).clamp_min(1);
+  // The mean of few samples has an error of its own.
+  const double widening = 1 + (1 / static_cast<double>(generated.size(1)));
+  const at::Tensor spreads = (generated.var(1).sum({1, 2}) * widening / cells).sqrt();
+  const at::Tensor errors = ((generated.mean(1) - truth).square().sum({1, 2}) / cells).sqrt();
+  const std::vector<double> ends = {
+      0, at::maximum(spreads, errors).nan_to_num(0, 0).max().item<double>()};
+  LineChart chart{
+      .name = "spread",
+      .title = "Does the spread follow the error?",
+      .x_label = "spread of a condition’s samples",
+      .y_label = "error of their mean",
+      .lines = {{"equal", ends, ends, LineStyle::guide},
+                {"a condition", values_of(spreads), values_of(errors), LineStyle::dots, 0}}};
+  if (errors.numel() > 2) {
+    chart.note = fmt::format(
+        "Both are root mean squares. The error is {} times the spread, and they correlate by {}. "
+        "Above the line, the model is too sure.",
+        number_text((errors.norm() / spreads.norm()).item<double>()),
+        number_text(at::stack({spreads, errors}).corrcoef()[0][1].item<double>()));
+  }
+  return chart;
+}
+
+/// "0.145 ± 0.004".
+std::string with_error(const Json& row, const std::string& key) {
+  const Json& error = row[key + "_error"];
+  return number_text(number_from_json(row[key])) +
+         (error.is_number() ? fmt::format(" ± {:.2g}", error.get<double>()) : "");
+}
+
 /// `scores` is a PhysicsComparison's summary.
 LineChart differential_flow(const Json& scores, int order) {
   const std::string name = fmt::format("v{}_pt", order);
@@ -113,8 +146,7 @@ TextTable physics_table(const Json& scores) {
     std::vector<std::string>& cells = table.rows.emplace_back(1, title);
     for (const Json& row : scores["physics"]) {
       if (row["observable"] == name) {
-        cells.push_back(number_text(number_from_json(row["generated"])) + " / " +
-                        number_text(number_from_json(row["true"])));
+        cells.push_back(with_error(row, "generated") + " / " + with_error(row, "true"));
       }
     }
   }
@@ -141,13 +173,14 @@ Section observables_section(const std::vector<SampledEvent>& events, const Event
       .note = fmt::format("Over {}{}; “fovea eval” takes every event.",
                           counted(std::ssize(events), "condition"),
                           shape.target_channels > 1 ? ", in the first channel" : ""),
-      .charts = {value_histogram(generated, truth, is_data),
+      .charts = {spread_against_error(generated, truth, is_data),
+                 value_histogram(generated, truth, is_data),
                  mean_profile(generated, truth, is_data), field_means(generated, truth, is_data)}};
   if (grid) {
     PhysicsComparison physics(cells_of_target(*grid, shape));
     for (const SampledEvent& one : events) {
       physics.add(one.truth.blanked(one.samples), one.truth.blanked(one.truth.values),
-                  label_of(*one.event));
+                  label_of(*one.event), one.event->group);
     }
     const Json scores = physics.summary();
     for (const int order : {2, 3, 4}) {

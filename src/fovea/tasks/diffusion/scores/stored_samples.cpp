@@ -90,7 +90,8 @@ Reading StoredSamples::reading_for(Reading given) const {
     given.label = 0;
   }
   if (given.first_axis == "auto") {
-    given.first_axis = first.channels() > 1 ? "channels" : "samples";
+    given.first_axis =
+        first.channels() > std::ssize(field_names(given.target)) ? "channels" : "samples";
   }
   return given;
 }
