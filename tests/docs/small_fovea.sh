@@ -7,6 +7,7 @@ case "$1 $2" in
   "train classify") brief=(--image-size 16 --resamples 20) ;;
   "train segment") brief=(--width 4 --patch 16) ;;
   "train superres") brief=(--blocks 1 --width 8) ;;
+  "train denoise") brief=(--width 4) ;;
   "train detect") brief=(--image-size 32) ;;
   "train diffusion") brief=(--width 8) ;;
 esac

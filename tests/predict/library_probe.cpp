@@ -113,6 +113,11 @@ Answer load(const json& job) {
                        : model.predict(Volume{.slices = images_of(call)}, wanted));
     };
   }
+  if (task == "denoise") {
+    return [model = Denoiser(path, options)](const json& call) {
+      return shown(model.predict(images_of(call)[0], {.views = option<int>(call, "views")}));
+    };
+  }
   if (task == "superres") {
     return [model = Enlarger(path, options)](const json& call) {
       return shown(

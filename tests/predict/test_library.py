@@ -184,6 +184,16 @@ def test_segmenter_takes_a_volume_with_its_geometry(tmp_path):
     assert "single image" in refused[0]["refused"] and all("refused" in x for x in refused)
 
 
+def test_denoiser_gives_the_commands_image(tmp_path):
+    model, noisy = tmp_path / "run", tmp_path / "noisy/cells_01.tif"
+    run("example", "denoise", tmp_path)
+    run("train", "denoise", tmp_path / "noisy", "--width", 4, *BRIEF, "--out", model)
+    run("predict", model, noisy, "--views", 2, "--out", tmp_path / "out")
+    (answer,) = ask(model, [{"images": [pixels(tifffile.imread(noisy))], "views": 2}])
+    expected = tifffile.imread(tmp_path / "out/cells_01.tif")
+    np.testing.assert_allclose(answer["values"], expected.ravel(), atol=1)
+
+
 def test_enlarger_keeps_each_type_and_its_channels(tmp_path):
     random, model = np.random.default_rng(0), tmp_path / "run"
     (tmp_path / "sharp").mkdir()

@@ -269,6 +269,17 @@ class Superres(Task):
         return 20 * np.log10(255 / offsets)
 
 
+class Denoise(Superres):
+    name = "denoise"
+    quick = {"--width": 4, "--patch": 8, "--steps-per-epoch": 3}
+    score = Task.score
+
+    def write_case(self, path, case):
+        clean = case.pixels(self.side)
+        Image.fromarray(clean).save(path.with_name(f"{path.name}_clean.png"))
+        return super().write_case(path, case)
+
+
 class Detect(Task):
     name = "detect"
     quick = {"--image-size": 32, "--train-only": "*.2", "--lr": 0.02}
@@ -321,12 +332,12 @@ class Diffusion(Task):
         return distances
 
 
-ALL = ["classify", "series", "segment", "superres", "detect", "diffusion"]
-IMAGES = ["classify", "segment", "superres", "detect"]
+ALL = ["classify", "series", "segment", "superres", "denoise", "detect", "diffusion"]
+IMAGES = ["classify", "segment", "superres", "denoise", "detect"]
 
 
 def make_tasks(workshop):
-    tasks = Classify(), Series(workshop), Segment(), Superres(), Detect(), Diffusion()
+    tasks = Classify(), Series(workshop), Segment(), Superres(), Denoise(), Detect(), Diffusion()
     return {task.name: task for task in tasks}
 
 

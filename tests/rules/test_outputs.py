@@ -17,7 +17,7 @@ def test_a_subset_that_is_as_it_was_is_not_called_changed(task, usual):
     assert changed_samples(task.evaluate(usual.run, "--subset", "val")) == []
 
 
-@only("classify", "segment", "superres", "detect", "diffusion")
+@only("classify", "segment", "superres", "denoise", "detect", "diffusion")
 def test_a_subset_that_has_changed_since_the_run_is_noticed(task, here):
     listed = cases(6, subset=["train"] * 4 + ["val"] * 2)
     data = task.write(here / "data", listed, "folders")

@@ -28,7 +28,7 @@ def test_overwrite_waits_until_the_new_run_has_taken_a_step(task, here, usual):
         assert "not finite" in run("train", *line, "--out", folder, "--overwrite", status=1).stderr
 
 
-@only("segment", "superres", "detect")
+@only("segment", "superres", "denoise", "detect")
 def test_overwriting_a_folder_of_predictions_keeps_other_files(task, here, usual):
     task.predict(usual.model, usual.data, here / "out")
     own = [here / "out/notes.txt", here / "out/figure.png"]

@@ -57,6 +57,7 @@ CHOOSING = {
     "series": ["--patience", 5],
     "segment": ["--choose", "best"],
     "superres": ["--average-best", 2],
+    "denoise": ["--choose", "best"],
     "detect": ["--schedule", "constant"],
     "diffusion": ["--choose", "best"],
 }
@@ -151,7 +152,7 @@ def test_an_interval_never_collapses(task, here):
         assert scored["intervals"]["sensitivity"] == pytest.approx(five_of_five, abs=0.005)
 
 
-@only("classify", "series", "segment", "superres", "diffusion")
+@only("classify", "series", "segment", "superres", "denoise", "diffusion")
 def test_predictions_with_other_names_do_not_pair_in_order(task, here):
     listed = cases(4)
     task.write_predictions(here / task.output, [*listed[:3], *cases(1, "stranger")], np.zeros(4))

@@ -157,6 +157,25 @@ struct Box {
   std::array<double, 8> corners{};
 };
 
+struct DenoiseOptions {
+  std::optional<int> views;
+};
+
+class Denoiser {
+ public:
+  explicit Denoiser(const std::filesystem::path& model, const LoadOptions& options = {});
+
+  /// The result has the input's type, channels and units.
+  Volume predict(const Volume& noisy, const DenoiseOptions& options = {}) const;
+  Pixels predict(const Pixels& noisy, const DenoiseOptions& options = {}) const {
+    return predict(Volume{.slices = {noisy}}, options).slices.front();
+  }
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
 struct DetectOptions {
   /// Unset: the boxes that `fovea predict` draws and counts.
   std::optional<double> threshold;

@@ -1,2 +1,2 @@
-fovea_layer(tasks TORCH USES fovea_tasks_classify fovea_tasks_detect fovea_tasks_diffusion
-  fovea_tasks_segment fovea_tasks_series fovea_tasks_superres)
+fovea_layer(tasks TORCH USES fovea_tasks_classify fovea_tasks_denoise fovea_tasks_detect
+  fovea_tasks_diffusion fovea_tasks_segment fovea_tasks_series fovea_tasks_superres)

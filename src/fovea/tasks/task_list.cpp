@@ -6,6 +6,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/kind.h"
+#include "fovea/tasks/denoise/kind.h"
 #include "fovea/tasks/detect/kind.h"
 #include "fovea/tasks/diffusion/kind.h"
 #include "fovea/tasks/segment/kind.h"
@@ -17,9 +18,9 @@ namespace fovea {
 namespace {
 
 std::vector<TaskEntry>& task_list() {
-  static std::vector<TaskEntry> tasks = {classify::task_entry(), series::task_entry(),
-                                         segment::task_entry(),  superres::task_entry(),
-                                         detect::task_entry(),   diffusion::task_entry()};
+  static std::vector<TaskEntry> tasks = {
+      classify::task_entry(), series::task_entry(), segment::task_entry(),  superres::task_entry(),
+      denoise::task_entry(),  detect::task_entry(), diffusion::task_entry()};
   return tasks;
 }
 

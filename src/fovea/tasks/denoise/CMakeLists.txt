@@ -1,0 +1,1 @@
+fovea_layer(tasks_denoise TORCH USES fovea_workflow)
