@@ -9,8 +9,6 @@
 namespace fovea {
 namespace {
 
-at::Tensor row_of(const std::vector<int>& values) { return at::tensor(values).view({1, 1, -1}); }
-
 TEST(Regions, DistancesEqualASearchOfAllPairs) {
   at::manual_seed(1);
   for (const double share : {0.01, 0.2, 0.9}) {

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.pretrained import published_file
 from support.program import FOVEA, ROOT
 
 TASKS = [path.parent.name for path in (ROOT / "tests/tasks").glob("*/suite_case.py")]
@@ -18,10 +19,14 @@ MAKE = """make() {
 """
 
 
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{task}.md" for task in sorted(TASKS))])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{task}.md" for task in [*sorted(TASKS), "study"])]
+)
 def test_the_commands_run_and_write_what_the_page_says(page, tmp_path):
     text = (ROOT / page).read_text()
     commands = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
+    if "--model auto" in commands:
+        published_file("facebook/dinov2-small")
     assert "fovea train" in commands and "fovea predict" in commands
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     (tmp_path / "bin").mkdir()

@@ -14,8 +14,8 @@ std::vector<std::string> npy_seeds(const Path& folder) {
   return {plain, turned};
 }
 
-void fuzz_npy(std::string_view input, const Path& /*folder*/) {
-  const NumpyArray array = parse_npy(input, nullptr, "input");
+void fuzz_npy(std::string_view input, const Path& folder) {
+  const NumpyArray array = parse_npy(input, nullptr, folder / "input");
   if (array.values.defined()) {
     require_promise(array.native(array.values).sizes() == array.shape, "values have their shape");
   }

@@ -71,7 +71,7 @@ TEST_F(BoxLabels, YoloIndicesBecomeNames) {
   EXPECT_EQ(file.boxes[0].corners[6], 1.01);
   for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
            {"2 0 0 1 0 1 1 0 1", "expected a number from 0 to 1"},
-           {"0 0.5 0.5 0.1 0.1", "upright YOLO box"},
+           {"0 0.5 0.5 0.1", "class x y width height"},
            {"0 10 10 90 10 90 50 10 50", "expected a share"}}) {
     EXPECT_NE(only_box_fault(read_box_text(saved(line), names)).find(cause), std::string::npos)
         << line;
@@ -93,8 +93,8 @@ TEST_F(BoxLabels, BadXmlGivesItsLine) {
            {hrsc_annotation(""), "a.txt:3: in <mbox_ang>"},
            {"<HRSC_Image>\n<a></b>", "a.txt:2: not valid XML"},
            {"<kml/>", "a.txt:1: found <kml>"},
-           {"<annotation>\n<object><name>a</name><bndbox/></object></annotation>",
-            "a.txt:2: <object> has no <rotated_bndbox>"}}) {
+           {"<annotation>\n<object><name>a</name></object></annotation>",
+            "a.txt:2: <object> has no <bndbox>"}}) {
     EXPECT_NE(only_box_fault(read_box_xml(saved(content))).find(cause), std::string::npos) << cause;
   }
 }

@@ -24,6 +24,7 @@ Json resume_command(Invocation& call);
 Json eval_command(Invocation& call);
 Json predict_command(Invocation& call);
 Json score_command(Invocation& call);
+Json compare_command(Invocation& call);
 Json check_command(Invocation& call);
 Json inspect_command(Invocation& call);
 Json import_command(Invocation& call);

@@ -34,6 +34,8 @@ const std::vector<CommandEntry>& all_commands() {
        eval_command},
       {"predict", "MODEL INPUT... --out PATH", "Writes a model's predictions", predict_command},
       {"score", "TASK PREDICTIONS TRUTH", "Scores files that any tool wrote", score_command},
+      {"compare", "TASK A B TRUTH | RUN RUN",
+       "Tests whether two sets of predictions, or two runs, differ", compare_command},
       {"check", "TASK DATA [--val DATA]", "Audits data without training", check_command},
       {"inspect", "FILE [--save X.npy]", "Describes an image, DICOM, HDF5, weight or model file",
        inspect_command},

@@ -8,6 +8,7 @@
 #include "fovea/data/study/findings.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/format_1.h"
+#include "fovea/report/scores/breakdowns.h"
 #include "fovea/report/scores/result_details.h"
 #include "fovea/report/scores/score_sets.h"
 
@@ -48,7 +49,21 @@ std::string facts_text(std::vector<ResultFact> facts, const Json& result, Findin
   return labelled_lines(rows);
 }
 
+std::string comparison_text(const Json& result) {
+  std::string text = table_text(difference_table(result), TableSize::whole);
+  for (const ScoreCaution& caution : cautions_of(result)) {
+    text += "  " + caution.sentence + '\n';
+  }
+  return text + '\n' +
+         facts_text({{"a", "A", result["a"].get<std::string>()},
+                     {"b", "B", result["b"].get<std::string>()}},
+                    result, FindingsShown::counted);
+}
+
 std::string summary_text(const Json& result, FindingsShown findings) {
+  if (is_comparison(result)) {
+    return comparison_text(result);
+  }
   std::vector<std::string> blocks;
   if (findings == FindingsShown::listed) {
     std::string& lines = blocks.emplace_back();

@@ -119,6 +119,11 @@ at::Tensor uploaded(const at::Tensor& tensor, at::Device device) {
              : tensor.to(device);
 }
 
+std::vector<double> values_of(const at::Tensor& tensor) {
+  const at::Tensor flat = tensor.to(at::kCPU, at::kDouble).contiguous();
+  return {flat.const_data_ptr<double>(), flat.const_data_ptr<double>() + flat.numel()};
+}
+
 Fields stack_fields(const std::vector<Fields>& samples) {
   Fields stacked;
   for (const auto& [name, tensor] : samples.at(0)) {

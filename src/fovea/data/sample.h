@@ -82,6 +82,9 @@ struct Batch {
 /// `tensor` on `device`. The copy to a GPU is queued from pinned memory, and not waited for.
 at::Tensor uploaded(const at::Tensor& tensor, at::Device device);
 
+/// All of a tensor's values, in row-major order.
+std::vector<double> values_of(const at::Tensor& tensor);
+
 /// Stacks each field along a new first axis. Samples [C, H, W] give a channels-last batch.
 Fields stack_fields(const std::vector<Fields>& samples);
 /// Joins each field along its first axis.

@@ -9,6 +9,7 @@
 #include "fovea/base/error.h"
 #include "fovea/io/image/pixel_values.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
+#include "fovea/tasks/classify/scores/number_scorer.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::predict {
@@ -163,8 +164,10 @@ std::vector<Classification> classify_cases(const Model& model, const Study& stud
   std::vector<Classification> results(study.cases.size());
   model.predict(
       study, study.all(), Purpose::prediction, [&](std::int64_t index, const Fields& predicted) {
-        const at::Tensor& probabilities = predicted[classify::kProbabilities];
-        results[index] = {classify::called_classes(probabilities, rules), values_of(probabilities)};
+        results[index] = predicted.has(classify::kNumber)
+                             ? Classification{.number = predicted[classify::kNumber].item<double>()}
+                             : Classification{classify::called_classes(predicted, rules),
+                                              values_of(predicted[classify::kProbabilities])};
       });
   return results;
 }

@@ -36,6 +36,8 @@ struct Classification {
   std::vector<std::string> prediction;
   /// In the order of classes().
   std::vector<double> probabilities;
+  /// In place of both, from a model that learnt a number. classes() then has that number's name.
+  std::optional<double> number;
 };
 
 struct ViewOptions {

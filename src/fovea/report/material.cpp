@@ -29,7 +29,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(LineStyle, {{LineStyle::solid, "solid"},
                                          {LineStyle::dashed, "dashed"},
                                          {LineStyle::faint, "faint"},
                                          {LineStyle::dots, "dots"},
-                                         {LineStyle::guide, "guide"}})
+                                         {LineStyle::guide, "guide"},
+                                         {LineStyle::band, "band"},
+                                         {LineStyle::rings, "rings"}})
 
 void to_json(nlohmann::json& json, const ChartLine& line) {
   json = {{"label", line.label}, {"x", line.x}, {"y", line.y}, {"style", line.style}};

@@ -11,6 +11,7 @@
 #include "fovea/base/files/folder_lock.h"
 #include "fovea/base/timer.h"
 #include "fovea/report/event_file.h"
+#include "fovea/report/table_files.h"
 
 namespace fovea {
 namespace {
@@ -55,7 +56,11 @@ RunRecord update_report(const Path& run, const std::optional<RunNews>& news) {
   std::filesystem::create_directory(run / "report", ignored);
   const ReportLock lock(run);
   RunRecord record = read_run_record(run, news);
-  write_page(run_page(record), report_path(run), run / "plots");
+  const FinishedPage page = run_page(record);
+  write_page(page, report_path(run), run / "plots");
+  if (record.stage == RunStage::finished) {
+    write_tables(page, run);
+  }
   for (const FitRecord& fit : record.fits) {
     update_event_file(run / "tensorboard" / fit.name, fit);
   }
@@ -66,6 +71,16 @@ void write_page(const FinishedPage& page, const Path& file, const Path& plots_fo
   write_if_changed(file, page.html);
   for (const auto& [name, svg] : page.plots) {
     write_if_changed(plots_folder / name, svg);
+  }
+}
+
+void write_tables(const FinishedPage& page, const Path& folder) {
+  UniqueNames stems;
+  for (const TextTable& table : page.tables) {
+    const std::string stem = stems.claim(table_file_stem(table));
+    // First, as it is what marks the other as Fovea's.
+    write_if_changed(folder / "tables" / (stem + ".tex"), table_latex(table));
+    write_if_changed(folder / "tables" / (stem + ".csv"), table_csv(table));
   }
 }
 

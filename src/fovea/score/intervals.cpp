@@ -28,13 +28,11 @@ std::vector<double> resampled_counts(const std::vector<std::int64_t>& groups,
 
 Json interval_of(const MetricInfo& metric, double value, std::vector<double> resampled,
                  std::size_t groups) {
-  std::erase_if(resampled, [](double one) { return std::isnan(one); });
-  if (resampled.empty() || !std::isfinite(value) || (groups < 2 && metric.share_of == 0)) {
+  const auto range = central_range(std::move(resampled));
+  if (!range || !std::isfinite(value) || (groups < 2 && metric.share_of == 0)) {
     return nullptr;
   }
-  std::ranges::sort(resampled);
-  double low = sorted_quantile(resampled, kTailShare);
-  double high = sorted_quantile(resampled, 1 - kTailShare);
+  auto [low, high] = *range;
   // A bootstrap knows only what it has seen. Groups of a kind that is this common are all missed
   // once in 40 samples, and might score the opposite; for 5 of 5 that is Clopper and Pearson's
   // bound.
@@ -76,17 +74,37 @@ std::vector<std::int64_t> renumbered_groups(const std::vector<std::int64_t>& gro
   return numbers;
 }
 
-Json metric_intervals(const Scorer& scorer, const Metrics& metrics, const Resampling& resampling) {
+void for_each_resample(
+    const Resampling& resampling,
+    const std::function<void(std::int64_t draw, std::span<const double> counts)>& measure) {
   const std::vector<std::int64_t> groups = renumbered_groups(resampling.groups);
-  const std::int64_t group_count = groups.empty() ? 0 : std::ranges::max(groups) + 1;
+  if (groups.empty()) {
+    return;
+  }
+  const std::int64_t group_count = std::ranges::max(groups) + 1;
   const Key key = Key(resampling.seed).with("bootstrap");
-  std::vector<Metrics> results(group_count > 0 ? resampling.resamples : 0);
-  Progress progress("bootstrap", std::ssize(results));
-  for_each_index(std::ssize(results), [&](std::int64_t draw) {
-    results[draw] = scorer.metrics(resampled_counts(groups, group_count, key.with(draw)));
+  Progress progress("bootstrap", resampling.resamples);
+  for_each_index(resampling.resamples, [&](std::int64_t draw) {
+    measure(draw, resampled_counts(groups, group_count, key.with(draw)));
     progress.advance();
   });
+}
 
+std::optional<std::pair<double, double>> central_range(std::vector<double> values) {
+  std::erase_if(values, [](double one) { return std::isnan(one); });
+  if (values.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::sort(values);
+  return std::pair(sorted_quantile(values, kTailShare), sorted_quantile(values, 1 - kTailShare));
+}
+
+Json metric_intervals(const Scorer& scorer, const Metrics& metrics, const Resampling& resampling) {
+  const std::vector<std::int64_t>& groups = resampling.groups;
+  std::vector<Metrics> results(resampling.resamples);
+  for_each_resample(resampling, [&](std::int64_t draw, std::span<const double> counts) {
+    results[draw] = scorer.metrics(counts);
+  });
   const std::vector<MetricInfo> declared = scorer.declared();
   Json intervals = Json::object();
   for (const auto& [name, value] : metrics) {

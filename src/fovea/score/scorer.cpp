@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fovea/base/error.h"
 #include "fovea/score/intervals.h"
 
 namespace fovea {
-namespace {
 
 Metrics weighted_means(const std::vector<Metrics>& rows, std::span<const double> counts) {
   if (rows.empty()) {
@@ -34,8 +34,6 @@ Metrics weighted_means(const std::vector<Metrics>& rows, std::span<const double>
   return means;
 }
 
-}  // namespace
-
 Metrics MeanScorer::metrics(std::span<const double> counts) const {
   return weighted_means(rows_, counts);
 }
@@ -48,6 +46,31 @@ Baseline MeanScorer::baseline() const {
 void MeanScorer::add_row(Metrics own, Metrics baseline) {
   rows_.push_back(std::move(own));
   baseline_rows_.push_back(std::move(baseline));
+}
+
+void ScorerRows::add(std::int64_t /*index*/, const Fields& /*predicted*/) {
+  throw Error("a finished scorer takes no more cases");
+}
+
+Metrics ScorerRows::metrics(std::span<const double> counts) const {
+  std::vector<double> of_whole(count_);
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    of_whole[rows_[row]] = counts[row];
+  }
+  return whole_.metrics(of_whole);
+}
+
+std::optional<Ranking> ScorerRows::ranking() const {
+  const std::optional<Ranking> whole = whole_.ranking();
+  if (!whole) {
+    return std::nullopt;
+  }
+  Ranking own{.metric = whole->metric};
+  for (const std::int64_t row : rows_) {
+    own.scores.push_back(whole->scores[row]);
+    own.is_positive.push_back(whole->is_positive[row]);
+  }
+  return own;
 }
 
 Json scores_with_intervals(const Scorer& scorer, const Resampling& resampling) {

@@ -44,6 +44,13 @@ struct Resampling {
   std::int64_t seed = 0;
 };
 
+/// What an area under a ROC curve of two classes is made of, for each row.
+struct Ranking {
+  std::string metric;
+  std::vector<double> scores;
+  std::vector<bool> is_positive;
+};
+
 /// Compares predictions with the truth. Each add() makes a row, and `counts` say how often each
 /// row is taken: that gives intervals, folds and subgroups.
 class Scorer {
@@ -64,11 +71,16 @@ class Scorer {
     return true;
   }
   virtual Baseline baseline() const = 0;
+  /// With it, two scorers of independent cases are compared by DeLong's test.
+  virtual std::optional<Ranking> ranking() const { return std::nullopt; }
 
   /// Adds the task's own keys to a result, such as figures per class.
   virtual void describe(Json& /*result*/, const Resampling& /*resampling*/,
                         Findings& /*findings*/) const {}
 };
+
+/// Of rows with the same names in the same order. A value that is NaN is passed over.
+Metrics weighted_means(const std::vector<Metrics>& rows, std::span<const double> counts);
 
 /// For metrics that are means over cases. A value that is NaN is passed over.
 class MeanScorer : public Scorer {
@@ -87,6 +99,29 @@ class MeanScorer : public Scorer {
   std::string baseline_name_;
   std::vector<Metrics> rows_;
   std::vector<Metrics> baseline_rows_;
+};
+
+/// Some rows of a finished scorer, in an order of their own.
+class ScorerRows : public Scorer {
+ public:
+  /// `whole` has `count` rows.
+  ScorerRows(const Scorer& whole, std::size_t count, std::vector<std::int64_t> rows)
+      : whole_(whole), count_(count), rows_(std::move(rows)) {}
+
+  std::vector<MetricInfo> declared() const override { return whole_.declared(); }
+  void add(std::int64_t index, const Fields& predicted) override;
+  Metrics metrics(std::span<const double> counts) const override;
+  bool counts_towards(const std::string& metric, std::int64_t row) const override {
+    return whole_.counts_towards(metric, rows_[row]);
+  }
+  /// Still that of all rows.
+  Baseline baseline() const override { return whole_.baseline(); }
+  std::optional<Ranking> ranking() const override;
+
+ private:
+  const Scorer& whole_;
+  std::size_t count_;
+  std::vector<std::int64_t> rows_;
 };
 
 /// `samples`, `groups`, `metrics`, their 95 % `intervals`, and `baseline`.

@@ -76,6 +76,10 @@ struct TrainSettings {
   std::string choose = "auto";
 };
 
+inline bool takes_steps(const TrainSettings& settings) {
+  return settings.steps.has_value() || settings.epochs > 0;
+}
+
 /// Whether the model is the best epoch's and not the last one's. `auto` takes the last when the
 /// learning rate anneals to zero, unless there is `patience` or `average_best`. Throws InputError
 /// for an unknown `choose`, and for `last` with `average_best`.

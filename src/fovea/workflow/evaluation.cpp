@@ -1,10 +1,13 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/data/study/read_study.h"
 #include "fovea/data/study/split/leaks.h"
 #include "fovea/workflow/commands.h"
+#include "fovea/workflow/evaluation_folder.h"
+#include "fovea/workflow/predicted_cases.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/preparation.h"
@@ -100,7 +103,9 @@ std::int64_t leaks_that_the_run_kept(const Path& run, const std::string& subset)
 
 }  // namespace
 
-Json evaluate_models(TaskKind& kind, const Job& job, const std::string& subset, const Path& run) {
+std::unique_ptr<PredictedCases> read_for_models(TaskKind& kind, const Job& job,
+                                                const ScoredPart& part) {
+  const auto& [subset, run] = part;
   StudyRequest request{.data = job.data,
                        .cache_mb = job.machine.cache_mb,
                        .subset = subset,
@@ -109,26 +114,50 @@ Json evaluate_models(TaskKind& kind, const Job& job, const std::string& subset, 
     request.stored = parse_stored_split(read_file(run / "split.csv"), run / "split.csv");
   }
   const std::shared_ptr<Reader> reader = kind.reader(job);
-  const std::unique_ptr<Model> model = kind.load(job);
-  Study study = read_study(reader, request);
+  std::unique_ptr<Model> model = kind.load(job);
+  auto cases = std::make_unique<PredictedCases>(read_study(reader, request), std::move(model));
+  Study& study = cases->study;
   require_no_errors(study.findings);
   require_something_to_score(study, job, run);
   if (request.stored) {
     note_changed_cases(study, *request.stored, owning_run(run));
   }
 
+  return cases;
+}
+
+Indices accepted_cases(PredictedCases& cases, const Job& job, const std::string& subset) {
+  Study& study = cases.study;
   for (const ModelFile& file : job.models) {
     mark_seen_by(study, file, job.data.data);
   }
   const bool scores_all = job.data.keep_leaks || subset == "train";
-  const Indices scored = scores_all ? study.all() : unseen_cases(study, job);
-  append(study.findings, model->check(study, scored));
+  Indices scored = scores_all ? study.all() : unseen_cases(study, job);
+  append(study.findings, cases.model->check(study, scored));
   append(study.findings, unlike_training(study, scored, job.models.front()));
   accept_findings(study.findings);
 
+  require_subgroups(job, study, scored);
+  return scored;
+}
+
+Json evaluate_models(TaskKind& kind, const Job& job, const ScoredPart& part,
+                     const EvaluationFiles& files) {
+  const auto& [subset, run] = part;
+  const std::unique_ptr<PredictedCases> cases = read_for_models(kind, job, part);
+  Study& study = cases->study;
+  const Indices scored = accepted_cases(*cases, job, subset);
   const std::size_t logged = study.findings.size();
+
+  std::optional<EvaluationFolder> folder;
+  if (!files.folder.empty() && is_first_process()) {
+    folder.emplace(files, job, study);
+  }
   Scoring scoring(kind, job, study);
-  scoring.predict(*model, scored, {Purpose::evaluation});
+  if (folder) {
+    scoring.also_write(kind.writer(job, study, *cases->model, folder->predictions()));
+  }
+  scoring.predict(*cases->model, scored, {Purpose::evaluation});
   Json result = scoring.result(study.part, study.findings);
   log_later_findings(study, logged);
   if (const std::int64_t leaks =
@@ -145,6 +174,12 @@ Json evaluate_models(TaskKind& kind, const Job& job, const std::string& subset, 
     result["skipped"] = study.left_out["unreadable"];
   }
   describe_study(result, study);
+  if (folder) {
+    folder->commit(kind,
+                   {study, scoring.rows(), scoring.scorer(),
+                    [&](std::int64_t) -> const Model& { return *cases->model; }},
+                   result);
+  }
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include "fovea/base/text.h"
 #include "fovea/data/study/read_study.h"
 #include "fovea/workflow/commands.h"
+#include "fovea/workflow/predicted_cases.h"
 #include "fovea/workflow/prediction_pairing.h"
 #include "fovea/workflow/scoring.h"
 
@@ -65,14 +66,17 @@ void report_unpredicted(Study& truth, const Job& job, const std::vector<std::str
 
 }  // namespace
 
-Json score_files(TaskKind& kind, const Job& job, const std::string& subset, bool partial) {
+std::unique_ptr<PredictedCases> read_predicted_files(TaskKind& kind, const Job& job,
+                                                     const std::string& subset, bool partial) {
   if (!std::filesystem::exists(job.predictions)) {
     throw InputError("{}: there is no such file or folder", job.predictions.string());
   }
-  Study truth = read_study(kind.reader(job), {.data = job.data,
-                                              .cache_mb = job.machine.cache_mb,
-                                              .subset = subset,
-                                              .images_optional = true});
+  auto cases = std::make_unique<PredictedCases>(
+      read_study(kind.reader(job), {.data = job.data,
+                                    .cache_mb = job.machine.cache_mb,
+                                    .subset = subset,
+                                    .images_optional = true}));
+  Study& truth = cases->study;
   require_no_errors(truth.findings);
   if (truth.all().empty()) {
     throw InputError("{}: there is no sample to score", job.data.data.string());
@@ -95,21 +99,28 @@ Json score_files(TaskKind& kind, const Job& job, const std::string& subset, bool
   }
   report_unpredicted(truth, job, unpredicted, partial);
 
-  Scoring scoring(kind, job, truth);
+  require_subgroups(job, truth, all);
+  cases->scoring = std::make_unique<Scoring>(kind, job, truth);
   // One run names many predictions that do not fit.
   constexpr std::size_t kMostMisfits = 100;
   Findings misfits;
   for (std::size_t at = 0; at < all.size() && misfits.size() < kMostMisfits; ++at) {
     try {
       if (paired[at] || of_unlisted) {
-        scoring.add(all[at], paired[at] ? files->read(*paired[at], all[at]) : *of_unlisted);
+        cases->scoring->add(all[at], paired[at] ? files->read(*paired[at], all[at]) : *of_unlisted);
       }
     } catch (const InputError& misfit) {
       misfits.push_back({FindingKind::unsuited, Severity::error, misfit.what()});
     }
   }
   require_no_errors(misfits);
-  Json result = scoring.result(truth.part, truth.findings);
+  return cases;
+}
+
+Json score_files(TaskKind& kind, const Job& job, const std::string& subset, bool partial) {
+  const std::unique_ptr<PredictedCases> cases = read_predicted_files(kind, job, subset, partial);
+  Study& truth = cases->study;
+  Json result = cases->scoring->result(truth.part, truth.findings);
   accept_findings(truth.findings);
   describe_study(result, truth);
   return result;

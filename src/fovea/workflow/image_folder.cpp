@@ -45,6 +45,11 @@ at::Tensor with_no_data_of(const Image& source, const at::Tensor& pages, int gro
 
 }  // namespace
 
+Path result_place(const Case& listed) {
+  const auto* place = std::any_cast<InputPlace>(&listed.detail);
+  return place != nullptr ? place->name : Path(listed.name);
+}
+
 Listing with_input_places(Listing listing, const std::vector<Path>& inputs) {
   std::vector<Path> folders = inputs;
   std::erase_if(folders, [](const Path& input) { return !std::filesystem::is_directory(input); });

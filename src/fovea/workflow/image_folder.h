@@ -15,6 +15,9 @@ struct InputPlace {
   Path name;
 };
 
+/// Where a case's result goes below a folder: its InputPlace, or else its name.
+Path result_place(const Case& listed);
+
 /// Gives each of the cases of these `inputs` its InputPlace.
 Listing with_input_places(Listing listing, const std::vector<Path>& inputs);
 

@@ -24,6 +24,12 @@ struct InitOptions {
   std::optional<std::int64_t> finished_epochs;
 };
 
+/// Each field is explained by its option's help.
+struct ScoringOptions {
+  int resamples = 1000;
+  std::vector<std::string> by;
+};
+
 /// What a command was asked to do, beside the task's own options.
 struct Job {
   Command command = Command::train;
@@ -32,7 +38,7 @@ struct Job {
   DataOptions data;
   Machine machine;
   std::int64_t seed = 0;
-  int resamples = 1000;
+  ScoringOptions scoring;
   /// Samples per forward pass of a Model. Unset: the task's choice.
   std::optional<std::int64_t> batch_size;
 
@@ -53,6 +59,8 @@ struct Job {
   std::optional<ModelFile> start;
 };
 
-void declare_resamples_option(OptionSet& options, int& resamples);
+void declare_resamples_option(OptionSet& options, ScoringOptions& scoring);
+/// That, and `--by`.
+void declare_options(OptionSet& options, ScoringOptions& scoring);
 
 }  // namespace fovea

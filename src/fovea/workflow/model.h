@@ -23,6 +23,9 @@ enum class Purpose : std::uint8_t {
   prediction,
 };
 
+/// Out of fold, a writer finds the number of each case's fold in this field, from 1.
+inline constexpr const char* kFoldField = "fold";
+
 using PredictionSink = std::function<void(std::int64_t index, const Fields& predicted)>;
 
 /// Trained networks with all that comes before and after them: one model, or an ensemble. The

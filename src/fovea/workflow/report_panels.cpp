@@ -95,11 +95,6 @@ Panel field_panel(std::string caption, const at::Tensor& values, const ColourSca
   return panel;
 }
 
-std::vector<double> values_of(const at::Tensor& tensor) {
-  const at::Tensor flat = tensor.to(at::kCPU, at::kDouble).contiguous();
-  return {flat.const_data_ptr<double>(), flat.const_data_ptr<double>() + flat.numel()};
-}
-
 std::vector<std::int64_t> spread_indices(std::int64_t count, std::int64_t wanted) {
   std::vector<std::int64_t> indices(std::min(count, wanted));
   for (std::int64_t index = 1; index < std::ssize(indices); ++index) {

@@ -27,9 +27,6 @@ struct ColourScale {
 /// `values` [height, width] in false colour, above a colour bar. What is not finite is grey.
 Panel field_panel(std::string caption, const at::Tensor& values, const ColourScale& scale);
 
-/// All of a tensor's values, in row-major order.
-std::vector<double> values_of(const at::Tensor& tensor);
-
 /// Up to `wanted` of the indices below `count`, evenly spread from the first to the last.
 std::vector<std::int64_t> spread_indices(std::int64_t count, std::int64_t wanted);
 

@@ -14,27 +14,46 @@ class Scoring {
 
   /// Predicts the cases and scores them. What the task keeps of them goes to `destination`, which
   /// is the same in every call.
-  void predict(const Model& model, const Indices& indices, const Destination& destination);
+  void predict(const Model& model, const Indices& indices, const Destination& destination,
+               std::int64_t fold = 0);
+  /// Before the first case: hands the predictions to this writer too.
+  void also_write(std::unique_ptr<PredictionWriter> writer);
   void add(std::int64_t index, const Fields& predicted);
 
-  /// Once, after the last case. `scored` says which cases they are, such as "test".
+  /// After the last case, for those who need the scorer and no result.
+  void finish() { scorer_->finish(); }
+  /// In its place. `scored` says which cases they are, such as "test".
   Json result(const std::string& scored, Findings& findings);
 
   /// After result(): `samples` and `metrics` of some of the cases.
   Json part(const Indices& indices) const;
+  Resampling resampling() const;
   const Scorer* scorer() const { return scorer_.get(); }
   /// The case of each of the scorer's rows.
   const Indices& rows() const { return rows_; }
 
  private:
+  Json subgroup_scores(const std::string& entry) const;
+
   TaskKind& kind_;
   const Job& job_;
   const Study& study_;
   std::unique_ptr<Scorer> scorer_;
-  std::unique_ptr<PredictionWriter> writer_;
+  std::vector<std::unique_ptr<PredictionWriter>> writers_;
   bool has_asked_for_writer_ = false;
   Indices rows_;
 };
+
+/// A study with its predictions, whose `scoring` is yet to be finished. It must stay where it is.
+struct PredictedCases {
+  Study study;
+  /// Null for predictions from files.
+  std::unique_ptr<Model> model;
+  std::unique_ptr<Scoring> scoring;
+};
+
+/// Throws InputError, before the work, if `--by` cannot divide these cases.
+void require_subgroups(const Job& job, const Study& study, const Indices& indices);
 
 /// Takes in what a PredictionWriter gave.
 void add_written(Json& result, Json written, Findings& findings);

@@ -13,6 +13,11 @@ void Plan::suggest_steps(std::int64_t steps) const {
   }
 }
 
+void Plan::take_no_steps() const {
+  settings.epochs = 0;
+  settings.steps.reset();
+}
+
 void TaskKind::load_start(const Job& job, Task& task) {
   load_weights(job, task.network(), job.start.value().weights);
 }

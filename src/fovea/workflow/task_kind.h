@@ -40,6 +40,8 @@ struct Plan {
   /// The default length, unless the user gave epochs or steps.
   void suggest_epochs(std::int64_t epochs) const;
   void suggest_steps(std::int64_t steps) const;
+  /// For a model that TaskKind::settle_model() makes without the trainer.
+  void take_no_steps() const;
 };
 
 /// A task's own default for an option that all tasks share.
@@ -57,6 +59,8 @@ struct Destination {
   /// `--out` of `predict`, the run folder in `train`, and empty in `eval`.
   Path path;
   bool overwrite = false;
+  /// Whether the cases have labels that may be written beside the predictions, as in `eval --out`.
+  bool has_truth = false;
 };
 
 /// One `fovea predict`, once its inputs have been accepted.
@@ -77,7 +81,7 @@ struct Illustration {
   const Scorer* scorer = nullptr;
   /// The model that predicted a case: with folds, the one that never saw it.
   std::function<const Model&(std::int64_t index)> model_of;
-  /// How many samples training has shown, which bounds what pictures may cost.
+  /// How many samples training has shown, which bounds what pictures may cost. 0 in `eval`.
   std::int64_t samples_trained = 0;
 };
 
@@ -105,6 +109,8 @@ class TaskKind {
                                                  const OptionSet& /*options*/) {
     return {};
   }
+  /// Before a run: suggests shared options that follow from the task's own.
+  virtual void imply_options(TrainOptions& /*train*/, const OptionSet& /*options*/) const {}
   /// A run whose split and folds this one takes over, if there is one.
   virtual Path run_with_split() const { return {}; }
 
@@ -123,9 +129,13 @@ class TaskKind {
   virtual void load_start(const Job& job, Task& task);
   /// Loads `--pretrained` before that, in one process only. By default it is refused.
   virtual void load_pretrained(const Job& job, Task& task);
-  /// After each fit, with its model as `job.models`: what the model is to store as
-  /// ModelInfo::operating_point. Only the first process's answer counts.
-  virtual Json choose_operating_point(const Job& /*job*/, const Fit& /*fit*/) { return nullptr; }
+  /// After those two, in one process alone: whatever else makes the weights of the first step.
+  virtual void adapt_start(const Job& /*job*/, const Fit& /*fit*/, Task& /*task*/) {}
+  /// After each fit, whose model is also `job.models`: may set its ModelInfo::operating_point, and
+  /// with that other weights. Only the first process's answer counts.
+  virtual void settle_model(const Job& /*job*/, const Fit& /*fit*/, ModelFile& /*model*/) {}
+  /// Sentences for the methods of a paper, on `job.models` and on what was fitted to them.
+  virtual std::string methods_text(const Job& /*job*/) const { return ""; }
   /// Adds keys about the training itself to the result of `train`, with or without validation.
   virtual void describe_training(Json& /*result*/) const {}
 
@@ -191,6 +201,8 @@ struct TaskEntry {
   std::vector<std::string> builtin_models;
   /// Patterns of what its writers leave in a run folder, which `--overwrite` may remove.
   std::vector<std::string> run_files;
+  /// What `eval --out` calls the predictions in its folder.
+  std::string predictions_name = "predictions";
   /// Whether `predict` carries on in an output that exists, and so guards it itself.
   bool resumes_predictions = false;
   /// Whether `import` takes a folder, whose files the task reads itself.

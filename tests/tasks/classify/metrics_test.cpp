@@ -111,15 +111,17 @@ TEST(ClassifyRules, ThePositiveClassIsTheOneNotNamedAsANegative) {
 }
 
 TEST(ClassifyRules, TheThresholdDecidesTwoClassesAndLabelsButNotThreeClasses) {
-  const ScoreOptions low{.positive = "a", .threshold = 0.3};
+  const ScoreOptions low{.positive = "a", .threshold = "0.3"};
   const Scored scored = binary_scores({0.6, 0.8}, {0, 1});
-  EXPECT_EQ(called_classes(scored.probabilities[0], rules_of(2, false, low)),
+  EXPECT_EQ(called_classes({{kProbabilities, scored.probabilities[0]}}, rules_of(2, false, low)),
             std::vector<std::string>{"a"});
   EXPECT_EQ(classification_metrics(scored, rules_of(2, false, low))["accuracy"], 100);
   EXPECT_EQ(confusion_counts(scored, rules_of(2, false, low)).at({0, 0}), 1);
   const at::Tensor three = at::tensor({0.35, 0.45, 0.2});
-  EXPECT_EQ(called_classes(three, rules_of(3, false, low)), std::vector<std::string>{"b"});
-  EXPECT_EQ(called_classes(three, rules_of(3, true, low)), (std::vector<std::string>{"a", "b"}));
+  EXPECT_EQ(called_classes({{kProbabilities, three}}, rules_of(3, false, low)),
+            std::vector<std::string>{"b"});
+  EXPECT_EQ(called_classes({{kProbabilities, three}}, rules_of(3, true, low)),
+            (std::vector<std::string>{"a", "b"}));
 }
 
 }  // namespace

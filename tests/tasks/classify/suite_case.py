@@ -1,4 +1,5 @@
 from support.classify_data import write_noise, write_table
+from support.study_data import write_backbone, write_study
 from support.suite import Case
 
 
@@ -20,4 +21,14 @@ def images_with_a_table(folder):
     )
 
 
-CASES = {"classify": images_with_a_table}
+def fine_tuned_for_a_number(folder):
+    table = write_study(folder / "images", 24)
+    start = ["--init", write_backbone(folder / "backbone.safetensors"), "--method", "fine-tune"]
+    return Case(
+        train=["classify", table, "--label-column", "age", *start, "--batch-size", 8],
+        predict=[table],
+        output="predictions.csv",
+    )
+
+
+CASES = {"classify": images_with_a_table, "regression": fine_tuned_for_a_number}

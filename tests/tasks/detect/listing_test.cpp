@@ -117,7 +117,7 @@ TEST_F(DetectListing, YoloAfterItWasMoved) {
 TEST_F(DetectListing, YoloNamesOfDotaTakeDotasOrder) {
   image("images/a.png");
   text("labels/a.txt", kYoloLine);
-  EXPECT_TRUE(mentions(messages(Severity::error), "a.txt:1: this is a YOLO-OBB line"));
+  EXPECT_TRUE(mentions(messages(Severity::error), "a.txt:1: this is a YOLO line"));
   text(
       "dota.yml",
       "names: [plane, ship, storage tank, baseball diamond, tennis court, basketball court, ground "

@@ -149,9 +149,10 @@ TEST(DetectNetwork, HeatBiasStartsLowAndHeadNormMovesTheLastLayer) {
 }
 
 TEST(DetectModel, SettingsSurviveAndOtherStridesAreRefused) {
-  const ModelSpec settings{{"resnet34", true},
-                           {"a", "b"},
-                           {320, "stretch", {{3, 2, 1}, {-5, 9}}, {512, 64, {0.5, 1}}, 512}};
+  const ModelSpec settings{
+      {"resnet34", true},
+      {"a", "b"},
+      {320, 1.5, "imagenet", "stretch", {{3, 2, 1}, {-5, 9}}, {512, 64, {0.5, 1}}, 512}};
   ModelInfo info = to_model_info(settings);
   EXPECT_EQ(to_model_info(to_model_spec(info, "m")), info);
   info.architecture["stride"] = 8;

@@ -90,7 +90,7 @@ TEST(Events, NothingIsCroppedUnaskedOrRescaled) {
 
 TEST(Events, AnEmptyFolderIsRefused) {
   const ScratchFolder folder;
-  EXPECT_TRUE(refuses([&] { list_event_files(folder.path()); }, "no HDF5 events"));
+  EXPECT_TRUE(refuses([&] { list_event_files(folder.path(), {}); }, "no HDF5 events"));
 }
 
 TEST(Events, ThreeAxesInAFolderMustBeExplained) {

@@ -1,4 +1,4 @@
-"""Spread and its scores, other grids, several fields, NumPy's and PyTorch's files, and cumulants."""
+"""Spread and its scores, other grids, several fields, files of arrays, and cumulants."""
 
 import itertools
 

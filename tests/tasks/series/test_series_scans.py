@@ -6,8 +6,7 @@ import pytest
 from PIL import Image
 from safetensors.numpy import load_file
 from sklearn.metrics import roc_auc_score
-from support.classify_data import write_table
-from support.classify_data import read_rows
+from support.classify_data import read_rows, write_table
 from support.program import refusal, result, run
 
 SCANS, SLICES = 12, 4

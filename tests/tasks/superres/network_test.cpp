@@ -153,7 +153,7 @@ TEST(SuperresWarmStart, RefusesEveryOtherDifference) {
   const StateDict deeper = state_of(*network_for_test({.blocks = 3, .width = 4}));
   EXPECT_TRUE(refuses([&] { warm_start(*network, deeper, "w.pt"); }, "body.2"));
   EXPECT_TRUE(refuses([&] { warm_start(*network, {{"fc.weight", at::ones(2)}}, "w.pt"); },
-                      "no EDSR or MDSR"));
+                      "no EDSR, MDSR, RCAN or RDN"));
 }
 
 TEST(SuperresTiles, EveryBranchEqualsAWholePassAtAnySize) {

@@ -40,6 +40,19 @@ std::optional<std::string> ColumnCells::operator()(const Case& listed) {
 
 std::string ColumnCells::origin() const { return last_origin_->table->where(last_origin_->row()); }
 
+std::optional<double> ColumnCells::number() const {
+  const Table* table = last_origin_->table.get();
+  return table->number(last_origin_->row(), places_.at(table).value());
+}
+
+bool ColumnCells::is_numeric() {
+  const Table* table = last_origin_->table.get();
+  if (!numeric_.contains(table)) {
+    numeric_[table] = table->is_numeric(places_.at(table).value());
+  }
+  return numeric_[table];
+}
+
 std::vector<const Table*> tables_of(const Cases& cases) {
   std::vector<const Table*> tables;
   for (const Case& listed : cases) {

@@ -134,10 +134,14 @@ class ColumnCells {
   std::optional<std::string> operator()(const Case& listed);
   /// "train.csv:41", of the last cell that was found.
   std::string origin() const;
+  /// Table::number() of that cell, and Table::is_numeric() of its column.
+  std::optional<double> number() const;
+  bool is_numeric();
 
  private:
   std::string column_;
   std::map<const Table*, std::optional<std::size_t>> places_;
+  std::map<const Table*, bool> numeric_;
   const CaseRow* last_origin_ = nullptr;
 };
 

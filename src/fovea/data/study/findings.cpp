@@ -11,10 +11,11 @@
 namespace fovea {
 namespace {
 
-constexpr std::array<std::string_view, 14> kFindingKindNames = {
-    "missing",    "unreadable",   "duplicate",       "near_duplicate", "label_conflict",
-    "split_leak", "feature_leak", "rare_class",      "bad_label",      "left_out",
-    "mask",       "unsuited",     "unlike_training", "no_gain"};
+constexpr std::array<std::string_view, 16> kFindingKindNames = {
+    "missing",         "unreadable", "duplicate",     "near_duplicate",
+    "label_conflict",  "split_leak", "feature_leak",  "rare_class",
+    "bad_label",       "left_out",   "mask",          "unsuited",
+    "unlike_training", "no_gain",    "ignored_input", "missing_value"};
 /// Up to this many alike are each worth reading.
 constexpr std::size_t kMostListedAlike = 10;
 constexpr std::size_t kMostListedErrors = 50;

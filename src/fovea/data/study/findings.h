@@ -25,6 +25,10 @@ enum class FindingKind : std::uint8_t {
   unsuited,
   unlike_training,
   no_gain,
+  /// A model of several inputs does as well without one of them.
+  ignored_input,
+  /// Empty cells in a column that a model reads.
+  missing_value,
 };
 
 /// An error stops the command; a warning is printed at the start and beside the final score.

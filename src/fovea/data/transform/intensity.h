@@ -36,6 +36,8 @@ struct ValueRange {
 struct Window {
   double center = 0;
   double width = 1;
+
+  bool operator==(const Window&) const = default;
 };
 
 void visit(Window& window, const auto& field) {

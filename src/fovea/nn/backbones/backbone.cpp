@@ -15,7 +15,8 @@ namespace {
 const std::vector<BackboneFacts>& backbone_rows() {
   static const std::vector<BackboneFacts> rows = [] {
     std::vector<BackboneFacts> all;
-    for (const auto family : {resnet_rows, densenet_rows, efficientnet_rows, convnext_rows}) {
+    for (const auto family :
+         {resnet_rows, densenet_rows, efficientnet_rows, convnext_rows, vision_transformer_rows}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;
@@ -76,6 +77,13 @@ std::vector<std::string> backbone_names() {
   for (const BackboneFacts& row : backbone_rows()) {
     names.push_back(row.name);
   }
+  return names;
+}
+
+std::vector<std::string> pyramid_backbone_names() {
+  std::vector<std::string> names = backbone_names();
+  std::erase_if(names,
+                [](const std::string& name) { return backbone_facts(name).is_transformer(); });
   return names;
 }
 

@@ -45,12 +45,15 @@ struct BackboneFacts {
   std::array<double, 3> standard_deviation = {0.229, 0.224, 0.225};
   /// From the finest map to the coarsest, with the usual stem.
   std::vector<BackboneStage> stages;
-  /// The Hugging Face repository that holds its ImageNet weights, as model.safetensors.
+  /// The Hugging Face repository that holds its published weights, as model.safetensors.
   std::string repository;
   /// Of those weights, as an SPDX identifier.
   std::string licence;
   /// With random weights.
   std::function<std::shared_ptr<Backbone>(const BackboneOptions&)> make;
+
+  /// It then has one map, whose stride is the side of its patches.
+  bool is_transformer() const { return stages.size() == 1; }
 };
 
 /// An image network without its head. Registered as a child, its tensors get that prefix
@@ -79,6 +82,8 @@ class Backbone : public torch::nn::Module {
 
 /// "resnet18", ..., "seresnet101", "seresnext101_32x4d", "densenet121", ...
 std::vector<std::string> backbone_names();
+/// Those with maps at several scales, as a detector needs them.
+std::vector<std::string> pyramid_backbone_names();
 
 /// An unknown name is an InputError, here and below.
 const BackboneFacts& backbone_facts(const std::string& name);

@@ -16,9 +16,7 @@ LayerNorm convnext_norm(std::int64_t width) { return LayerNorm(width, 1e-6); }
 
 template <typename Layer>
 Layer with_convnext_start(Layer layer) {
-  fill_normal(layer->weight, 0.02);
-  layer->bias.detach().zero_();
-  return layer;
+  return with_normal_start(std::move(layer), 0.02);
 }
 
 Conv2d convnext_conv(const Conv2dOptions& options) { return with_convnext_start(Conv2d(options)); }

@@ -16,6 +16,7 @@ std::vector<BackboneFacts> resnet_rows();
 std::vector<BackboneFacts> densenet_rows();
 std::vector<BackboneFacts> efficientnet_rows();
 std::vector<BackboneFacts> convnext_rows();
+std::vector<BackboneFacts> vision_transformer_rows();
 
 /// The blocks of each stage.
 using StageDepths = std::vector<int>;
@@ -31,6 +32,14 @@ Conv2d backbone_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
 
 void fill_normal(const at::Tensor& weight, double standard_deviation);
 void fill_kaiming_normal(const at::Tensor& weight, std::int64_t fan);
+
+/// With a bias of 0.
+template <typename Layer>
+Layer with_normal_start(Layer layer, double standard_deviation) {
+  fill_normal(layer->weight, standard_deviation);
+  layer->bias.detach().zero_();
+  return layer;
+}
 
 /// The first convolution, its norm, ReLU and pooling. The layers are registered with `owner`.
 class Stem {

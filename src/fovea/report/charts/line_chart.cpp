@@ -152,6 +152,9 @@ std::string svg_marks(const LineChart& chart, const PlotArea& area) {
 }
 
 std::string svg_stroke(const std::string& path, const char* colour, LineStyle style) {
+  if (style == LineStyle::band) {
+    return fmt::format("<path d=\"{}Z\" fill=\"{}\" fill-opacity=\"0.16\"/>\n", path, colour);
+  }
   const char* pen = R"(stroke-width="2")";
   if (style == LineStyle::dashed) {
     pen = R"(stroke-width="1.6" stroke-dasharray="6 4")";
@@ -164,9 +167,16 @@ std::string svg_stroke(const std::string& path, const char* colour, LineStyle st
                      path, colour, pen);
 }
 
-std::string svg_dot(double x, double y, const char* colour, std::string_view tooltip) {
-  return fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"2.7\" fill=\"{}\">{}</circle>\n", x,
-                     y, colour, text_element("title", tooltip));
+bool is_points(LineStyle style) { return style == LineStyle::dots || style == LineStyle::rings; }
+
+std::string svg_dot(double x, double y, const char* colour, LineStyle style,
+                    std::string_view tooltip) {
+  const std::string pen =
+      style == LineStyle::rings
+          ? fmt::format(R"(r="4.5" fill="#fff" stroke-width="2" stroke="{}")", colour)
+          : fmt::format(R"(r="2.7" fill="{}")", colour);
+  return fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" {}>{}</circle>\n", x, y, pen,
+                     text_element("title", tooltip));
 }
 
 const char* colour_of(const LineChart& chart, std::size_t index) {
@@ -180,8 +190,8 @@ std::string svg_curve(const LineChart& chart, std::size_t which, const PlotArea&
   const ChartLine& line = chart.lines[which];
   const char* colour = colour_of(chart, which);
   const bool is_dotted =
-      line.style == LineStyle::dots || (line.style == LineStyle::solid && !chart.is_unit_square &&
-                                        line.x.size() <= kMostDottedPoints);
+      is_points(line.style) || (line.style == LineStyle::solid && !chart.is_unit_square &&
+                                line.x.size() <= kMostDottedPoints);
   std::string path;
   std::string dots;
   for (std::size_t index = 0; index < line.x.size(); ++index) {
@@ -193,12 +203,12 @@ std::string svg_curve(const LineChart& chart, std::size_t which, const PlotArea&
     const bool continues = index > 0 && is_drawn(line, index - 1);
     path += fmt::format("{}{:.1f} {:.1f}", continues ? 'L' : 'M', x, y);
     if (is_dotted || (!continues && !is_drawn(line, index + 1))) {
-      dots += svg_dot(x, y, colour,
+      dots += svg_dot(x, y, colour, line.style,
                       fmt::format("{} {}: {}", chart.x_label, number_text(line.x[index]),
                                   number_text(line.y[index])));
     }
   }
-  return (line.style == LineStyle::dots ? "" : svg_stroke(path, colour, line.style)) + dots;
+  return (is_points(line.style) ? "" : svg_stroke(path, colour, line.style)) + dots;
 }
 
 /// In rows from `y` on, which moves to the end of the last.
@@ -218,9 +228,10 @@ std::string svg_legend(const LineChart& chart, const PlotArea& area, double& y) 
       y += kLegendRowHeight;
     }
     const char* colour = colour_of(chart, index);
-    markup += line.style == LineStyle::dots
-                  ? svg_dot(x + 12, y - 4, colour, "")
-                  : svg_stroke(fmt::format("M{:.1f} {}h18", x, y - 4), colour, line.style);
+    const char* key = line.style == LineStyle::band ? "m0 -5h18v10h-18" : "h18";
+    markup += is_points(line.style)
+                  ? svg_dot(x + 12, y - 4, colour, line.style, "")
+                  : svg_stroke(fmt::format("M{:.1f} {}{}", x, y - 4, key), colour, line.style);
     markup += svg_text(x + kKeyWidth, y, label);
     x += width + 14;
   }

@@ -16,6 +16,10 @@ enum class LineStyle : std::uint8_t {
   dots,
   /// Grey and dashed, for what chance or perfection would give.
   guide,
+  /// A pale area, around which the points run.
+  band,
+  /// Large points, for the few that matter.
+  rings,
 };
 
 struct ChartLine {

@@ -136,6 +136,7 @@ void Page::add(const Section& section, std::string_view lead) {
   std::string tables;
   for (const TextTable& table : section.tables) {
     tables += table_markup(table);
+    tables_.push_back(table);
   }
   const std::string content = text_element("p", section.note, R"(class="note")") +
                               std::string(lead) + element("div", charts, R"(class="charts")") +

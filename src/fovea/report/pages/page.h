@@ -28,6 +28,8 @@ class Page {
   /// With `is_live` the page reloads itself.
   std::string html(std::string_view title, std::string_view header_markup, bool is_live) const;
   const std::vector<PlotFile>& plots() const { return plots_; }
+  /// Those of the sections.
+  const std::vector<TextTable>& tables() const { return tables_; }
 
  private:
   std::string keep_plot(const std::string& name, const std::string& svg);
@@ -35,6 +37,7 @@ class Page {
   std::string links_;
   std::string body_;
   std::vector<PlotFile> plots_;
+  std::vector<TextTable> tables_;
   UniqueNames plot_names_;
 };
 

@@ -9,6 +9,7 @@
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/charts/run_charts.h"
+#include "fovea/report/pages/case_flow.h"
 #include "fovea/report/pages/score_cards.h"
 #include "fovea/report/scores/result_details.h"
 #include "fovea/report/scores/run_scores.h"
@@ -41,6 +42,9 @@ std::string length_text(const RunRecord& run) {
   for (const FitRecord& fit : run.fits) {
     steps += std::max(last_value(fit.steps, "step"), last_value(fit.history, "step"));
     epochs += last_value(fit.history, "epoch");
+  }
+  if (steps == 0 && run.stage == RunStage::finished) {
+    return run.has_folds() ? counted(std::ssize(run.fits), "fold") : "";
   }
   return counted(static_cast<std::int64_t>(epochs), "epoch") + ", " +
          counted(static_cast<std::int64_t>(steps), "step") +
@@ -108,8 +112,8 @@ std::string stage_markup(const RunRecord& run) {
 }
 
 void add_scores(Page& page, const RunRecord& run, const std::vector<ScoreSet>& sets) {
-  const std::set<std::string> shown_elsewhere = {"steps", "resumed_from", "split",
-                                                 "run",   "model",        "oof"};
+  const std::set<std::string> shown_elsewhere = {"steps", "resumed_from", "split", "run",
+                                                 "model", "oof",          "out",   "report"};
   auto [markup, note, tables] = score_cards(sets);
   note = sets.empty() ? "No epoch has finished." : note;
   for (const auto& [key, label, text] : result_details(run.result, run.declared).facts) {
@@ -122,7 +126,7 @@ void add_scores(Page& page, const RunRecord& run, const std::vector<ScoreSet>& s
 /// A task's charts and tables show figures of the scored samples too, and a chart travels alone.
 void add_task_sections(Page& page, const RunRecord& run, const ScoreSet& scored) {
   for (Section section : run.material.sections) {
-    if (!scored.cautions.empty()) {
+    if (!scored.cautions.empty() && section.title != "Methods") {
       const std::string caution = scored.marked(scored.title) + ".";
       section.note = trim(caution + " " + section.note);
       for (LineChart& chart : section.charts) {
@@ -138,6 +142,9 @@ void add_task_sections(Page& page, const RunRecord& run, const ScoreSet& scored)
 
 void add_details(Page& page, const RunRecord& run, const std::vector<ScoreSet>& sets) {
   Section section{.title = "In detail"};
+  if (TextTable flow = case_flow(run); !flow.rows.empty()) {
+    section.tables.push_back(std::move(flow));
+  }
   for (const ScoreSet& set : sets) {
     if (set.is_inner()) {
       continue;
@@ -145,7 +152,9 @@ void add_details(Page& page, const RunRecord& run, const std::vector<ScoreSet>& 
     const Json& scored = set.key.empty() ? run.result : run.result[set.key];
     for (auto& [key, table] : result_details(scored, run.declared).tables) {
       // The task's own chart shows it.
-      if (key == "confusion" && set.key.empty() && !run.material.sections.empty()) {
+      if (key == "confusion" && set.key.empty() &&
+          std::ranges::any_of(run.material.sections,
+                              [](const Section& own) { return !own.count_charts.empty(); })) {
         continue;
       }
       table.title = set.marked(table.title + (key == "folds" ? "" : ": " + lowercase(set.title)));
@@ -191,6 +200,24 @@ void add_findings(Page& page, const RunRecord& run) {
            markup);
 }
 
+/// Gives the tables that a paper may want, with all scores in one.
+std::vector<TextTable> add_results(Page& page, const RunRecord& run) {
+  const std::vector<ScoreSet> sets = run_scores(run);
+  add_scores(page, run, sets);
+  const std::size_t of_cards = page.tables().size();
+  add_findings(page, run);
+  add_details(page, run, sets);
+  add_task_sections(page, run, sets.empty() ? ScoreSet() : sets.front());
+  std::vector<TextTable> tables;
+  for (const ScoreSet& set : sets) {
+    tables.push_back(score_table(set));
+    tables.back().title = set.marked("Scores: " + lowercase(set.title));
+  }
+  tables.insert(tables.end(), page.tables().begin() + static_cast<std::ptrdiff_t>(of_cards),
+                page.tables().end());
+  return tables;
+}
+
 std::string settings_markup(const RunRecord& run) {
   std::string groups;
   std::string terms;
@@ -220,19 +247,23 @@ std::string commands_markup(const RunRecord& run) {
 
 }  // namespace
 
+FinishedPage evaluation_page(const RunRecord& scored) {
+  Page page;
+  std::vector<TextTable> tables = add_results(page, scored);
+  page.add({.title = "Settings"}, settings_markup(scored));
+  return {page.html(fmt::format("{} · Fovea", scored.name), run_header(scored), false),
+          page.plots(), std::move(tables)};
+}
+
 FinishedPage run_page(const RunRecord& run) {
   Page page;
-  const std::vector<ScoreSet> sets = run_scores(run);
-  add_scores(page, run, sets);
-  add_findings(page, run);
-  add_task_sections(page, run, sets.empty() ? ScoreSet() : sets.front());
-  add_details(page, run, sets);
-
+  std::vector<TextTable> tables = add_results(page, run);
   const std::optional<LineChart> loss = step_loss_chart(labelled_fits(run));
-  page.add({.title = "Training",
-            .note = loss ? "" : "No step has given a finite loss.",
-            .charts = epoch_charts(run)},
-           loss ? page.wide_chart(*loss) : "");
+  page.add(
+      {.title = "Training",
+       .note = loss || run.stage == RunStage::finished ? "" : "No step has given a finite loss.",
+       .charts = epoch_charts(run)},
+      loss ? page.wide_chart(*loss) : "");
   if (run.stage != RunStage::finished) {
     page.add({.title = "Log"}, text_element("pre", run.log.last_lines, R"(class="card")"));
   }
@@ -240,7 +271,7 @@ FinishedPage run_page(const RunRecord& run) {
            (run.is_anonymous ? "" : commands_markup(run)) + settings_markup(run));
   return {page.html(fmt::format("{} · {} · Fovea", run.name, stage_name(run.stage)),
                     run_header(run), run.stage == RunStage::running),
-          page.plots()};
+          page.plots(), std::move(tables)};
 }
 
 }  // namespace fovea

@@ -11,9 +11,13 @@ namespace fovea {
 struct FinishedPage {
   std::string html;
   std::vector<PlotFile> plots;
+  std::vector<TextTable> tables;
 };
 
 FinishedPage run_page(const RunRecord& run);
+
+/// For `eval --out`, whose record has a result, material and settings, and no training.
+FinishedPage evaluation_page(const RunRecord& scored);
 
 /// Scores side by side, curves laid over one another, and the settings that differ.
 FinishedPage comparison_page(const std::vector<RunRecord>& runs);

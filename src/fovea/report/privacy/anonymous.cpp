@@ -10,8 +10,9 @@ namespace {
 /// A task's other keys may hold any text, also as the names of their rows.
 Json anonymous_result(const Json& result) {
   static const std::set<std::string> plain_keys = {
-      "metrics",  "intervals", "baseline",  "metric_info", "scored",    "chosen",   "split",
-      "left_out", "classes",   "per_class", "positive",    "confusion", "confused", "optimistic"};
+      "metrics",  "intervals", "baseline", "metric_info", "scored",
+      "chosen",   "split",     "left_out", "classes",     "per_class",
+      "positive", "confusion", "confused", "optimistic",  "fusion"};
   Json kept = Json::object();
   for (const auto& item : result.items()) {
     const Json& value = item.value();
@@ -30,10 +31,10 @@ Json anonymous_result(const Json& result) {
 
 }  // namespace
 
+/// A section without a chart has only pictures, tables or prose, and any of them may hold a name.
 void remove_pictures(RunRecord& run) {
   std::erase_if(run.material.sections, [](const Section& section) {
-    return !section.cards.empty() && section.charts.empty() && section.count_charts.empty() &&
-           section.tables.empty();
+    return section.charts.empty() && section.count_charts.empty();
   });
   for (Section& section : run.material.sections) {
     section.cards.clear();

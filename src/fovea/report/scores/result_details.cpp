@@ -6,6 +6,7 @@
 
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
+#include "fovea/report/scores/breakdowns.h"
 #include "fovea/report/scores/score_sets.h"
 
 namespace fovea {
@@ -185,7 +186,7 @@ ResultDetails result_details(const Json& result, const DeclaredMetrics& declared
     const std::string& key = item.key();
     const Json& value = item.value();
     if (value.empty() || key == "findings" || key == "metric_info" ||
-        (key == "resumed_from" && value == 0) ||
+        ((key == "resumed_from" || key == "steps") && value == 0) ||
         (holds_metrics(result) && (belongs_to_scores(key) || holds_metrics(value)))) {
       continue;
     }
@@ -193,7 +194,13 @@ ResultDetails result_details(const Json& result, const DeclaredMetrics& declared
       table.title = label_of_key(key);
       details.tables.push_back({key, std::move(table)});
     };
-    if (are_records(value)) {
+    if (key == "by" && holds_metrics(result)) {
+      for (const auto& column : value.items()) {
+        details.tables.push_back({key, subgroup_table(column.key(), column.value(), declared)});
+      }
+    } else if (key == "fusion" && holds_metrics(result)) {
+      details.tables.push_back({key, input_table(value, declared)});
+    } else if (are_records(value)) {
       add_table(table_of_records(value, declared));
     } else if (is_square_matrix(value)) {
       add_table(table_of_matrix(value, names_in_result(result, value.size())));

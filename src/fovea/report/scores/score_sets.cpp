@@ -10,7 +10,6 @@
 #include "fovea/report/charts/markup.h"
 
 namespace fovea {
-namespace {
 
 std::string interval_text(const Json& ends) {
   if (!ends.is_array() || ends.size() != 2 || ends.front().is_null() || ends.back().is_null()) {
@@ -42,6 +41,8 @@ std::vector<ScoreCaution> cautions_of(const Json& scored) {
   }
   return cautions;
 }
+
+namespace {
 
 ScoreSet score_set(const Json& scored, const DeclaredMetrics& declared, ScoreSet set) {
   if (scored.contains("samples")) {

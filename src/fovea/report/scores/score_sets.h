@@ -48,6 +48,12 @@ struct ScoreSet {
   const ShownScore* find(const std::string& name) const;
 };
 
+/// "0.81 to 0.93", or nothing.
+std::string interval_text(const Json& ends);
+/// "Test data" for a result's `scored`.
+std::string title_of_scored(const std::string& scored);
+std::vector<ScoreCaution> cautions_of(const Json& scored);
+
 /// Whether this is an object with `metrics`.
 bool holds_metrics(const Json& value);
 

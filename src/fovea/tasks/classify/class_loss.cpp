@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fovea/tasks/classify/linear/link.h"
 #include "fovea/train/parallel/batch_share.h"
 
 namespace fovea::classify {
@@ -13,9 +14,10 @@ at::Tensor row_losses(const ClassLoss& loss, const at::Tensor& logits, const Fie
                       const std::string& prefix) {
   const at::Tensor& targets = batch[prefix + "target"];
   const at::Tensor weights = loss.class_weights.to(logits.options());
-  const at::Tensor losses = targets.dim() == 2
-                                ? nn::multi_label_loss(logits, targets, weights, loss.focus)
-                                : nn::cross_entropy(logits, targets, weights, loss.focus);
+  const at::Tensor losses =
+      targets.dim() == 1 && targets.is_floating_point() ? (logits.squeeze(1) - targets).square()
+      : targets.dim() == 2 ? nn::multi_label_loss(logits, targets, weights, loss.focus)
+                           : nn::cross_entropy(logits, targets, weights, loss.focus);
   return batch.has(prefix + kWeightField) ? losses * batch[prefix + kWeightField] : losses;
 }
 
@@ -45,9 +47,8 @@ at::Tensor ClassLoss::sum(const at::Tensor& logits, const Fields& batch) const {
 }
 
 at::Tensor ClassLoss::of_probabilities(const at::Tensor& probabilities, const Fields& batch) const {
-  const at::Tensor logits = batch["target"].dim() == 2 ? probabilities.logit(1e-15)
-                                                       : probabilities.clamp_min(1e-300).log();
-  return row_losses(*this, logits, batch, "");
+  const Link link = batch["target"].dim() == 2 ? Link::sigmoid : Link::softmax;
+  return row_losses(*this, logits_of_values(probabilities, link), batch, "");
 }
 
 double ClassLoss::count(const Fields& batch) {

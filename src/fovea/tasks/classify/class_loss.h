@@ -7,8 +7,8 @@
 
 namespace fovea::classify {
 
-/// The loss of a batch with the field `target` (int64 [N], or multi-label float32 [N, C]), perhaps
-/// with weights, and perhaps after mix_up().
+/// The loss of a batch with the field `target` (int64 [N], multi-label float32 [N, C], or numbers
+/// as float32 [N]), perhaps with weights, and perhaps after mix_up().
 struct ClassLoss {
   /// [C].
   at::Tensor class_weights;

@@ -30,6 +30,17 @@ std::int64_t typical_side(const Study& study) {
   return std::llround(std::sqrt(areas[areas.size() / 2]));
 }
 
+/// A transformer takes whole patches, and needs many, so for it small images are enlarged.
+std::int64_t suitable_side(const ModelOptions& model, std::int64_t typical, std::int64_t largest) {
+  const nn::BackboneFacts& backbone = nn::backbone_facts(model.model);
+  if (!backbone.is_transformer()) {
+    return std::clamp<std::int64_t>(typical, 8, largest);
+  }
+  const std::int64_t patch = backbone.stages.front().stride;
+  return std::clamp(4 * typical, patch, model.largest_transformer_side.value_or(largest)) / patch *
+         patch;
+}
+
 /// By two kinds of haemorrhage among the labels, or by the body part that most headers name.
 bool is_head_ct(const Study& study) {
   const auto is_haemorrhage = [](const std::string& name) {
@@ -84,15 +95,18 @@ void choose_model(ModelOptions& model, const Study& study, const Machine& machin
 
   const bool on_cpu = machine.device.is_cpu();
   const std::int64_t largest = ct ? (on_cpu ? 256 : 512) : (on_cpu && !start.imagenet ? 128 : 224);
-  model.image_size =
-      model.image_size.value_or(std::clamp<std::int64_t>(typical_side(study), 8, largest));
+  model.image_size = model.image_size.value_or(suitable_side(model, typical_side(study), largest));
   if (model.normalize.empty() && model.mean.empty()) {
     model.normalize = suitable_normalization(model, study, start.imagenet);
   }
 }
 
-void suggest_settings(const Plan& plan, const ModelOptions& model, std::int64_t training_samples,
-                      bool from_trained_weights) {
+void suggest_settings(const Plan& plan, const ModelOptions& model, const std::string& method,
+                      std::int64_t training_samples, bool from_trained_weights) {
+  if (method == "probe") {
+    plan.take_no_steps();
+    return;
+  }
   TrainSettings& settings = plan.settings;
   const OptionSet& options = plan.options;
   options.suggest(settings.batch_size, training_samples < 256 ? 16 : 32);
@@ -103,7 +117,13 @@ void suggest_settings(const Plan& plan, const ModelOptions& model, std::int64_t 
 
   OptimizerSettings& optimizer = settings.optimizer;
   const bool sgd = optimizer.name == "sgd";
-  options.suggest(optimizer.lr, from_trained_weights ? (sgd ? 1e-2 : 5e-4) : (sgd ? 2e-2 : 1e-3));
+  // A pretrained transformer forgets at rates that a convolutional network takes well.
+  const double care = from_trained_weights && nn::backbone_facts(model.model).is_transformer()
+                          ? 0.02
+                      : method == "fine-tune" ? 0.4
+                                              : 1;
+  options.suggest(optimizer.lr,
+                  care * (from_trained_weights ? (sgd ? 1e-2 : 5e-4) : (sgd ? 2e-2 : 1e-3)));
   if (model.window == "learned") {
     // A window's slope is about 0.01 or less, so ordinary steps would wipe it out at once.
     options.suggest(optimizer.groups, std::vector{fmt::format("features.wso_conv.weight:lr={:.3g}",
@@ -114,7 +134,9 @@ void suggest_settings(const Plan& plan, const ModelOptions& model, std::int64_t 
 std::vector<TaskDefault> settings_defaults() {
   return {{"epochs", "", "5 to 30, more for less data; 5 to 10 from trained weights"},
           {"batch-size", "", "32; 16 for under 256 images"},
-          {"lr", "", "0.001, or 0.0005 from trained weights; with sgd, 0.02 and 0.01"},
+          {"lr", "",
+           "0.001, or 0.0005 from trained weights; with sgd, 0.02 and 0.01; less for fine-tune and "
+           "transformers"},
           {"precision", "auto"}};
 }
 

@@ -13,8 +13,8 @@ void choose_model(ModelOptions& model, const Study& study, const Machine& machin
                   const StartingPoint& start);
 
 /// The length, batch size and learning rate, where the user gave none.
-void suggest_settings(const Plan& plan, const ModelOptions& model, std::int64_t training_samples,
-                      bool from_trained_weights);
+void suggest_settings(const Plan& plan, const ModelOptions& model, const std::string& method,
+                      std::int64_t training_samples, bool from_trained_weights);
 /// The same in words, for the help.
 std::vector<TaskDefault> settings_defaults();
 

@@ -51,6 +51,9 @@ void check_predict_options(const Job& job, const PredictOptions& options, const 
   if (options.features && !options.explain.empty()) {
     throw InputError("--features does not go with --explain; run predict once for each");
   }
+  if (spec.number && options.format == "long") {
+    throw InputError("--format long lists probabilities, but this model gives a number");
+  }
   if (!options.explain_class.empty()) {
     class_index(spec.classes, options.explain_class, "--explain-class");
   }
@@ -68,6 +71,7 @@ std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& sp
                      join(spec.table.names(), ", "));
   }
   columns.classes = spec.classes;
+  columns.label_kind = spec.number ? "number" : "class";
   ReaderSettings settings{.columns = std::move(columns),
                           .remembered = spec.columns,
                           .multi_label = spec.architecture.multi_label};
@@ -80,11 +84,13 @@ std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& sp
 std::unique_ptr<PredictionWriter> prediction_writer(const Job& job, const Study& study,
                                                     const ClassifierEnsemble& model,
                                                     const Destination& destination,
+                                                    const ScoreRules& rules,
                                                     const PredictOptions& options) {
   if (options.features) {
     return feature_writer(destination.path, study, job.models.front(), job.seed);
   }
-  return table_writer(study, destination, model.spec().rules(), options.format);
+  return model.spec().number ? number_writer(study, destination)
+                             : table_writer(study, destination, rules, options.format);
 }
 
 Json predict_classes(const Job& job, const Prediction& prediction, const ClassifierEnsemble& model,
@@ -101,19 +107,22 @@ Json predict_classes(const Job& job, const Prediction& prediction, const Classif
                        options.explain.string());
     }
   }
-  if (prediction.writes) {
-    writer = prediction_writer(job, study, model, prediction.destination, options);
-  }
   const ScoreRules rules = model.spec().rules();
+  if (prediction.writes) {
+    writer = prediction_writer(job, study, model, prediction.destination, rules, options);
+  }
   std::vector<std::int64_t> explained(study.size());
-  model.predict(
-      study, study.all(), Purpose::prediction, [&](std::int64_t index, const Fields& predicted) {
-        explained[index] =
-            leading_classes(predicted[kProbabilities].unsqueeze(0), rules).item<std::int64_t>();
-        if (writer) {
-          writer->add(index, predicted);
-        }
-      });
+  model.predict(study, study.all(), Purpose::prediction,
+                [&](std::int64_t index, const Fields& predicted) {
+                  if (predicted.has(kProbabilities)) {
+                    explained[index] = leading_classes(predicted[kProbabilities].unsqueeze(0),
+                                                       rules, chosen_thresholds(predicted, rules))
+                                           .item<std::int64_t>();
+                  }
+                  if (writer) {
+                    writer->add(index, predicted);
+                  }
+                });
   if (!options.explain.empty()) {
     if (!options.explain_class.empty()) {
       std::ranges::fill(explained,

@@ -29,6 +29,7 @@ std::shared_ptr<Reader> model_reader(CatalogOptions columns, const ModelSpec& sp
 std::unique_ptr<PredictionWriter> prediction_writer(const Job& job, const Study& study,
                                                     const ClassifierEnsemble& model,
                                                     const Destination& destination,
+                                                    const ScoreRules& rules,
                                                     const PredictOptions& options);
 
 /// Writes the predictions, and the pictures of `--explain`.

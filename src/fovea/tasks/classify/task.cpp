@@ -7,6 +7,7 @@
 
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/scores/metrics.h"
+#include "fovea/tasks/classify/scores/number_scorer.h"
 
 namespace fovea::classify {
 
@@ -23,19 +24,14 @@ at::Tensor plain_input(const Study& study, std::int64_t index, std::int64_t fram
   if (std::min(facts.height, facts.width) <= study.reader().traits().cached_side) {
     return make()["input"];
   }
-  // These are all that differs between the folds of a run.
-  const Preprocessing& steps = spec.images;
-  return study.derived(index,
-                       fmt::format("input {} {} {} {}", frame, steps.value_range, steps.mean,
-                                   steps.standard_deviation),
+  return study.derived(index, fmt::format("input {} {}", frame, spec.images.fitted_text()),
                        make)["input"];
 }
 
 Fields labelled_sample(const Case& listed, const ModelSpec& spec, const at::Tensor& image) {
-  Fields sample = {
-      {"image", image},
-      {"target", target_of(listed, spec.architecture.classes, spec.architecture.multi_label)},
-      {kWeightField, at::scalar_tensor(record_of(listed).weight)}};
+  Fields sample = {{"image", image},
+                   {"target", spec.target(listed)},
+                   {kWeightField, at::scalar_tensor(record_of(listed).weight)}};
   if (spec.architecture.table_inputs > 0) {
     sample.set("table", spec.table.encode(listed));
   }
@@ -103,7 +99,7 @@ double ClassifyTask::denominator(const std::string& /*term*/, const Batch& batch
 }
 
 Fields ClassifyTask::running_totals(const Fields& outputs, const Batch& batch) {
-  if (plan_.spec.architecture.multi_label) {
+  if (plan_.spec.link() != Link::softmax) {
     return {};
   }
   return {{"accuracy",
@@ -124,12 +120,17 @@ Fields ClassifyTask::score_rows(const Fields& outputs, const Batch& batch) {
 Metrics ClassifyTask::score(const Fields& rows) const {
   const at::Tensor frames = rows["case"].bincount();
   const at::Tensor last_rows = frames.cumsum(0) - 1;
-  const at::Tensor each = probabilities_of(rows["logits"], rules_.multi_label);
+  const at::Tensor each = values_of_logits(rows["logits"], plan_.spec.link());
   const at::Tensor means =
       at::zeros({frames.size(0), each.size(1)}, at::kDouble).index_add_(0, rows["case"], each) /
       frames.unsqueeze(1);
   const Fields cases = {{"target", rows["target"].index_select(0, last_rows)},
                         {kWeightField, rows[kWeightField].index_select(0, last_rows)}};
+  if (const std::optional<NumberScale>& scale = plan_.spec.number) {
+    return number_metrics(values_of(means * scale->standard_deviation),
+                          values_of(cases["target"] * scale->standard_deviation),
+                          std::vector<double>(means.size(0), 1));
+  }
   Metrics metrics = classification_metrics({means, cases["target"]}, rules_);
   if (each.size(0) > means.size(0)) {
     // The trainer's own figure is a mean over frames.
@@ -140,6 +141,9 @@ Metrics ClassifyTask::score(const Fields& rows) const {
 }
 
 Goal ClassifyTask::goal() const {
+  if (plan_.spec.number) {
+    return {"mae", false};
+  }
   return plan_.spec.architecture.multi_label ? Goal{"log_loss", false} : Goal{"auc", true};
 }
 

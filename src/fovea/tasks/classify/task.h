@@ -10,6 +10,7 @@
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/data/pool.h"
 #include "fovea/tasks/classify/data/ratio_sampler.h"
+#include "fovea/tasks/classify/fitting/inner_split.h"
 #include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/train/task.h"
 
@@ -24,6 +25,9 @@ struct FitPlan {
   std::optional<PoolSampler> pool;
   std::optional<RatioSampler> sampler;
   double mixup = 0;
+  InnerSplit inner;
+  /// Of `inner.cases`, for a table whose logits are summed with the image's.
+  at::Tensor held_out_table_logits;
 };
 
 // Samples have the fields `image`, `target`, `weight` and, for fusion, `table`.

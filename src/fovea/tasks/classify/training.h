@@ -24,6 +24,13 @@ struct TrainingOptions {
   std::vector<std::string> ratios;
   bool one_per_group = false;
   ScoreOptions scoring;
+  std::string method;
+  std::string fusion;
+  bool calibrate = false;
+
+  bool asks_for_calibration() const {
+    return calibrate || !ThresholdRule(scoring.threshold).aim.empty();
+  }
 };
 
 void declare_options(OptionSet& options, TrainingOptions& training);
@@ -34,6 +41,7 @@ std::shared_ptr<Reader> training_reader(const Job& job, TrainingOptions& options
 /// Settles the rest, and reports what speaks against training.
 void plan_training(const Job& job, const Fit& fit, const Plan& plan, TrainingOptions& options,
                    const StartingPoint& start);
-FitPlan plan_fit(const Fit& fit, const TrainingOptions& options, const StartingPoint& start);
+FitPlan plan_fit(const Job& job, const Fit& fit, const TrainingOptions& options,
+                 const StartingPoint& start);
 
 }  // namespace fovea::classify

@@ -55,6 +55,8 @@ void keep_format_1_weights(ScoreOptions& scoring, const std::vector<std::string>
 void keep_format_1_reading(TrainingOptions& options) {
   options.model.frames = "first";
   options.encoder.text_groups = 1;
+  options.fusion = "htnet";
+  options.columns.label_kind = "class";
   options.columns.reads_as_format_1 = true;
   PoolOptions& pool = options.pool;
   if (!pool.table.empty() && pool.label_column.empty()) {

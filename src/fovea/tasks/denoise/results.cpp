@@ -19,10 +19,7 @@ constexpr std::int64_t kShownSide = 192;
 class DenoisedWriter : public PredictionWriter {
  public:
   DenoisedWriter(const Study& study, const Path& path, const char* key, bool overwrite)
-      : images_(study, 1, path,
-                [](const Case& one) {
-                  return one.detail.has_value() ? one.as<InputPlace>().name : Path(one.name);
-                }),
+      : images_(study, 1, path, result_place),
         output_(open_output_folder(path, study, {.overwrite = overwrite})),
         result_{{key, path.string()}} {
     images_.stage_in(*output_);

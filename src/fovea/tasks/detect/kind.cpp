@@ -143,7 +143,7 @@ class DetectionKind : public TaskKind {
                           options_.architecture.backbone);
   }
 
-  Json choose_operating_point(const Job& job, const Fit& fit) override {
+  void settle_model(const Job& job, const Fit& fit, ModelFile& model) override {
     // Without validation, some training images say more than a fixed figure.
     constexpr std::int64_t kMostTrainingImages = 100;
     Indices images = fit.validation;
@@ -157,7 +157,7 @@ class DetectionKind : public TaskKind {
     scorer.finish();
     Thresholds thresholds;
     std::ranges::transform(scorer.judged(), std::back_inserter(thresholds), best_threshold);
-    return to_operating_point(thresholds);
+    model.info.operating_point = to_operating_point(thresholds);
   }
 
   void describe_training(Json& result) const override {

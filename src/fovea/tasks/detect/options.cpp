@@ -10,7 +10,9 @@ namespace {
 constexpr const char* kAsInTheModel = "as the model was trained";
 
 void declare_network_options(OptionSet& set, Architecture& architecture) {
-  set.add("model", architecture.backbone, "The backbone").choices(nn::backbone_names()).common();
+  set.add("model", architecture.backbone, "The backbone")
+      .choices(nn::pyramid_backbone_names())
+      .common();
   set.add("head-norm", architecture.head_norm,
           "Put a BatchNorm in each head, which steadies small batches");
 }

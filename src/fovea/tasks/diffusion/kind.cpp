@@ -93,10 +93,10 @@ class DiffusionKind : public TaskKind {
 
   std::unique_ptr<PredictionWriter> writer(const Job& job, const Study& study, const Model& model,
                                            const Destination& destination) override {
-    if (destination.purpose != Purpose::out_of_fold) {
+    if (destination.purpose != Purpose::out_of_fold && !destination.has_truth) {
       return nullptr;
     }
-    return out_of_fold_writer(job, study, dynamic_cast<const Emulator&>(model), destination.path);
+    return scored_samples_writer(job, study, dynamic_cast<const Emulator&>(model), destination);
   }
 
   std::unique_ptr<PredictionFiles> open_predictions(const Job& /*job*/, const Path& /*path*/,
@@ -166,6 +166,7 @@ TaskEntry task_entry() {
           .make_kind = [] { return std::make_unique<DiffusionKind>(); },
           .workloads = {unet_workload()},
           .run_files = {kOutOfFoldFile},
+          .predictions_name = "predictions.h5",
           .resumes_predictions = true};
 }
 

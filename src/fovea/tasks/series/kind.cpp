@@ -201,6 +201,10 @@ class SeriesKind : public TaskKind {
             ? training_.scoring
             : with_model_defaults(given_.scoring, *job.options,
                                   to_model_spec(job.models.front()).scoring);
+    if (!classify::ThresholdRule(scoring.threshold).aim.empty()) {
+      throw InputError(
+          "--threshold: a series model takes a probability; only `train classify` chooses one");
+    }
     return std::make_unique<SliceScorer>(study, score_rules(scoring, study.classes, true));
   }
 
@@ -278,7 +282,8 @@ TaskEntry task_entry() {
               "a table of labelled slices; or the HDF5 file that `fovea predict --features` wrote, "
               "with --labels TABLE",
           .make_kind = [] { return std::make_unique<SeriesKind>(); },
-          .run_files = {classify::kOutOfFoldName, kOutOfFoldScans}};
+          .run_files = {classify::kOutOfFoldName, kOutOfFoldScans},
+          .predictions_name = "predictions.csv"};
 }
 
 }  // namespace fovea::series

@@ -51,9 +51,9 @@ class TablesWriter : public PredictionWriter {
       const at::Tensor highest = all.index_select(0, at::tensor(rows)).amax(0);
       const Case& first = study_[indices_[rows.front()]];
       const std::string& given = classify::record_of(first).series;
-      std::vector<std::string> cells = {given.empty() ? first.name : given,
-                                        std::to_string(rows.size()),
-                                        join(called_classes(highest, rules_), "|")};
+      std::vector<std::string> cells = {
+          given.empty() ? first.name : given, std::to_string(rows.size()),
+          join(called_classes({{classify::kProbabilities, highest}}, rules_), "|")};
       for (const double probability : values_of(highest)) {
         cells.push_back(csv_number(probability));
       }

@@ -119,8 +119,10 @@ class SuperresKind : public TaskKind {
   }
 
   std::unique_ptr<Model> load(const Job& job) override {
+    // A comparison asks for each fold of the ensemble in turn.
+    const bool is_loaded = inference_ && (job.models.size() > 1 || inference_->members.size() <= 1);
     return std::make_unique<EnlargingModel>(
-        inference_ ? *inference_ : with_options(inference_of(job), options_), options_, job);
+        is_loaded ? *inference_ : with_options(inference_of(job), options_), options_, job);
   }
 
   std::int64_t sample_count(const Study& study, const Indices& indices) const override {

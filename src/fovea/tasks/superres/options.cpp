@@ -61,7 +61,9 @@ void declare_network_options(OptionSet& set, Options& options) {
       .range(0, kMaxBlocks)
       .default_is("the model's");
   set.add("width", options.width, "Feature channels").range(1, kMaxWidth).default_is("the model's");
-  set.add("groups", options.groups, "rcan's groups of blocks").range(1, 64).default_is("10");
+  set.add("residual-groups", options.groups, "rcan's groups of blocks")
+      .range(1, 64)
+      .default_is("10");
   set.add("reduction", options.reduction, "By how much rcan's attention narrows the channels")
       .range(1, kMaxWidth)
       .default_is("16");

@@ -16,14 +16,17 @@ void rehearse_start(TaskKind& kind, const Job& job, const TrainSettings& setting
     kind.load_start(job, *task);
   }
   kind.scorer(job, run.study);
-  require_room_to_train(*task, settings, job.machine);
-  const Trainer trainer(*task, settings, job.machine);
+  if (takes_steps(settings)) {
+    require_room_to_train(*task, settings, job.machine);
+    const Trainer trainer(*task, settings, job.machine);
+  }
 }
 
 }  // namespace
 
 Json check_data(TaskKind& kind, TrainOptions& train, const OptionSet& options) {
   require_consistent_options(train);
+  kind.imply_options(train, options);
   options.suggest(train.machine.cache_mb, 0);
   const Job job = training_job(train, options, set_up_machine(train.machine), train.init.file);
   PreparedRun run = split_data(kind, job, [](const std::string&) { return std::nullopt; });

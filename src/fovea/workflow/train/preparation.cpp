@@ -13,6 +13,7 @@
 #include "fovea/train/run/weights.h"
 #include "fovea/weights/pytorch/weights.h"
 #include "fovea/workflow/provenance.h"
+#include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/run_files.h"
 
 namespace fovea {
@@ -74,7 +75,7 @@ Job training_job(const TrainOptions& train, const OptionSet& options, const Mach
           .data = train.data,
           .machine = for_scoring(machine),
           .seed = train.settings.seed,
-          .resamples = train.resamples,
+          .scoring = train.scoring,
           .minutes = train.minutes,
           .init = train.init};
   if (!start.empty()) {
@@ -117,6 +118,7 @@ PreparedRun split_data(TaskKind& kind, const Job& job, const StoredSplits& own) 
         run.parts.push_back({fold_name(run.parts.size()), std::move(fold)});
       }
     }
+    require_subgroups(job, study, study.all());
     append(study.findings, crossing_id_columns(study, run.parts.front().partition.subsets));
     append(study.findings, class_findings(study, run.whole.indices(Subset::train), run.scored()));
   });

@@ -14,6 +14,7 @@
 #include "fovea/base/files/folder_lock.h"
 #include "fovea/base/files/permissions.h"
 #include "fovea/base/text.h"
+#include "fovea/report/table_files.h"
 #include "fovea/train/run_folder.h"
 #include "fovea/workflow/train/run_config.h"
 
@@ -49,6 +50,7 @@ struct OwnFiles {
            is_numbered_name(name, "checkpoints/step-", ".ckpt.damaged") ||
            matches_pattern(name, "tensorboard/*events.out.tfevents.*.fovea") ||
            std::ranges::any_of(task_files, fits) ||
+           (name.starts_with("tables/") && is_own_table(file)) ||
            (matches_pattern(name, "plots/*.svg") && is_own_chart(file));
   }
 

@@ -144,7 +144,7 @@ void RunSession::begin(RunStart start) {
   start_ = std::move(start);
   OptimizerSettings& optimizer = train_.settings.optimizer;
   optimizer.weight_decay = optimizer.weight_decay.value_or(default_weight_decay(optimizer));
-  options_.find("epochs")->recorded = !train_.settings.steps;
+  options_.find("epochs")->recorded = !train_.settings.steps && takes_steps(train_.settings);
   require_same_options(options_);
   // Before anything is written, as any fold may refuse to carry on.
   for (int fold = 0; fold < train_.data.folds.value_or(0); ++fold) {
@@ -162,36 +162,48 @@ void RunSession::begin(RunStart start) {
   log_info("run folder: " + folder().string());
 }
 
-FitResult RunSession::fit(Task& task, const FitSetup& setup) {
+std::unique_ptr<RunFolder> RunSession::open_part(const Task& task, const std::string& part) {
   claim_folder();
-  const Path place = folder() / setup.part;
-  std::optional<RunFolder> part_folder;
-  if (!setup.part.empty()) {
-    // A folder that holds a fold must already be a run.
-    if (!replaces_) {
-      write_start(task, setup.part);
-    }
-    part_folder.emplace(place);
-    log_info(setup.part + ":");
+  if (part.empty()) {
+    return nullptr;
   }
-  Trainer trainer(task, train_.settings, machine_, part_folder ? &*part_folder : run_folder_.get());
+  // A folder that holds a fold must already be a run.
+  if (!replaces_) {
+    write_start(task, part);
+  }
+  log_info(part + ":");
+  return std::make_unique<RunFolder>(folder() / part);
+}
+
+void RunSession::write_part(const Task& task, const FitSetup& setup) {
+  write_start(task, setup.part);
+  if (!is_first_process()) {
+    return;
+  }
+  const Path place = folder() / setup.part;
+  if (!std::filesystem::exists(place / "split.csv")) {
+    write_split(place / "split.csv", setup.split);
+  }
+  setup.write(place);
+}
+
+void RunSession::keep_without_steps(const Task& task, const FitSetup& setup) {
+  const std::unique_ptr<RunFolder> part_folder = open_part(task, setup.part);
+  write_part(task, setup);
+}
+
+FitResult RunSession::fit(Task& task, const FitSetup& setup) {
+  const std::unique_ptr<RunFolder> part_folder = open_part(task, setup.part);
+  Trainer trainer(task, train_.settings, machine_,
+                  part_folder ? part_folder.get() : run_folder_.get());
   if (const CheckpointSearch& found = checkpoints_of(setup.part); is_first_process()) {
     trainer.resume_from(found);
   }
   setup.prepare(trainer);
-  const auto write_part = [&] {
-    write_start(task, setup.part);
-    if (is_first_process() && !std::filesystem::exists(place / "split.csv")) {
-      write_split(place / "split.csv", setup.split);
-    }
-    if (is_first_process()) {
-      setup.write(place);
-    }
-  };
   if (replaces_ && !has_written()) {
-    trainer.hold_writing(write_part);
+    trainer.hold_writing([&] { write_part(task, setup); });
   } else {
-    write_part();
+    write_part(task, setup);
   }
   FitResult result = trainer.fit();
   resumed_from_ += result.resumed_from;

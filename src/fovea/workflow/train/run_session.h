@@ -70,6 +70,9 @@ class RunSession {
   /// after a signal.
   FitResult fit(Task& task, const FitSetup& setup);
 
+  /// In its place, for a model that is made already: `setup.write` writes it.
+  void keep_without_steps(const Task& task, const FitSetup& setup);
+
   /// Only the first process calls `make`, and what that throws is no more than a warning.
   void add_to_report(const std::function<void(Material&)>& make);
   /// For a run that a signal or a failure ends.
@@ -82,6 +85,9 @@ class RunSession {
   /// Searched once, by the first process, which tells the others only whether one is whole.
   const CheckpointSearch& checkpoints_of(const std::string& part) const;
   void claim_folder();
+  /// Null for a whole run.
+  std::unique_ptr<RunFolder> open_part(const Task& task, const std::string& part);
+  void write_part(const Task& task, const FitSetup& setup);
   void write_start(const Task& task, const std::string& part);
 
   std::string task_;

@@ -15,7 +15,7 @@ void declare_check_options(OptionSet& options, TrainOptions& train) {
       .placeholder("FILE");
   options.add("init-partial", train.init.partial, "Load what fits of --init, and list the rest");
   options.add("pretrained", train.init.pretrained,
-              "Start the backbone from ImageNet weights, fetched from Hugging Face");
+              "Start the backbone from its published weights, fetched from Hugging Face");
   options.add("carry-on", train.init.carry_on,
               "Take the epoch and the optimiser's state from the PyTorch checkpoint in --init");
   options
@@ -31,7 +31,7 @@ void declare_check_options(OptionSet& options, TrainOptions& train) {
       .range(0.01, 1e6)
       .common();
   declare_options(options, train.settings);
-  declare_resamples_option(options, train.resamples);
+  declare_options(options, train.scoring);
   declare_options(options, train.machine);
 }
 

@@ -11,7 +11,7 @@ struct TrainOptions {
   InitOptions init;
   TrainSettings settings;
   std::optional<double> minutes;
-  int resamples = 1000;
+  ScoringOptions scoring;
   MachineSettings machine;
   ProcessSettings processes;
   Path out;

@@ -6,10 +6,12 @@
 #include "fovea/base/text.h"
 #include "fovea/data/study/counts.h"
 #include "fovea/data/study/split/leaks.h"
+#include "fovea/train/parallel/sharing.h"
 #include "fovea/train/step/batch_room.h"
 #include "fovea/workflow/commands.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/scoring.h"
+#include "fovea/workflow/train/methods.h"
 #include "fovea/workflow/train/preparation.h"
 #include "fovea/workflow/train/starting_weights.h"
 #include "fovea/workflow/train/time_budget.h"
@@ -75,35 +77,25 @@ class Training {
     const TrainSettings& settings = train_.settings;
     const Fit fit = run_.fit_of(part);
     const std::unique_ptr<Task> task = make_part_task(kind_, job_, settings, fit, part.name);
-    const bool is_new = session_.needs_starting_weights(part.name);
-    if (is_new) {
-      load_starting_weights(kind_, job_, *task);
-    }
-    require_room_to_train(*task, settings, job_.machine);
     const Provenance provenance = provenance_of(fit, job_.start, chooses_on_validation(settings));
-    Metrics start;
-    const auto prepare = [&](Trainer& trainer) {
-      trainer.set_provenance(provenance);
-      start = is_new ? starting_scores(job_, settings, *task) : Metrics();
-      if (is_new && job_.init.carry_on) {
-        carry_on_from_pytorch(job_.init, settings.optimizer, *task, trainer);
-      }
-    };
-    last_fit_ =
-        session_.fit(*task, {part.name, part.partition.table(run_.study), prepare,
-                             [&](const Path& folder) { write_starting_scores(folder, start); }});
-
-    const Path folder = session_.folder() / part.name;
-    if (const std::optional<Finding> loss = loss_against_start(folder, last_fit_, task->goal())) {
-      run_.study.findings.push_back(*loss);
+    if (takes_steps(settings)) {
+      take_steps(part, *task, provenance);
     }
     ModelFile& model = trained_.emplace_back(model_file_of(*task));
-    model.path = folder / "best.safetensors";
     model.info.provenance = provenance;
-    model.info.operating_point = Json::parse(
-        from_first_process(json_text(kind_.choose_operating_point(job_with({model}), fit))));
-    if (!model.info.operating_point.is_null() && is_first_process()) {
-      write_model(model.path, model.info, model.weights);
+    kind_.settle_model(job_with({model}), fit, model);
+    model.info.operating_point =
+        Json::parse(from_first_process(json_text(model.info.operating_point)));
+    model.path = session_.folder() / part.name / "best.safetensors";
+    if (model.info.operating_point.is_null()) {
+      return;
+    }
+    copy_from_first_process(model.weights);
+    const auto write = [&](const Path&) { write_model(model.path, model.info, model.weights); };
+    if (!takes_steps(settings)) {
+      session_.keep_without_steps(*task, {part.name, part.partition.table(run_.study), {}, write});
+    } else if (is_first_process()) {
+      write({});
     }
   }
 
@@ -123,7 +115,8 @@ class Training {
       for (std::size_t part = 0; part < models.size(); ++part) {
         scoring->predict(
             *models[part], run_.parts[part].held_out(),
-            {has_folds ? Purpose::out_of_fold : Purpose::validation, session_.folder(), true});
+            {has_folds ? Purpose::out_of_fold : Purpose::validation, session_.folder(), true},
+            has_folds ? static_cast<std::int64_t>(part) + 1 : 0);
       }
       result = scoring->result(has_folds ? "out-of-fold" : "val", run_.study.findings);
     }
@@ -136,7 +129,7 @@ class Training {
       }
     }
     note_leaks(result, leaks);
-    if (!has_folds) {
+    if (!has_folds && takes_steps(train_.settings)) {
       result["chosen"] = last_fit_.chosen;
     }
     if (!has_folds && !scored.empty() && was_chosen_on(scored)) {
@@ -161,6 +154,34 @@ class Training {
   }
 
  private:
+  void take_steps(const RunPart& part, Task& task, const Provenance& provenance) {
+    const TrainSettings& settings = train_.settings;
+    const bool is_new = session_.needs_starting_weights(part.name);
+    if (is_new) {
+      load_starting_weights(kind_, job_, task);
+    }
+    if (is_new && is_first_process()) {
+      const WorkingAlone alone;
+      kind_.adapt_start(job_, run_.fit_of(part), task);
+    }
+    require_room_to_train(task, settings, job_.machine);
+    Metrics start;
+    const auto prepare = [&](Trainer& trainer) {
+      trainer.set_provenance(provenance);
+      start = is_new ? starting_scores(job_, settings, task) : Metrics();
+      if (is_new && job_.init.carry_on) {
+        carry_on_from_pytorch(job_.init, settings.optimizer, task, trainer);
+      }
+    };
+    last_fit_ =
+        session_.fit(task, {part.name, part.partition.table(run_.study), prepare,
+                            [&](const Path& folder) { write_starting_scores(folder, start); }});
+    const Path folder = session_.folder() / part.name;
+    if (const std::optional<Finding> loss = loss_against_start(folder, last_fit_, task.goal())) {
+      run_.study.findings.push_back(*loss);
+    }
+  }
+
   static void note_leaks(Json& result, std::int64_t leaks) {
     if (leaks > 0) {
       result["leaks_kept"] = leaks;
@@ -192,6 +213,8 @@ class Training {
                         scoring != nullptr ? scoring->scorer() : nullptr, model_of,
                         session_.steps_taken() * train_.settings.batch_size},
                        material);
+      material.sections.push_back(
+          methods_section(job_, train_.settings, run_, kind_.methods_text(job_with(trained_))));
     });
   }
 
@@ -208,6 +231,7 @@ class Training {
 
 Json train_run(TaskKind& kind, TrainOptions& train, const OptionSet& options, RunSession& session) {
   const Timer since_start;
+  kind.imply_options(train, options);
   const Job job = training_job(train, options, session.machine(), start_file(train, session));
   PreparedRun run =
       split_data(kind, job, [&](const std::string& part) { return session.stored_split(part); });
@@ -222,7 +246,7 @@ Json train_run(TaskKind& kind, TrainOptions& train, const OptionSet& options, Ru
   accept_findings(study.findings);
   log_study(run);
   // A stored length stands, so that the run repeats.
-  if (train.minutes && !options.given(train.settings.steps) &&
+  if (train.minutes && takes_steps(train.settings) && !options.given(train.settings.steps) &&
       !options.given(train.settings.epochs)) {
     train.settings.steps =
         steps_within_budget(kind, job, train.settings, session.machine(), run, since_start);

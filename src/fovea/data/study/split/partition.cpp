@@ -89,17 +89,6 @@ std::string groups_text(const Study& study, const Indices& indices) {
                      study.grouped_by.empty() ? "" : ", by " + study.grouped_by);
 }
 
-Partition stored_partition(const Study& study, const SplitTable& split) {
-  const NameIndex index(names_of(study.cases));
-  Partition partition{std::vector<std::optional<Subset>>(study.cases.size())};
-  for (const SplitTable::Row& row : split.rows) {
-    for (const std::size_t position : index.find_exactly(row.sample)) {
-      partition.subsets[position] = row.subset;
-    }
-  }
-  return partition;
-}
-
 /// The cases of each fold. Where stored folds are not those of a new draw, the rest share what they
 /// leave.
 std::vector<Indices> held_out_cases(const Study& study, const Indices& open, Key key,
@@ -159,6 +148,17 @@ SplitTable Partition::table(const Study& study, bool with_leaks) const {
   return split;
 }
 
+Partition stored_partition(const Study& study, const SplitTable& split) {
+  const NameIndex index(names_of(study.cases));
+  Partition partition{std::vector<std::optional<Subset>>(study.cases.size())};
+  for (const SplitTable::Row& row : split.rows) {
+    for (const std::size_t position : index.find_exactly(row.sample)) {
+      partition.subsets[position] = row.subset;
+    }
+  }
+  return partition;
+}
+
 Partition placed_partition(const Study& study) {
   Partition partition{std::vector<std::optional<Subset>>(study.cases.size())};
   for (const std::int64_t index : study.all()) {
@@ -205,6 +205,10 @@ Partition partition_study(Study& study, const DataOptions& data, Key key) {
          {data.data.string()}});
   }
   return partition;
+}
+
+std::vector<int> inner_folds(const Study& study, const Indices& training, int folds, Key key) {
+  return assign_folds(split_items_of(study, training), folds, key);
 }
 
 std::vector<Partition> partition_folds(const Study& study, const Partition& whole,

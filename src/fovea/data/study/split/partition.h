@@ -22,9 +22,15 @@ struct Partition {
 /// The cases as they were placed by the user or by a stored split.
 Partition placed_partition(const Study& study);
 
+/// The cases as a split file places them, by their names.
+Partition stored_partition(const Study& study, const SplitTable& split);
+
 /// Takes the leaks out of the user's split, and then splits off the validation and test data that
 /// it lacks. With `--folds`, no validation data are split off.
 Partition partition_study(Study& study, const DataOptions& data, Key key);
+
+/// Divides training cases further, as `--folds` divides a run's: each one's fold, from 0.
+std::vector<int> inner_folds(const Study& study, const Indices& training, int folds, Key key);
 
 /// One partition for each fold of the training cases of `whole`. The fold itself is its test
 /// subset, and its validation subset comes from the other folds. A fold that is `stored` stays as

@@ -148,6 +148,30 @@ const std::string* find_joined_class(const std::vector<std::string>& classes, ch
   return nullptr;
 }
 
+/// A straight line through the column leaves as little of the error as a leak of classes does.
+Findings number_leaks(const Study& study) {
+  constexpr double kLeakingCorrelation = 0.993;
+  const std::vector<std::string>& columns = scheme_of(study).columns.feature_columns;
+  Findings findings;
+  for (std::size_t feature = 0; feature < columns.size(); ++feature) {
+    std::vector<double> pairs;
+    for (const Case& listed : study.cases) {
+      if (const std::optional<double> value = parse_real(record_of(listed).features.at(feature))) {
+        pairs.insert(pairs.end(), {*value, record_of(listed).number});
+      }
+    }
+    if (pairs.size() >= 20 &&
+        at::tensor(pairs, at::kDouble).reshape({-1, 2}).t().corrcoef()[0][1].abs().item<double>() >
+            kLeakingCorrelation) {
+      findings.push_back({FindingKind::feature_leak, Severity::warning,
+                          fmt::format("the column '{}' alone tells '{}' almost exactly; if it "
+                                      "follows from it, a score with it means nothing",
+                                      columns[feature], study.classes.front())});
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 Findings joined_labels(const Study& study) {
@@ -175,6 +199,9 @@ Findings joined_labels(const Study& study) {
 }
 
 Findings feature_leaks(const Study& study) {
+  if (scheme_of(study).has_numbers()) {
+    return number_leaks(study);
+  }
   const std::vector<std::string>& columns = scheme_of(study).columns.feature_columns;
   const bool multi_label = scheme_of(study).multi_label;
   const at::Tensor targets = targets_of(study, study.all(), multi_label);

@@ -1,6 +1,7 @@
 #include "fovea/tasks/classify/data/preprocessing.h"
 
 #include <ATen/ATen.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -91,6 +92,10 @@ at::Tensor augmented_square(const ScaledPixels& scaled, const Preprocessing& ste
 }
 
 }  // namespace
+
+std::string Preprocessing::fitted_text() const {
+  return fmt::format("{} {} {}", value_range, mean, standard_deviation);
+}
 
 at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random* random) {
   ScaledPixels scaled = scaled_pixels(image, steps);

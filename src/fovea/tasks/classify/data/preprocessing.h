@@ -34,7 +34,10 @@ struct Preprocessing {
   std::vector<double> standard_deviation = {1};
   std::string frames = "all";
 
+  bool operator==(const Preprocessing&) const = default;
   bool reads_hounsfield() const { return window == "fixed" || window == "learned"; }
+  /// All that differs between the folds of a run.
+  std::string fitted_text() const;
   /// How many of an image's frames count, from the first.
   std::int64_t used_frames(std::int64_t stored) const { return frames == "all" ? stored : 1; }
 };

@@ -7,7 +7,9 @@
 #include "fovea/base/text.h"
 #include "fovea/data/study/study.h"
 #include "fovea/io/folder.h"
+#include "fovea/tasks/classify/labels/class_map.h"
 #include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/labels/numbers.h"
 
 namespace fovea::classify {
 namespace {
@@ -27,7 +29,11 @@ std::int64_t cached_side_for(std::int64_t input_side) {
 }  // namespace
 
 Listing LabelledImageReader::list_labels(const Path& source, bool is_validation) {
-  Catalog catalog = read_catalog(source, settings_.columns, settings_.remembered);
+  CatalogOptions columns = settings_.columns;
+  if (is_validation) {
+    columns.label_kind = scheme_.has_numbers() ? "number" : "class";
+  }
+  Catalog catalog = read_catalog(source, columns, settings_.remembered);
   if (settings_.multi_label.value_or(catalog.scheme.multi_label) != catalog.scheme.multi_label) {
     throw InputError(
         catalog.scheme.multi_label
@@ -96,6 +102,11 @@ void LabelledImageReader::read_labels(Study& study) {
       listed.patient = record.series;
     }
   }
+  if (scheme_.has_numbers()) {
+    read_numbers(study, scheme_);
+    return;
+  }
+  map_classes(study.cases, scheme_);
   study.classes = class_list(study.cases, scheme_);
   if (settings_.columns.classes.empty() &&
       sorted_names(study.classes) == sorted_names(settings_.remembered.classes)) {

@@ -3,15 +3,17 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "fovea/base/json.h"
 #include "fovea/tasks/classify/labels/catalog.h"
 
 namespace fovea::classify {
 
 /// A column of numbers is one input, a z-score. A column of text has an input for each value that
-/// was common in training. A missing or other value gives zeros.
+/// was common in training. A missing or other value gives zeros, unless it has a mark.
 struct FeatureColumn {
   std::string name;
   bool numeric = true;
@@ -19,8 +21,18 @@ struct FeatureColumn {
   double standard_deviation = 1;
   /// Sorted, as folded_text() gives them.
   std::vector<std::string> values;
+  /// Whether a number has a second input, which is 1 where it is missing.
+  bool marks_missing = false;
+  /// Whether text has a last input, which is 1 for any text but those of `values`.
+  bool marks_rare = false;
+  /// What divides several texts in a cell, as in "redness&pain"; or empty.
+  std::string separator;
 
-  std::int64_t inputs() const { return numeric ? 1 : std::ssize(values); }
+  /// A cell's texts, as folded_text() gives them.
+  std::set<std::string> texts_of(const std::string& cell) const;
+  std::int64_t inputs() const {
+    return numeric ? (marks_missing ? 2 : 1) : std::ssize(values) + (marks_rare ? 1 : 0);
+  }
 };
 
 /// Turns Record::features into the inputs of a fusion model. Without columns there are none.
@@ -41,6 +53,8 @@ bool is_numeric_feature(const Cases& cases, std::size_t feature);
 struct EncoderOptions {
   bool raw_features = false;
   std::int64_t text_groups = 5;
+  /// No option: whether columns may have marks and a separator, which HTNet's inputs have not.
+  bool is_detailed = false;
 };
 
 /// Learns from the `training` cases alone. `findings` hears of the text that is too rare to keep.
@@ -50,6 +64,12 @@ TableEncoder fit_table_encoder(const std::vector<std::string>& names, const Case
 /// Empties each text that is too rare among `training`. Its input stays, and is always zero.
 void forget_rare_text(TableEncoder& encoder, const Cases& cases, const Indices& training,
                       const EncoderOptions& options);
+
+/// How many of those cases lack each column, where any does.
+Json missing_cells(const TableEncoder& encoder, const Cases& cases, const Indices& indices);
+/// The same in words, with what the model gets in their place.
+Findings missing_cell_findings(const TableEncoder& encoder, const Cases& cases,
+                               const Indices& indices);
 
 /// A `bad_label` error for each of those cases that `encoder` refuses.
 Findings encoding_faults(const TableEncoder& encoder, const Cases& cases, const Indices& indices);

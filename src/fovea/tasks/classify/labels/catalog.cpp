@@ -25,6 +25,21 @@ void declare_label_options(OptionSet& options, CatalogOptions& catalog) {
       .default_is("the sorted names in the training data");
 }
 
+void declare_class_map_option(OptionSet& options, CatalogOptions& catalog) {
+  options
+      .add("class-map", catalog.class_map,
+           "Read one label as another, as in B=benign; repeat for more")
+      .placeholder("FROM=TO");
+}
+
+void declare_label_kind_option(OptionSet& options, CatalogOptions& catalog) {
+  catalog.label_kind = "auto";
+  options
+      .add("label-kind", catalog.label_kind,
+           "Whether the label is a class, or a number such as an age that is to be estimated")
+      .choices({"auto", "class", "number"});
+}
+
 void declare_root_option(OptionSet& options, CatalogOptions& catalog) {
   options.add("root", catalog.root, "Where a table's image paths start")
       .default_is("the table's folder");
@@ -37,6 +52,7 @@ void declare_weight_option(OptionSet& options, CatalogOptions& catalog) {
 
 void declare_options(OptionSet& options, CatalogOptions& catalog) {
   declare_label_options(options, catalog);
+  declare_class_map_option(options, catalog);
   declare_root_option(options, catalog);
   options
       .add("feature-column", catalog.feature_columns,

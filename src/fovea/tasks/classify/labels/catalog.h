@@ -20,6 +20,8 @@ struct CatalogOptions {
   std::string weight_column;
   Path root;
   std::vector<std::string> classes;
+  std::vector<std::string> class_map;
+  std::string label_kind = "class";
   /// No option: lets data have none of the feature columns, and so count as images alone.
   bool features_optional = false;
   /// No option: a single label column says whether one label applies, and names no class.
@@ -30,15 +32,20 @@ struct CatalogOptions {
 
 /// `--image-column`, `--label-column`, `--separator` and `--classes`.
 void declare_label_options(OptionSet& options, CatalogOptions& catalog);
+void declare_class_map_option(OptionSet& options, CatalogOptions& catalog);
+/// Its default becomes `auto`.
+void declare_label_kind_option(OptionSet& options, CatalogOptions& catalog);
 void declare_root_option(OptionSet& options, CatalogOptions& catalog);
 void declare_weight_option(OptionSet& options, CatalogOptions& catalog);
-/// All of those, and `--feature-column`.
+/// All of those but `--label-kind`, and `--feature-column`.
 void declare_options(OptionSet& options, CatalogOptions& catalog);
 
 /// A Case's detail: what the user's folders or table say about its image.
 struct Record {
   /// The names of the classes that apply: exactly one, unless the data are multi-label.
   std::vector<std::string> labels;
+  /// Where the label is a number, its value.
+  double number = 0;
   /// Multi-label: those for which the table gives no value.
   std::vector<std::string> unknown_labels;
   bool all_unknown = false;
@@ -70,6 +77,8 @@ struct LabelScheme {
   CatalogOptions columns;
   /// The names of the training data's class folders. Each is a class, however alike they are.
   std::vector<std::string> class_folders;
+
+  bool has_numbers() const { return columns.label_kind == "number"; }
 };
 
 struct Catalog {

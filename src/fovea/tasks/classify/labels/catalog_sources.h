@@ -26,4 +26,7 @@ class FeatureCells {
   std::vector<bool> numeric_;
 };
 
+/// Grades such as 3, 4a and 4b are categories. Ages with a stray "5o" among them are not.
+bool holds_measurements(const Table& table, std::size_t column);
+
 }  // namespace fovea::classify

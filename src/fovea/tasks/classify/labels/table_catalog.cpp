@@ -9,34 +9,10 @@
 #include "fovea/io/table/text_file.h"
 #include "fovea/tasks/classify/labels/catalog_sources.h"
 #include "fovea/tasks/classify/labels/classes.h"
+#include "fovea/tasks/classify/labels/numbers.h"
 
 namespace fovea::classify {
 namespace {
-
-/// Grades such as 3, 4a and 4b are categories. Ages with a stray "5o" among them are not.
-bool holds_measurements(const Table& table, std::size_t column) {
-  constexpr std::size_t kMostGrades = 10;
-  std::set<double> numbers;
-  std::set<std::string> words;
-  for (const TableRow& row : table.rows) {
-    std::string cell = row.cells[column];
-    std::ranges::replace(cell, ',', '.');
-    if (is_missing(cell)) {
-      continue;
-    }
-    const std::optional<double> number = parse_real(cell);
-    if (number && !std::isfinite(*number)) {
-      return true;
-    }
-    if (number) {
-      numbers.insert(*number);
-    } else {
-      words.insert(cell);
-    }
-  }
-  const bool fractions = std::ranges::any_of(numbers, [](double x) { return x != std::floor(x); });
-  return numbers.size() > words.size() && (fractions || numbers.size() > kMostGrades);
-}
 
 /// Turns rows into cases, and keeps what must be known across rows.
 class RowReader {
@@ -153,6 +129,8 @@ class RowReader {
             "rows out",
             table_.where(row), cell, table_.columns[column],
             shell_quoted(table_.columns[column] + "=NA"));
+      } else if (catalog_.scheme.has_numbers()) {
+        record.labels = {fmt::format("{}", table_.number(row, column).value_or(NAN))};
       } else {
         record.labels = {label_text(cell)};
       }
@@ -238,6 +216,17 @@ class RowReader {
 
 CatalogOptions with_found_columns(CatalogOptions options, const Table& table,
                                   const LabelLayout& layout) {
+  if (options.label_kind == "auto") {
+    const bool is_open =
+        layout.form == LabelForm::single && options.classes.empty() && options.class_map.empty();
+    options.label_kind =
+        is_open && holds_quantity(table, layout.labels.front()) ? "number" : "class";
+  }
+  if (options.label_kind == "number" && layout.form != LabelForm::single &&
+      layout.form != LabelForm::none) {
+    throw InputError("{}: a number is learnt from one column, which --label-column names",
+                     table.path.string());
+  }
   if (layout.form != LabelForm::long_rows) {
     options.image_column = table.columns[layout.image];
     options.label_columns.clear();
@@ -250,6 +239,30 @@ CatalogOptions with_found_columns(CatalogOptions options, const Table& table,
 }
 
 }  // namespace
+
+bool holds_measurements(const Table& table, std::size_t column) {
+  constexpr std::size_t kMostGrades = 10;
+  std::set<double> numbers;
+  std::set<std::string> words;
+  for (const TableRow& row : table.rows) {
+    std::string cell = row.cells[column];
+    std::ranges::replace(cell, ',', '.');
+    if (is_missing(cell)) {
+      continue;
+    }
+    const std::optional<double> number = parse_real(cell);
+    if (number && !std::isfinite(*number)) {
+      return true;
+    }
+    if (number) {
+      numbers.insert(*number);
+    } else {
+      words.insert(cell);
+    }
+  }
+  const bool fractions = std::ranges::any_of(numbers, [](double x) { return x != std::floor(x); });
+  return numbers.size() > words.size() && (fractions || numbers.size() > kMostGrades);
+}
 
 FeatureCells::FeatureCells(const Table& table, std::vector<std::size_t> columns)
     : table_(table), columns_(std::move(columns)) {

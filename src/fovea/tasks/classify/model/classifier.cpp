@@ -11,6 +11,7 @@
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/train/evaluate.h"
+#include "fovea/train/run/weights.h"
 #include "fovea/workflow/network_loading.h"
 
 namespace fovea::classify {
@@ -45,7 +46,7 @@ class ViewDataset : public Dataset {
       const ModelSpec& spec = *models_[model].spec;
       const Image shown = frame_of(image, frame % spec.images.used_frames(image.frames()));
       sample.set(table_field(model), spec.table.encode(listed));
-      for (int view = 0; view < settings_.views; ++view) {
+      for (int view = 0; view < settings_.views && !models_[model].twin; ++view) {
         Random random(key.with(view));
         sample.set(view_field(model, view),
                    prepare_image(shown, spec.images, view > 0 ? &random : nullptr));
@@ -73,16 +74,61 @@ class ViewDataset : public Dataset {
   FrameRows rows_;
 };
 
-Fields run_views(Network& network, const Batch& batch, std::size_t model, int views) {
-  std::vector<at::Tensor> logits;
-  std::vector<at::Tensor> features;
-  for (int view = 0; view < views; ++view) {
-    const Fields outputs = network.head(network.feature_map(batch[view_field(model, view)]),
-                                        {{"table", batch[table_field(model)]}});
-    logits.push_back(outputs["logits"]);
-    features.push_back(outputs["features"]);
+std::string output_field(const char* name, std::size_t model) {
+  return fmt::format("{} {}", name, model);
+}
+
+/// Appends one view's along the second axis.
+void add_outputs(Fields& outputs, Network& network, const at::Tensor& map, const Batch& batch,
+                 std::size_t model) {
+  const at::Tensor& table = batch[table_field(model)];
+  const Fields own = network.head(map, {{"table", table}});
+  const at::Tensor of_image = network.architecture().table_inputs > 0
+                                  ? network.head(map, {{"table", at::zeros_like(table)}})["logits"]
+                                  : own["logits"];
+  for (const auto& [name, values] : {std::pair("logits", own["logits"]),
+                                     {"of image", of_image},
+                                     {"features", own["features"]}}) {
+    const std::string field = output_field(name, model);
+    outputs.set(field, outputs.has(field) ? at::cat({outputs[field], values.unsqueeze(1)}, 1)
+                                          : values.unsqueeze(1));
   }
-  return {{"logits", at::stack(logits, 1)}, {"features", at::stack(features, 1)}};
+}
+
+Fields run_views(const std::vector<Classifier>& models, int views, const Batch& batch) {
+  Fields outputs;
+  for (std::size_t first = 0; first < models.size(); ++first) {
+    for (int view = 0; view < views && !models[first].twin; ++view) {
+      const at::Tensor map = models[first].network->feature_map(batch[view_field(first, view)]);
+      for (std::size_t model = first; model < models.size(); ++model) {
+        if (models[model].twin.value_or(model) == first) {
+          add_outputs(outputs, *models[model].network, map, batch, model);
+        }
+      }
+    }
+  }
+  return outputs;
+}
+
+bool gives_same_maps(const Classifier& one, const Classifier& other) {
+  if (one.spec->images != other.spec->images || one.spec->images.window == "learned" ||
+      one.spec->architecture.backbone != other.spec->architecture.backbone ||
+      one.spec->architecture.backbone_options.small_stem !=
+          other.spec->architecture.backbone_options.small_stem) {
+    return false;
+  }
+  return std::ranges::equal(
+      state_of(one.network->backbone()), state_of(other.network->backbone()),
+      [](const auto& own, const auto& theirs) { return own.second.equal(theirs.second); });
+}
+
+Findings lost_operating_point(const ModelSpec& spec) {
+  if (!spec.needs_operating_point || !spec.point.method.empty()) {
+    return {};
+  }
+  return {{FindingKind::unsuited, Severity::warning,
+           "these weights have no calibration and no chosen threshold, as those were fitted to the "
+           "run's own model, best.safetensors"}};
 }
 
 Findings missing_columns(const ModelSpec& spec, const Study& study, const Indices& indices) {
@@ -90,7 +136,7 @@ Findings missing_columns(const ModelSpec& spec, const Study& study, const Indice
     return record_of(study[index]).features.empty();
   };
   const auto first = std::ranges::find_if(indices, lacks_them);
-  if (spec.architecture.table_inputs == 0 || first == indices.end()) {
+  if (spec.table.inputs() == 0 || first == indices.end()) {
     return {};
   }
   const std::string cause =
@@ -109,6 +155,22 @@ Findings missing_columns(const ModelSpec& spec, const Study& study, const Indice
                "; give a table that lists the images with those columns, in which an empty cell "
                "means missing. --feature-column names them where their headers differ",
            {}}};
+}
+
+Fields mean_of_common_fields(const std::vector<Fields>& answers) {
+  Fields means;
+  for (const auto& [name, first] : answers.front()) {
+    std::vector<at::Tensor> each;
+    for (const Fields& answer : answers) {
+      if (answer.has(name)) {
+        each.push_back(answer[name]);
+      }
+    }
+    if (each.size() == answers.size()) {
+      means.set(name, at::stack(each).mean(0));
+    }
+  }
+  return means;
 }
 
 Findings unused_frames(const ModelSpec& spec, const Study& study, const Indices& indices) {
@@ -147,13 +209,6 @@ void run_classifiers(
     const std::vector<Classifier>& models, const Study& study, const Indices& indices,
     const RunSettings& settings,
     const std::function<void(std::int64_t index, const std::vector<Outputs>&)>& consume) {
-  std::vector<Predictor> predictors;
-  predictors.reserve(models.size());
-  for (std::size_t model = 0; model < models.size(); ++model) {
-    predictors.emplace_back([&, model](const Batch& batch) {
-      return run_views(*models[model].network, batch, model, settings.views);
-    });
-  }
   const ViewDataset data(models, study, indices, settings);
   std::vector<Outputs> means(models.size());
   const auto take_batch = [&](const Batch& batch, const std::vector<Fields>& results) {
@@ -161,13 +216,14 @@ void run_classifiers(
       const auto [item, frame] = data.rows()[batch.draws[row].index];
       const std::int64_t frames = data.rows().frames(item);
       for (std::size_t model = 0; model < models.size(); ++model) {
-        const Outputs share{probabilities_of(results[model]["logits"][row],
-                                             models[model].spec->architecture.multi_label) /
-                                frames,
-                            results[model]["features"][row] / frames};
+        const Link link = models[model].spec->link();
+        const Outputs share{
+            values_of_logits(results[0][output_field("logits", model)][row], link) / frames,
+            values_of_logits(results[0][output_field("of image", model)][row], link) / frames,
+            results[0][output_field("features", model)][row] / frames};
         Outputs& mean = means[model];
         mean = frame == 0 ? share
-                          : Outputs{mean.probabilities + share.probabilities,
+                          : Outputs{mean.values + share.values, mean.of_image + share.of_image,
                                     mean.features + share.features};
       }
       if (frame + 1 == frames) {
@@ -175,7 +231,8 @@ void run_classifiers(
       }
     }
   };
-  predict_batches(predictors, data, settings.machine, settings.batch_size, take_batch);
+  predict_batches({[&](const Batch& batch) { return run_views(models, settings.views, batch); }},
+                  data, settings.machine, settings.batch_size, take_batch);
 }
 
 Findings input_findings(const ModelSpec& spec, const Study& study, const Indices& indices) {
@@ -184,6 +241,7 @@ Findings input_findings(const ModelSpec& spec, const Study& study, const Indices
   append(findings, encoding_faults(spec.table, study.cases, indices));
   append(findings, missing_columns(spec, study, indices));
   append(findings, unused_frames(spec, study, indices));
+  append(findings, missing_cell_findings(spec.table, study.cases, indices));
   return findings;
 }
 
@@ -197,9 +255,13 @@ ClassifierEnsemble::ClassifierEnsemble(const std::vector<ModelFile>& files,
                                        const RunSettings& settings)
     : settings_(settings) {
   for (const ModelFile& file : files) {
-    const ModelSpec& own =
-        *members_.emplace_back(load_classifier(file, settings.machine.device)).spec;
-    if (own.architecture.multi_label != spec().architecture.multi_label) {
+    Classifier& member = members_.emplace_back(load_classifier(file, settings.machine.device));
+    for (std::size_t earlier = 0; earlier + 1 < members_.size() && !member.twin; ++earlier) {
+      member.twin =
+          gives_same_maps(members_[earlier], member) ? std::optional(earlier) : std::nullopt;
+    }
+    const ModelSpec& own = *member.spec;
+    if (own.link() != spec().link()) {
       throw InputError("{}: has the {} {}, unlike {}", file.path.string(),
                        own.architecture.multi_label ? "labels" : "classes",
                        join_first(own.classes, 12), files.front().path.string());
@@ -215,22 +277,29 @@ Findings ClassifierEnsemble::check(const Study& study, const Indices& indices) c
   Findings findings;
   std::set<std::string> said;
   for (const Classifier& member : members_) {
-    std::ranges::copy_if(
-        input_findings(*member.spec, study, indices), std::back_inserter(findings),
-        [&](const Finding& finding) { return said.insert(finding.message).second; });
+    Findings own = input_findings(*member.spec, study, indices);
+    append(own, lost_operating_point(*member.spec));
+    std::ranges::copy_if(own, std::back_inserter(findings), [&](const Finding& finding) {
+      return said.insert(finding.message).second;
+    });
   }
   return findings;
 }
 
 void ClassifierEnsemble::predict(const Study& study, const Indices& indices, Purpose /*purpose*/,
                                  const PredictionSink& sink) const {
-  run_classifiers(members_, study, indices, settings_,
-                  [&](std::int64_t index, const std::vector<Outputs>& outputs) {
-                    std::vector<at::Tensor> views(outputs.size());
-                    std::ranges::transform(outputs, views.begin(), &Outputs::probabilities);
-                    sink(index, {{kProbabilities, at::cat(views).mean(0)},
-                                 {kFeatures, outputs.front().features}});
-                  });
+  run_classifiers(
+      members_, study, indices, settings_,
+      [&](std::int64_t index, const std::vector<Outputs>& outputs) {
+        std::vector<Fields> answers;
+        answers.reserve(outputs.size());
+        for (std::size_t model = 0; model < outputs.size(); ++model) {
+          answers.push_back(answer_of(*members_[model].spec, outputs[model], study[index]));
+        }
+        Fields predicted = mean_of_common_fields(answers);
+        predicted.set(kFeatures, outputs.front().features);
+        sink(index, predicted);
+      });
 }
 
 ClassifierEnsemble ClassifierEnsemble::with_views(int views, std::int64_t seed) const {

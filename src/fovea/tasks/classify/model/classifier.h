@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fovea/data/study/study.h"
+#include "fovea/tasks/classify/model/answer.h"
 #include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/workflow/job.h"
 #include "fovea/workflow/model.h"
@@ -22,6 +23,9 @@ inline constexpr const char* kFeatures = "features";
 struct Classifier {
   std::shared_ptr<const ModelSpec> spec;
   std::shared_ptr<Network> network;
+  /// In an ensemble, an earlier member that gives the same feature maps, as the folds of a probe
+  /// do.
+  std::optional<std::size_t> twin;
 };
 
 Classifier load_classifier(const ModelFile& file, at::Device device = at::kCPU);
@@ -37,14 +41,6 @@ struct RunSettings {
 
 void declare_views_option(OptionSet& options, int& views);
 
-/// One model's outputs for one image, as means over its frames, on the CPU.
-struct Outputs {
-  /// float64 [views, classes].
-  at::Tensor probabilities;
-  /// float32 [views, features]: what the last linear layer reads.
-  at::Tensor features;
-};
-
 /// Decodes each image once, and calls `consume` with each model's outputs, in order.
 void run_classifiers(
     const std::vector<Classifier>& models, const Study& study, const Indices& indices,
@@ -57,7 +53,7 @@ Findings input_findings(const ModelSpec& spec, const Study& study, const Indices
 /// For a fusion model, sets `inputs` to "image and table" or "image-only".
 void note_table_inputs(Json& result, const ModelSpec& spec, const Case& first);
 
-/// Gives the mean probabilities over models and views.
+/// Gives the mean of each answer_of() over the models.
 class ClassifierEnsemble : public Model {
  public:
   /// Refuses models that differ in their kind of labels or their feature columns.

@@ -42,7 +42,10 @@ at::Tensor heat_of_logit(const Classifier& model, const Image& image, const at::
   const at::Tensor logit = logit_of(network.head(map, {{"table", table.unsqueeze(0).to(device)}}));
   const at::Tensor gradient = torch::autograd::grad({logit}, {map}).front();
   const at::Tensor votes = (gradient.mean({2, 3}, true) * map.detach()).sum(1)[0].cpu();
-  const at::Tensor coarse = (evidence == Evidence::positive ? votes : votes - votes.mean()).relu();
+  // A transformer's class token votes alike in every cell, which says nothing of where.
+  const bool is_local = !nn::backbone_facts(network.architecture().backbone).is_transformer();
+  const at::Tensor coarse =
+      (evidence == Evidence::positive && is_local ? votes : votes - votes.mean()).relu();
 
   const std::int64_t side = std::max({image.height(), image.width(), longest});
   const std::int64_t height = std::max<std::int64_t>(image.height() * longest / side, 1);

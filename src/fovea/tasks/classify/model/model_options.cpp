@@ -102,8 +102,12 @@ void declare_input_options(OptionSet& options, ModelOptions& model) {
 
 void declare_options(OptionSet& options, ModelOptions& model) {
   options.heading("Network");
-  options.add("model", model.model, "The backbone")
-      .choices(nn::backbone_names())
+  std::vector<std::string> names = nn::backbone_names();
+  names.emplace_back("auto");
+  options
+      .add("model", model.model,
+           "The backbone; auto picks pretrained weights and a --method to suit the data")
+      .choices(names)
       .default_is("resnet18")
       .common();
   options.add("small-stem", model.small_stem,

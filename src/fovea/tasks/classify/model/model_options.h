@@ -31,6 +31,8 @@ struct ModelOptions {
   std::vector<double> mean;
   std::vector<double> standard_deviation;
   std::string frames = "all";
+  /// No option: where set, it takes the place of the usual limit on the default `image_size`.
+  std::optional<std::int64_t> largest_transformer_side;
 };
 
 /// All but `--model` and what only training has: the options of `import`.

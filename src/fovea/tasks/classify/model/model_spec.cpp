@@ -1,8 +1,11 @@
 #include "fovea/tasks/classify/model/model_spec.h"
 
+#include <ATen/ATen.h>
+
 #include <algorithm>
 
 #include "fovea/base/error.h"
+#include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/upgrade.h"
 
 namespace fovea::classify {
@@ -25,6 +28,19 @@ void visit(FeatureColumn& column, const auto& field) {
   field("mean", column.mean);
   field("std", column.standard_deviation);
   field("values", column.values);
+  field("marks_missing", column.marks_missing, kMayBeAbsent);
+  field("marks_rare", column.marks_rare, kMayBeAbsent);
+  field("separator", column.separator, kMayBeAbsent);
+}
+
+void visit(TableModel& model, const auto& field) {
+  visit(model.linear, field);
+  field("prior", model.prior);
+}
+
+void visit(NumberScale& scale, const auto& field) {
+  field("mean", scale.mean);
+  field("std", scale.standard_deviation);
 }
 
 void visit(ModelSpec& spec, const auto& field) {
@@ -52,9 +68,29 @@ void visit(ModelSpec& spec, const auto& field) {
   field("frames", spec.images.frames, kMayBeAbsent);
 
   field("pool", spec.learnt_from_pool, kMayBeAbsent);
+  field("number", spec.number, kMayBeAbsent);
+  field("table_model", spec.table_model, kMayBeAbsent);
+  field("needs_operating_point", spec.needs_operating_point, kMayBeAbsent);
 }
 
 namespace {
+
+bool fitted_parts_agree(const ModelSpec& spec) {
+  const std::size_t outputs = spec.classes.size();
+  const auto fits = [&](const std::vector<double>& values) {
+    return values.empty() || values.size() == outputs;
+  };
+  const std::optional<TableModel>& table = spec.table_model;
+  return (!spec.number || (outputs == 1 && !spec.architecture.multi_label)) &&
+         fits(spec.point.thresholds) &&
+         fits(spec.point.calibration.value_or(Calibration()).intercepts) &&
+         fits(spec.point.image_alone.value_or(Calibration()).intercepts) &&
+         std::ranges::all_of(
+             spec.table.columns,
+             [](const FeatureColumn& one) { return one.numeric || !one.marks_missing; }) &&
+         (!table || (table->prior.size() == outputs && table->linear.biases.size() == outputs &&
+                     table->linear.weights.size() == outputs * spec.table.inputs()));
+}
 
 bool is_consistent(const ModelSpec& spec) {
   const Preprocessing& images = spec.images;
@@ -76,10 +112,17 @@ bool is_consistent(const ModelSpec& spec) {
          images.windows.empty() == (images.window != "fixed") &&
          network.backbone_options.input_channels ==
              (learned ? std::ssize(network.learned_windows) : images.channels) &&
-         network.table_inputs == spec.table.inputs();
+         (network.table_inputs == spec.table.inputs() || spec.sums_logits()) &&
+         fitted_parts_agree(spec);
 }
 
 }  // namespace
+
+at::Tensor ModelSpec::target(const Case& listed) const {
+  return number ? at::scalar_tensor((record_of(listed).number - number->mean) /
+                                    number->standard_deviation)
+                : target_of(listed, architecture.classes, architecture.multi_label);
+}
 
 ModelInfo to_model_info(const ModelSpec& spec) {
   return {.task = "classify",
@@ -96,6 +139,9 @@ ModelSpec to_model_spec(const ModelInfo& info, const Path& source) {
   read_metadata(source, [&] {
     fields_from_json(spec.architecture, info.architecture);
     fields_from_json(spec, info.preprocessing);
+    if (!info.operating_point.is_null()) {
+      fields_from_json(spec.point, info.operating_point);
+    }
   });
   if (is_format_1(info)) {
     upgrade_format_1_spec(spec, source);

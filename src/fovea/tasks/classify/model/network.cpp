@@ -24,8 +24,9 @@ Network::Network(const Architecture& architecture)
     throw InputError("--head-run: {} does not divide the {} channels of {}", architecture.head_run,
                      backbone_->width(), architecture.backbone);
   }
-  if (!backbone_prefix().empty()) {
-    const auto features = register_module("features", std::make_shared<torch::nn::Module>());
+  if (const std::string prefix = backbone_prefix(); !prefix.empty()) {
+    const auto features =
+        register_module(prefix.substr(0, prefix.size() - 1), std::make_shared<torch::nn::Module>());
     add_learned_windows(*features);
     nn::adopt_layers(*features, *backbone_);
   } else {

@@ -50,7 +50,7 @@ class Network : public torch::nn::Module {
   at::Tensor learned_windows(const at::Tensor& hounsfield) const;
   const Architecture& architecture() const { return architecture_; }
   nn::Backbone& backbone() { return *backbone_; }
-  /// "features." or nothing, and the name of the last layer.
+  /// "features.", "dinov2." or nothing, and the name of the last layer.
   std::string backbone_prefix() const;
   std::string head_name() const;
 

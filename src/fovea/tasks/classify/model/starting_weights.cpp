@@ -3,6 +3,7 @@
 #include "fovea/base/log.h"
 #include "fovea/tasks/classify/upgrade.h"
 #include "fovea/train/run/weights.h"
+#include "fovea/workflow/network_loading.h"
 #include "fovea/workflow/task_kind.h"
 
 namespace fovea::classify {
@@ -35,6 +36,11 @@ StartingPoint inspect_start(const Job& job) {
     }
   }
   return start;
+}
+
+void load_published_weights(Network& network) {
+  const Architecture& architecture = network.architecture();
+  load_imagenet_weights(network.backbone(), architecture.backbone, architecture.backbone_options);
 }
 
 void load_starting_weights(const Job& job, const StartingPoint& start, Network& network) {

@@ -19,6 +19,9 @@ struct StartingPoint {
 
 StartingPoint inspect_start(const Job& job);
 
+/// `--pretrained`.
+void load_published_weights(Network& network);
+
 /// Loads `job.start`.
 void load_starting_weights(const Job& job, const StartingPoint& start, Network& network);
 }  // namespace fovea::classify

@@ -89,6 +89,7 @@ std::vector<MetricInfo> ClassScorer::declared() const {
   }
   all.push_back({.name = "sensitivity", .title = "Sensitivity (" + of_class + ")", .share_of = 1});
   all.push_back({.name = "specificity", .title = "Specificity (" + of_class + ")", .share_of = 1});
+  std::ranges::move(ClinicalScores::declared(rules_, of_class), std::back_inserter(all));
   all.insert(rules_.multi_label ? all.begin() : all.end(), log_loss);
   all.push_back({.name = "loss", .title = "Loss", .direction = -1, .shown = false});
   return all;
@@ -97,15 +98,22 @@ std::vector<MetricInfo> ClassScorer::declared() const {
 void ClassScorer::add(std::int64_t index, const Fields& predicted) {
   indices_.push_back(index);
   std::ranges::copy(values_of(predicted[kProbabilities]), std::back_inserter(added_));
+  if (const at::Tensor thresholds = chosen_thresholds(predicted, rules_); thresholds.defined()) {
+    std::ranges::copy(values_of(thresholds), std::back_inserter(added_thresholds_));
+  }
 }
 
 void ClassScorer::finish() {
   std::vector<double> weights(indices_.size());
   std::ranges::transform(indices_, weights.begin(),
                          [&](std::int64_t index) { return record_of(study_[index]).weight; });
-  const at::Tensor probabilities = at::tensor(std::exchange(added_, {}), at::kDouble);
-  set_rows({probabilities.reshape({std::ssize(indices_), std::ssize(rules_.classes)}),
-            targets_of(study_, indices_, rules_.multi_label)},
+  const auto by_row = [&](std::vector<double>& values) {
+    return at::tensor(std::exchange(values, {}), at::kDouble)
+        .reshape({std::ssize(indices_), std::ssize(rules_.classes)});
+  };
+  const bool has_thresholds = !added_.empty() && added_thresholds_.size() == added_.size();
+  set_rows({by_row(added_), targets_of(study_, indices_, rules_.multi_label),
+            has_thresholds ? by_row(added_thresholds_) : at::Tensor()},
            at::tensor(weights, at::kDouble));
 }
 
@@ -113,14 +121,14 @@ void ClassScorer::set_rows(const Scored& scored, const at::Tensor& weights) {
   scored_ = scored;
   weights_ = weights;
   ranked_.emplace(scored, rules_);
+  clinical_.emplace(scored, rules_);
   const at::Tensor& targets = scored.targets;
   const ClassLoss loss{at::tensor(rules_.weights, at::kDouble), focus_};
   losses_ = values_of(
       loss.of_probabilities(scored.probabilities, {{"target", targets}, {kWeightField, weights}}));
   loss_counts_ = values_of(rules_.multi_label ? targets.ge(0).sum(1) : at::ones_like(targets));
   if (const std::optional<std::int64_t> positive = rules_.positive) {
-    positive_truths_ =
-        values_of(rules_.multi_label ? targets.select(1, *positive) : targets.eq(*positive));
+    positive_truths_ = values_of(scored.truth_of(*positive));
   }
 }
 
@@ -138,6 +146,9 @@ Metrics ClassScorer::metrics(std::span<const double> counts) const {
   const std::string headline = rules_.multi_label ? "log_loss" : "auc";
   Metrics metrics = {{headline, ranked[headline]}};
   for (const auto& [name, value] : ranked) {
+    if (name == "log_loss") {
+      clinical_.value().add_metrics(metrics, counts);
+    }
     metrics.set(name, value);
   }
   metrics.set("loss", total(losses_) / total(loss_counts_));
@@ -145,10 +156,22 @@ Metrics ClassScorer::metrics(std::span<const double> counts) const {
 }
 
 bool ClassScorer::counts_towards(const std::string& metric, std::int64_t row) const {
+  if (rules_.positive && (metric == "ppv" || metric == "npv")) {
+    return positive_truths_[row] >= 0 && clinical_.value().is_called(row) == (metric == "ppv");
+  }
   if (!rules_.positive || (metric != "sensitivity" && metric != "specificity")) {
     return loss_counts_[row] > 0;
   }
   return positive_truths_[row] == (metric == "sensitivity" ? 1 : 0);
+}
+
+std::optional<Ranking> ClassScorer::ranking() const {
+  if (!rules_.is_binary()) {
+    return std::nullopt;
+  }
+  return Ranking{"auc",
+                 values_of(scored_.probabilities.select(1, rules_.positive.value_or(1))),
+                 {positive_truths_.begin(), positive_truths_.end()}};
 }
 
 Baseline ClassScorer::baseline() const {
@@ -158,8 +181,9 @@ Baseline ClassScorer::baseline() const {
       rules_.multi_label
           ? targets.gt(0.5).sum(0).to(at::kDouble) / targets.ge(0).sum(0).clamp_min(1)
           : targets.bincount({}, std::ssize(rules_.classes)).to(at::kDouble) / rows;
-  return {"class frequencies", of_rows({frequencies.expand({rows, -1}), targets}, weights_)
-                                   .metrics(std::vector<double>(rows, 1))};
+  return {"class frequencies",
+          of_rows({frequencies.expand({rows, -1}), targets, scored_.thresholds}, weights_)
+              .metrics(std::vector<double>(rows, 1))};
 }
 
 Json ClassScorer::per_class_scores(Findings& findings) const {
@@ -199,21 +223,28 @@ Json ClassScorer::patient_scores(const Resampling& resampling) const {
   }
   std::vector<at::Tensor> probabilities;
   std::vector<at::Tensor> targets;
+  std::vector<std::int64_t> first_rows;
   Resampling by_patient{.resamples = resampling.resamples, .seed = resampling.seed};
   for (const Indices& rows : members) {
     const at::Tensor index = at::tensor(rows);
     if (const auto target = patient_target(scored_.targets.index_select(0, index), rules_)) {
       probabilities.push_back(scored_.probabilities.index_select(0, index).mean(0));
       targets.push_back(*target);
+      first_rows.push_back(rows.front());
       by_patient.groups.push_back(resampling.groups[rows.front()]);
     }
   }
   if (targets.empty()) {
     return nullptr;
   }
-  Json result = scores_with_intervals(of_rows({at::stack(probabilities), at::stack(targets)},
-                                              at::ones({std::ssize(targets)}, at::kDouble)),
-                                      by_patient);
+  // A patient's images are all in one fold.
+  const at::Tensor thresholds = scored_.thresholds.defined()
+                                    ? scored_.thresholds.index_select(0, at::tensor(first_rows))
+                                    : at::Tensor();
+  Json result =
+      scores_with_intervals(of_rows({at::stack(probabilities), at::stack(targets), thresholds},
+                                    at::ones({std::ssize(targets)}, at::kDouble)),
+                            by_patient);
   result["left_out"] = members.size() - targets.size();
   return result;
 }
@@ -235,7 +266,7 @@ void ClassScorer::describe(Json& result, const Resampling& resampling, Findings&
   if (Json patients = patient_scores(resampling); !patients.is_null()) {
     result["patients"] = std::move(patients);
   }
-  if (!rules_.multi_label && !rules_.is_binary() && rules_.threshold != ScoreOptions().threshold) {
+  if (!rules_.multi_label && !rules_.is_binary() && rules_.threshold != ScoreRules().threshold) {
     findings.push_back(
         {FindingKind::unsuited,
          Severity::warning,

@@ -6,12 +6,10 @@
 #include "fovea/data/study/study.h"
 #include "fovea/nn/ops/losses.h"
 #include "fovea/score/scorer.h"
+#include "fovea/tasks/classify/scores/clinical_scores.h"
 #include "fovea/tasks/classify/scores/metrics.h"
 
 namespace fovea::classify {
-
-/// The field of a prediction: float64 [classes].
-inline constexpr const char* kProbabilities = "probabilities";
 
 /// Scores predictions against the labels of a study whose cases have a Record.
 class ClassScorer : public Scorer {
@@ -25,6 +23,7 @@ class ClassScorer : public Scorer {
   void finish() override;
   Metrics metrics(std::span<const double> counts) const override;
   bool counts_towards(const std::string& metric, std::int64_t row) const override;
+  std::optional<Ranking> ranking() const override;
   /// Every case gets the class frequencies of the scored cases as its probabilities.
   Baseline baseline() const override;
   /// `classes`, `positive`, `per_class`, `confusion` (a row per true class; of very many classes,
@@ -53,9 +52,11 @@ class ClassScorer : public Scorer {
   nn::Focus focus_;
   Indices indices_;
   std::vector<double> added_;
+  std::vector<double> added_thresholds_;
   Scored scored_;
   at::Tensor weights_;
   std::optional<RankedScores> ranked_;
+  std::optional<ClinicalScores> clinical_;
   std::vector<double> losses_;
   /// What each row adds to the loss's denominator.
   std::vector<double> loss_counts_;

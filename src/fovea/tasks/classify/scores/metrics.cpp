@@ -11,13 +11,9 @@
 namespace fovea::classify {
 namespace {
 
-constexpr double kProbabilityFloor = 1e-7;
-
 double clipped_log_loss(double probability) {
   return -std::log(std::clamp(probability, kProbabilityFloor, 1 - kProbabilityFloor));
 }
-
-double ratio_or_undefined(double sum, double count) { return count > 0 ? sum / count : kUndefined; }
 
 double mean_of_defined(const std::vector<ClassScore>& scores, double ClassScore::* field) {
   double sum = 0;
@@ -39,13 +35,11 @@ double count_of_rows(const std::vector<std::int32_t>& rows, std::span<const doub
   return sum;
 }
 
-/// 0, 1 or negative for unknown: float64 [N].
-at::Tensor truth_of_class(const Scored& scored, std::int64_t index) {
-  return (scored.multi_label() ? scored.targets.select(1, index) : scored.targets.eq(index))
-      .to(at::kDouble);
-}
-
 }  // namespace
+
+at::Tensor Scored::truth_of(std::int64_t index) const {
+  return (multi_label() ? targets.select(1, index) : targets.eq(index)).to(at::kDouble);
+}
 
 at::Tensor Scored::truth_by_class() const {
   return multi_label() ? targets : at::one_hot(targets, probabilities.size(1));
@@ -53,13 +47,13 @@ at::Tensor Scored::truth_by_class() const {
 
 RankedScores::RankedScores(const Scored& scored, ScoreRules rules)
     : rules_(std::move(rules)), rows_(scored.targets.size(0)) {
-  const Scored wide{scored.probabilities.to(at::kDouble), scored.targets};
+  const Scored wide{scored.probabilities.to(at::kDouble), scored.targets, scored.thresholds};
   rules_.weights.resize(rules_.classes.size(), 1);
   // A network that has diverged gives NaN, which can be neither sorted nor scored.
   if (wide.probabilities.isnan().any().item<bool>()) {
     return;
   }
-  const at::Tensor calls = decide(wide.probabilities, rules_);
+  const at::Tensor calls = wide.calls(rules_);
   for (std::int64_t index = 0; index < std::ssize(rules_.classes); ++index) {
     add_class(index, wide, calls);
   }
@@ -69,7 +63,7 @@ RankedScores::RankedScores(const Scored& scored, ScoreRules rules)
 }
 
 void RankedScores::add_class(std::int64_t index, const Scored& scored, const at::Tensor& calls) {
-  const at::Tensor truths = truth_of_class(scored, index);
+  const at::Tensor truths = scored.truth_of(index);
   const auto truth = truths.accessor<double, 1>();
   const auto probabilities = scored.probabilities.accessor<double, 2>();
   const auto called = calls.accessor<bool, 2>();
@@ -203,8 +197,8 @@ Metrics classification_metrics(const Scored& scored, const ScoreRules& rules) {
 
 Confusions confusion_counts(const Scored& scored, const ScoreRules& rules) {
   Confusions counts;
-  const at::Tensor pairs =
-      at::stack({scored.targets, leading_classes(scored.probabilities, rules)}, 1);
+  const at::Tensor pairs = at::stack(
+      {scored.targets, leading_classes(scored.probabilities, rules, scored.thresholds)}, 1);
   const auto pair = pairs.accessor<std::int64_t, 2>();
   for (std::int64_t row = 0; row < pair.size(0); ++row) {
     ++counts[{pair[row][0], pair[row][1]}];

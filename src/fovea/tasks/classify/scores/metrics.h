@@ -12,16 +12,30 @@
 
 namespace fovea::classify {
 
+/// Probabilities are clipped this far from 0 and 1 before a logarithm.
+inline constexpr double kProbabilityFloor = 1e-7;
+
+inline double ratio_or_undefined(double sum, double count) {
+  return count > 0 ? sum / count : kUndefined;
+}
+
 /// Predictions beside the truth, on the CPU.
 struct Scored {
   /// [N, C].
   at::Tensor probabilities;
   /// int64 [N] of class indices; multi-label: [N, C] of 0, 1 and negative for unknown.
   at::Tensor targets;
+  /// [N, C], where each row's model has chosen its own; else undefined.
+  at::Tensor thresholds;
 
   bool multi_label() const { return targets.dim() == 2; }
   /// [N, C] of 0, 1 and negative for unknown.
   at::Tensor truth_by_class() const;
+  /// One class of that, as float64 [N].
+  at::Tensor truth_of(std::int64_t index) const;
+  at::Tensor calls(const ScoreRules& rules) const {
+    return decide(probabilities, rules, thresholds);
+  }
 };
 
 /// One class against the rest. A figure is NaN when the side that it needs is empty.

@@ -15,6 +15,8 @@
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/labels/label_layout.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
+#include "fovea/tasks/classify/scores/number_scorer.h"
+#include "fovea/tasks/classify/scores/prediction_writer.h"
 
 namespace fovea::classify {
 namespace {
@@ -24,6 +26,8 @@ struct PredictionTable {
   std::vector<std::string> classes;
   /// float64 [images, classes].
   at::Tensor probabilities;
+  /// The same, if the table has them.
+  at::Tensor thresholds;
 };
 
 class ProbabilityCollector {
@@ -124,8 +128,9 @@ class KnownClasses {
 
 bool is_class_column(const Table& table, std::size_t column, const KnownClasses& known,
                      bool multi_label) {
-  const std::vector<std::string> others = {"",     "prediction", "label", "target",
-                                           "fold", "index",      "id",    "confidence"};
+  const std::vector<std::string> others = {"",      "prediction", "label", "target",
+                                           "fold",  "index",      "id",    "confidence",
+                                           "truth", "threshold",  "fold_", "truth_"};
   const std::string& header = table.columns[column];
   return known.find(header) || (!multi_label && table.is_numeric(column) &&
                                 std::ranges::count(others, lowercase(header)) == 0);
@@ -181,11 +186,29 @@ void complete_single_column(PredictionTable& table, const std::vector<std::strin
   table.classes = known;
 }
 
-PredictionTable read_predictions(const Path& path, const std::vector<std::string>& known,
-                                 bool multi_label, const std::string& positive,
-                                 Findings& findings) {
-  const Table table = read_table(path, {"image", "prediction", "ID", "Label"});
-  append(findings, table_findings(table));
+/// As `predict` writes them for a model that has chosen its own; else undefined.
+at::Tensor read_thresholds(const Table& table, const PredictionTable& predicted,
+                           const std::vector<std::string>& classes, bool multi_label) {
+  if (table.columns.front() != "image" || table.rows.size() != predicted.images.size()) {
+    return {};
+  }
+  ProbabilityCollector collector(table);
+  for (const std::string& label : classes) {
+    const std::string header = threshold_header(multi_label, label);
+    const std::optional<std::size_t> column = table.find_column(header);
+    if (!column || std::ranges::count(classes, header) > 0) {
+      return {};
+    }
+    for (const TableRow& row : table.rows) {
+      collector.add(row, *column, table.as_written(row, 0), label);
+    }
+  }
+  return collector.finish().probabilities;
+}
+
+PredictionTable read_predictions(const Table& table, const std::vector<std::string>& known,
+                                 bool multi_label, const std::string& positive) {
+  const Path& path = table.path;
   ProbabilityCollector collector(table);
   if (table.columns.size() == 2 && table.find_column("ID") && table.find_column("Label")) {
     collect_id_rows(collector, table, known);
@@ -238,7 +261,9 @@ void take_classes_of_columns(Study& truth, const std::vector<std::string>& colum
 
 class PredictionTableFile : public PredictionFiles {
  public:
-  explicit PredictionTableFile(PredictionTable table) : table_(std::move(table)) {}
+  /// For numbers, the table has them in place of probabilities.
+  PredictionTableFile(PredictionTable table, const char* field)
+      : table_(std::move(table)), field_(field) {}
 
   std::vector<Entry> entries() const override {
     std::vector<Entry> all(table_.images.size());
@@ -248,25 +273,60 @@ class PredictionTableFile : public PredictionFiles {
   }
 
   Fields read(std::size_t entry, std::int64_t /*index*/) const override {
-    return {{kProbabilities, table_.probabilities[static_cast<std::int64_t>(entry)]}};
+    const auto row = static_cast<std::int64_t>(entry);
+    Fields predicted = {{field_, table_.probabilities[row]}};
+    if (table_.thresholds.defined()) {
+      predicted.set(kThresholds, table_.thresholds[row]);
+    }
+    return predicted;
   }
 
  private:
   PredictionTable table_;
+  const char* field_;
 };
+
+PredictionTable read_predicted_numbers(const Table& table, const std::string& name) {
+  const std::size_t image = find_image_column(table);
+  std::optional<std::size_t> column = table.find_first_column({"prediction", "predicted", name});
+  if (!column && table.columns.size() != 2) {
+    throw InputError(
+        "{}:{}: expected the numbers in a column 'prediction' or '{}'; found {}. If '{}' holds "
+        "classes, give --label-kind class",
+        table.path.string(), table.header_line, name, join_first(table.columns, 20), name);
+  }
+  PredictionTable predicted;
+  std::vector<double> numbers;
+  for (const TableRow& row : table.rows) {
+    const std::optional<double> number = table.number(row, column.value_or(1 - image));
+    if (!number) {
+      throw InputError("{}: '{}' has no predicted number", table.where(row), row.cells[image]);
+    }
+    predicted.images.push_back(table.as_written(row, image));
+    numbers.push_back(*number);
+  }
+  predicted.probabilities = at::tensor(numbers, at::kDouble).unsqueeze(1);
+  return predicted;
+}
 
 }  // namespace
 
 std::unique_ptr<PredictionFiles> open_prediction_table(const Path& path, Study& truth,
                                                        const std::string& positive) {
   const LabelScheme& scheme = scheme_of(truth);
-  PredictionTable table =
-      read_predictions(path, truth.classes, scheme.multi_label, positive, truth.findings);
+  const Table file = read_table(path, {"image", "prediction", "ID", "Label"});
+  append(truth.findings, table_findings(file));
+  if (scheme.has_numbers()) {
+    return std::make_unique<PredictionTableFile>(
+        read_predicted_numbers(file, truth.classes.front()), kNumber);
+  }
+  PredictionTable table = read_predictions(file, truth.classes, scheme.multi_label, positive);
   if (!scheme.multi_label && scheme.columns.classes.empty()) {
     take_classes_of_columns(truth, table.classes);
   }
   table.probabilities = columns_in_order(table, truth.classes, path);
   table.classes = truth.classes;
+  table.thresholds = read_thresholds(file, table, truth.classes, scheme.multi_label);
   const at::Tensor gaps = (table.probabilities.sum(1) - 1).abs();
   if (!scheme.multi_label && gaps.max().item<double>() > 0.02) {
     const std::string& image = table.images[gaps.argmax().item<std::int64_t>()];
@@ -277,7 +337,7 @@ std::unique_ptr<PredictionFiles> open_prediction_table(const Path& path, Study& 
                      image, join_first(truth.classes, 20)),
          {image}});
   }
-  return std::make_unique<PredictionTableFile>(std::move(table));
+  return std::make_unique<PredictionTableFile>(std::move(table), kProbabilities);
 }
 
 }  // namespace fovea::classify

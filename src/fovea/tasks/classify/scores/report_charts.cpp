@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "fovea/tasks/classify/scores/decision_charts.h"
 #include "fovea/tasks/classify/scores/report_material.h"
 #include "fovea/workflow/report_panels.h"
 
@@ -96,11 +97,13 @@ CountChart label_confusions(const Scored& scored, const ScoreRules& rules,
                             const std::vector<std::int64_t>& labels) {
   CountChart chart{
       .name = "confusion",
-      .title = fmt::format("Confusion by label, at a threshold of {:g}", rules.threshold),
+      .title = scored.thresholds.defined()
+                   ? "Confusion by label, at the chosen thresholds"
+                   : fmt::format("Confusion by label, at a threshold of {:g}", rules.threshold),
       .x_label = "label present  |  label absent",
       .columns = {"found", "missed", "false", "clear"},
       .columns_per_share = 2};
-  const at::Tensor called = decide(scored.probabilities, rules).to(at::kDouble);
+  const at::Tensor called = scored.calls(rules).to(at::kDouble);
   for (const std::int64_t label : labels) {
     const Calls calls = known_calls(called.select(1, label), scored.targets.select(1, label));
     std::vector<std::int64_t>& counts = chart.counts.emplace_back(4);
@@ -126,7 +129,8 @@ std::vector<std::int64_t> charted_classes(const at::Tensor& truths) {
 
 }  // namespace
 
-Section prediction_section(const Scored& scored, const ScoreRules& rules) {
+Section prediction_section(const Scored& scored, const ScoreRules& rules,
+                           const Resampling& resampling) {
   const at::Tensor truths = scored.truth_by_class();
   const auto calls_of = [&](std::int64_t index) {
     return known_calls(scored.probabilities.select(1, index), truths.select(1, index));
@@ -153,6 +157,12 @@ Section prediction_section(const Scored& scored, const ScoreRules& rules) {
   }
   if (is_binary) {
     section.charts.push_back(calibration_chart(calls_of(classes[0]), rules.classes[classes[0]]));
+    if (!curves.empty() && scored.probabilities.isfinite().all().item<bool>()) {
+      std::vector<ChartLine>& lines = section.charts.front().lines;
+      lines.insert(lines.begin(), roc_band(scored, classes[0], resampling));
+      lines.push_back(operating_point_mark(scored, rules, classes[0]));
+      section.charts.push_back(decision_curve(scored, classes[0]));
+    }
   } else if (scored.multi_label()) {
     section.charts.push_back(
         calibration_chart(known_calls(scored.probabilities, truths), "all labels"));

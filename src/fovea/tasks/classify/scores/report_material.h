@@ -13,8 +13,9 @@
 
 namespace fovea::classify {
 
-/// ROC, calibration and the confusion matrix.
-Section prediction_section(const Scored& scored, const ScoreRules& rules);
+/// ROC, calibration and the confusion matrix; of two classes also the net benefit.
+Section prediction_section(const Scored& scored, const ScoreRules& rules,
+                           const Resampling& resampling);
 
 struct Mistake {
   std::int64_t row = 0;

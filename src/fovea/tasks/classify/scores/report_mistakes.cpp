@@ -18,10 +18,10 @@ at::Tensor errors_of_wrong_calls(const Scored& scored, const ScoreRules& rules) 
   const at::Tensor& probabilities = scored.probabilities;
   if (scored.multi_label()) {
     const at::Tensor wrong =
-        scored.targets.ge(0).logical_and(decide(probabilities, rules).ne(scored.targets.gt(0.5)));
+        scored.targets.ge(0).logical_and(scored.calls(rules).ne(scored.targets.gt(0.5)));
     return at::where(wrong, (probabilities - scored.targets).abs(), -1);
   }
-  const at::Tensor called = leading_classes(probabilities, rules).unsqueeze(1);
+  const at::Tensor called = leading_classes(probabilities, rules, scored.thresholds).unsqueeze(1);
   const at::Tensor truth = scored.targets.unsqueeze(1);
   return at::full_like(probabilities, -1)
       .scatter_(1, called, at::where(called.ne(truth), 1 - probabilities.gather(1, truth), -1));
@@ -76,7 +76,11 @@ std::string shown_name(const Case& listed) {
 
 void add_report_sections(Material& material, const ClassScorer& scorer,
                          const std::function<void(Mistake&, std::int64_t index)>& explain) {
-  material.sections.push_back(prediction_section(scorer.scored(), scorer.rules()));
+  Resampling resampling;
+  for (const std::int64_t index : scorer.indices()) {
+    resampling.groups.push_back(scorer.study()[index].group);
+  }
+  material.sections.push_back(prediction_section(scorer.scored(), scorer.rules(), resampling));
   Section section{.title = "Worst mistakes"};
   for (Mistake& mistake : worst_mistakes(scorer.scored(), scorer.rules())) {
     explain(mistake, scorer.indices()[mistake.row]);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/tasks/classify/labels/classes.h"
@@ -28,6 +29,11 @@ int negativity(const std::string& name, const std::string& other) {
              : 0;
 }
 
+at::Tensor reach_threshold(const at::Tensor& probabilities, const ScoreRules& rules,
+                           const at::Tensor& thresholds) {
+  return thresholds.defined() ? probabilities.ge(thresholds) : probabilities.ge(rules.threshold);
+}
+
 }  // namespace
 
 void declare_options(OptionSet& options, ScoreOptions& score) {
@@ -38,8 +44,10 @@ void declare_options(OptionSet& options, ScoreOptions& score) {
           "of two, the one not named normal, benign or the like; else the mean over classes");
   options
       .add("threshold", score.threshold,
-           "The probability from which a label, or the positive of two classes, is called")
-      .range(0, 1);
+           "The probability from which a label, or the positive of two classes, is called. "
+           "Training a "
+           "classifier can choose it: youden, sensitivity=0.9 or specificity=0.9")
+      .placeholder("X");
   options
       .add("class-weight", score.class_weights,
            "A class's weight in the loss, and a label's in the multi-label log loss")
@@ -51,6 +59,12 @@ void declare_options(OptionSet& options, ScoreOptions& score) {
 
 ScoreOptions with_model_defaults(const ScoreOptions& given, const OptionSet& options,
                                  const ScoreOptions& of_model) {
+  if (!ThresholdRule(given.threshold).aim.empty() && given.threshold != of_model.threshold) {
+    throw InputError(
+        "--threshold {}: the model was trained with {}. Only `train` chooses a threshold, as one "
+        "chosen on the scored data would flatter them; here it takes a probability",
+        given.threshold, of_model.threshold);
+  }
   return {
       .positive = options.given(given.positive) ? given.positive : of_model.positive,
       .threshold = options.given(given.threshold) ? given.threshold : of_model.threshold,
@@ -67,11 +81,13 @@ std::vector<std::int64_t> ScoreRules::reported_top_k() const {
 
 ScoreRules score_rules(const ScoreOptions& options, const std::vector<std::string>& classes,
                        bool multi_label) {
+  const ThresholdRule threshold(options.threshold);
   ScoreRules rules{.classes = classes,
                    .multi_label = multi_label,
                    .weights = class_weights(classes, multi_label, options.class_weights),
-                   .threshold = options.threshold,
-                   .top_k = options.top_k};
+                   .threshold = threshold.fixed(),
+                   .top_k = options.top_k,
+                   .takes_chosen_thresholds = !threshold.aim.empty()};
   if (!options.positive.empty()) {
     rules.positive = class_index(classes, options.positive, "--positive");
   } else if (rules.is_binary()) {
@@ -92,29 +108,33 @@ void name_positive_class(ScoreOptions& options, const std::vector<std::string>& 
   }
 }
 
-at::Tensor probabilities_of(const at::Tensor& logits, bool multi_label) {
-  const at::Tensor wide = logits.to(at::kCPU, at::kDouble);
-  return multi_label ? wide.sigmoid() : wide.softmax(-1);
+at::Tensor chosen_thresholds(const Fields& predicted, const ScoreRules& rules) {
+  return rules.takes_chosen_thresholds && predicted.has(kThresholds) ? predicted[kThresholds]
+                                                                     : at::Tensor();
 }
 
-at::Tensor leading_classes(const at::Tensor& probabilities, const ScoreRules& rules) {
+at::Tensor leading_classes(const at::Tensor& probabilities, const ScoreRules& rules,
+                           const at::Tensor& thresholds) {
   if (!rules.is_binary()) {
     return probabilities.argmax(1);
   }
   const std::int64_t positive = rules.positive.value_or(1);
-  return at::where(probabilities.select(1, positive).ge(rules.threshold), positive, 1 - positive);
+  return at::where(reach_threshold(probabilities, rules, thresholds).select(1, positive), positive,
+                   1 - positive);
 }
 
-at::Tensor decide(const at::Tensor& probabilities, const ScoreRules& rules) {
+at::Tensor decide(const at::Tensor& probabilities, const ScoreRules& rules,
+                  const at::Tensor& thresholds) {
   if (rules.multi_label) {
-    return probabilities.ge(rules.threshold);
+    return reach_threshold(probabilities, rules, thresholds);
   }
   return at::zeros(probabilities.sizes(), at::kBool)
-      .scatter_(1, leading_classes(probabilities, rules).unsqueeze(1), true);
+      .scatter_(1, leading_classes(probabilities, rules, thresholds).unsqueeze(1), true);
 }
 
-std::vector<std::string> called_classes(const at::Tensor& probabilities, const ScoreRules& rules) {
-  const at::Tensor calls = decide(probabilities.unsqueeze(0), rules);
+std::vector<std::string> called_classes(const Fields& predicted, const ScoreRules& rules) {
+  const at::Tensor calls =
+      decide(predicted[kProbabilities].unsqueeze(0), rules, chosen_thresholds(predicted, rules));
   const auto called = calls.accessor<bool, 2>();
   std::vector<std::string> names;
   for (std::int64_t index = 0; index < called.size(1); ++index) {

@@ -87,13 +87,15 @@ std::vector<std::int64_t> shape_of_samples(const Study& study, const Emulator& e
           shape_of(study).height, shape_of(study).width};
 }
 
-class OutOfFoldWriter : public PredictionWriter {
+class ScoredSamplesWriter : public PredictionWriter {
  public:
-  OutOfFoldWriter(Job job, const Study& study, const Emulator& emulator, const Path& run)
+  ScoredSamplesWriter(Job job, const Study& study, const Emulator& emulator,
+                      const Destination& destination)
       : job_(std::move(job)),
         study_(study),
         emulator_(emulator),
-        path_(run / kOutOfFoldFile),
+        is_out_of_fold_(destination.purpose == Purpose::out_of_fold),
+        path_(is_out_of_fold_ ? destination.path / kOutOfFoldFile : destination.path),
         file_(path_, shape_of_samples(study, emulator)) {}
 
   void add(std::int64_t index, const Fields& predicted) override {
@@ -104,13 +106,14 @@ class OutOfFoldWriter : public PredictionWriter {
   Json commit() override {
     describe_job(header_, job_, study_, emulator_);
     file_.commit(header_);
-    return {{"oof", path_.string()}};
+    return is_out_of_fold_ ? Json{{"oof", path_.string()}} : Json::object();
   }
 
  private:
   Job job_;
   const Study& study_;
   Emulator emulator_;
+  bool is_out_of_fold_;
   Path path_;
   SamplesWriter file_;
   SamplesHeader header_;
@@ -232,9 +235,10 @@ Json write_samples(const Job& job, const Prediction& prediction, const Options& 
   return result;
 }
 
-std::unique_ptr<PredictionWriter> out_of_fold_writer(const Job& job, const Study& study,
-                                                     const Emulator& emulator, const Path& run) {
-  return std::make_unique<OutOfFoldWriter>(job, study, emulator, run);
+std::unique_ptr<PredictionWriter> scored_samples_writer(const Job& job, const Study& study,
+                                                        const Emulator& emulator,
+                                                        const Destination& destination) {
+  return std::make_unique<ScoredSamplesWriter>(job, study, emulator, destination);
 }
 
 }  // namespace fovea::diffusion

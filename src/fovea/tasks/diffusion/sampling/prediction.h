@@ -12,8 +12,9 @@ namespace fovea::diffusion {
 Json write_samples(const Job& job, const Prediction& prediction, const Options& options);
 
 inline constexpr const char* kOutOfFoldFile = "oof.h5";
-/// Writes that file into the run folder.
-std::unique_ptr<PredictionWriter> out_of_fold_writer(const Job& job, const Study& study,
-                                                     const Emulator& emulator, const Path& run);
+/// Keeps the samples that are scored: out of fold as that file in the run folder.
+std::unique_ptr<PredictionWriter> scored_samples_writer(const Job& job, const Study& study,
+                                                        const Emulator& emulator,
+                                                        const Destination& destination);
 
 }  // namespace fovea::diffusion

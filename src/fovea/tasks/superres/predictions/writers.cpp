@@ -50,8 +50,9 @@ class EnlargementWriter : public PredictionWriter {
   EnlargementWriter(Pairs inputs, const Options& options, const Destination& destination)
       : inputs_(std::move(inputs)),
         scale_(options.scales.front()),
-        results_(inputs_, scale_, scale_, destination.path,
-                 [](const Case& one) { return one.as<InputPlace>().name; }),
+        // A case with its truth is the large image itself.
+        results_(inputs_, scale_, destination.has_truth ? 1 : scale_, destination.path,
+                 result_place),
         output_(open_output_folder(
             destination.path, inputs_.study(),
             {.overwrite = destination.overwrite,
@@ -101,7 +102,7 @@ class ReviewWriter : public PredictionWriter {
         gallery_(folder_, pictures_) {
     if (destination.purpose == Purpose::out_of_fold) {
       results_.emplace(scoring_.pairs(), scoring_.scales().front(), 1, folder_ / "oof",
-                       [](const Case& one) { return Path(one.name); });
+                       result_place);
     }
   }
 
