@@ -28,4 +28,7 @@ def read_rows(path):
 
 
 def read_probabilities(path):
-    return np.array([list(map(float, list(row.values())[2:])) for row in read_rows(path)])
+    others = ("image", "prediction", "fold", "truth")
+    return np.array(
+        [[float(x) for key, x in row.items() if key not in others] for row in read_rows(path)]
+    )

@@ -4,6 +4,7 @@ That file has `CASES`: for each name, a function from an empty folder to a `Case
 the task's own.
 """
 
+import os
 import runpy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,8 +23,11 @@ class Case:
 
 
 def all_cases():
+    """FOVEA_ALL_MODES adds each task's MORE_CASES, which would make CI too long."""
+    kinds = ["CASES", "MORE_CASES"] if os.environ.get("FOVEA_ALL_MODES") else ["CASES"]
     return {
         name: make
         for path in sorted(Path(__file__).parents[1].glob("tasks/*/suite_case.py"))
-        for name, make in runpy.run_path(str(path))["CASES"].items()
+        for kind in kinds
+        for name, make in runpy.run_path(str(path)).get(kind, {}).items()
     }

@@ -17,6 +17,8 @@ CASES = all_cases()
 SETTINGS = {
     "classify": ["--lr", 1e-4, "--image-size", 64, "--accumulate", 2, "--average-best", 2],
     "detect": ["--lr", 1e-6, "--steps", 3, "--image-size", 96],
+    "detect-upright": ["--lr", 1e-6, "--steps", 3, "--image-size", 96],
+    "classify-number": ["--lr", 1e-6, "--image-size", 64],
     "diffusion": ["--lr", 1e-2, "--accumulate", 2, "--clip-norm", 0.5],
     "segment": ["--lr", 1e-3],
     "segment-instances": ["--lr", 1e-3],
@@ -36,7 +38,7 @@ def alone(request, tmp_path_factory):
     train = replaced(train, *own)
     run = tmp_path_factory.mktemp("runs") / "alone"
     summary = result(*train, "--out", run)
-    tolerance = TOLERANCES.get(request.param, 1e-3)
+    tolerance = TOLERANCES.get(case.train[0], 1e-3)
     return SimpleNamespace(case=case, train=train, run=run, summary=summary, tolerance=tolerance)
 
 

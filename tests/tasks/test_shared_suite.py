@@ -4,9 +4,7 @@ import csv
 import math
 import random
 import re
-import runpy
 import signal
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,12 +14,9 @@ from safetensors.numpy import load_file
 from support.killing import assert_same_run, train_with_kills
 from support.program import result, run
 from support.reports import assert_events_match_tables, material_of
+from support.suite import all_cases
 
-CASES = {
-    name: make
-    for path in sorted(Path(__file__).parent.glob("*/suite_case.py"))
-    for name, make in runpy.run_path(str(path))["CASES"].items()
-}
+CASES = all_cases()
 STEPS = 14
 SETTINGS = ["--steps", STEPS, "--ema", 0.5, "--average-best", 2, "--threads", 2, "--seed", 3]
 

@@ -30,7 +30,7 @@ const std::vector<CommandEntry>& all_commands() {
   static const std::vector<CommandEntry> commands = {
       {"train", "TASK DATA [--val DATA] [--out RUN]", "Trains a model", train_command},
       {"resume", "RUN", "Carries on from a run's newest whole checkpoint", resume_command},
-      {"eval", "MODEL DATA", "Scores a model; for a run, --subset may stand for DATA",
+      {"eval", "MODEL DATA", "Scores a model; --out adds a report, and --subset may stand for DATA",
        eval_command},
       {"predict", "MODEL INPUT... --out PATH", "Writes a model's predictions", predict_command},
       {"score", "TASK PREDICTIONS TRUTH", "Scores files that any tool wrote", score_command},

@@ -31,4 +31,5 @@ def fine_tuned_for_a_number(folder):
     )
 
 
-CASES = {"classify": images_with_a_table, "regression": fine_tuned_for_a_number}
+CASES = {"classify": images_with_a_table}
+MORE_CASES = {"classify-number": fine_tuned_for_a_number}

@@ -33,6 +33,10 @@ def test_several_classes(tmp_path):
             "auc": metrics.roc_auc_score(truth, scores, multi_class="ovr"),
             "sensitivity": metrics.recall_score(members, called, average="macro"),
             "specificity": metrics.recall_score(1 - members, ~called, average="macro"),
+            "ppv": metrics.precision_score(members, called, average="macro"),
+            "npv": metrics.precision_score(1 - members, ~called, average="macro"),
+            "average_precision": metrics.average_precision_score(members, scores),
+            "brier": metrics.mean_squared_error(members, scores),
             "log_loss": metrics.log_loss(truth, scores),
             "loss": metrics.log_loss(truth, scores),
         }

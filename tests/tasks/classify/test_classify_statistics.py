@@ -61,26 +61,6 @@ def test_clinical_metrics(seed, tmp_path):
         assert ours["intervals"][name][0] < value < ours["intervals"][name][1], name
 
 
-def test_three_classes_give_means(tmp_path):
-    rng = np.random.default_rng(0)
-    truth = rng.integers(0, 3, 90)
-    p = special.softmax(rng.normal(size=(90, 3)) + np.eye(3)[truth], axis=1)
-    table = write_table(
-        tmp_path / "t.csv", ["image", "label"], [[i, "xyz"[c]] for i, c in enumerate(truth)]
-    )
-    file = write_table(
-        tmp_path / "p.csv", ["image", *"xyz"], [[i, *row] for i, row in enumerate(p)]
-    )
-    ours = result("score", "classify", file, table)["metrics"]
-    assert ours["ppv"] == pytest.approx(
-        metrics.precision_score(truth, p.argmax(1), average="macro")
-    )
-    assert ours["average_precision"] == pytest.approx(
-        metrics.average_precision_score(np.eye(3)[truth], p)
-    )
-    assert "net_benefit" not in ours and "calibration_slope" not in ours
-
-
 def delong(truth, a, b):
     """From the kernel of every pair of a positive and a negative case."""
     wins = [np.heaviside(np.subtract.outer(p[truth], p[~truth]), 0.5) for p in (a, b)]

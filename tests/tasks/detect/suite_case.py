@@ -22,4 +22,19 @@ def detect(folder):
     )
 
 
+def upright(folder):
+    """The same scenes, whole, with YOLO's upright boxes and the default augmentation."""
+    detect(folder)
+    for path in folder.glob("*.txt"):
+        left, top = map(int, path.read_text().split()[:2])
+        path.write_text(f"0 {(left + 10) / 56} {(top + 7) / 32} {20 / 56} {14 / 32}\n")
+    (folder / "classes.txt").write_text("ship\n")
+    return Case(
+        train=["detect", folder, "--image-size", 64, "--batch-size", 2],
+        predict=[folder / "0.png"],
+        output="boxes.csv",
+    )
+
+
 CASES = {"detect": detect}
+MORE_CASES = {"detect-upright": upright}

@@ -176,6 +176,10 @@ def test_a_scene_far_larger_than_the_training_images_is_tiled(tmp_path):
     assert boxes("default") == boxes("tiled", "--tile-size", 64) != boxes("whole", "--tile-size", 0)
     assert boxes("again") == (run / "results" / "Task1_ship.txt").read_text()
     assert result("eval", run, "--subset", "val")["classes"] == trained["classes"]
+    repeated = result(
+        "train", "detect", "--config", run / "config.toml", "--out", tmp_path / "same"
+    )
+    assert repeated["classes"] == trained["classes"]
 
 
 def test_classes_that_name_sides_turn_mirroring_off(tmp_path):
@@ -184,7 +188,7 @@ def test_classes_that_name_sides_turn_mirroring_off(tmp_path):
         trained = result("train", "detect", data, *QUICK, "--folds", 2, "--out", run)
         assert tomllib.loads((run / "config.toml").read_text())["mirror"] is mirrors
         scored = result("score", "detect", run / "oof", data)
-        assert scored["classes"] == trained["classes"] and len(list(run.glob("oof/*"))) == 2
+        assert scored["classes"] == trained["classes"] and len(list(run.glob("oof/*.txt"))) == 2
 
 
 @pytest.mark.parametrize("depth", [np.uint8, np.uint16])

@@ -121,14 +121,17 @@ def test_arrays_of_numpy_and_pytorch_train_the_same_model(tmp_path, model, form)
 
 def test_bad_arrays_are_named(tmp_path):
     np.save(tmp_path / "alone.npy", X)
-    np.savez(tmp_path / "objects.npz", x=X, y=np.array([{"a": 1}] * 12).reshape(12, 1, 1))
+    np.savez(tmp_path / "objects.npz", x=X, y=np.full(X.shape, None))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "alone.npy").read_bytes()[:-9])
+    names = ["--condition", "x", "--target", "y"]
     for name, cause in (
         ("alone.npy", "holds one array"),
         ("objects.npz", "|O"),
         ("cut.npy", "cut short"),
     ):
-        assert cause in refusal("train", "diffusion", tmp_path / name, "--out", tmp_path / "run")
+        assert cause in refusal(
+            "train", "diffusion", tmp_path / name, *names, "--out", tmp_path / "run"
+        )
 
 
 def test_several_target_fields_keep_their_own_scales(tmp_path):

@@ -90,7 +90,7 @@ def test_imported_weights_sample_as_in_pytorch(tmp_path):
             *("--target-mean", 50, "--target-deviation", 20),
         )
         assert load_file(path).keys() == model.state_dict().keys()
-        sampling = ("--samples", 1, "--sample-steps", 4)
+        sampling = ("--samples", 1, "--sampler", "ddim", "--sample-steps", 4)
         run("predict", path, tmp_path / "in.h5", "--out", f"{path}.h5", *sampling)
         with h5py.File(f"{path}.h5") as file:
             assert file["label"][:].tolist() == labels.tolist()

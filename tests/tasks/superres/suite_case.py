@@ -20,3 +20,9 @@ CASES = {
     "superres": case_with("--patch", 16, "--noise", "G5", "--sampling", "gradient"),
     "superres-scales": case_with("--scale", "2,3,4", "--patch", 8, "--loss", "1*L1+0.1*MSE"),
 }
+MORE_CASES = {
+    "superres-rcan": case_with(
+        "--model", "rcan", "--residual-groups", 1, "--patch", 24, "--loss", "1*L1+0.2*SSIM"
+    ),
+    "superres-rdn": case_with("--model", "rdn", "--patch", 16),
+}

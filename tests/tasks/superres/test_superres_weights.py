@@ -159,5 +159,8 @@ def test_predict_then_score_equals_eval(tmp_path, irl, grey, kind):
     lows = sorted(tmp_path.glob(f"review/results/*_x{scale}_LR.png"))
     run("predict", model, *lows, "--out", tmp_path / "made")
     scored = result("score", "superres", tmp_path / "made", tmp_path / "high")
-    for key in ("metrics", "intervals", "baseline", "range", "scales"):
+    # Files do not say what a model's master gave.
+    for key in ("metrics", "intervals"):
+        assert scored[key].items() <= evaluated[key].items() and "psnr" in scored[key]
+    for key in ("baseline", "range", "scales"):
         assert scored[key] == evaluated[key]

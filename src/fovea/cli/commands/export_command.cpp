@@ -31,7 +31,8 @@ Json export_command(Invocation& call) {
   OptionSet options;
   Output output(options, "X.pth", "The PyTorch file to write");
   call.details =
-      "The file holds only tensors, so the classes and the preprocessing are printed instead.\n";
+      "The file holds only tensors, so the classes, the preprocessing and any thresholds are "
+      "printed.\n";
   const Path source = call.parse(options, 1, 1).front();
   const Path& out = output.path();
   require_pytorch_name(out);
@@ -44,7 +45,8 @@ Json export_command(Invocation& call) {
           {"task", model.info.task},
           {"architecture", model.info.architecture},
           {"classes", model.info.classes},
-          {"preprocessing", model.info.preprocessing}};
+          {"preprocessing", model.info.preprocessing},
+          {"operating_point", model.info.operating_point}};
 }
 
 }  // namespace fovea

@@ -25,7 +25,8 @@ std::string mark_text(const Json& marks, const char* key) {
 }
 
 bool is_matlab_variable(const ArrayFile& file, const Json& marks) {
-  return marks.contains("MATLAB_class") || read_file_start(file.path(), 10) == "MATLAB 7.3";
+  return marks.contains("MATLAB_class") || (!std::filesystem::is_directory(file.path()) &&
+                                            read_file_start(file.path(), 10) == "MATLAB 7.3");
 }
 
 bool is_netcdf_variable(const ArrayFile& file, const Json& marks) {

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
+#include "fovea/base/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/tasks/classify/defaults.h"
@@ -104,6 +105,9 @@ class ClassifyKind : public TaskKind {
     }
     plan_training(job, fit, plan, training_, start_);
     hint_ = scratch_hint(fit, start_);
+    if (!hint_.empty()) {
+      log_info("hint: " + hint_);
+    }
   }
 
   std::unique_ptr<Task> make_task(const Job& job, const Fit& fit,

@@ -7,7 +7,7 @@ void declare_options(Command command, OptionSet& set, Options& options) {
   if (command == Command::train || command == Command::eval || command == Command::score) {
     set.add("clean", options.clean, "A folder of clean images, named like the noisy ones")
         .placeholder("DIR")
-        .common();
+        .is_common = command != Command::eval;
     set.add("range", options.range, "The peak of PSNR and SSIM")
         .range(1e-30, 1e30)
         .default_is("the least power of two that holds each clean image");

@@ -13,7 +13,8 @@ DetectionModel::DetectionModel(Ensemble ensemble, const Options& options, const 
     : ensemble_(std::move(ensemble)),
       spec_(shared_spec(job, options, given)),
       decoding_(options.decoding),
-      thresholds_(given.given(options.decoding.threshold)
+      // In training it only says which boxes are scored, and a resumed run has it as given.
+      thresholds_(job.command != Command::train && given.given(options.decoding.threshold)
                       ? Thresholds(spec_.classes.size(), options.decoding.threshold)
                       : stored_thresholds(job.models)),
       machine_(job.machine),
