@@ -60,6 +60,9 @@ json shown(const Pixels& pixels) {
 }
 
 json shown(const Classification& result) {
+  if (result.number) {
+    return *result.number;
+  }
   return {{"prediction", result.prediction}, {"probabilities", result.probabilities}};
 }
 

@@ -13,6 +13,7 @@ from PIL import Image
 from support.classify_data import read_probabilities, read_rows, write_noise, write_table
 from support.dicom import dicom, save
 from support.program import FOVEA, run
+from support.study_data import SMALL, write_backbone, write_study
 
 BRIEF = ["--steps", 2, "--threads", 1]
 
@@ -89,6 +90,23 @@ def test_classifier_with_columns_views_and_an_ensemble(study):
     np.testing.assert_allclose(probabilities(single), probabilities(batch)[1:2], atol=1e-6)
     assert "the model reads the columns age, site" in str(without_columns)
     assert none == []
+
+
+@pytest.mark.parametrize("learnt", [["--label-column", "age"], ["--threshold", "sensitivity=1"]])
+def test_classifier_gives_a_number_or_calls_by_its_chosen_threshold(learnt, tmp_path):
+    table = write_study(tmp_path / "data", 40)
+    probing = ["--init", write_backbone(tmp_path / "w.safetensors"), "--method", "probe"]
+    run("train", "classify", table, *learnt, *probing, *SMALL, "--out", tmp_path / "run")
+    run("predict", tmp_path / "run", table, "--out", tmp_path / "p.csv")
+    rows = read_rows(tmp_path / "p.csv")
+    (answers,) = ask(tmp_path / "run", [{"images": [table.parent / row["image"] for row in rows]}])
+    if "age" in learnt:
+        assert answers == pytest.approx([float(row["prediction"]) for row in rows])
+    else:
+        assert [x["prediction"] for x in answers] == [[row["prediction"]] for row in rows]
+        assert any(
+            x["prediction"] == ["malignant"] and x["probabilities"][1] < 0.5 for x in answers
+        )
 
 
 def test_bad_pixels_columns_and_options_are_refused(study):

@@ -89,7 +89,8 @@ std::string summary_text(const Json& result, FindingsShown findings) {
   const std::size_t before_tables = blocks.size();
   for (auto& [key, table] : tables) {
     if (has_own_scores) {
-      const bool names_set = key != "folds" && std::ranges::count(sets, "test", &ScoreSet::key) > 0;
+      const bool names_set = key != "folds" && key != "operating_points" &&
+                             std::ranges::count(sets, "test", &ScoreSet::key) > 0;
       table.title = sets.front().marked(table.title +
                                         (names_set ? ": " + lowercase(sets.front().title) : ""));
     }

@@ -1,4 +1,4 @@
-fovea_layer(io TORCH USES fovea_weights fovea_base_zip)
+fovea_layer(io TORCH USES fovea_weights_pytorch)
 
 fovea_codecs(io TORCH SOURCES
   boxes/box_xml.cpp boxes/yolo_yaml.cpp

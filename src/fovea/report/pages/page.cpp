@@ -16,6 +16,7 @@ namespace {
 constexpr double kWideChartWidth = 1180;
 constexpr double kWidePlotFileWidth = 720;
 constexpr std::size_t kMostLabelledOutlines = 12;
+constexpr std::size_t kMostNarrowColumns = 5;
 
 // The policy makes the browser refuse any request, whatever a page might come to hold.
 constexpr std::string_view kPageStart = R"(<!DOCTYPE html>
@@ -177,7 +178,8 @@ std::string table_of_markup(const TextTable& table) {
   const std::string grid =
       element("table", element("thead", element("tr", head)) + element("tbody", body));
   return element("div", element("h3", table.title) + element("div", grid, R"(class="scroll")"),
-                 R"(class="card table")");
+                 table.columns.size() > kMostNarrowColumns ? R"(class="card table wide")"
+                                                           : R"(class="card table")");
 }
 
 std::string table_markup(const TextTable& table) {

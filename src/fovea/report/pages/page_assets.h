@@ -86,6 +86,7 @@ figcaption { margin-bottom: 2px; overflow: hidden; color: var(--soft); font-size
 .legend i { display: inline-block; width: 20px; height: 12px; margin-right: 7px; background: #0d1117; }
 
 .tables { grid-template-columns: repeat(auto-fit, minmax(min(100%, 480px), 1fr)); align-items: start; }
+.table.wide { grid-column: 1 / -1; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 6px 0 6px 16px; text-align: right; vertical-align: baseline; overflow-wrap: break-word; }

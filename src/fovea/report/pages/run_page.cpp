@@ -157,7 +157,8 @@ void add_details(Page& page, const RunRecord& run, const std::vector<ScoreSet>& 
                               [](const Section& own) { return !own.count_charts.empty(); })) {
         continue;
       }
-      table.title = set.marked(table.title + (key == "folds" ? "" : ": " + lowercase(set.title)));
+      const bool is_of_run = key == "folds" || key == "operating_points";
+      table.title = set.marked(is_of_run ? table.title : set.naming(table.title));
       section.tables.push_back(std::move(table));
     }
   }
@@ -211,7 +212,7 @@ std::vector<TextTable> add_results(Page& page, const RunRecord& run) {
   std::vector<TextTable> tables;
   for (const ScoreSet& set : sets) {
     tables.push_back(score_table(set));
-    tables.back().title = set.marked("Scores: " + lowercase(set.title));
+    tables.back().title = set.marked(set.naming("Scores"));
   }
   tables.insert(tables.end(), page.tables().begin() + static_cast<std::ptrdiff_t>(of_cards),
                 page.tables().end());

@@ -11,7 +11,7 @@
 namespace fovea {
 namespace {
 
-constexpr std::size_t kMostScoreCards = 8;
+constexpr std::size_t kMostScoreCards = 6;
 
 /// One set's figure on a card.
 std::string side_markup(const ScoreSet& set, const ShownScore& score, bool names_set) {

@@ -69,12 +69,15 @@ std::string counts_text(const Json& counts) {
 }
 
 /// A declared title may speak of all samples, as "Mean sensitivity" does, so only its spelling and
-/// its unit carry over to a table's column.
+/// its unit carry over to a table's column, unless it is declared for tables alone.
 std::string column_title(const std::string& key, const DeclaredMetrics& declared) {
   DeclaredMetric metric = declaration_of(declared, key);
   const std::size_t start = lowercase(metric.title).find(lowercase(plain_title(key)));
-  metric.title =
-      start == std::string::npos ? plain_title(key) : metric.title.substr(start, key.size());
+  if (start != std::string::npos) {
+    metric.title = metric.title.substr(start, key.size());
+  } else if (metric.is_shown) {
+    metric.title = plain_title(key);
+  }
   if (metric.title == lowercase(metric.title)) {
     metric.title = plain_title(key);
   }

@@ -73,6 +73,10 @@ void add_inner_sets(std::vector<ScoreSet>& sets, const Json& scored, const Score
 
 }  // namespace
 
+std::string ScoreSet::naming(const std::string& what) const {
+  return title == title_of_scored("") ? what : what + ": " + lowercase(title);
+}
+
 std::string ScoreSet::marks() const {
   std::vector<std::string> words(cautions.size());
   std::ranges::transform(cautions, words.begin(), &ScoreCaution::mark);

@@ -40,6 +40,8 @@ struct ScoreSet {
 
   /// Whether it scores the samples of another set in another way, as per patient.
   bool is_inner() const { return !key.empty() && key != "test"; }
+  /// "Per class: test data", or `what` alone where the title tells no more.
+  std::string naming(const std::string& what) const;
   /// "optimistic, leaks kept", or nothing.
   std::string marks() const;
   /// `text`, with the marks in brackets if there are any.
