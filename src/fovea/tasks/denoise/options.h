@@ -17,7 +17,7 @@ struct Options {
   std::optional<double> range;
 
   bool blind = false;
-  double spot_share = 0.04;
+  double spot_share = 0.1;
   int dimensions = 2;
   std::int64_t width = 24;
   std::int64_t levels = 3;

@@ -11,6 +11,15 @@ namespace {
 
 constexpr std::int64_t kValidationPatches = 128;
 
+/// For standardised values [slices, height, width]. Without it the noisiest targets would drown the
+/// gradient, though a decibel counts the same in each.
+double weight_by_noise(const at::Tensor& values) {
+  constexpr double kLeastRoughness = 0.1;
+  const at::Tensor plane = values[values.size(0) / 2];
+  const double roughness = plane.size(1) > 2 ? plane.diff(2, 1).abs().mean().item<double>() : 1;
+  return 1 / std::max(roughness, kLeastRoughness);
+}
+
 }  // namespace
 
 PatchDataset::PatchDataset(const Study& study, Indices indices, Options options,
@@ -38,8 +47,10 @@ const PatchDataset::Slot& PatchDataset::prepared(std::int64_t place) const {
         target.missing.defined() ? (~target.missing).to(at::kFloat) : at::ones({}).expand_as(input);
     slot.channels.clear();
     for (std::int64_t channel = 0; channel < input.size(0); ++channel) {
-      slot.channels.push_back(
-          store_.put(at::stack({input[channel], target.values[channel], is_data[channel]}, 3)));
+      slot.channels.push_back(store_.put(
+          at::stack({input[channel], target.values[channel],
+                     is_data[channel] * (options_.blind ? weight_by_noise(input[channel]) : 1)},
+                    3)));
     }
   });
   return slot;
