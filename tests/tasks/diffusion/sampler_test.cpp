@@ -59,7 +59,7 @@ TEST(Sampler, VisitsEvenlySpacedTimes) {
             (Times{750, 500, 250, 0}));
   EXPECT_EQ(visited_times({}, {.name = "ddim", .steps = 3, .spacing = "leading"}),
             (Times{999, 666, 333, 0}));
-  EXPECT_EQ(visited_times({}, {.name = "ddim"}).size(), 100);
+  EXPECT_EQ(visited_times({}, {}).size(), 15);
   EXPECT_EQ(visited_times({.steps = 4}, {.name = "ancestral"}), (Times{3, 2, 1}));
   EXPECT_TRUE(
       refuses([] { visited_times({}, {.name = "ddim", .steps = 1001}); }, "1000 noise steps"));
