@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(Fovea VERSION 0.2.0 LANGUAGES C CXX)
 
 option(FOVEA_TESTS "Build the tests and the examples" OFF)
+option(FOVEA_PYTHON "Build the Python package, as the tests do too" OFF)
 option(FOVEA_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,9 +23,13 @@ include(cmake/Layers.cmake)
 include(cmake/Codecs.cmake)
 
 # Each layer includes only those before it.
-foreach(layer base kernels nn weights io data train infer score report workflow tasks predict cli)
+foreach(layer base kernels nn weights io data train infer onnx score report workflow tasks predict cli)
   add_subdirectory(src/fovea/${layer})
 endforeach()
+
+if(FOVEA_PYTHON OR FOVEA_TESTS)
+  add_subdirectory(src/fovea/python)
+endif()
 
 # The names that an installation gives, for a project that adds this tree as a subdirectory.
 add_library(Fovea::predict ALIAS fovea_predict)

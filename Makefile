@@ -12,8 +12,11 @@ BENCH = $(PYTHON) bench/compare.py
 include cmake/gpu.mk
 WERROR := $(if $(CI),ON,OFF)
 PREFIX ?= $(HOME)/.local
+TORCH ?= 2.16
+DIST ?= dist
+WHEEL_VENV := build/wheel-$(TORCH)/venv
 
-.PHONY: all demo install uninstall package docs test unit-tests program-tests bench bench-predict format lint clean
+.PHONY: all demo install uninstall package python wheel wheel-tests docs test unit-tests program-tests bench bench-accelerate bench-predict format lint clean
 
 all: $(BUILD_PACKAGES)
 	@$(call build,OFF,fovea)
@@ -32,9 +35,26 @@ package: .tools/package/.packages
 	.tools/package/bin/rattler-build build --recipe packaging/recipe.yaml --channel conda-forge \
 	  --output-dir build/package --no-build-id $(PACKAGE_FLAGS)
 
-docs: all
+docs: python
 	bin/fovea options > build/options.md
 	mv build/options.md docs/options.md
+	$(PYTHON) scripts/python_functions.py $(BUILD)/python/fovea/native/fovea_engine.so > build/functions.py
+	mv build/functions.py python/fovea/_functions.py
+
+# Lets .env/bin/python import the package from the build.
+python: $(TEST_PACKAGES)
+	@$(call build,ON,fovea fovea_engine)
+	@$(call link_package)
+
+wheel: .env/.wheel-packages
+	$(PYTHON) packaging/make_wheel.py $(TORCH) "$(DIST)"
+
+# The package's tests against that very torch, in a plain virtual environment.
+wheel-tests: wheel
+	$(PYTHON) -m venv $(WHEEL_VENV)
+	$(WHEEL_VENV)/bin/pip uninstall --quiet --yes fovea-train
+	$(WHEEL_VENV)/bin/pip install --quiet "$(DIST)"/*-0torch$(subst .,,$(TORCH))-*.whl pytest pytest-xdist
+	$(WHEEL_VENV)/bin/pytest tests/python
 
 test: lint unit-tests program-tests
 
@@ -46,6 +66,9 @@ program-tests: build-tests
 
 bench: $(TEST_PACKAGES) all
 	$(BENCH) $(WORKLOADS)
+
+bench-accelerate: python
+	$(BENCH) $(WORKLOADS) --accelerate
 
 bench-predict: $(BENCH_PACKAGES) all
 	$(BENCH) $(WORKLOADS) --predict
@@ -76,11 +99,12 @@ lint: build-tests
 	$(TOOLS)/python scripts/lint.py --build $(BUILD)
 
 clean:
-	rm -rf bin build
+	rm -rf bin build dist
 
 .PHONY: build-tests
 build-tests: $(TEST_PACKAGES)
 	@$(call build,ON,all)
+	@$(call link_package)
 
 .env/.build-packages: env/build.txt
 	@scripts/environment.sh env/build.txt
@@ -91,6 +115,10 @@ build-tests: $(TEST_PACKAGES)
 	@$(TOOLS)/python -m pip install --quiet --root-user-action=ignore -r env/test-pypi.txt
 	@touch $@
 
+.env/.wheel-packages: env/wheel.txt .env/.build-packages
+	@scripts/environment.sh env/build.txt env/wheel.txt
+	@touch $@
+
 .env/.bench-packages: env/bench-pypi.txt .env/.test-packages
 	@$(TOOLS)/python -m pip install --quiet --root-user-action=ignore --no-deps -r env/bench-pypi.txt
 	@touch $@
@@ -98,6 +126,8 @@ build-tests: $(TEST_PACKAGES)
 .tools/package/.packages: env/package.txt
 	@scripts/environment.sh --prefix $(@D) env/package.txt
 	@touch $@
+
+link_package = for site in .env/lib/python3.*/site-packages; do echo $(CURDIR)/$(BUILD)/python > $$site/fovea.pth; done
 
 # $(call build,with tests,target)
 build = $(CMAKE) --preset $(PRESET) -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS) \

@@ -19,7 +19,14 @@ WORKLOADS: dict[str, tuple[str, tuple[object, ...]]] = {
 }
 
 
+# The program has no such networks, so they are timed only under `accelerate`.
+FOREIGN_WORKLOADS: dict[str, tuple[str, tuple[object, ...]]] = {
+    "regnet": ("classifiers", ("timm", "regnety_016", 16)),
+    "segresnet": ("segresnet", ()),
+}
+
+
 def make_workload(name: str) -> "Workload":
-    module, arguments = WORKLOADS[name]
+    module, arguments = (WORKLOADS | FOREIGN_WORKLOADS)[name]
     workload: Workload = importlib.import_module(module).make_workload(*arguments)
     return workload

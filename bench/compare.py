@@ -12,7 +12,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from catalog import WORKLOADS
+from catalog import FOREIGN_WORKLOADS, WORKLOADS
 from results import (
     BF16,
     CONTESTS,
@@ -82,7 +82,7 @@ def side_command(side: str, workload: str, options: argparse.Namespace, export: 
     if side in RUNTIMES:
         return [sys.executable, str(HERE / "runtime_peer.py"), export, side, *counts]
     program, _, precision = side.partition("-")
-    if program == FOVEA:
+    if program == FOVEA and not options.accelerate:
         command = [str(options.fovea), "bench", workload, "--json"]
     else:
         command = [sys.executable, str(HERE / "peer.py"), workload, program]
@@ -165,22 +165,23 @@ def count(text: str) -> int:
 
 
 def parse_options() -> argparse.Namespace:
-    known = list(WORKLOADS)
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(known)}; all by default")
+    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)}; all by default")
     add("--peers", nargs="+", choices=PEERS, help="what to time beside Fovea")
     add("--exhaustive", action="store_true", help="time slow peers too, in full and in each round")
     add("--rounds", type=count, default=3, help="fresh processes for each side (3)")
     add("--steps", type=count, help="timed steps, after warming up (5; 100 on a GPU)")
     add("--threads", type=count, default=len(os.sched_getaffinity(0)), help="for both sides")
     add("--predict", action="store_true", help="time prediction instead of training")
+    add("--accelerate", action="store_true", help="time fovea.accelerate() on the peer's network")
     add("--avx2", action="store_true", help="keep both sides from using AVX-512")
     add("--cuda", choices=["bf16", "fp16"], help="time the first GPU, in this mixed precision")
     add("--fovea", type=Path, default=HERE.parent / "bin" / "fovea", help="the program to time")
     add("--json", type=Path, metavar="FILE", help="write every timing here, after each workload")
     add("--chart", type=Path, metavar="FILE", help="write an SVG chart here")
     options = parser.parse_args()
+    known = [*WORKLOADS, *(FOREIGN_WORKLOADS if options.accelerate else ())]
     for workload in options.workloads:
         if workload not in known:
             parser.error(f"workload '{workload}' is not one of {', '.join(known)}")

@@ -3,12 +3,13 @@
 compare.py starts this in a fresh process, with the allocator's settings in the environment.
 """
 
+import importlib
 import itertools
 import statistics
 from collections.abc import Callable
 
 import torch
-from catalog import WORKLOADS, make_workload
+from catalog import FOREIGN_WORKLOADS, WORKLOADS, make_workload
 from stopwatch import Stopwatch, peak_mb, print_timing, timing_parser
 from torch import nn
 from workload import Workload
@@ -77,7 +78,7 @@ def prediction_step(
 ) -> Callable[[], object]:
     network = workload.network.eval()
     device = workload.inputs[0].device.type
-    if variant != "plain":
+    if variant not in ("plain", "fovea"):
         fold_batch_norms(network)
         use_channels_last(workload)
     forward = (
@@ -105,11 +106,11 @@ def median_gpu_ms(step: Callable[[], object], steps: int) -> float:
 
 def main() -> None:
     parser = timing_parser(__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
-    parser.add_argument("variant", choices=["plain", "tuned", "compiled"])
+    parser.add_argument("workload", choices=WORKLOADS | FOREIGN_WORKLOADS)
+    parser.add_argument("variant", choices=["plain", "tuned", "compiled", "fovea"])
     parser.add_argument("--predict", action="store_true")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
+    parser.add_argument("--precision", choices=[*PRECISIONS, "mixed"], default="fp32")
     options = parser.parse_args()
 
     torch.set_num_threads(options.threads)
@@ -117,13 +118,16 @@ def main() -> None:
     with torch.device(options.device):
         workload = make_workload(options.workload)
     workload.network.to(options.device)
-    if options.variant != "plain":
+    if options.variant == "fovea":
+        # Not at the top, as it would count toward the peers' memory.
+        importlib.import_module("fovea").accelerate(workload.network, options.precision)
+    elif options.variant != "plain":
         use_channels_last(workload)
         torch.backends.cudnn.benchmark = True
         if options.device == "cpu" and (options.variant, options.precision) != ("tuned", "bf16"):
             use_group_norms(workload.network)
     make_step = prediction_step if options.predict else training_step
-    step = make_step(workload, options.variant, PRECISIONS[options.precision])
+    step = make_step(workload, options.variant, PRECISIONS.get(options.precision, torch.float32))
     if options.device == "cuda":
         step_ms = median_gpu_ms(step, options.steps)
         peak = torch.cuda.max_memory_reserved() / 2**20

@@ -53,16 +53,22 @@ function(fovea_codec_library name header)
   endif()
 endfunction()
 
-# The program as FOVEA_CODECS=OFF makes it, from the objects that this build has anyway. It is given
-# no codec's library, so a use of one outside the listed sources fails to link.
-function(fovea_program_without_codecs program)
+# Gives `target` the objects that this build has anyway, with the stand-ins in place of the codecs
+# of all layers but those named. It gets no other codec's library, so a use of one outside the listed
+# sources fails to link.
+#   fovea_take_layers(<target> [WITH_CODECS <layer>...])
+function(fovea_take_layers target)
+  cmake_parse_arguments(PARSE_ARGV 1 take "" "" "WITH_CODECS")
   get_property(layers GLOBAL PROPERTY FOVEA_LAYERS)
   get_property(stand_ins GLOBAL PROPERTY FOVEA_STAND_INS)
-  list(REMOVE_ITEM layers fovea_kernels)
-  add_executable(${program} ${PROJECT_SOURCE_DIR}/src/fovea/cli/main.cpp)
-  foreach(part ${layers} ${stand_ins})
-    target_sources(${program} PRIVATE $<TARGET_OBJECTS:${part}>)
+  list(REMOVE_ITEM layers fovea_kernels fovea_base)
+  foreach(name ${take_WITH_CODECS})
+    list(REMOVE_ITEM layers fovea_${name})
+    list(REMOVE_ITEM stand_ins fovea_${name}_without_codecs)
   endforeach()
-  set_target_properties(${program} PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(${program} PRIVATE fovea_flags fovea_libtorch fovea_kernels)
+  foreach(part ${layers} ${stand_ins})
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
+  endforeach()
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${target} PRIVATE fovea_flags fovea_libtorch fovea_kernels)
 endfunction()

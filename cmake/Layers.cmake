@@ -1,5 +1,4 @@
 find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json REQUIRED)
 # Not <format>: it adds seconds to every file, and GCC before 13 lacks it.
 find_package(fmt REQUIRED)
@@ -7,8 +6,19 @@ find_package(fmt REQUIRED)
 add_library(fovea_flags INTERFACE)
 target_include_directories(fovea_flags INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_features(fovea_flags INTERFACE cxx_std_20)
-target_link_libraries(fovea_flags INTERFACE
-  Threads::Threads OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json fmt::fmt)
+target_link_libraries(fovea_flags INTERFACE Threads::Threads nlohmann_json::nlohmann_json fmt::fmt)
+if(LIBTORCH_ROOT)
+  file(GLOB libtorch_openmp ${LIBTORCH_ROOT}/lib/libgomp*)
+endif()
+if(libtorch_openmp AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  add_library(fovea_gomp_bridge STATIC cmake/runtime/gomp_bridge.cpp)
+  target_compile_options(fovea_gomp_bridge PRIVATE -fPIC)
+  target_compile_options(fovea_flags INTERFACE -fopenmp)
+  target_link_libraries(fovea_flags INTERFACE fovea_gomp_bridge ${libtorch_openmp})
+else()
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(fovea_flags INTERFACE OpenMP::OpenMP_CXX)
+endif()
 
 # -fPIC for programs too, as they share the precompiled header with the libraries.
 add_compile_options(-fPIC -Wall -Wextra -Wshadow -Wno-missing-field-initializers)

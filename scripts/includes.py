@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 LAYERS = [
-    *("base", "kernels", "nn", "weights", "io", "data", "train", "infer", "score", "report"),
-    *("workflow", "tasks", "predict", "cli"),
+    *("base", "kernels", "nn", "weights", "io", "data", "train", "infer", "onnx", "score"),
+    *("report", "workflow", "tasks", "predict", "cli", "python"),
 ]
 
 

@@ -22,4 +22,6 @@ foreach(source ${probes})
   target_compile_options(${probe} PRIVATE -O1)
 endforeach()
 
-fovea_program_without_codecs(fovea_without_codecs)
+# The program as FOVEA_CODECS=OFF makes it.
+add_executable(fovea_without_codecs ${PROJECT_SOURCE_DIR}/src/fovea/cli/main.cpp)
+fovea_take_layers(fovea_without_codecs)

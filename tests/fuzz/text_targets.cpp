@@ -9,7 +9,7 @@
 #include "fovea/io/boxes/coco.h"
 #include "fovea/io/boxes/yolo_yaml.h"
 #include "fovea/io/table/table.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"
 

@@ -3,7 +3,7 @@
 #include "fovea/base/random.h"
 #include "fovea/io/boxes/yolo_yaml.h"
 #include "fovea/io/table/table.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 #include "support/helpers.h"
 
 namespace fovea {

@@ -153,7 +153,8 @@ def test_an_ema_warms_up_and_better_starting_weights_are_reported(task, here, us
     flags = ["--init", usual.model, "--epochs", 2, "--ema", 0.9999]
     flags += ["--lr", 3, "--match-iou", 0.05] if task.name == "detect" else ["--lr", 0.3]
     trained = task.train(task.write(here / "data", listed, "column"), here / "run", *flags)
-    assert findings(trained, "no_gain") and not findings(usual.result, "no_gain")
+    assert "starting weights" in str(findings(trained, "no_gain"))
+    assert "starting weights" not in str(findings(usual.result, "no_gain"))
 
     start = load_file(usual.model)
 

@@ -99,7 +99,6 @@ OTHER_PREPROCESSING = {
     "classify": ["--normalize", "image"],
     "segment": ["--spacing", 0.8],
     "superres": ["--range", 1023],
-    "denoise": ["--blind"],
     "detect": ["--image-size", 64],
     "diffusion": ["--transform", "none"],
 }

@@ -44,7 +44,13 @@ def test_another_models_results_and_drawings_do_not_stay(task, here, usual):
     (here / "out/Task1_ship.txt").rename(here / "out/Task1_plane.txt")
     run("predict", usual.model, second, *flags)
     drawings = {f"drawn/{second.name}", "drawn/.fovea-outputs"}
-    assert set(contents(here / "out")) == {"Task1_ship.txt", *drawings}
+    assert set(contents(here / "out")) == {
+        "Task1_ship.txt",
+        "thresholds.json",
+        "counts.csv",
+        ".fovea-outputs",
+        *drawings,
+    }
 
 
 @only("classify")

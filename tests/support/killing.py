@@ -20,7 +20,7 @@ def _is_saving(run):
     return any((run / "checkpoints").glob(".*.partial"))
 
 
-def _await_moment(process, run, moment, rng, most_steps):
+def await_moment(process, run, moment, rng, most_steps):
     if moment == "start":
         while process.poll() is None and not (run / "config.toml").exists():
             time.sleep(0.001)
@@ -51,7 +51,7 @@ def train_with_kills(train, run, plan, rng, most_steps):
             text=True,
         ) as process:
             if attempt:
-                _await_moment(process, run, attempt[1], rng, most_steps)
+                await_moment(process, run, attempt[1], rng, most_steps)
                 process.send_signal(attempt[0])
             output, errors = process.communicate()
         if process.returncode == 0:

@@ -22,9 +22,10 @@ class Case:
     evaluate: list = field(default_factory=list)
 
 
-def all_cases():
+def all_cases(every_mode=False):
     """FOVEA_ALL_MODES adds each task's MORE_CASES, which would make CI too long."""
-    kinds = ["CASES", "MORE_CASES"] if os.environ.get("FOVEA_ALL_MODES") else ["CASES"]
+    every_mode = every_mode or os.environ.get("FOVEA_ALL_MODES")
+    kinds = ["CASES", "MORE_CASES"] if every_mode else ["CASES"]
     return {
         name: make
         for path in sorted(Path(__file__).parents[1].glob("tasks/*/suite_case.py"))

@@ -28,6 +28,8 @@ def test_export_loads_into_pytorch_and_overwrites_nothing(tmp_path):
     assert "--overwrite" in refusal("export", model, "--out", out)
     assert str(model) in refusal("export", model, "--out", model, "--overwrite")
 
-    for name in ("x.onnx", "x.ONNX", "x.safetensors", "x.pth.h5"):
-        assert "only PyTorch's format" in refusal("export", model, "--out", tmp_path / name)
+    for name in ("x.safetensors", "x.pth.h5"):
+        assert "only ONNX and PyTorch's" in refusal("export", model, "--out", tmp_path / name)
+    for name in ("x.onnx", "x.ONNX"):
+        assert "custom" in refusal("export", model, "--out", tmp_path / name)
     assert set(tmp_path.iterdir()) == {model, out}

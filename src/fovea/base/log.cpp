@@ -23,6 +23,8 @@ struct LogState {
   Path file;
   std::string backlog;
   int status_rows = 0;
+  std::function<void(const std::string&)> print;
+  std::atomic<bool> is_redirected_to_pipe = false;
 };
 
 LogState& log_state() {
@@ -31,7 +33,11 @@ LogState& log_state() {
 }
 
 void print_to_terminal(const std::string& text) {
-  std::fwrite(text.data(), 1, text.size(), stderr);
+  if (const auto& print = log_state().print) {
+    print(text);
+  } else {
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  }
 }
 
 std::size_t terminal_columns() {
@@ -108,7 +114,16 @@ void clear_status() {
   print_to_terminal(erase_status(state));
 }
 
-bool log_is_terminal() { return ::isatty(STDERR_FILENO) == 1; }
+bool log_is_terminal() {
+  return !log_state().is_redirected_to_pipe && ::isatty(STDERR_FILENO) == 1;
+}
+
+void redirect_log(std::function<void(const std::string&)> print, bool is_terminal) {
+  LogState& state = log_state();
+  const std::scoped_lock lock(state.mutex);
+  state.is_redirected_to_pipe = print && !is_terminal;
+  state.print = std::move(print);
+}
 
 void open_log_file(const Path& path) {
   LogState& state = log_state();

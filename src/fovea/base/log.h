@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "fovea/base/files/files.h"
@@ -21,7 +23,10 @@ void log_status(std::string_view line);
 void clear_status();
 bool log_is_terminal();
 
-/// Appends to `path` from now on, beginning with what was logged before.
+/// While `print` is set, it stands in for standard error. It may be called from any thread.
+void redirect_log(std::function<void(const std::string&)> print, bool is_terminal);
+
+/// Appends to `path` from now on, beginning with what was logged before. An empty one ends that.
 void open_log_file(const Path& path);
 
 }  // namespace fovea

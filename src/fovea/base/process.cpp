@@ -35,7 +35,12 @@ void note_stop_signal(int signal) {
   if (requested_at_ms.compare_exchange_strong(first_ms, now_ms)) {
     requested_signal = signal;
   } else if (signal != SIGHUP && now_ms - first_ms > 1000) {
-    ::_exit(128 + signal);
+    const auto earlier = previous_handlers.front().sa_handler;
+    const bool is_plain = (previous_handlers.front().sa_flags & SA_SIGINFO) == 0;
+    if (signal != SIGINT || !is_plain || earlier == SIG_DFL || earlier == SIG_IGN) {
+      ::_exit(128 + signal);
+    }
+    earlier(signal);
   }
 }
 

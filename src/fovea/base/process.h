@@ -5,8 +5,8 @@
 namespace fovea {
 
 /// While one lives, SIGINT, SIGTERM, SIGUSR1 and SIGHUP only set requested(), so that the work can
-/// save first. Another signal, over a second later, exits at once. Under `nohup` SIGHUP stays
-/// ignored.
+/// save first. Another signal, over a second later, exits at once, unless it is SIGINT and the
+/// process has a handler of its own, as Python has. Under `nohup` SIGHUP stays ignored.
 class StopSignals {
  public:
   StopSignals();

@@ -20,6 +20,8 @@ OptionHelp describe_option(const Option& option) {
   OptionHelp described{.name = option.name,
                        .help = option.help,
                        .heading = option.heading,
+                       .type = option.type_name(),
+                       .is_list = option.is_list(),
                        .is_common = option.is_common};
   if (option.is_switch()) {
     described.is_negatable = option.default_text != "false";

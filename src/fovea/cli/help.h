@@ -20,6 +20,9 @@ struct OptionHelp {
   /// The choices or the range, and how a list is given.
   std::vector<std::string> rules;
   std::string default_text;
+  /// Of one value: "switch", "integer", "number", "text" or "path".
+  std::string type;
+  bool is_list = false;
   bool takes_path = false;
   /// Its value is the user's own words or path, and not a number or one of `choices`.
   bool takes_free_text = false;

@@ -41,7 +41,7 @@ const std::vector<CommandEntry>& all_commands() {
        inspect_command},
       {"import", "TASK WEIGHTS --model NAME --out FILE",
        "Makes a model file from PyTorch or safetensors weights", import_command},
-      {"export", "MODEL --out X.pth", "Writes a model's weights as a PyTorch state dict",
+      {"export", "MODEL --out FILE", "Writes a model as ONNX, or its weights for PyTorch",
        export_command},
       {"average", "MODEL... --out FILE", "Averages the weights of models", average_command},
       {"tile", "DATA --out DIR", "Cuts large labelled images into tiles", tile_command},

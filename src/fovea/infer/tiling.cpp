@@ -61,9 +61,7 @@ AxisWindows blended_windows(std::int64_t length, std::int64_t size, std::int64_t
     return {{.read = {-margin, size - margin}, .pieces = {{.span = {0, scale * length}}}}};
   }
   const std::int64_t side = scale * size;
-  // It peaks on a pixel, as nnU-Net's does, whose masks an imported model must give.
-  const at::Tensor offsets = at::arange(side, at::kDouble) - (side / 2);
-  const at::Tensor bell = ((offsets * 8 / side).square() / -2).exp();
+  const at::Tensor bell = window_weights(side);
   const at::Tensor total = at::zeros({scale * length}, at::kDouble);
   std::set<std::int64_t> cuts;
   for (const std::int64_t origin : origins) {
@@ -235,6 +233,12 @@ std::int64_t window_count(const Tiling& tiling, const std::vector<std::int64_t>&
     count *= std::ssize(windows_along(tiling, axis, lengths[axis]));
   }
   return count;
+}
+
+at::Tensor window_weights(std::int64_t side) {
+  // It peaks on a pixel, as nnU-Net's does, whose masks an imported model must give.
+  const at::Tensor offsets = at::arange(side, at::kDouble) - (side / 2);
+  return ((offsets * 8 / side).square() / -2).exp();
 }
 
 }  // namespace fovea::infer

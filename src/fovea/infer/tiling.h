@@ -58,4 +58,7 @@ DenseModel tiled(DenseModel model, Tiling tiling);
 /// How often the model is called for an input whose spatial axes have these lengths.
 std::int64_t window_count(const Tiling& tiling, const std::vector<std::int64_t>& lengths);
 
+/// float64: the Gaussian of Seam::blend along one axis.
+at::Tensor window_weights(std::int64_t side);
+
 }  // namespace fovea::infer

@@ -1,4 +1,4 @@
-fovea_layer(io TORCH USES fovea_weights_pytorch)
+fovea_layer(io TORCH USES fovea_io_unicode fovea_weights_pytorch)
 
 fovea_codecs(io TORCH SOURCES
   boxes/box_xml.cpp boxes/yolo_yaml.cpp
@@ -8,7 +8,7 @@ fovea_codecs(io TORCH SOURCES
   image/gif.cpp image/jpeg.cpp image/png.cpp
   tiff/geotiff.cpp tiff/ome_set.cpp tiff/ome_xml.cpp tiff/tiff_decoder.cpp tiff/tiff_file.cpp
   tiff/tiff_layout.cpp tiff/tiff_page.cpp tiff/tiff_reader.cpp tiff/tiff_writer.cpp
-  table/table_workbook.cpp table/unicode_tables.cpp
+  table/table_workbook.cpp table/transliteration.cpp
   volume/metaimage.cpp volume/nifti.cpp volume/nrrd.cpp volume/volume_reader.cpp
   volume/volume_writer.cpp volume/voxel_stream.cpp)
 fovea_codec_library(io png.h png)
@@ -37,6 +37,3 @@ if(FOVEA_CODECS)
     target_link_libraries(fovea_io PRIVATE ${FOVEA_ITK_${library}})
   endforeach()
 endif()
-
-# A build without the codecs still takes ICU's macros for UTF-8.
-target_include_directories(fovea_io SYSTEM PRIVATE ${ICU_INCLUDE_DIR})

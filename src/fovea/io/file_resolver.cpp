@@ -11,7 +11,7 @@
 #include "fovea/io/dicom/dicom_role.h"
 #include "fovea/io/folder_walk.h"
 #include "fovea/io/path_index.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 namespace {

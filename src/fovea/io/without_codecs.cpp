@@ -8,7 +8,7 @@
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/io/image/image_codecs.h"
 #include "fovea/io/table/table_records.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/table/transliteration.h"
 #include "fovea/io/volume/volume.h"
 #include "fovea/io/volume/volume_header.h"
 
@@ -73,19 +73,7 @@ std::vector<TableRow> read_workbook(const Path& path, const HeaderScore&) {
   lacks_codec(path, "a workbook", "save it as CSV");
 }
 
-char32_t fold_letter(char32_t letter) {
-  return letter >= U'A' && letter <= U'Z' ? letter - U'A' + U'a' : letter;
-}
-std::string compose_accents(std::string_view text) { return std::string(text); }
 std::string transliterated(std::string_view text) { return std::string(text); }
-bool is_known_encoding(const std::string& name) {
-  lacks_codec("--encoding", name, "save the files as UTF-8, and leave the flag out");
-}
-ConvertedText convert_to_utf8(std::string_view, const std::string& encoding,
-                              const std::string& name) {
-  lacks_codec(name, encoding, "save it as UTF-8");
-}
-
 struct Hdf5Reader::Open {};
 Hdf5Reader::Hdf5Reader(const Path& path, std::size_t) : ArrayFile(path) {
   lacks_codec(path, "HDF5");

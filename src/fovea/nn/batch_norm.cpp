@@ -39,6 +39,15 @@ BatchNormImpl::BatchNormImpl(std::int64_t channels, double eps, double momentum)
       eps_(eps),
       momentum_(momentum) {}
 
+BatchNormImpl::BatchNormImpl(Borrowed tensors, double eps, double momentum)
+    : weight(std::move(tensors.weight)),
+      bias(std::move(tensors.bias)),
+      running_mean(std::move(tensors.running_mean)),
+      running_var(std::move(tensors.running_var)),
+      num_batches_tracked(std::move(tensors.num_batches_tracked)),
+      eps_(eps),
+      momentum_(momentum) {}
+
 at::Tensor BatchNormImpl::forward(const at::Tensor& input, Activation activation,
                                   const at::Tensor& residual) {
   if constexpr (kernels::kBuilt) {

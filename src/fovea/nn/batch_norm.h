@@ -25,6 +25,16 @@ class BatchNormImpl : public torch::nn::Module {
  public:
   explicit BatchNormImpl(std::int64_t channels, double eps = 1e-5, double momentum = 0.1);
 
+  struct Borrowed {
+    at::Tensor weight;
+    at::Tensor bias;
+    at::Tensor running_mean;
+    at::Tensor running_var;
+    at::Tensor num_batches_tracked;
+  };
+  /// On tensors that belong to somebody else, and so are not registered.
+  BatchNormImpl(Borrowed tensors, double eps, double momentum);
+
   /// activation(norm(input) + residual), where `residual` may be undefined.
   at::Tensor forward(const at::Tensor& input, Activation activation = Activation::none,
                      const at::Tensor& residual = {});
@@ -49,6 +59,7 @@ class BatchNormImpl : public torch::nn::Module {
   void reset_statistics();
   /// On, the statistics are the plain mean over all batches: PyTorch's `momentum=None`.
   void set_cumulative(bool cumulative) { cumulative_ = cumulative; }
+  bool is_cumulative() const { return cumulative_; }
 
   at::Tensor weight;
   at::Tensor bias;

@@ -48,6 +48,19 @@ Conv2dImpl::Conv2dImpl(const Conv2dOptions& layer_options) : options(layer_optio
   }
 }
 
+Conv2dImpl::Conv2dImpl(const at::Tensor& borrowed_weight, at::Tensor borrowed_bias,
+                       const ConvGeometry& layout)
+    : options{borrowed_weight.size(1) * layout.groups,
+              borrowed_weight.size(0),
+              borrowed_weight.size(2),
+              layout.stride,
+              layout.padding,
+              layout.groups,
+              borrowed_bias.defined(),
+              layout.end_padding},
+      weight(borrowed_weight),
+      bias(std::move(borrowed_bias)) {}
+
 at::Tensor Conv2dImpl::forward(const at::Tensor& x, const Epilogue& epilogue) const {
   return conv2d(x, weight, bias, geometry(), epilogue);
 }

@@ -47,6 +47,9 @@ struct Conv2dOptions {
 class Conv2dImpl : public torch::nn::Module {
  public:
   explicit Conv2dImpl(const Conv2dOptions& layer_options);
+  /// On tensors that belong to somebody else, and so are not registered.
+  Conv2dImpl(const at::Tensor& borrowed_weight, at::Tensor borrowed_bias,
+             const ConvGeometry& layout);
 
   at::Tensor forward(const at::Tensor& x, const Epilogue& epilogue = {}) const;
 

@@ -1,5 +1,5 @@
 // An event file is a row of records: length, its checksum, an Event message of TensorFlow's
-// event.proto, and its checksum. The few fields that we need are encoded by hand.
+// event.proto, and its checksum.
 #include "fovea/report/event_file.h"
 
 #include <crc32c/crc32c.h>
@@ -12,24 +12,25 @@
 #include <cstring>
 #include <ctime>
 
+#include "fovea/base/protobuf.h"
 #include "fovea/base/text.h"
 
 namespace fovea {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
+using protobuf::bytes_field;
+using protobuf::raw_bytes;
 
 constexpr std::string_view kEventFilePrefix = "events.out.tfevents.";
 constexpr std::string_view kEventFileSuffix = ".fovea";
 
-// A field's key is its number times 8, plus its wire type.
-constexpr char kWallTimeKey = 0x09;
-constexpr char kStepKey = 0x10;
-constexpr char kFileVersionKey = 0x1A;
-constexpr char kSummaryKey = 0x2A;
-constexpr char kSummaryValueKey = 0x0A;
-constexpr char kTagKey = 0x0A;
-constexpr char kSimpleValueKey = 0x15;
+constexpr int kWallTimeField = 1;
+constexpr int kStepField = 2;
+constexpr int kFileVersionField = 3;
+constexpr int kSummaryField = 5;
+constexpr int kSummaryValueField = 1;
+constexpr int kTagField = 1;
+constexpr int kSimpleValueField = 2;
 /// A `session_log` of status START, on which a TensorBoard forgets what an earlier file gave it.
 constexpr std::string_view kSessionStart = "\x3A\x02\x08\x01";
 /// Past the length, its checksum and the key.
@@ -40,25 +41,8 @@ std::uint32_t masked_crc(std::string_view bytes) {
   return std::rotr(crc32c::Crc32c(bytes.data(), bytes.size()), 15) + 0xA282EAD8U;
 }
 
-template <typename Number>
-std::string raw_bytes(Number value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
-std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7U) {
-    bytes += static_cast<char>(value | 0x80U);
-  }
-  return bytes + static_cast<char>(value);
-}
-
-std::string nested_field(char key, const std::string& bytes) {
-  return key + varint(bytes.size()) + bytes;
-}
-
 std::string event_record(double wall_time, std::string_view fields) {
-  const std::string event = (kWallTimeKey + raw_bytes(wall_time)).append(fields);
+  const std::string event = protobuf::double_field(kWallTimeField, wall_time).append(fields);
   const std::string length = raw_bytes<std::uint64_t>(event.size());
   return length + raw_bytes(masked_crc(length)) + event + raw_bytes(masked_crc(event));
 }
@@ -75,7 +59,7 @@ class RowEvents {
           tag = side.substr(0, side.size() - 1) + "/" + name.substr(side.size());
         }
       }
-      tags_.push_back(name == "step" ? "" : nested_field(kTagKey, tag));
+      tags_.push_back(name == "step" ? "" : bytes_field(kTagField, tag));
     }
   }
 
@@ -88,12 +72,14 @@ class RowEvents {
       const double value = table_.columns[column][row_];
       // A step without a finite loss is still a step; an epoch without validation has no score.
       if (!tags_[column].empty() && (!std::isnan(value) || table_.names[column] == "loss")) {
-        summary += nested_field(kSummaryValueKey, tags_[column] + kSimpleValueKey +
-                                                      raw_bytes(static_cast<float>(value)));
+        summary += bytes_field(
+            kSummaryValueField,
+            tags_[column] + protobuf::float_field(kSimpleValueField, static_cast<float>(value)));
       }
     }
-    return kStepKey + varint(static_cast<std::uint64_t>(table_.column("step")[row_])) +
-           nested_field(kSummaryKey, summary);
+    return protobuf::integer_field(kStepField,
+                                   static_cast<std::int64_t>(table_.column("step")[row_])) +
+           bytes_field(kSummaryField, summary);
   }
 
  private:
@@ -109,7 +95,7 @@ FitEvents events_of(const FitRecord& fit) {
 }
 
 std::array<std::string, 2> opening_fields() {
-  return {nested_field(kFileVersionKey, "brain.Event:2"), std::string(kSessionStart)};
+  return {bytes_field(kFileVersionField, "brain.Event:2"), std::string(kSessionStart)};
 }
 
 /// Takes a record off `bytes` if it is the one of these fields, written at any time.

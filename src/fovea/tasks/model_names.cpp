@@ -23,6 +23,10 @@ const TaskEntry& task_of_model(const std::string& name) {
     }
   }
   const std::string task = read_model_info(model_folders(name).front()).task;
+  if (task == kCustomTask) {
+    throw InputError(
+        "{}: the network is your own, and only your code has it; load the weights into that", name);
+  }
   if (std::ranges::find(all_tasks(), task, &TaskEntry::name) == all_tasks().end()) {
     throw InputError("{}: the model is of the task '{}', which this program does not have", name,
                      task);

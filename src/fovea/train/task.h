@@ -13,6 +13,9 @@
 
 namespace fovea {
 
+/// The task's name for a network of the user's own.
+inline constexpr const char* kCustomTask = "custom";
+
 /// One term of the loss: `factor * sum / denominator`, with the denominator from
 /// Task::denominator(). Sums, unlike means, add up over the micro-batches of a batch.
 struct LossTerm {
@@ -89,7 +92,7 @@ class Task {
   }
 
   /// The metadata of the model files.
-  virtual ModelInfo model_info() const { return {.task = "custom"}; }
+  virtual ModelInfo model_info() const { return {.task = kCustomTask}; }
   /// Tensors that model files hold beside the network's own.
   virtual StateDict constant_tensors() const { return {}; }
   /// A checksum for each file or table row that the data come from, so that a resumed run can

@@ -156,10 +156,12 @@ bool helped_to_choose(const Study& study, const Indices& indices, const ModelFil
 }
 
 Findings unlike_training(const Study& study, const Indices& indices, const ModelFile& model) {
-  const Json profile = note_of(model.info.provenance, kInputsNote);
+  const Json profile = trained_inputs(model.info);
   return profile.is_null() || !study.reader().traits().is_model_input
              ? Findings()
              : unlike_profile(study, indices, profile, model.path.string());
 }
+
+Json trained_inputs(const ModelInfo& model) { return note_of(model.provenance, kInputsNote); }
 
 }  // namespace fovea

@@ -28,4 +28,7 @@ bool helped_to_choose(const Study& study, const Indices& indices, const ModelFil
 /// Warnings about inputs that are unlike those which the model was trained on.
 Findings unlike_training(const Study& study, const Indices& indices, const ModelFile& model);
 
+/// The input_profile() of what the model learnt from; null if it does not say.
+Json trained_inputs(const ModelInfo& model);
+
 }  // namespace fovea

@@ -2,6 +2,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/train/run/weights.h"
+#include "fovea/workflow/onnx_export.h"
 
 namespace fovea {
 
@@ -54,6 +55,10 @@ void load_weights(const Job& job, torch::nn::Module& network, const StateDict& w
   } catch (const InputError& misfit) {
     throw InputError("{}\nAdd --init-partial to load what fits", misfit.what());
   }
+}
+
+void TaskKind::to_onnx(const OnnxRequest& request) {
+  throw InputError("a model of {} has no ONNX form", request.job.models.front().info.task);
 }
 
 }  // namespace fovea

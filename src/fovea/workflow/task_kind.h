@@ -19,6 +19,7 @@
 namespace fovea {
 
 struct Material;
+struct OnnxRequest;
 struct TrainOptions;
 
 /// One model's share of a study. A run has one, or one for each fold.
@@ -163,6 +164,10 @@ class TaskKind {
 
   /// By default it is refused.
   virtual ModelFile import_weights(const Job& job, const ImportRequest& request);
+  /// Adds the models, with what comes before and after them, to the graph. By default it is
+  /// refused.
+  virtual void to_onnx(const OnnxRequest& request);
+
   /// Writes a small synthetic data set into the empty `folder`, with a `recipe.toml` whose `data`
   /// key names it, so that `fovea train TASK --config recipe.toml` is enough.
   virtual Json example(const Path& folder, std::int64_t seed) = 0;

@@ -122,4 +122,7 @@ def test_several_processes_take_the_steps_of_one(images, tmp_path):
 def test_the_report_shows_its_own_metrics_and_pictures(trained):
     page = (trained[0] / "report.html").read_text()
     assert "Mean miscount" in page and "no spots" in page
-    assert [section["title"] for section in material_of(trained[0])["sections"]] == ["Spots"]
+    assert [section["title"] for section in material_of(trained[0])["sections"]] == [
+        "Spots",
+        "Methods",
+    ]

@@ -9,6 +9,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from support.program import probe, refusal, run
+from support.runtime import Exported
 from unet import Layout, UNet, make_workload
 
 TINY = Layout(width=8, multipliers=(1, 2), blocks=1, attention_levels=(1,), norm_groups=8)
@@ -123,3 +124,18 @@ def test_an_import_needs_a_schedule_and_a_place_for_every_tensor(tmp_path):
     save_file(weights | {"label_proj.weight": torch.zeros(32, 7)}, tmp_path / "w")
     assert "'label_proj.weight' [32, 7]" in refusal(*command, "--noise-schedule", "standard")
     assert not (tmp_path / "m").exists()
+
+
+def test_the_denoiser_in_onnx_runtime(tmp_path):
+    torch.manual_seed(2)
+    network = random_network(TINY)
+    torch.save(network.state_dict(), tmp_path / "w.pth")
+    options = ("--model", "unet", "--noise-schedule", "standard", "--transform", "none")
+    run("import", "diffusion", tmp_path / "w.pth", *options, "--out", tmp_path / "m")
+    exported = Exported(tmp_path / "m", tmp_path / "m.onnx")
+    for batch, *size in [(3, 10, 12), (1, 7, 21)]:
+        fields = torch.randn(batch, 2, *size)
+        time, label = torch.randint(1000, (batch,)), torch.randint(3, (batch,))
+        given = {"noisy": fields[:, 1:].numpy(), "time": time.numpy(), "label": label.numpy()}
+        found = exported(fields[:, :1].numpy(), **given)["prediction"]
+        np.testing.assert_allclose(found, network(fields, time, label).detach(), atol=1e-3)

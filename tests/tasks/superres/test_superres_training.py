@@ -149,7 +149,7 @@ def test_branches_are_added_one_at_a_time_by_the_recipe(tmp_path, photos):
     too_many = train(*recipe, "--init", tmp_path / "0", "--branches", 2, "--out", tmp_path / "x")
     assert "one at a time" in refusal(*too_many)
     unchanged = result(
-        *train("--init", tmp_path / "0", "--branches", 1, "--lr", 0, "--out", tmp_path / "1")
+        *train(*recipe, "--init", tmp_path / "0", "--lr", 0, "--out", tmp_path / "1")
     )
     assert unchanged["metrics"]["psnr"] == master["metrics"]["psnr"]
     last = run(*train(*recipe, "--init", tmp_path / "1", "--branches", 2, "--out", tmp_path / "2"))
@@ -160,7 +160,9 @@ def test_branches_are_added_one_at_a_time_by_the_recipe(tmp_path, photos):
     assert after["master_branch.add_mean.bias"].tolist() == pytest.approx(
         255 * np.array(DIV2K_MEAN)
     )
-    Irl(4, 2, 4, branches=2).load_state_dict(after)
+    papers = ["--init", tmp_path / "0", "--branches", 1, "--out", tmp_path / "paper"]
+    run(*train(*papers))
+    Irl(4, 2, 4, branches=1).load_state_dict(load_file(tmp_path / "paper/best.safetensors"))
 
 
 def test_several_scales_have_their_own_scores_and_curves(tmp_path, photos):

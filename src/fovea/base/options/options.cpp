@@ -148,6 +148,13 @@ bool Option::is_switch() const { return holds_elements<bool>(target); }
 bool Option::is_path() const { return holds_elements<Path>(target); }
 bool Option::is_text() const { return is_path() || holds_elements<std::string>(target); }
 
+std::string Option::type_name() const {
+  if (is_text()) {
+    return is_path() ? "path" : "text";
+  }
+  return is_switch() ? "switch" : holds_elements<double>(target) ? "number" : "integer";
+}
+
 bool Option::is_list() const {
   return std::visit([]<typename Field>(Field*) { return FieldTraits<Field>::is_list; }, target);
 }

@@ -53,6 +53,7 @@ struct Option {
   bool is_list() const;
   bool is_path() const;
   bool is_text() const;
+  std::string type_name() const;
   /// The field's present value, one string per element.
   std::vector<std::string> values() const;
   /// Checks and stores. `origin` starts an error's message: "--lr" or "run.toml:3: lr".

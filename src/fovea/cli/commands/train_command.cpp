@@ -27,10 +27,8 @@ std::vector<std::string> task_files_in(const Path& folder) {
 // Empty if there is still work to do.
 std::optional<Json> take_up_run(const ChosenTask& task, TrainOptions& train, OptionSet& options) {
   const Path run = absolute_path(train.out);
-  if (const std::string stored = configured_task(run / "config.toml"); stored != task.entry.name) {
-    throw InputError("{}: the run is one of {}, not {}", run.string(), stored, task.entry.name);
-  }
-  const bool is_longer = apply_run_config(run, options, train, *task.kind);
+  require_run_of_task(run, task.entry.name);
+  const bool is_longer = apply_run_config(run, options, train, task.kind.get());
   std::optional<Json> result = is_longer ? std::nullopt : read_run_result(run);
   if (result) {
     log_info(fmt::format("{}: the run is already finished; a greater --{} trains on", run.string(),
@@ -60,9 +58,8 @@ Json start_or_resume(const ChosenTask& task, TrainOptions& train, OptionSet& opt
   if (holds_at_first_process(finished.has_value())) {
     return finished.value_or(Json::object());
   }
-  if (takes_up && !has_threads && configured_processes(train.out) != process_count()) {
-    // The run's count was a share of the cores for another number of processes.
-    train.machine.threads.reset();
+  if (takes_up && !has_threads) {
+    forget_other_share_of_cores(train);
   }
   log_to_file("started: " + local_time_text());
   require_consistent_options(train);
@@ -184,6 +181,10 @@ Json resume_command(Invocation& call) {
     throw InputError("{}: there is no run here to resume (no config.toml of a run)", run.string());
   }
 
+  if (configured_task(run / "config.toml") == kCustomTask) {
+    throw InputError("{}: this run is one of fovea.fit(); the same call carries it on",
+                     run.string());
+  }
   TrainOptions train{.processes = flags.processes, .out = run, .resume = true};
   OptionSet options;
   const ChosenTask task(find_task(configured_task(run / "config.toml")), Command::train, options);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 

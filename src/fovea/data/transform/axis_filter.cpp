@@ -14,8 +14,6 @@
 namespace fovea {
 namespace {
 
-/// The spline's weights fall to under a thousandth within this distance.
-constexpr double kSplineReach = 6;
 constexpr std::int64_t kFloatsInTask = 1 << 16;
 
 double basis_spline(double distance) {

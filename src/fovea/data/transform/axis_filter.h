@@ -12,6 +12,9 @@ namespace fovea {
 /// `cubic` is the spline through the values, as SciPy's of order 3.
 enum class Interpolation : std::uint8_t { nearest, linear, cubic };
 
+/// The spline's weights fall to under a thousandth within this distance.
+inline constexpr double kSplineReach = 6;
+
 /// Each result along an axis is a weighted sum of `count` sources, in rising order.
 struct AxisTaps {
   std::int64_t count = 1;

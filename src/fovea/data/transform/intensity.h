@@ -90,6 +90,9 @@ struct ScaledPixels {
 ScaledPixels scale_pixels(const Image& image, const at::Tensor& pixels,
                           const std::vector<double>& given, bool header_window);
 
+/// Added to an image's own standard deviation.
+inline constexpr double kBlankImageGuard = 1e-6;
+
 /// Where a normalisation's mean and standard deviation come from.
 enum class Statistics : std::uint8_t { stored, per_image, per_image_and_channel };
 
@@ -112,7 +115,7 @@ at::Tensor normalize(const at::Tensor& values, const Normalization& normalizatio
 at::Tensor denormalize(const at::Tensor& values, const Normalization& normalization,
                        int spatial_axes);
 /// With the statistics of `values` [channels, ...] stored, if it takes them from each image. Their
-/// standard deviation is raised by 1e-6, for blank images.
+/// standard deviation is raised by kBlankImageGuard.
 Normalization for_image(const Normalization& normalization, const at::Tensor& values);
 
 /// The normalisation of value / `white`, for loader threads: float32 [channels, ...], with

@@ -9,8 +9,6 @@
 namespace fovea {
 namespace {
 
-constexpr double kBlankImageGuard = 1e-6;
-
 void require_constant_for_each(const std::vector<double>& constants, std::int64_t channels) {
   if (constants.size() != 1 && std::ssize(constants) != channels) {
     throw Error("{} normalisation constants for {} channels", constants.size(), channels);

@@ -7,7 +7,7 @@
 #include "fovea/base/text.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/table/text_file.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 namespace {

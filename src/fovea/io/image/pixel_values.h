@@ -12,6 +12,10 @@
 
 namespace fovea {
 
+/// BT.601.
+inline constexpr float kRedInGrey = 0.299F;
+inline constexpr float kBlueInGrey = 0.114F;
+
 /// Calls `action` with a pointer to the values of `pixels`, as their own type. They are contiguous.
 template <typename Action>
 auto with_pixel_values(const at::Tensor& pixels, const Action& action) {
@@ -66,8 +70,8 @@ template <typename Value>
 float grey_of(const Value* rgb) {
   const auto green = static_cast<float>(rgb[1]);
   // In this form a grey pixel keeps its value exactly.
-  return green + 0.299F * (static_cast<float>(rgb[0]) - green) +
-         0.114F * (static_cast<float>(rgb[2]) - green);
+  return green + kRedInGrey * (static_cast<float>(rgb[0]) - green) +
+         kBlueInGrey * (static_cast<float>(rgb[2]) - green);
 }
 
 }  // namespace fovea

@@ -7,7 +7,7 @@
 #include "fovea/io/dicom/dicom_role.h"
 #include "fovea/io/image/pixel_canvas.h"
 #include "fovea/io/mask/dicom_labels.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 namespace {

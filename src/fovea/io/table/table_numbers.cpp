@@ -4,7 +4,7 @@
 #include <string>
 
 #include "fovea/base/text.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 namespace {

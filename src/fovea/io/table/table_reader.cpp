@@ -11,7 +11,7 @@
 #include "fovea/io/table/table_numbers.h"
 #include "fovea/io/table/table_records.h"
 #include "fovea/io/table/text_file.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 namespace {

@@ -11,7 +11,7 @@
 #include "fovea/base/zip/zip_reader.h"
 #include "fovea/io/table/table_numbers.h"
 #include "fovea/io/table/table_records.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 

@@ -27,4 +27,8 @@ class GroupNormImpl : public torch::nn::Module {
 };
 TORCH_MODULE(GroupNorm);
 
+/// `groups` must divide the channels.
+at::Tensor group_norm(const at::Tensor& input, std::int64_t groups, const at::Tensor& weight,
+                      const at::Tensor& bias, double eps, Activation activation);
+
 }  // namespace fovea::nn

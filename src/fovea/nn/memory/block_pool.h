@@ -30,6 +30,10 @@ class BlockPool {
 
   /// Returns the pages that have been free since the call before this one.
   void release_idle_pages();
+  /// Held across a fork, so that the child finds the pool whole.
+  void lock() { mutex_.lock(); }
+  void unlock() { mutex_.unlock(); }
+
   /// An upper bound on the resident memory of the pool.
   std::size_t held_bytes();
 

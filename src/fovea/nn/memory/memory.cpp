@@ -2,6 +2,7 @@
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
+#include <pthread.h>
 
 #include <chrono>
 #include <new>
@@ -58,6 +59,20 @@ class PooledAllocator : public c10::Allocator {
   }
 
  private:
+  // Python forks its loaders' processes while other threads may be allocating.
+  PooledAllocator() {
+    const auto unlock = [] {
+      instance().others_.unlock();
+      instance().training_.unlock();
+    };
+    ::pthread_atfork(
+        [] {
+          instance().training_.lock();
+          instance().others_.lock();
+        },
+        unlock, unlock);
+  }
+
   static void release(void* block) {
     if (MemoryWatch* watch = MemoryWatch::current()) {
       watch->forget(block);

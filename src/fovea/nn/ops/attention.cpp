@@ -7,6 +7,7 @@
 
 #include "fovea/kernels/attention/attention.h"
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
 
@@ -38,6 +39,12 @@ at::Tensor empty_head_tokens(const at::Tensor& like) {
           head_tokens(value)};
 }
 
+at::Tensor attention_by_products(const at::Tensor& query, const at::Tensor& key,
+                                 const at::Tensor& value) {
+  const at::Tensor scaled = query / std::sqrt(static_cast<double>(query.size(-1)));
+  return at::matmul(at::softmax(at::matmul(scaled, key.transpose(-1, -2)), -1), value);
+}
+
 struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& query,
                             const at::Tensor& key, const at::Tensor& value) {
@@ -51,8 +58,12 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
-    refuse_second_derivative("attention");
     const variable_list saved = context->get_saved_variables();
+    if (needs_aten_gradients(incoming[0])) {
+      return aten_gradients(saved, incoming[0], [](const Tensors& in) {
+        return attention_by_products(in[0], in[1], in[2]);
+      });
+    }
     const at::Tensor y_grad = as_head_tokens(incoming[0]);
     variable_list gradients = {empty_head_tokens(saved[0]), empty_head_tokens(saved[1]),
                                empty_head_tokens(saved[2])};
@@ -85,8 +96,7 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
     return at::scaled_dot_product_attention(query, key, value);
   }
   // A GPU's fused attention gains little on few tokens, and does not repeat exactly.
-  const at::Tensor scaled = query / std::sqrt(static_cast<double>(query.size(-1)));
-  return at::matmul(at::softmax(at::matmul(scaled, key.transpose(-1, -2)), -1), value);
+  return attention_by_products(query, key, value);
 }
 
 }  // namespace fovea::nn

@@ -8,6 +8,7 @@
 
 #include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/weight_cache.h"
 
@@ -64,11 +65,18 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
-    refuse_second_derivative("convolution");
     const ConvCall& call = Remembered<ConvCall>::get(context);
     const variable_list saved = context->get_saved_variables();
     const auto& [x, weight] = std::tie(saved[0], saved[1]);
     at::Tensor relu_result = saved[2];
+    if (needs_aten_gradients(incoming[0])) {
+      const ConvGeometry geometry{call.shape.stride, call.shape.padding, 1, call.shape.end_padding};
+      Tensors gradients = aten_conv_gradients(
+          {x, weight, geometry, call.scale, call.for_bias, call.for_sample_bias, call.for_residual},
+          through_relu(incoming[0], relu_result));
+      gradients[0] = call.forks ? gradients[0] + incoming[1] : gradients[0];
+      return gradients;
+    }
     at::Tensor y_grad = as_channels_last(incoming[0]);
     at::internal::lazy_init_num_threads();
     const kernels::ConvSteps& steps = kernels::conv_steps(call.arithmetic);

@@ -5,6 +5,7 @@
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/kernels/spatial/pixel_shuffle.h"
 #include "fovea/nn/conv.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/kernel_choice.h"
 
 namespace fovea::nn {
@@ -31,7 +32,12 @@ struct ShuffleFunction : torch::autograd::Function<ShuffleFunction> {
 
   static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                  const torch::autograd::variable_list& gradients) {
-    return {apply(gradients[0], !context->saved_data["undo"].toBool()), at::Tensor()};
+    const bool undid = context->saved_data["undo"].toBool();
+    if (needs_aten_gradients(gradients[0])) {
+      return {undid ? at::pixel_shuffle(gradients[0], 2) : at::pixel_unshuffle(gradients[0], 2),
+              {}};
+    }
+    return {apply(gradients[0], !undid), at::Tensor()};
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/kernels/pointwise/chain.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/fast_norm.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/pointwise_function.h"
@@ -93,10 +94,61 @@ struct ChainFunction : torch::autograd::Function<ChainFunction> {
     return call.links.back().has_residual && call.links.back().norm.activation != Activation::none;
   }
 
+  /// The links from `first` to `last`, of which only that has a result. `in` are their input and
+  /// parameters.
+  static at::Tensor run_through_aten(const Call& call, size_t first, size_t last,
+                                     const Tensors& in) {
+    auto next = in.begin();
+    at::Tensor map = *next++;
+    for (const Link& link : std::span(call.links).subspan(first, last + 1 - first)) {
+      map = link.has_conv ? at::conv2d(map, *next++) : map;
+      map = activate(aten_norm(link.norm, map, next[0], next[1]),
+                     link.has_residual ? Activation::none : link.norm.activation);
+      next += 2;
+    }
+    return map;
+  }
+
+  /// From one saved result to the next, as the residuals are not saved.
+  static Tensors backward_through_aten(const Call& call, const Tensors& saved, Tensors incoming) {
+    Tensors gradients(1);
+    at::Tensor carried;
+    for (size_t end = call.links.size(), first = 0; end > 0; end = first) {
+      first = end - 1;
+      while (first > 0 && !call.links[first - 1].has_result) {
+        --first;
+      }
+      const Link& last = call.links[end - 1];
+      at::Tensor dy = carried.defined() ? carried + incoming.back() : incoming.back();
+      incoming.pop_back();
+      if (last.has_residual) {
+        dy = last.norm.activation == Activation::none
+                 ? dy
+                 : through_relu(dy, saved_of(saved, end - 1)[kResult]);
+        gradients.insert(gradients.begin(), dy);
+      }
+      Tensors inputs = {first == 0 ? saved[0] : saved_of(saved, first - 1)[kResult]};
+      for (size_t link = first; link < end; ++link) {
+        const at::Tensor* own = saved_of(saved, link);
+        inputs.insert(inputs.end(), own + (call.links[link].has_conv ? kWeight : kNormWeight),
+                      own + kRaw);
+      }
+      const Tensors found = aten_gradients(inputs, dy, [&](const Tensors& in) {
+        return run_through_aten(call, first, end - 1, in);
+      });
+      gradients.insert(gradients.begin(), found.begin() + 1, found.end());
+      carried = found.front();
+    }
+    gradients.insert(gradients.begin(), carried);
+    return gradients;
+  }
+
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
-    refuse_second_derivative("convolution");
     const Call& call = Remembered<Call>::get(context);
     const variable_list saved = context->get_saved_variables();
+    if (std::ranges::any_of(incoming, needs_aten_gradients)) {
+      return backward_through_aten(call, saved, incoming);
+    }
     const at::Tensor& x = saved[0];
     variable_list gradients = {context->needs_input_grad(0) ? empty_map(x.sizes()) : at::Tensor()};
     variable_list alive;

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/aten_gradients.h"
+#include "fovea/nn/ops/fast_spatial.h"
 #include "fovea/nn/ops/kernel_call.h"
 
 namespace fovea::nn {
@@ -58,6 +60,15 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
     const Call& call = Remembered<Call>::get(context);
     const variable_list saved = context->get_saved_variables();
     const auto& [x, weight, bias, y] = std::tie(saved[0], saved[1], saved[2], saved[3]);
+    if (needs_aten_gradients(incoming[0])) {
+      const at::Tensor passed = through_relu(incoming[0], y);
+      Tensors all = aten_gradients({x, weight, bias}, passed, [&](const Tensors& in) {
+        return activate(aten_norm(call.norm, in[0], in[1], in[2]),
+                        call.has_residual ? Activation::none : call.norm.activation);
+      });
+      all.insert(all.end(), {call.has_residual ? passed : at::Tensor(), at::Tensor()});
+      return all;
+    }
     const bool passes_dy_on = call.has_residual && !y.defined();
     const at::Tensor room = passes_dy_on ? empty_map(x.sizes()) : map_in_place_of(incoming[0]);
     const at::Tensor dy = as_channels_last(incoming[0]);
@@ -99,6 +110,14 @@ struct PooledNormFunction : torch::autograd::Function<PooledNormFunction> {
     const variable_list saved = context->get_saved_variables();
     const auto& [x, weight, bias, picked, choices] =
         std::tie(saved[0], saved[1], saved[2], saved[3], saved[4]);
+    if (needs_aten_gradients(incoming[0])) {
+      Tensors all = aten_gradients(
+          {x, weight, bias}, unpooled(incoming[0], choices, pool), [&](const Tensors& in) {
+            return activate(aten_norm(norm, in[0], in[1], in[2]), norm.activation);
+          });
+      all.emplace_back();
+      return all;
+    }
     const at::Tensor scratch = map_in_place_of(incoming[0]);
     const at::Tensor dy = as_channels_last(incoming[0]);
     const NormGradientTensors gradients(empty_map(x.sizes()), weight);
@@ -152,6 +171,17 @@ at::Tensor fast_pooled_norm(const FastNorm& norm, const kernels::PoolShape& pool
     return PooledNormFunction::apply(x, weight, bias, PooledNormFunction::Call{norm, pool});
   }
   return {};
+}
+
+at::Tensor aten_norm(const FastNorm& norm, const at::Tensor& x, const at::Tensor& weight,
+                     const at::Tensor& bias) {
+  TORCH_CHECK(!norm.pool_sums, "a BatchNorm that processes share has no second derivative");
+  if (!norm.measured) {
+    return at::batch_norm(x, weight, bias, norm.mean, norm.variance, false, 0, norm.eps, false);
+  }
+  return norm.shape.samples == x.size(0)
+             ? at::group_norm(x.contiguous(), norm.shape.groups, weight, bias, norm.eps)
+             : at::batch_norm(x, weight, bias, {}, {}, true, 0, norm.eps, false);
 }
 
 }  // namespace fovea::nn

@@ -46,4 +46,8 @@ at::Tensor fast_norm(const FastNorm& norm, const at::Tensor& x, const at::Tensor
 at::Tensor fast_pooled_norm(const FastNorm& norm, const kernels::PoolShape& pool,
                             const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias);
 
+/// The norm through ATen and without its activation, for aten_gradients().
+at::Tensor aten_norm(const FastNorm& norm, const at::Tensor& x, const at::Tensor& weight,
+                     const at::Tensor& bias);
+
 }  // namespace fovea::nn

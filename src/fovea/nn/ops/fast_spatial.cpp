@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/kernel_call.h"
 
 namespace fovea::nn {
@@ -37,6 +38,9 @@ struct MaxPoolFunction : torch::autograd::Function<MaxPoolFunction> {
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
     const kernels::PoolShape& shape = Remembered<kernels::PoolShape>::get(context);
     const at::Tensor choices = context->get_saved_variables()[0];
+    if (needs_aten_gradients(incoming[0])) {
+      return {unpooled(incoming[0], choices, shape), {}};
+    }
     const at::Tensor dy = as_channels_last(incoming[0]);
     const at::Tensor dx = empty_map({shape.images, shape.channels, shape.height, shape.width});
     kernels::max_pool_backward(shape, dy.data_ptr<float>(), choices.data_ptr<uint8_t>(),
@@ -44,6 +48,16 @@ struct MaxPoolFunction : torch::autograd::Function<MaxPoolFunction> {
     return {dx, {}};
   }
 };
+
+at::Tensor dense_matrix(const kernels::ResampleAxis& axis) {
+  std::vector<float> weights(axis.taps.size() * axis.sources);
+  for (std::size_t row = 0; row < axis.taps.size(); ++row) {
+    for (const auto& [source, weight] : axis.taps[row]) {
+      weights[(row * axis.sources) + source] += weight;
+    }
+  }
+  return at::tensor(weights).view({-1, axis.sources});
+}
 
 struct ResampleFunction : torch::autograd::Function<ResampleFunction> {
   struct Axes {
@@ -67,6 +81,9 @@ struct ResampleFunction : torch::autograd::Function<ResampleFunction> {
 
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
     const auto& [down, across] = Remembered<Axes>::get(context);
+    if (needs_aten_gradients(incoming[0])) {
+      return {dense_matrix(down).t().matmul(incoming[0]).matmul(dense_matrix(across)), {}};
+    }
     return {run(incoming[0], {kernels::transposed_axis(down), kernels::transposed_axis(across)}),
             {}};
   }
@@ -107,6 +124,40 @@ at::Tensor fast_resample(const at::Tensor& x, kernels::ResampleAxis down,
     return ResampleFunction::apply(x, ResampleFunction::Axes{std::move(down), std::move(across)});
   }
   return {};
+}
+
+at::Tensor fast_resample(const at::Tensor& x, kernels::ResampleAxis deep,
+                         kernels::ResampleAxis down, kernels::ResampleAxis across) {
+  if constexpr (kernels::kBuilt) {
+    const at::Tensor planes = images_as_slices(
+        fast_resample(slices_as_images(x), std::move(down), std::move(across)), x.size(0));
+    const std::int64_t pixels = planes.size(3) * planes.size(4);
+    return fast_resample(planes.flatten(3), std::move(deep), kernels::strided_axis(pixels, 1))
+        .unflatten(3, planes.sizes().slice(3));
+  }
+  return {};
+}
+
+at::Tensor unpooled(const at::Tensor& incoming, const at::Tensor& choices,
+                    const kernels::PoolShape& shape) {
+  const auto starts = [&](std::int64_t count) {
+    return (at::arange(count, at::kLong) * shape.stride) - shape.padding;
+  };
+  const at::Tensor within = choices.to(at::kLong);
+  const at::Tensor rows = starts(shape.out_height).unsqueeze(1) + within.floor_divide(shape.window);
+  const at::Tensor columns = starts(shape.out_width) + within.remainder(shape.window);
+  return at::zeros({shape.images, shape.channels, shape.height * shape.width}, at::kFloat)
+      .scatter_add(2, ((rows * shape.width) + columns).flatten(2),
+                   incoming.reshape({shape.images, shape.channels, -1}))
+      .view({shape.images, shape.channels, shape.height, shape.width});
+}
+
+at::Tensor slices_as_images(const at::Tensor& volumes) {
+  return as_channels_last(volumes).transpose(1, 2).flatten(0, 1);
+}
+
+at::Tensor images_as_slices(const at::Tensor& images, std::int64_t volumes) {
+  return images.unflatten(0, {volumes, -1}).transpose(1, 2);
 }
 
 }  // namespace fovea::nn

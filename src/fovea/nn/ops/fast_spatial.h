@@ -17,7 +17,19 @@ std::optional<kernels::PoolShape> fast_pool_shape(const at::Tensor& x, const Poo
 
 at::Tensor fast_max_pool(const at::Tensor& x, const kernels::PoolShape& shape);
 
+/// The gradient of its input through ATen, from the kernel's `choices`.
+at::Tensor unpooled(const at::Tensor& incoming, const at::Tensor& choices,
+                    const kernels::PoolShape& shape);
+
 at::Tensor fast_resample(const at::Tensor& x, kernels::ResampleAxis down,
                          kernels::ResampleAxis across);
+
+/// One axis of a volume [N, C, D, H, W] for each.
+at::Tensor fast_resample(const at::Tensor& x, kernels::ResampleAxis deep,
+                         kernels::ResampleAxis down, kernels::ResampleAxis across);
+
+/// A volume's slices as the images [N * D, C, H, W], and back. Channels last, neither copies.
+at::Tensor slices_as_images(const at::Tensor& volumes);
+at::Tensor images_as_slices(const at::Tensor& images, std::int64_t volumes);
 
 }  // namespace fovea::nn

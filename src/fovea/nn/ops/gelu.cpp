@@ -5,6 +5,7 @@
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/kernels/mlp/mlp_steps.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
 
@@ -35,8 +36,10 @@ struct GeluFunction : torch::autograd::Function<GeluFunction> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
-    refuse_second_derivative("GELU");
     const at::Tensor x = context->get_saved_variables()[0];
+    if (needs_aten_gradients(incoming[0])) {
+      return {at::gelu_backward(incoming[0], x)};
+    }
     const at::Tensor dx = at::empty_like(x).copy_(incoming[0]);
     if constexpr (kernels::kBuilt) {
       run_gelu_step(kernels::multiply_by_gelu_slope, x, dx);

@@ -8,6 +8,7 @@
 #include "fovea/kernels/depthwise/depthwise.h"
 #include "fovea/kernels/depthwise/grouped.h"
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
@@ -55,11 +56,15 @@ struct GroupedConvFunction : torch::autograd::Function<GroupedConvFunction> {
 
   static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                  const torch::autograd::variable_list& incoming) {
-    refuse_second_derivative("convolution");
     const Call& call = Remembered<Call>::get(context);
     const torch::autograd::variable_list saved = context->get_saved_variables();
     const at::Tensor& x = saved[0];
     const at::Tensor& weight = saved[1];
+    if (needs_aten_gradients(incoming[0])) {
+      return aten_conv_gradients(
+          {x, weight, {call.shape.stride, call.shape.padding, call.groups}, 1, call.bias_learns},
+          incoming[0]);
+    }
     const at::Tensor y_grad = as_channels_last(incoming[0]);
     const at::Tensor x_grad = context->needs_input_grad(0) ? at::empty_like(x) : at::Tensor();
     const at::Tensor weight_grad =
@@ -92,6 +97,8 @@ struct GroupedConvFunction : torch::autograd::Function<GroupedConvFunction> {
   }
 };
 
+}  // namespace
+
 bool grouped_kernels_take(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                           const ConvGeometry& geometry) {
   if (geometry.groups < 2 || !fast_kernels_take(x) || !fast_kernels_take(weight) || x.dim() != 4 ||
@@ -108,8 +115,6 @@ bool grouped_kernels_take(const at::Tensor& x, const at::Tensor& weight, const a
          (group_in == 1 ? kernels::depthwise_takes(shape)
                         : group_in >= kernels::kLeastGroupChannels);
 }
-
-}  // namespace
 
 at::Tensor grouped_conv2d_with_kernels(const at::Tensor& x, const at::Tensor& weight,
                                        const at::Tensor& bias, const ConvGeometry& geometry) {

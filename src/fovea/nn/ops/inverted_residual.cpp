@@ -10,6 +10,7 @@
 #include "fovea/kernels/depthwise/depthwise.h"
 #include "fovea/kernels/depthwise/inverted_residual.h"
 #include "fovea/kernels/instruction_set.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/fast_norm.h"
 #include "fovea/nn/ops/kernel_call.h"
@@ -44,8 +45,6 @@ std::optional<kernels::BlockShape> fused_block_shape(InvertedResidual& block, co
 }
 
 struct InvertedResidualFunction : torch::autograd::Function<InvertedResidualFunction> {
-  using Tensors = torch::autograd::variable_list;
-
   /// Places among the inputs. The norms have a weight and a bias each, and the gate's layers too.
   /// The last is absent from a block that does not expand.
   enum Input : std::uint8_t { kX, kNorms, kGate = 7, kDepthwise = 11, kProject, kExpand };

@@ -1,5 +1,7 @@
 #include "fovea/nn/ops/kernel_choice.h"
 
+#include <ATen/TensorSubclassLikeUtils.h>
+
 #include <atomic>
 #include <utility>
 
@@ -9,6 +11,7 @@ namespace fovea::nn {
 namespace {
 
 std::atomic<bool> fast_kernels_wanted = true;
+thread_local bool reference_wanted = false;
 thread_local kernels::Arithmetic arithmetic_wanted = kernels::Arithmetic::float32;
 
 bool cpu_autocast_is_on() {
@@ -19,11 +22,16 @@ bool cpu_autocast_is_on() {
 
 void set_fast_kernels(bool enabled) { fast_kernels_wanted = enabled; }
 
-bool fast_kernels() { return kernels::kBuilt && fast_kernels_wanted; }
+bool fast_kernels() { return kernels::kBuilt && fast_kernels_wanted && !reference_wanted; }
+
+ReferenceKernels::ReferenceKernels() : before_(std::exchange(reference_wanted, true)) {}
+
+ReferenceKernels::~ReferenceKernels() { reference_wanted = before_; }
 
 bool fast_kernels_take(const at::Tensor& x) {
-  return fast_kernels() && x.is_cpu() && x.scalar_type() == at::kFloat && x.numel() > 0 &&
-         !cpu_autocast_is_on();
+  return fast_kernels() && x.is_cpu() && x.scalar_type() == at::kFloat &&
+         !at::isTensorSubclassLike(x) && x.numel() > 0 && !cpu_autocast_is_on() &&
+         !x._fw_grad(0).defined();
 }
 
 ArithmeticGuard::ArithmeticGuard(kernels::Arithmetic arithmetic)

@@ -14,8 +14,20 @@ void set_fast_kernels(bool enabled);
 /// False after set_fast_kernels(false), and in a build without Highway.
 bool fast_kernels();
 
+/// While one lives, it is as after set_fast_kernels(false), on this thread alone.
+class ReferenceKernels {
+ public:
+  ReferenceKernels();
+  ReferenceKernels(const ReferenceKernels&) = delete;
+  ReferenceKernels& operator=(const ReferenceKernels&) = delete;
+  ~ReferenceKernels();
+
+ private:
+  bool before_;
+};
+
 /// Whether our own kernels may take `x`: they are on, it is a non-empty float32 tensor on the CPU,
-/// and autocast is off.
+/// autocast is off, and nothing traces or transforms it.
 bool fast_kernels_take(const at::Tensor& x);
 
 /// While one lives, the fast kernels' products on this thread use `arithmetic`. A backward pass

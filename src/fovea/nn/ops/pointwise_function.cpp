@@ -7,6 +7,7 @@
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/kernels/pointwise/pointwise.h"
+#include "fovea/nn/ops/aten_gradients.h"
 #include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/fast_spatial.h"
 #include "fovea/nn/ops/kernel_call.h"
@@ -78,17 +79,24 @@ struct PointwiseFunction : torch::autograd::Function<PointwiseFunction> {
     const auto& [x, weight, y] = std::tie(saved[0], saved[1], saved[2]);
     const kernels::PointwiseShape shape = shape_of(x, weight);
     variable_list gradients(6);
-    if (weight.dim() != 2) {
-      refuse_second_derivative("convolution");
-    } else if (at::GradMode::is_enabled()) {
+    if (needs_aten_gradients(incoming[0])) {
+      if (weight.dim() != 2) {
+        return aten_conv_gradients({x,
+                                    weight,
+                                    {},
+                                    call.scale,
+                                    call.bias_learns,
+                                    call.sample_bias_learns,
+                                    call.residual_learns},
+                                   through_relu(incoming[0], y));
+      }
       const at::Tensor rows = incoming[0].reshape({shape.rows, shape.out});
       gradients[0] = incoming[0].matmul(weight);
       gradients[1] = rows.t().mm(x.view({shape.rows, shape.in}));
       gradients[2] = call.bias_learns ? rows.sum(0) : at::Tensor();
       return gradients;
     }
-    const at::Tensor y_grad = (call.relu ? at::threshold_backward(incoming[0], y, 0) : incoming[0])
-                                  .contiguous(format_for(weight));
+    const at::Tensor y_grad = through_relu(incoming[0], y).contiguous(format_for(weight));
     if (context->needs_input_grad(0)) {
       gradients[0] = at::empty(x.sizes(), at::kFloat, format_for(weight));
     }

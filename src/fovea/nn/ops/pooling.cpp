@@ -9,6 +9,14 @@
 namespace fovea::nn {
 
 at::Tensor max_pool(const at::Tensor& input, const PoolWindow& window) {
+  if (input.dim() == 5) {
+    // Each slice first, which leaves a small part of the work to ATen.
+    const at::Tensor planes =
+        images_as_slices(max_pool(slices_as_images(input), window), input.size(0));
+    return at::max_pool2d(planes.flatten(3), {window.size, 1}, {window.stride, 1},
+                          {window.padding, 0}, 1, window.ceil_mode)
+        .unflatten(3, planes.sizes().slice(3));
+  }
   if constexpr (kernels::kBuilt) {
     const auto shape = fast_pool_shape(input, window);
     if (shape && fast_kernels_take(input)) {
@@ -20,16 +28,22 @@ at::Tensor max_pool(const at::Tensor& input, const PoolWindow& window) {
 
 at::Tensor average_pool(const at::Tensor& input, std::int64_t size) {
   if constexpr (kernels::kBuilt) {
-    if (fast_kernels_take(input) && input.dim() == 4 && size > 0 &&
-        size <= std::min(input.size(2), input.size(3))) {
-      return fast_resample(input, kernels::mean_axis(input.size(2), size),
-                           kernels::mean_axis(input.size(3), size));
+    if (fast_kernels_take(input) && input.dim() >= 4 && size > 0 &&
+        size <= std::ranges::min(input.sizes().slice(2))) {
+      const auto mean = [&](std::int64_t axis) {
+        return kernels::mean_axis(input.size(axis), size);
+      };
+      return input.dim() == 4 ? fast_resample(input, mean(2), mean(3))
+                              : fast_resample(input, mean(2), mean(3), mean(4));
     }
   }
-  return at::avg_pool2d(input, size);
+  return input.dim() == 5 ? at::avg_pool3d(input, size) : at::avg_pool2d(input, size);
 }
 
 at::Tensor global_average_pool(const at::Tensor& input) {
+  if (input.dim() == 5) {
+    return global_average_pool(input.flatten(3));
+  }
   if constexpr (kernels::kBuilt) {
     // ATen's mean would hand back a gradient that is not channels-last.
     if (fast_kernels_take(input) && input.dim() == 4) {

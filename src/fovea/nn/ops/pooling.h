@@ -15,13 +15,13 @@ struct PoolWindow {
   bool ceil_mode = false;
 };
 
-/// [N, C, H, W] to [N, C, H', W'].
+/// [N, C, H, W] to [N, C, H', W'], or a volume with the window as a cube.
 at::Tensor max_pool(const at::Tensor& input, const PoolWindow& window = {});
 
-/// [N, C, H, W] to [N, C, H / size, W / size].
+/// [N, C, H, W] to [N, C, H / size, W / size], or a volume likewise.
 at::Tensor average_pool(const at::Tensor& input, std::int64_t size);
 
-/// [N, C, H, W] to [N, C].
+/// [N, C, H, W] or a volume to [N, C].
 at::Tensor global_average_pool(const at::Tensor& input);
 
 /// [N, C, H, W] to [N, C / run]: the maximum over the map and over each run of channels.

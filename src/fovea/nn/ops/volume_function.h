@@ -14,6 +14,8 @@ struct VolumeConv {
   at::IntArrayRef stride;
   at::IntArrayRef padding;
   bool transposed = false;
+  /// Of a transposed convolution. Empty for none.
+  at::IntArrayRef output_padding;
 };
 
 /// The kernels need the last two axes to be treated alike.
@@ -21,5 +23,15 @@ bool volume_kernels_take(const VolumeConv& conv);
 
 /// On the kernels where they take it, and else through ATen. The result is channels last.
 at::Tensor volume_conv(const VolumeConv& conv);
+
+struct WantedGradients {
+  bool inputs = false;
+  bool weight = false;
+  bool bias = false;
+};
+
+/// Its backward pass without autograd: the gradients of x, `more`, the weight and the bias.
+std::vector<at::Tensor> volume_conv_gradients(const VolumeConv& conv, const at::Tensor& y_grad,
+                                              WantedGradients wanted);
 
 }  // namespace fovea::nn

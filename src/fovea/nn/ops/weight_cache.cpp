@@ -10,6 +10,8 @@ namespace {
 
 constexpr int64_t kWeightCacheFloats = int64_t{64} << 20;
 
+thread_local bool weights_are_unversioned = false;
+
 struct DerivedWeight {
   /// Weak pointers keep the addresses from being reused, without keeping the values alive.
   c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl> tensor;
@@ -41,7 +43,7 @@ struct WeightCache {
 
 at::Tensor derived_from_weight(const at::Tensor& weight, int64_t form, int64_t floats,
                                const std::function<void(float*)>& derive) {
-  if (weight.is_inference()) {
+  if (weight.is_inference() || weights_are_unversioned) {
     return {};
   }
   // Never destroyed, as the allocator of its tensors may go first.
@@ -66,5 +68,9 @@ at::Tensor derived_from_weight(const at::Tensor& weight, int64_t form, int64_t f
                          weight._version(), form, values});
   return values;
 }
+
+UnversionedWeights::UnversionedWeights() : before_(std::exchange(weights_are_unversioned, true)) {}
+
+UnversionedWeights::~UnversionedWeights() { weights_are_unversioned = before_; }
 
 }  // namespace fovea::nn

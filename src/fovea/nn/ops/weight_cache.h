@@ -12,8 +12,21 @@ namespace fovea::nn {
 /// its latest form. Safe to call from several threads.
 ///
 /// The result is undefined, and `derive` is not called, for an inference tensor, which has no
-/// version, and when 256 MB are kept already.
+/// version, under UnversionedWeights, and when 256 MB are kept already.
 at::Tensor derived_from_weight(const at::Tensor& weight, int64_t form, int64_t floats,
                                const std::function<void(float*)>& derive);
+
+/// While one lives, nothing is kept of this thread's weights. Python's `p.data.copy_()` changes
+/// them without a new version.
+class UnversionedWeights {
+ public:
+  UnversionedWeights();
+  UnversionedWeights(const UnversionedWeights&) = delete;
+  UnversionedWeights& operator=(const UnversionedWeights&) = delete;
+  ~UnversionedWeights();
+
+ private:
+  bool before_;
+};
 
 }  // namespace fovea::nn

@@ -13,6 +13,7 @@
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/model/import.h"
+#include "fovea/tasks/classify/onnx_graph.h"
 #include "fovea/tasks/classify/prediction.h"
 #include "fovea/tasks/classify/scores/cohort.h"
 #include "fovea/tasks/classify/scores/fusion_scorer.h"
@@ -221,6 +222,8 @@ class ClassifyKind : public TaskKind {
   ModelFile import_weights(const Job& /*job*/, const ImportRequest& request) override {
     return import_classifier(request, import_);
   }
+
+  void to_onnx(const OnnxRequest& request) override { build_graph(request); }
 
   Json example(const Path& folder, std::int64_t seed) override {
     return example_ == "thyroid" ? write_thyroid_example(folder, seed)

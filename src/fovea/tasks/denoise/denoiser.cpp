@@ -70,12 +70,16 @@ Findings Denoiser::check(const Study& study, const Indices& indices) const {
   return axes() == 3 ? flat_image_findings(study, indices) : Findings();
 }
 
+infer::Tiling Denoiser::tiling() const {
+  const std::int64_t reach = std::ranges::max(networks_, {}, &Network::reach)->reach();
+  const std::int64_t side = std::max(axes() == 2 ? kWindowSide : kWindowSide3d, 3 * reach);
+  return {std::vector(axes(), side), std::vector(axes(), 2 * reach)};
+}
+
 at::Tensor Denoiser::run(const at::Tensor& values) const {
   const at::NoGradGuard no_gradients;
   std::vector<infer::DenseModel> members;
-  std::int64_t reach = 0;
   for (const std::shared_ptr<Network>& network : networks_) {
-    reach = std::max(reach, network->reach());
     members.emplace_back([&](const at::Tensor& window) {
       const Autocast autocast(machine_);
       return network->forward(window.unsqueeze(0).unsqueeze(0).to(machine_.device))[0][0].cpu();
@@ -83,10 +87,8 @@ at::Tensor Denoiser::run(const at::Tensor& values) const {
   }
   std::vector<infer::View> views = infer::views_of(infer::square_symmetries());
   views.resize(views_);
-  const std::int64_t side = std::max(axes() == 2 ? kWindowSide : kWindowSide3d, 3 * reach);
   const infer::DenseModel whole =
-      infer::tiled(infer::with_views(infer::mean_of(members), views),
-                   {std::vector(axes(), side), std::vector(axes(), 2 * reach)});
+      infer::tiled(infer::with_views(infer::mean_of(members), views), tiling());
   at::Tensor results = at::empty_like(values);
   const at::Tensor inputs = values.flatten(0, 3 - axes());
   for (std::int64_t part = 0; part < inputs.size(0); ++part) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "fovea/infer/tiling.h"
 #include "fovea/tasks/denoise/network.h"
 #include "fovea/tasks/denoise/reader.h"
 #include "fovea/workflow/model.h"
@@ -36,6 +37,8 @@ class Denoiser : public Model {
   explicit Denoiser(const Job& job);
 
   Denoiser with_views(int views) const;
+  const std::vector<std::shared_ptr<Network>>& networks() const { return networks_; }
+  infer::Tiling tiling() const;
   int axes() const { return networks_.front()->architecture().axes; }
 
   Findings check(const Study& study, const Indices& indices) const override;

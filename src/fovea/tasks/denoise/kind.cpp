@@ -4,6 +4,7 @@
 
 #include "fovea/tasks/denoise/blind_spots.h"
 #include "fovea/tasks/denoise/example.h"
+#include "fovea/tasks/denoise/onnx_graph.h"
 #include "fovea/tasks/denoise/results.h"
 #include "fovea/tasks/denoise/scorer.h"
 #include "fovea/tasks/denoise/task.h"
@@ -83,6 +84,8 @@ class DenoiseKind : public TaskKind {
   void illustrate(const Job& /*job*/, const Illustration& run, Material& material) override {
     add_report_section(run, material);
   }
+
+  void to_onnx(const OnnxRequest& request) override { build_graph(request); }
 
   Json example(const Path& folder, std::int64_t seed) override {
     return write_example(folder, options_.dimensions, seed);

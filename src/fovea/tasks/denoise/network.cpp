@@ -50,8 +50,7 @@ at::Tensor Network::run_level(std::size_t level, const at::Tensor& input) const 
   if (up.is_empty()) {
     return skip;
   }
-  const at::Tensor coarse =
-      architecture_.axes == 2 ? nn::average_pool(skip, 2) : at::avg_pool3d(skip, 2);
+  const at::Tensor coarse = nn::average_pool(skip, 2);
   if (level == 0 && architecture_.is_blind) {
     skip.reset();
   }
@@ -60,10 +59,9 @@ at::Tensor Network::run_level(std::size_t level, const at::Tensor& input) const 
 }
 
 at::Tensor Network::forward(const at::Tensor& noisy) const {
-  const std::int64_t unit = std::int64_t{1} << (architecture_.levels - 1);
   std::vector<std::int64_t> padding;
   for (std::int64_t axis = noisy.dim() - 1; axis >= 2; --axis) {
-    padding.insert(padding.end(), {0, (unit - (noisy.size(axis) % unit)) % unit});
+    padding.insert(padding.end(), {0, (unit() - (noisy.size(axis) % unit())) % unit()});
   }
   at::Tensor result =
       last_->forward(run_level(0, at::constant_pad_nd(noisy, padding))).to(at::kFloat);

@@ -32,6 +32,8 @@ class Network : public torch::nn::Module {
   /// [N, 1, sides...] of any size, and the same.
   at::Tensor forward(const at::Tensor& noisy) const;
   const Architecture& architecture() const { return architecture_; }
+  /// The sides are padded to a multiple of this.
+  std::int64_t unit() const { return std::int64_t{1} << (architecture_.levels - 1); }
   /// About how far a pixel matters.
   std::int64_t reach() const { return std::int64_t{3} << architecture_.levels; }
 

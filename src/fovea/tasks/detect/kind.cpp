@@ -8,6 +8,7 @@
 #include "fovea/tasks/detect/defaults.h"
 #include "fovea/tasks/detect/example.h"
 #include "fovea/tasks/detect/model/starting_weights.h"
+#include "fovea/tasks/detect/onnx_graph.h"
 #include "fovea/tasks/detect/predictions/reader.h"
 #include "fovea/tasks/detect/predictions/result_files.h"
 #include "fovea/tasks/detect/predictions/writer.h"
@@ -207,6 +208,8 @@ class DetectionKind : public TaskKind {
   ModelFile import_weights(const Job& job, const ImportRequest& request) override {
     return imported_detector(request, options_, *job.options);
   }
+
+  void to_onnx(const OnnxRequest& request) override { build_graph(request); }
 
   Json example(const Path& folder, std::int64_t seed) override {
     return write_example(folder, seed);

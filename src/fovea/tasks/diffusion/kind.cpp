@@ -7,6 +7,7 @@
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/tasks/diffusion/example.h"
 #include "fovea/tasks/diffusion/model/importing.h"
+#include "fovea/tasks/diffusion/onnx_graph.h"
 #include "fovea/tasks/diffusion/sampling/prediction.h"
 #include "fovea/tasks/diffusion/scores/field_scorer.h"
 #include "fovea/tasks/diffusion/scores/report_material.h"
@@ -115,6 +116,8 @@ class DiffusionKind : public TaskKind {
   ModelFile import_weights(const Job& job, const ImportRequest& request) override {
     return import_model(request, options_, *job.options);
   }
+
+  void to_onnx(const OnnxRequest& request) override { build_graph(request); }
 
   Json example(const Path& folder, std::int64_t seed) override {
     return write_example(folder, options_.example_side, options_.example_conditions, seed);

@@ -4,6 +4,7 @@
 #include "fovea/tasks/segment/data/reader.h"
 #include "fovea/tasks/segment/example.h"
 #include "fovea/tasks/segment/model/nnunet.h"
+#include "fovea/tasks/segment/onnx_graph.h"
 #include "fovea/tasks/segment/scores/mask_files.h"
 #include "fovea/tasks/segment/scores/report_material.h"
 #include "fovea/tasks/segment/scores/scorer.h"
@@ -92,6 +93,8 @@ class SegmentKind : public TaskKind {
     }
     return import_nnunet(request.source, options_.imported_folds);
   }
+
+  void to_onnx(const OnnxRequest& request) override { build_graph(request); }
 
   Json example(const Path& folder, std::int64_t seed) override {
     return write_example(folder, options_, seed);

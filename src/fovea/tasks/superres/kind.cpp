@@ -11,6 +11,7 @@
 #include "fovea/tasks/superres/example.h"
 #include "fovea/tasks/superres/model/enlarging.h"
 #include "fovea/tasks/superres/model/starting_network.h"
+#include "fovea/tasks/superres/onnx_graph.h"
 #include "fovea/tasks/superres/plan.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
 #include "fovea/tasks/superres/predictions/writers.h"
@@ -158,6 +159,8 @@ class SuperresKind : public TaskKind {
   ModelFile import_weights(const Job& /*job*/, const ImportRequest& request) override {
     return import_model(options_, request);
   }
+
+  void to_onnx(const OnnxRequest& request) override { build_graph(request); }
 
   Json example(const Path& folder, std::int64_t seed) override {
     return write_example(folder, seed);

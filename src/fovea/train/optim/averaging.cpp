@@ -18,6 +18,11 @@ Ema::Ema(const torch::nn::Module& network, double decay, bool warmup)
     : live_(state_of(network)), decay_(decay), warmup_(warmup) {
   for (const auto& [name, tensor] : live_) {
     average_[name] = tensor.detach().clone();
+    // A mask may hold infinities, whose mean is NaN.
+    if (!tensor.is_floating_point() ||
+        (!tensor.requires_grad() && tensor.isinf().any().item<bool>())) {
+      copied_.insert(name);
+    }
   }
 }
 
@@ -33,7 +38,7 @@ void Ema::update(const std::set<std::string>& done, const at::Tensor& skip) {
   std::vector<at::Tensor> counters;
   std::vector<at::Tensor> live_counters;
   for (const auto& [name, tensor] : live_) {
-    if (!tensor.is_floating_point()) {
+    if (copied_.contains(name)) {
       counters.push_back(average_.at(name));
       live_counters.push_back(tensor);
     } else if (!done.contains(name)) {

@@ -34,6 +34,7 @@ class Ema {
  private:
   StateDict live_;
   StateDict average_;
+  std::set<std::string> copied_;
   double decay_;
   bool warmup_;
   std::int64_t updates_ = 0;

@@ -41,10 +41,10 @@ bool has_model_to_lose(const Path& checkpoints) {
   const auto has = [&](const char* name) { return std::filesystem::exists(run / name); };
   const bool is_past_first_epoch =
       has("history.csv") && std::ranges::count(read_file(run / "history.csv"), '\n') > 2;
-  // The folder is made before the first model, so someone has removed it. A model without a
-  // history took no steps, and can be made again.
+  // The folder is made before the first model, so someone has removed it. A model without
+  // either table took no steps, and can be made again.
   return has(kLastModelName) ||
-         (has(kBestModelName) && has("history.csv") &&
+         (has(kBestModelName) && (has("history.csv") || has("steps.csv")) &&
           (has("result.json") || is_past_first_epoch || !std::filesystem::exists(checkpoints)));
 }
 

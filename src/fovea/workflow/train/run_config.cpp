@@ -9,6 +9,7 @@
 #include "fovea/base/log.h"
 #include "fovea/base/options/config_file.h"
 #include "fovea/base/process.h"
+#include "fovea/base/process_group.h"
 #include "fovea/base/text.h"
 #include "fovea/train/processes.h"
 #include "fovea/train/run_folder.h"
@@ -88,9 +89,17 @@ std::string configured_task(const Path& config) {
   return configured_value(config, "task");
 }
 
-int configured_processes(const Path& run) {
-  return static_cast<int>(
-      parse_integer(configured_value(run / "config.toml", "processes")).value_or(1));
+void require_run_of_task(const Path& run, const std::string& task) {
+  if (const std::string stored = configured_task(run / "config.toml"); stored != task) {
+    throw InputError("{}: the run is one of {}, not {}", run.string(), stored, task);
+  }
+}
+
+void forget_other_share_of_cores(TrainOptions& train) {
+  if (parse_integer(configured_value(train.out / "config.toml", "processes")).value_or(1) !=
+      process_count()) {
+    train.machine.threads.reset();
+  }
 }
 
 Path owning_run(const Path& folder) {
@@ -143,7 +152,7 @@ std::string run_config_text(const std::string& task, const Path& run, const Opti
       kRunFormatVersion, task, config_text(header), config_text(options));
 }
 
-bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train, TaskKind& kind) {
+bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train, TaskKind* kind) {
   std::map<std::string, std::string> wanted;
   for (const std::string& name : options.names()) {
     Option& option = *options.find(name);
@@ -159,11 +168,11 @@ bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train, 
   train.settings.steps.reset();
   apply_config(run / "config.toml", options, kConfigHeaderKeys);
   follow_moved_run(run / "config.toml", options);
-  if (configured_format(run / "config.toml") == 1) {
+  if (kind != nullptr && configured_format(run / "config.toml") == 1) {
     // What such a run did without recording it.
     train.settings.choose = "best";
     train.data.keep_leaks = true;
-    kind.upgrade_format_1_options();
+    kind->upgrade_format_1_options();
   }
 
   bool is_longer = false;

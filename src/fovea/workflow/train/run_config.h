@@ -24,8 +24,10 @@ std::int64_t configured_format(const Path& config);
 /// something is there.
 void follow_moved_run(const Path& config, OptionSet& options);
 
-/// The processes that a run started itself; 1 if it does not say.
-int configured_processes(const Path& run);
+void require_run_of_task(const Path& run, const std::string& task);
+
+/// Unsets the stored threads if they were a share of the cores for another number of processes.
+void forget_other_share_of_cores(TrainOptions& train);
 
 /// The run whose config.toml holds for this folder, which may be one of its folds; or empty.
 Path owning_run(const Path& folder);
@@ -39,8 +41,9 @@ Path configured_data(const Path& run);
 std::string run_config_text(const std::string& task, const Path& run, const OptionSet& options);
 
 /// Fills `options` from the run's config.toml. What the user gave must agree with it, apart from
-/// the machine, the saving and a greater length. Returns whether the length is greater.
-bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train, TaskKind& kind);
+/// the machine, the saving and a greater length. Returns whether the length is greater. `kind` is
+/// null for a user's own network.
+bool apply_run_config(const Path& run, OptionSet& options, TrainOptions& train, TaskKind* kind);
 
 /// Whether the option says where the work runs, and not what it is.
 bool is_about_machine(const Option& option);

@@ -35,7 +35,7 @@ void declare_check_options(OptionSet& options, TrainOptions& train) {
   declare_options(options, train.machine);
 }
 
-void declare_options(OptionSet& options, TrainOptions& train) {
+void declare_folder_options(OptionSet& options, TrainOptions& train) {
   options.heading("Run");
   options.add("out", train.out, "The run folder")
       .placeholder("RUN")
@@ -46,6 +46,10 @@ void declare_options(OptionSet& options, TrainOptions& train) {
       .add("resume", train.resume, "Carry on if the folder holds this run, and start it otherwise")
       .transient();
   options.add("overwrite", train.overwrite, "Replace the run that the folder holds").transient();
+}
+
+void declare_options(OptionSet& options, TrainOptions& train) {
+  declare_folder_options(options, train);
   declare_check_options(options, train);
   declare_options(options, train.processes);
 }

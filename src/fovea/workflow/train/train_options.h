@@ -20,6 +20,7 @@ struct TrainOptions {
 };
 
 void declare_options(OptionSet& options, TrainOptions& train);
+void declare_folder_options(OptionSet& options, TrainOptions& train);
 /// Those without the run folder and the processes.
 void declare_check_options(OptionSet& options, TrainOptions& train);
 

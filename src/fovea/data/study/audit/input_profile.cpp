@@ -137,4 +137,20 @@ Findings unlike_profile(const Study& study, const Indices& indices, const Json& 
   return findings;
 }
 
+StoredValues stored_values(const Json& stored) {
+  if (stored.is_null()) {
+    return {};
+  }
+  InputProfile profile;
+  fields_from_json(profile, stored);
+  StoredValues values{std::nullopt, !profile.modalities.empty()};
+  for (const auto& [type, scale] :
+       {std::pair(at::kByte, 255), {at::kUInt16, 65535}, {at::kFloat, 0}}) {
+    if (profile.depths == std::vector{depth_of({.type = type})}) {
+      values.full_scale = scale;
+    }
+  }
+  return values;
+}
+
 }  // namespace fovea

@@ -11,4 +11,13 @@ Json input_profile(const Study& study, const Indices& indices);
 Findings unlike_profile(const Study& study, const Indices& indices, const Json& stored,
                         const std::string& model);
 
+struct StoredValues {
+  /// 255 or 65535, 0 for real numbers, and unset where the files differ.
+  std::optional<double> full_scale = 255;
+  bool is_dicom = false;
+};
+
+/// What a profile, which may be null, says of that.
+StoredValues stored_values(const Json& stored);
+
 }  // namespace fovea

@@ -5,7 +5,7 @@
 #include "fovea/base/error.h"
 #include "fovea/data/study/case.h"
 #include "fovea/io/table/text_file.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 

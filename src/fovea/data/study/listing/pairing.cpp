@@ -11,7 +11,7 @@
 #include "fovea/base/text.h"
 #include "fovea/io/image/image_names.h"
 #include "fovea/io/table/table.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 namespace {

@@ -57,7 +57,7 @@ struct CentreCrop {
 };
 
 CentreCrop centre_crop(std::int64_t height, std::int64_t width, std::int64_t size) {
-  const std::int64_t shorter = (size * 256 + 112) / 224;
+  const std::int64_t shorter = side_before_crop(size);
   const std::int64_t new_height = shorter * height / std::min(height, width);
   const std::int64_t new_width = shorter * width / std::min(height, width);
   const auto margin = [&](std::int64_t side) {

@@ -48,4 +48,7 @@ at::Tensor prepare_image(const Image& image, const Preprocessing& steps, Random*
 /// Where a point of the plain input lies in an image of this size.
 Warp input_to_image(const Preprocessing& steps, std::int64_t height, std::int64_t width);
 
+/// The shorter side to which `fit` "crop" resizes an image.
+inline std::int64_t side_before_crop(std::int64_t size) { return ((size * 256) + 112) / 224; }
+
 }  // namespace fovea::classify

@@ -243,4 +243,22 @@ Findings encoding_faults(const TableEncoder& encoder, const Cases& cases, const 
   return findings;
 }
 
+std::vector<Json> FeatureColumn::described_inputs() const {
+  std::vector<Json> described;
+  if (numeric) {
+    described.push_back({{"column", name},
+                         {"is", "z-score"},
+                         {"mean", mean},
+                         {"standard_deviation", standard_deviation}});
+  }
+  for (const std::string& value : values) {
+    described.push_back(
+        {{"column", name}, {"is", "text"}, {"text", value}, {"separator", separator}});
+  }
+  if (numeric ? marks_missing : marks_rare) {
+    described.push_back({{"column", name}, {"is", numeric ? "missing" : "other text"}});
+  }
+  return described;
+}
+
 }  // namespace fovea::classify

@@ -30,6 +30,9 @@ struct FeatureColumn {
 
   /// A cell's texts, as folded_text() gives them.
   std::set<std::string> texts_of(const std::string& cell) const;
+  /// What each of its inputs is, for one who must compute them.
+  std::vector<Json> described_inputs() const;
+
   std::int64_t inputs() const {
     return numeric ? (marks_missing ? 2 : 1) : std::ssize(values) + (marks_rare ? 1 : 0);
   }

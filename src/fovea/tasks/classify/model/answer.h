@@ -26,6 +26,13 @@ const char* answer_field(const ModelSpec& spec);
 /// What the table adds to the image's logits, for the logits of its own model.
 at::Tensor table_effect(const TableModel& model, const at::Tensor& logits);
 
+/// From the network's `values` and the table's `effect`, which may be undefined.
+at::Tensor calibrated_answer(const ModelSpec& spec, const std::optional<Calibration>& calibration,
+                             const at::Tensor& values, const at::Tensor& effect);
+
+/// float64 [classes].
+at::Tensor thresholds_of(const ModelSpec& spec);
+
 /// The prediction: the network's outputs, with the table and the operating point.
 Fields answer_of(const ModelSpec& spec, const Outputs& outputs, const Case& listed);
 

@@ -47,12 +47,17 @@ void visit(Preprocessing& steps, const auto& field) {
   field("trained_side", steps.trained_side);
 }
 
-Extent input_for(const Preprocessing& steps, Extent view) {
+Extent usual_input(const Preprocessing& steps) {
   const std::int64_t side = steps.image_size;
   const double share = std::min(steps.aspect, 1 / steps.aspect);
   const std::int64_t shorter = std::min<std::int64_t>(
       side, 32 * std::llround(std::ceil(share * static_cast<double>(side) / 32)));
-  const Extent input = steps.aspect > 1 ? Extent{side, shorter} : Extent{shorter, side};
+  return steps.aspect > 1 ? Extent{side, shorter} : Extent{shorter, side};
+}
+
+Extent input_for(const Preprocessing& steps, Extent view) {
+  const std::int64_t side = steps.image_size;
+  const Extent input = usual_input(steps);
   const bool fits = view.width * side <= input.width * view.longer_side() &&
                     view.height * side <= input.height * view.longer_side();
   return fits && steps.resize == "fit" ? input : Extent{side, side};

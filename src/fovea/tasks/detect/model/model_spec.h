@@ -41,6 +41,9 @@ struct Preprocessing {
 /// An image that is more than this many times as long as those of training is a large scene.
 inline constexpr std::int64_t kLargeSceneFactor = 2;
 
+/// The input of the model's aspect.
+Extent usual_input(const Preprocessing& steps);
+
 /// The input for an image or a tile: a square, where it would not fit the aspect at the same zoom.
 Extent input_for(const Preprocessing& steps, Extent view);
 

@@ -14,7 +14,6 @@ namespace {
 
 constexpr double kPeakOverlap = 0.7;
 constexpr double kUprightIou = 0.95;
-constexpr float kRotatedConfidence = 0.8F;
 constexpr std::array kSlotFields = {"wh", "reg", "cls_theta", "ind", "reg_mask"};
 
 /// Raises one class's map to a Gaussian. Returns whether the centre was not yet a peak.

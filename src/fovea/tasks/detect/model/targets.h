@@ -14,6 +14,8 @@ namespace fovea::detect {
 
 /// Input pixels per output cell. The network has no other.
 inline constexpr int kStride = 4;
+/// Above this probability a box is decoded from its vectors, and else it is upright.
+inline constexpr float kRotatedConfidence = 0.8F;
 /// Top, right, bottom and left as (x, y), then the width and height of the upright enclosing box.
 inline constexpr int kBoxValues = 10;
 

@@ -35,8 +35,10 @@ struct BoxReport {
 };
 
 void write_boxes(const Path& path, BoxFormat format, const BoxReport& report);
-/// Into a folder of result files.
-void write_thresholds(const Path& folder, const ClassNames& classes, const Thresholds& thresholds);
+/// By the names that the images have in result files.
+using ImageThresholds = std::map<std::string, Thresholds>;
+/// Into a folder of result files: a number for each class, or for each image too where they differ.
+void write_thresholds(const Path& folder, const ClassNames& classes, const ImageThresholds& images);
 /// Throws InputError unless all images lie in one coordinate system, or all in none.
 void require_one_map(const BoxReport& report);
 
@@ -46,6 +48,8 @@ void write_counts(const Path& path, const BoxReport& report);
 struct ReadBoxes {
   Results results;
   Thresholds thresholds;
+  /// Where images have their own.
+  ImageThresholds of_images;
 };
 
 /// Classes that `truth` lacks are added to it, and so are findings.

@@ -120,11 +120,15 @@ ReadBoxes read_result_folder(const Path& path, Study& truth) {
   if (std::filesystem::exists(file)) {
     PredictedClasses classes(truth.classes, file);
     const Json stored = parse_json(read_text(file), file.string());
-    for (const auto& [name, threshold] : stored.items()) {
-      if (!stored.is_object() || !threshold.is_number()) {
-        throw InputError("{}: expected a number for each class", file.string());
+    for (const auto& [name, given] : stored.items()) {
+      // A number is its own only item.
+      for (const auto& [image, threshold] : given.items()) {
+        if (!stored.is_object() || given.is_array() || !threshold.is_number()) {
+          throw InputError("{}: expected a number for each class", file.string());
+        }
+        classes.set_threshold(given.is_object() ? read.of_images[image] : read.thresholds, name,
+                              threshold.get<double>());
       }
-      classes.set_threshold(read.thresholds, name, threshold.get<double>());
     }
   }
   return read;

@@ -138,14 +138,22 @@ void write_boxes(const Path& path, BoxFormat format, const BoxReport& report) {
       results[image.id] = image.found;
     }
     write_results(path, results, report.classes);
-    write_thresholds(path, report.classes, report.thresholds);
+    write_thresholds(path, report.classes, {{"", report.thresholds}});
   }
 }
 
-void write_thresholds(const Path& folder, const ClassNames& classes, const Thresholds& thresholds) {
+void write_thresholds(const Path& folder, const ClassNames& classes,
+                      const ImageThresholds& images) {
+  const Thresholds first = images.empty() ? Thresholds() : images.begin()->second;
+  const bool are_alike =
+      std::ranges::all_of(images, [&](const auto& image) { return image.second == first; });
   Json by_class = Json::object();
-  for (std::size_t label = 0; label < thresholds.size(); ++label) {
-    by_class[classes[label]] = thresholds[label];
+  for (std::size_t label = 0; label < first.size(); ++label) {
+    std::map<std::string, double> by_image;
+    for (const auto& [name, own] : images) {
+      by_image[name] = own[label];
+    }
+    by_class[classes[label]] = are_alike ? Json(first[label]) : Json(by_image);
   }
   write_file(folder / kThresholdsFile, json_text(by_class, 2) + "\n");
 }

@@ -79,7 +79,11 @@ class ResultFiles : public PredictionFiles {
       ids.insert(result_id(scene_id(scene)));
     }
     const ReadBoxes read = read_boxes(path, truth);
-    thresholds_ = at::tensor(read.thresholds, at::kDouble);
+    for (const Case& scene : truth.cases) {
+      auto own = read.of_images.find(result_id(scene.name));
+      own = own != read.of_images.end() ? own : read.of_images.find(result_id(scene_id(scene)));
+      thresholds_.push_back(own != read.of_images.end() ? own->second : read.thresholds);
+    }
     const Results by_name = by_case_name(
         merge_tile_results(read.results, options.tile_names, options.decoding.nms_iou, ids), ids,
         truth, path);
@@ -91,8 +95,9 @@ class ResultFiles : public PredictionFiles {
   }
 
   std::vector<Entry> entries() const override { return entries_; }
-  Fields read(std::size_t entry, std::int64_t /*index*/) const override {
-    return {{"boxes", boxes_[entry]}, {kThresholdsField, thresholds_}};
+  Fields read(std::size_t entry, std::int64_t index) const override {
+    return {{"boxes", boxes_[entry]},
+            {kThresholdsField, at::tensor(thresholds_.at(index), at::kDouble)}};
   }
   std::optional<Fields> of_unlisted_case() const override {
     return Fields{{"boxes", box_rows({})}};
@@ -105,7 +110,8 @@ class ResultFiles : public PredictionFiles {
   bool ignores_strays_;
   std::vector<Entry> entries_;
   std::vector<at::Tensor> boxes_;
-  at::Tensor thresholds_;
+  /// For each true case.
+  std::vector<Thresholds> thresholds_;
 };
 
 }  // namespace

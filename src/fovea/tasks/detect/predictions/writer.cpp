@@ -12,7 +12,8 @@
 #include "fovea/base/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/io/boxes/box_labels.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/table/transliteration.h"
+#include "fovea/io/unicode/unicode.h"
 #include "fovea/tasks/detect/data/pairing.h"
 #include "fovea/tasks/detect/model/detection_model.h"
 #include "fovea/tasks/detect/predictions/box_files.h"
@@ -48,17 +49,19 @@ void require_apart_from_scenes(const Study& study, const Path& folder) {
 }
 
 /// Cases that share an id, as a run's may, go by their whole names.
-Results results_of(const Study& study, const FoundBoxes& found) {
+template <typename Value>
+std::map<std::string, Value> by_result_name(const Study& study,
+                                            const std::map<std::int64_t, Value>& found) {
   std::map<std::string, std::int64_t> uses;
   for (const auto& entry : found) {
     ++uses[result_id(scene_id(study[entry.first]))];
   }
-  Results results;
-  for (const auto& [index, detections] : found) {
+  std::map<std::string, Value> named;
+  for (const auto& [index, value] : found) {
     const std::string id = result_id(scene_id(study[index]));
-    results[uses[id] > 1 ? result_id(study[index].name) : id] = detections;
+    named[uses[id] > 1 ? result_id(study[index].name) : id] = value;
   }
-  return results;
+  return named;
 }
 
 class RunResultWriter : public PredictionWriter {
@@ -68,17 +71,13 @@ class RunResultWriter : public PredictionWriter {
 
   void add(std::int64_t index, const Fields& predicted) override {
     found_[index] = detections_in(predicted["boxes"]);
-    // Each fold has its own, so their mean over the cases is kept.
     const std::span<const double> own = thresholds_in(predicted);
-    thresholds_.resize(own.size());
-    for (std::size_t label = 0; label < own.size(); ++label) {
-      thresholds_[label] += (own[label] - thresholds_[label]) / static_cast<double>(found_.size());
-    }
+    thresholds_[index].assign(own.begin(), own.end());
   }
 
   Json commit() override {
-    write_results(folder_, results_of(study_, found_), study_.classes);
-    write_thresholds(folder_, study_.classes, thresholds_);
+    write_results(folder_, by_result_name(study_, found_), study_.classes);
+    write_thresholds(folder_, study_.classes, by_result_name(study_, thresholds_));
     return {{key_, folder_.string()}};
   }
 
@@ -86,7 +85,8 @@ class RunResultWriter : public PredictionWriter {
   const Study& study_;
   Path folder_;
   std::string key_;
-  Thresholds thresholds_;
+  /// Each fold has its own.
+  std::map<std::int64_t, Thresholds> thresholds_;
   FoundBoxes found_;
 };
 
@@ -168,7 +168,7 @@ class PredictedBoxWriter : public PredictionWriter {
 
  private:
   BoxReport as_reported() const {
-    Results results = results_of(study_, found_);
+    Results results = by_result_name(study_, found_);
     if (options_.merge) {
       results = merge_tile_results(results, options_.tile_names, spec_.nms_iou);
     }

@@ -10,9 +10,6 @@
 namespace fovea::segment {
 namespace {
 
-constexpr double kThickSliceRatio = 3;
-constexpr double kLeastDeviation = 1e-8;
-
 /// Makes slices run to the head, rows to the front and columns to the right, as nearly as the
 /// scan's own axes allow.
 infer::View anatomical_turn(const Geometry& geometry) {

@@ -14,6 +14,10 @@
 
 namespace fovea::segment {
 
+/// An axis that is so many times coarser than the finest takes the nearest values.
+inline constexpr double kThickSliceRatio = 3;
+inline constexpr double kLeastDeviation = 1e-8;
+
 struct ChannelRule {
   /// "image" takes the z-score of each image, and "body" that of what is not zero around it.
   /// "stored" clips and scales by the numbers below, and "extremes" scales each image from 0 to 1.
@@ -92,8 +96,7 @@ struct ScanGrid {
   ScanGrid(const ImageFacts& facts, const GridRule& rule);
 
   Index3 resampled_sizes() const;
-  /// From the cropped scan to the network's grid, or back. An axis that is over 3 times coarser
-  /// than the finest takes the nearest values.
+  /// From the cropped scan to the network's grid, or back.
   std::array<AxisTaps, 3> taps(Interpolation interpolation, bool is_back = false) const;
 
   infer::View turn;

@@ -33,6 +33,7 @@ class Segmenter : public Model {
   /// With `views` and `probabilities`.
   Segmenter with_options(const Options& options) const;
   const ModelSpec& spec() const { return spec_; }
+  const std::vector<Member>& members() const { return members_; }
 
   Findings check(const Study& study, const Indices& indices) const override;
   void predict(const Study& study, const Indices& indices, Purpose purpose,

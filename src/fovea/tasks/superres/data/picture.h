@@ -58,6 +58,9 @@ at::Tensor pixels_of(const at::Tensor& values, const Levels& levels);
 /// BT.601 luma [..., 1, H, W] of RGB [..., 3, H, W]: 16 to 235 where white is 255.
 at::Tensor luma(const at::Tensor& rgb, double peak);
 
+/// Adding the same to R, G and B changes luma by 219/255 of it, and leaves Cb and Cr alone.
+inline constexpr double kRgbPerLuma = 255.0 / 219;
+
 /// Whether match_channels() can turn `from` channels into `to`.
 bool channels_convert(std::int64_t from, std::int64_t to);
 

@@ -41,12 +41,10 @@ Enlarger network_enlarger(const std::shared_ptr<Network>& network, int scale, do
           .run = run};
 }
 
-/// Adding the same to R, G and B changes luma by 219/255 of it, and leaves Cb and Cr alone.
 Enlarger on_luma_of_rgb(Enlarger grey, const Levels& levels, Edge edge) {
   const Enlarger colour = bicubic_enlarger(grey.scale, levels, edge);
   grey.overlap = std::max(grey.overlap, colour.overlap);
   grey.run = [run = grey.run, colour, peak = levels.peak](const at::Tensor& low) {
-    constexpr double kRgbPerLuma = 255.0 / 219;
     const at::Tensor base = colour.run(low)[0];
     at::Tensor branches = run(luma(low, peak)).repeat({1, 3, 1, 1}) * kRgbPerLuma;
     branches[0] += base - luma(base, peak) * kRgbPerLuma;
@@ -76,9 +74,7 @@ Enlarger enlarger_of_model(const Inference& inference, const Member& model, int 
   if (!model.network) {
     return bicubic_enlarger(scale, levels, inference.edge);
   }
-  const bool has_own_range = model.range && model.range->type == levels.type;
-  Enlarger enlarger = network_enlarger(model.network, scale,
-                                       has_own_range ? model.range->peak : levels.peak, inference);
+  Enlarger enlarger = network_enlarger(model.network, scale, model.peak_for(levels), inference);
   if (image_channels == model.network->architecture().channels) {
     return enlarger;
   }

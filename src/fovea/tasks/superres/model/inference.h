@@ -30,6 +30,11 @@ struct Member {
   Degradation degradation;
   /// For messages.
   std::string name;
+
+  /// Its own, for images of the type that it learnt from.
+  double peak_for(const Levels& levels) const {
+    return range && range->type == levels.type ? range->peak : levels.peak;
+  }
 };
 
 /// One model or an ensemble, and how to run it.

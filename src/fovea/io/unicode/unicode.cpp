@@ -1,5 +1,5 @@
 // These headers of ICU are macros only, so a build without its library has them too.
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 #include <unicode/utf16.h>
 #include <unicode/utf8.h>

@@ -29,9 +29,6 @@ char32_t fold_letter(char32_t letter);
 /// Normalization form C: joins letters with their accents, which macOS stores apart.
 std::string compose_accents(std::string_view text);
 
-/// Spelt in ASCII's letters, as far as there are rules for its script.
-std::string transliterated(std::string_view text);
-
 /// Whether convert_to_utf8() takes this name.
 bool is_known_encoding(const std::string& name);
 

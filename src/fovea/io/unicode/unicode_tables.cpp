@@ -1,11 +1,10 @@
 #include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
-#include <unicode/translit.h>
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 
 #include "fovea/base/error.h"
-#include "fovea/io/table/unicode.h"
+#include "fovea/io/unicode/unicode.h"
 
 namespace fovea {
 namespace {
@@ -31,17 +30,6 @@ std::string compose_accents(std::string_view text) {
   normalizer->normalizeUTF8(0, text, sink, nullptr, status);
   require_icu_success(status);
   return composed;
-}
-
-std::string transliterated(std::string_view text) {
-  UErrorCode status = U_ZERO_ERROR;
-  const icu::LocalPointer<icu::Transliterator> rules(
-      icu::Transliterator::createInstance("Any-Latin; Latin-ASCII", UTRANS_FORWARD, status));
-  require_icu_success(status);
-  icu::UnicodeString letters = icu::UnicodeString::fromUTF8(text);
-  rules->transliterate(letters);
-  std::string plain;
-  return letters.toUTF8String(plain);
 }
 
 bool is_known_encoding(const std::string& name) {

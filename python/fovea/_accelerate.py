@@ -1,0 +1,82 @@
+"""`accelerate`: the kernels under any module."""
+
+import types
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from fovea._errors import InputError, require_type
+from fovea._interception import THREAD, Kernels
+from fovea._tracing import traced_convolution
+
+AnyModule = TypeVar("AnyModule", bound=nn.Module)
+
+
+class AcceleratedForward:
+    """A module's `forward`. It is copied and pickled along with the module."""
+
+    def __init__(self, module: nn.Module, own: Callable[..., Any] | None, mixed: bool) -> None:
+        self.module, self.own, self.mixed = module, own, mixed
+
+    @property
+    def __wrapped__(self) -> Callable[..., Any]:
+        return self.own or types.MethodType(type(self.module).forward, self.module)
+
+    @property
+    def __code__(self) -> types.CodeType:
+        """torch.export names a graph after it."""
+        return self.__wrapped__.__code__
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if torch.compiler.is_compiling():
+            is_plain_call = self.own is None and len(arguments) == 1 and not keywords
+            traced = (
+                traced_convolution(self.module, arguments[0], self.mixed) if is_plain_call else None
+            )
+            return self.__wrapped__(*arguments, **keywords) if traced is None else traced
+        if THREAD.kernels is not None:
+            return self.__wrapped__(*arguments, **keywords)
+        return self._run_on_kernels(arguments, keywords)
+
+    # Parts of a compiled module run outside the compiler, which would look into these frames.
+    @torch._disable_dynamo
+    def _run_on_kernels(self, arguments: Any, keywords: Any) -> Any:
+        inputs = [it for it in tree_leaves((arguments, keywords)) if isinstance(it, Tensor)]
+        if not all(tensor.is_cpu for tensor in inputs):
+            return self.__wrapped__(*arguments, **keywords)
+        with Kernels(self.mixed):
+            outputs = self.__wrapped__(*arguments, **keywords)
+        # As PyTorch would give them.
+        keeps_layout = any(map(_is_channels_last, inputs))
+        if keeps_layout or not any(map(_is_channels_last, tree_leaves(outputs))):
+            return outputs
+        return tree_map_only(
+            Tensor, lambda it: it.contiguous() if _is_channels_last(it) else it, outputs
+        )
+
+
+def _is_channels_last(value: object) -> bool:
+    is_map = isinstance(value, Tensor) and value.layout == torch.strided and value.dim() in (4, 5)
+    return is_map and value.stride(1) == 1 and not value.is_contiguous()  # type: ignore[attr-defined]
+
+
+def accelerate(model: AnyModule, precision: Literal["fp32", "mixed"] = "fp32") -> AnyModule:
+    """Runs the convolutions, norms and pooling of `model` on Fovea's CPU kernels, and returns it.
+
+    Its parameters and its `state_dict` stay as they are. `mixed` multiplies in 16 bits. `explain`
+    says which layers stay with PyTorch.
+    """
+    require_type("model", model, nn.Module, "a torch.nn.Module")
+    if precision not in ("fp32", "mixed"):
+        raise InputError(f"precision: {precision!r} is not one of fp32, mixed")
+    # Each part, so that `model.encoder(x)` gains too.
+    for module in model.modules():
+        own = vars(module).get("forward")
+        if isinstance(own, AcceleratedForward):
+            own.mixed = precision == "mixed"
+        elif not isinstance(module, torch.jit.ScriptModule) and not hasattr(module, "_orig_mod"):
+            module.forward = AcceleratedForward(module, own, precision == "mixed")
+    return model

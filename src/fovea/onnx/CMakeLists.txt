@@ -1,0 +1,1 @@
+fovea_layer(onnx TORCH USES fovea_infer fovea_nn)

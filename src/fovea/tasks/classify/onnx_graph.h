@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fovea/workflow/onnx_export.h"
+
+namespace fovea::classify {
+
+/// `image`, and `table` for a model with columns, give `probabilities` [batch, classes] or
+/// `number`.
+void build_graph(const OnnxRequest& request);
+
+}  // namespace fovea::classify

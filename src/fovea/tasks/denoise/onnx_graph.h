@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fovea/workflow/onnx_export.h"
+
+namespace fovea::denoise {
+
+/// `image` gives `denoised`, of the same shape and units.
+void build_graph(const OnnxRequest& request);
+
+}  // namespace fovea::denoise

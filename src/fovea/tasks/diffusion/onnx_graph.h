@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fovea/workflow/onnx_export.h"
+
+namespace fovea::diffusion {
+
+/// The denoiser alone: `image`, `noisy`, `time` and `label` give `prediction`.
+void build_graph(const OnnxRequest& request);
+
+}  // namespace fovea::diffusion

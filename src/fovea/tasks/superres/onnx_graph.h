@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fovea/workflow/onnx_export.h"
+
+namespace fovea::superres {
+
+/// `image` gives `enlarged`, in the same units.
+void build_graph(const OnnxRequest& request);
+
+}  // namespace fovea::superres
