@@ -37,7 +37,7 @@ def fetch_libtorch(version: str) -> Path:
             )
             wanted = re.compile(r"torch/(include/|lib/lib(torch_cpu\.|c10\.|gomp))")
             with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as archive:
-                archive.extractall(scratch, filter(wanted.match, archive.namelist()))
+                archive.extractall(scratch, [it for it in archive.namelist() if wanted.match(it)])
             Path(scratch, "torch").rename(folder)
     return folder
 

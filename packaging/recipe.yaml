@@ -70,8 +70,9 @@ tests:
       - fovea example classify data
       - fovea train classify --config data/recipe.toml --steps 2 --out run
       - fovea predict run data/images --out predictions.csv
+      - fovea export run --out model.onnx
 
 about:
-  summary: Trains and runs models on scientific and medical images, without Python
+  summary: Trains and runs models on scientific and medical images; the program and the C++ library
   license: Apache-2.0
   license_file: LICENSE

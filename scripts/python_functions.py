@@ -128,7 +128,7 @@ def main() -> None:
     torch.ops.load_library(parser.parse_args().engine)
     declared = json.loads(torch.ops.fovea.declarations())
     parts = [HEADER, fit_options_text(declared["fit"]), *map(function_text, declared["commands"])]
-    formatter = [Path(sys.executable).parent / "ruff", "format", "--stdin-filename", __file__]
+    formatter = [str(Path(sys.executable).parent / "ruff"), "format", "--stdin-filename", __file__]
     subprocess.run(formatter, input="\n\n".join(parts), text=True, check=True)
 
 

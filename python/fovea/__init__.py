@@ -4,6 +4,10 @@
 Each command of the `fovea` program is a function, and `load` opens a model for arrays.
 """
 
+# First, as it tells a torch of another version.
+from fovea._native import VERSION as __version__
+
+# isort: split
 from fovea._accelerate import accelerate
 from fovea._errors import FoveaError, InputError
 from fovea._explain import explain
@@ -30,7 +34,6 @@ from fovea._functions import (
 )
 from fovea._hooks import Epoch, EpochSetup, Hooks, Position, Step
 from fovea._model import Box, Classification, Model, load
-from fovea._native import VERSION as __version__
 from fovea._result import Result
 
 __all__ = [

@@ -6,10 +6,12 @@ from typing import Any, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch._compile import _disable_dynamo
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from fovea._errors import InputError, require_type
 from fovea._interception import THREAD, Kernels
+from fovea._layers import is_channels_last
 from fovea._tracing import traced_convolution
 
 AnyModule = TypeVar("AnyModule", bound=nn.Module)
@@ -36,31 +38,32 @@ class AcceleratedForward:
             traced = (
                 traced_convolution(self.module, arguments[0], self.mixed) if is_plain_call else None
             )
-            return self.__wrapped__(*arguments, **keywords) if traced is None else traced
+            return self._run(arguments, keywords) if traced is None else traced
         if THREAD.kernels is not None:
-            return self.__wrapped__(*arguments, **keywords)
+            return self._run(arguments, keywords)
         return self._run_on_kernels(arguments, keywords)
 
+    def _run(self, arguments: Any, keywords: Any) -> Any:
+        """Not through __wrapped__, which the compiler cannot follow."""
+        if self.own is not None:
+            return self.own(*arguments, **keywords)
+        return type(self.module).forward(self.module, *arguments, **keywords)
+
     # Parts of a compiled module run outside the compiler, which would look into these frames.
-    @torch._disable_dynamo
+    @_disable_dynamo
     def _run_on_kernels(self, arguments: Any, keywords: Any) -> Any:
         inputs = [it for it in tree_leaves((arguments, keywords)) if isinstance(it, Tensor)]
         if not all(tensor.is_cpu for tensor in inputs):
-            return self.__wrapped__(*arguments, **keywords)
-        with Kernels(self.mixed):
-            outputs = self.__wrapped__(*arguments, **keywords)
+            return self._run(arguments, keywords)
+        changes_layout = not any(map(is_channels_last, inputs))
+        with Kernels(self.mixed, changes_layout=changes_layout):
+            outputs = self._run(arguments, keywords)
         # As PyTorch would give them.
-        keeps_layout = any(map(_is_channels_last, inputs))
-        if keeps_layout or not any(map(_is_channels_last, tree_leaves(outputs))):
+        if not changes_layout or not any(map(is_channels_last, tree_leaves(outputs))):
             return outputs
         return tree_map_only(
-            Tensor, lambda it: it.contiguous() if _is_channels_last(it) else it, outputs
+            Tensor, lambda it: it.contiguous() if is_channels_last(it) else it, outputs
         )
-
-
-def _is_channels_last(value: object) -> bool:
-    is_map = isinstance(value, Tensor) and value.layout == torch.strided and value.dim() in (4, 5)
-    return is_map and value.stride(1) == 1 and not value.is_contiguous()  # type: ignore[attr-defined]
 
 
 def accelerate(model: AnyModule, precision: Literal["fp32", "mixed"] = "fp32") -> AnyModule:

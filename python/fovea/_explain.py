@@ -12,13 +12,14 @@ from fovea._layers import (
     average_pool_side,
     conv_obstacle,
     conv_padding,
+    is_narrow,
     is_plain,
     max_pool_window,
     per_axis,
 )
 
 _FUSED = (nn.ReLU, nn.SiLU)
-_TAKEN = (nn.GroupNorm, nn.Linear, nn.PixelShuffle)
+_TAKEN = (nn.GroupNorm, nn.Linear, nn.PixelShuffle, nn.PReLU)
 _NO_WORK = (nn.Identity, nn.Flatten, nn.Sequential, nn.ModuleList, nn.ModuleDict)
 
 
@@ -32,7 +33,8 @@ def _conv_obstacle(conv: Any) -> str:
 def _pool_obstacle(pool: Any) -> str:
     axes = 3 if isinstance(pool, nn.MaxPool3d | nn.AvgPool3d | nn.AdaptiveAvgPool3d) else 2
     if isinstance(pool, nn.AdaptiveAvgPool2d | nn.AdaptiveAvgPool3d):
-        return "" if per_axis(pool.output_size, axes) == (1,) * axes else "it is not global"
+        size: Any = pool.output_size
+        return "" if per_axis(size, axes) == (1,) * axes else "it is not global"
     window = axes, pool.kernel_size, pool.stride, pool.padding
     if isinstance(pool, nn.AvgPool2d | nn.AvgPool3d):
         side = average_pool_side(*window, pool.ceil_mode, pool.divisor_override)
@@ -78,6 +80,14 @@ def _obstacle(layer: Any) -> str:
     return "" if is_taken else "there is no kernel for it"
 
 
+def _verdict(layer: Any) -> str:
+    if why := _obstacle(layer):
+        return f"PyTorch: {why}"
+    if isinstance(layer, _ConvNd) and is_narrow(layer.weight.shape, layer.groups, layer.transposed):
+        return "Fovea, but PyTorch on large maps: it has very few channels"
+    return "Fovea"
+
+
 class _Text(str):
     """Shows its lines at a prompt and in a notebook too."""
 
@@ -92,14 +102,11 @@ def explain(model: nn.Module) -> str:
     for name, layer in model.named_modules():
         is_layer = isinstance(layer, _ConvNd | _NormBase | nn.Linear) or not any(layer.children())
         if is_layer and not isinstance(layer, _NO_WORK) and ".parametrizations" not in f".{name}":
-            rows.append((name or "(the model)", type(layer).__name__, _obstacle(layer)))
+            rows.append((name or "(the model)", type(layer).__name__, _verdict(layer)))
     widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
-    lines = [
-        f"{name:{widths[0]}}  {kind:{widths[1]}}  {f'PyTorch: {why}' if why else 'Fovea'}"
-        for name, kind, why in rows
-    ]
+    lines = [f"{name:{widths[0]}}  {kind:{widths[1]}}  {verdict}" for name, kind, verdict in rows]
     forward = vars(model).get("forward")
-    taken = f"{sum(not why for *_, why in rows)} of {len(rows)} layers"
+    taken = f"{sum(verdict.startswith('Fovea') for *_, verdict in rows)} of {len(rows)} layers"
     if isinstance(forward, AcceleratedForward):
         lines.append(f"Fovea's kernels take {taken}, in {'mixed' if forward.mixed else 'fp32'}.")
     else:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,12 @@ from fovea._result import Result
 from fovea._user_task import Loss, Metric, UserTask, name_of
 
 _HINTS = get_type_hints(FitOptions)
+_REWORDED = {
+    ", and look at the data with `fovea check`": "",
+    "the data have changed": "the model, the loss or the data have changed",
+    "start a new run from this one with --init": "choose another out, or overwrite=True",
+    "a resumed run keeps its settings": "choose another out, or overwrite=True",
+}
 
 
 class _Conversation:
@@ -34,8 +41,8 @@ class _Conversation:
 
 
 def _in_words_of_fit(text: str) -> str:
-    text = text.replace(", and look at the data with `fovea check`", "")
-    text = text.replace("start a new run from this one with --init", "choose another out")
+    for pattern, words in _REWORDED.items():
+        text = re.sub(pattern, words, text)
     return with_keywords(text, _HINTS)
 
 

@@ -30,6 +30,8 @@ def needs_pytorch() -> bool:
         or torch._C._are_functorch_transforms_active()
         or torch._C._len_torch_dispatch_stack() > 0
         or torch._C._is_tracing()
+        # In an autograd.Function, whose output must not be a stand-in.
+        or not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
         or torch.autograd.forward_ad._current_level >= 0
         or torch._C._autograd._top_saved_tensors_default_hooks(False) is not None
     )
@@ -45,9 +47,9 @@ THREAD = _Thread()
 class Kernels(TorchFunctionMode):
     """No stand-in outlives it."""
 
-    def __init__(self, mixed: bool, in_trainer: bool = False) -> None:
+    def __init__(self, mixed: bool, in_trainer: bool = False, changes_layout: bool = False) -> None:
         super().__init__()
-        self.mixed, self.in_trainer = mixed, in_trainer
+        self.mixed, self.in_trainer, self.changes_layout = mixed, in_trainer, changes_layout
         self._steps: list[Step] = []
         self._given: dict[int, Step] = {}
         self._updated: set[int] = set()
@@ -56,11 +58,11 @@ class Kernels(TorchFunctionMode):
     def __enter__(self) -> "Kernels":
         ops.keep_freed_memory()
         self._outer, THREAD.kernels = THREAD.kernels, self
-        super().__enter__()  # type: ignore[no-untyped-call]
+        super().__enter__()
         return self
 
     def __exit__(self, *failure: Any) -> None:
-        super().__exit__(*failure)  # type: ignore[no-untyped-call]
+        super().__exit__(*failure)
         THREAD.kernels = self._outer
         if not isinstance(failure[1], KeyboardInterrupt):
             self.compute()
@@ -77,7 +79,8 @@ class Kernels(TorchFunctionMode):
             if result is not None:
                 return result
         # It may read a stand-in, or change what one is to be computed from.
-        if self._steps and not (function in _COUNTING and _is_counter(*arguments)):
+        is_counting = function in _COUNTING and _is_counter(*arguments)
+        if self._steps and not is_counting and function is not torch._assert:
             self.compute()
         if function is Tensor.view and not isinstance(arguments[-1], torch.dtype):
             with suppress(RuntimeError):

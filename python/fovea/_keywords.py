@@ -33,6 +33,9 @@ def with_keywords(text: str, known: Collection[str]) -> str:
             return f"{verb}{name}={value.strip()}"
         return f"{verb}{name}=True" if name in ("overwrite", "resume") and verb else verb + name
 
+    text = re.sub(
+        r"the run has (\S+) = (.*), but this command", r"the run has --\1 = \2, but this call", text
+    )
     pattern = r"((?:add|or|,) )?(?<![\w/.-])--([a-z][a-z0-9]*(?:-[a-z0-9]+)*)( \d+(?:\.\d+)?\b)?"
     return re.sub(pattern, replace, text)
 

@@ -22,6 +22,8 @@ Handler = Callable[..., Tensor | None]
 HANDLERS: dict[Any, Handler] = {}
 PerAxis = int | Sequence[int]
 _LEAKY_SLOPE = 0.01
+_LARGE_MAP_PIXELS = 1 << 15
+_DEEP = "PyTorch is as fast on a kernel this deep"
 
 
 def _handles(*functions: Any, **fixed: Any) -> Callable[[Handler], Handler]:
@@ -42,6 +44,12 @@ def is_plain(tensor: object) -> bool:
         and not tensor.is_nested
         and tensor.numel() > 0
     )
+
+
+def is_channels_last(value: object) -> bool:
+    if not isinstance(value, Tensor) or value.layout != torch.strided or value.is_nested:
+        return False
+    return value.dim() in (4, 5) and value.stride(1) == 1 and not value.is_contiguous()
 
 
 def _is_map(x: Any, dimensions: Sequence[int] = (4, 5)) -> bool:
@@ -86,11 +94,24 @@ def conv_obstacle(
         return "it is dilated"
     if padding is None or not len(stride) == len(padding) == axes or groups < 1:
         return "its padding is uneven"
+    if axes == 3 and shape[2] > 4 and not transposed:
+        return _DEEP
     if ops.takes_conv(shape, stride, padding, transposed, groups):
         return ""
     if groups > 1:
         return "there is no kernel for these groups"
-    return "its kernel, stride or padding differs between the last two axes, or is very deep"
+    return "its kernel, stride or padding differs between the last two axes, or is too deep"
+
+
+def is_narrow(shape: Sequence[int], groups: int, transposed: bool) -> bool:
+    """PyTorch's kernels for so few channels are faster, which counts on a large map."""
+    return (
+        shape[1] <= 4
+        and shape[0] * shape[1] <= 48
+        and shape[-1] > 1
+        and groups == 1
+        and not transposed
+    )
 
 
 def _conv(
@@ -116,6 +137,12 @@ def _conv(
     obstacle = conv_obstacle(
         weight.shape, stride, pads, per_axis(dilation, axes), groups, transposed
     )
+    if obstacle == _DEEP and weight.is_contiguous():
+        # For a map that is channels last, PyTorch would reorder all the weights.
+        dense = mode.run_now(Tensor.contiguous, x)
+        return torch.conv3d(dense, weight, bias, stride, padding, dilation, groups)
+    if is_narrow(weight.shape, groups, transposed) and x.numel() >= _LARGE_MAP_PIXELS * x.shape[1]:
+        return None
     if obstacle or pads is None or (isinstance(padding, str) and max(stride) > 1):
         return None
     extras = per_axis(extra or 0, axes)
@@ -273,10 +300,20 @@ def _leaky_relu(
 @_handles(torch.add, Tensor.add)
 @_handles(Tensor.add_, in_place=True)
 def _add(
-    mode: "Kernels", input: Tensor, other: Any, *, in_place: bool = False, **rest: Any
+    mode: "Kernels",
+    input: Tensor,
+    other: Any,
+    *,
+    alpha: Any = 1,
+    in_place: bool = False,
+    **rest: Any,
 ) -> Tensor | None:
     waits = mode.is_pending(input) or (mode.is_pending(other) and not in_place)
     if rest or not waits or not _is_map(input) or not _is_map(other) or input.shape != other.shape:
+        return None
+    if alpha != 1:
+        other = _scale(mode, other, alpha)
+    if other is None or type(alpha) not in (int, float):
         return None
     return mode.put_off("add", [input, other], None, input.shape, in_place=in_place)
 
@@ -445,6 +482,11 @@ def _layer_norm(
     return mode.run_now(ops.layer_norm, input, *_affine(input.shape[-1], weight, bias), eps)
 
 
+@_handles(torch.prelu)
+def _prelu(mode: "Kernels", input: Tensor, weight: Tensor) -> Tensor | None:
+    return mode.run_now(ops.prelu, input, weight) if _is_map(input) and is_plain(weight) else None
+
+
 @_handles(F.gelu)
 def _gelu(mode: "Kernels", input: Tensor, approximate: str = "none") -> Tensor | None:
     return (
@@ -467,3 +509,26 @@ def _attention(
         and all(_is_map(it, [4]) for it in (query, key, value))
     )
     return mode.run_now(ops.attention, query, key, value) if takes else None
+
+
+@_handles(F.dropout)
+def _dropout(
+    mode: "Kernels", input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Tensor | None:
+    if mode.is_pending(input) and (p == 0 or (not training and 0 < p <= 1)):
+        return input
+    if not (training and p > 0 and mode.changes_layout and is_channels_last(input)):
+        return None
+    # Draws go in the order of memory, and a seed must drop what it does in PyTorch.
+    drawn = F.dropout(torch.ones(input.shape, dtype=input.dtype), p, inplace=True)
+    factors = drawn.new_empty_strided(input.shape, input.stride()).copy_(drawn)
+    return mode.run_now(Tensor.mul_ if inplace else Tensor.mul, input, factors)
+
+
+@_handles(torch.randn_like, draw=torch.randn_like)
+@_handles(torch.rand_like, draw=torch.rand_like)
+def _noise_like(mode: "Kernels", input: Tensor, *, draw: Handler, **rest: Any) -> Tensor | None:
+    if not mode.changes_layout or not is_channels_last(input):
+        return None
+    mode.compute()
+    return draw(input, **{"memory_format": torch.contiguous_format} | rest)

@@ -81,8 +81,8 @@ class StandIn(Tensor):
         strides, stride = [0] * len(shape), 1
         for axis in order:
             strides[axis], stride = stride, stride * shape[axis]
-        self: StandIn = Tensor._make_wrapper_subclass(  # type: ignore[assignment]
-            cls, shape, strides, dtype=torch.float32, device="cpu"
+        self: StandIn = Tensor._make_wrapper_subclass(
+            cls, shape, strides, dtype=torch.float32, device=torch.device("cpu")
         )
         self.compute = compute
         return self
@@ -99,14 +99,15 @@ class StandIn(Tensor):
         if self.requires_grad:
             ops.close_relay(self, result)
         # Otherwise code outside Python has hold of it, and reaches the result through the relay.
-        if self._use_count() == result._use_count() == 1 and not weakref.getweakrefs(self):
+        is_unshared = self._use_count() == result._use_count() == 1  # type: ignore[attr-defined]
+        if is_unshared and not weakref.getweakrefs(self):
             torch.utils.swap_tensors(self, result)
             return self
         self.step = Step("given", value=result)
         return result
 
     @classmethod
-    def __torch_dispatch__(  # type: ignore[override]
+    def __torch_dispatch__(
         cls, function: Any, _: Any, arguments: Any = (), keywords: Any = None
     ) -> Any:
         def value_of(stand_in: StandIn) -> Tensor:

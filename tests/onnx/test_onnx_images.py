@@ -1,5 +1,7 @@
 """ONNX Runtime against `fovea predict`, in the tasks that give maps or boxes."""
 
+from pathlib import Path
+
 import nibabel
 import numpy as np
 import pytest
@@ -8,23 +10,12 @@ from PIL import Image
 from support.classify_data import read_rows
 from support.program import refusal, run
 from support.runtime import Exported, batch_of
-from support.suite import all_cases
-
-
-def train(name, folder, *options, steps=4):
-    case = all_cases(every_mode=True)[name](folder)
-    run("train", *case.train, *options, "--steps", steps, "--threads", 1, "--out", folder / "run")
-    return case
-
-
-def noise(shape, white=255):
-    values = np.random.default_rng(0).integers(0, white, shape)
-    return values.astype(np.uint8 if white == 255 else np.uint16)
+from support.suite import train_briefly
 
 
 @pytest.mark.parametrize("name", ["superres-scales", "superres-rcan", "superres-rdn"])
 def test_superres(name, tmp_path):
-    case = train(name, tmp_path)
+    case = train_briefly(name, tmp_path)
     scale = ["--scale", 3] if name == "superres-scales" else []
     exported = Exported(tmp_path / "run", tmp_path / "m.onnx", *scale)
     low = tifffile.imread(case.predict[0])[:37, :50]
@@ -44,7 +35,7 @@ def test_superres(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["denoise", "denoise-blind"])
 def test_denoise(name, tmp_path):
-    case = train(name, tmp_path, steps=20)
+    case = train_briefly(name, tmp_path, steps=20)
     run("predict", tmp_path / "run", *case.predict, "--out", tmp_path / "out")
     noisy = tifffile.imread(case.predict[0])
     expected = tifffile.imread(tmp_path / "out/cells_01.tif")
@@ -54,7 +45,7 @@ def test_denoise(name, tmp_path):
 
 
 def test_segment_volumes_of_other_spacings(tmp_path):
-    case = train("segment", tmp_path, steps=40)
+    case = train_briefly("segment", tmp_path, steps=40)
     exported = Exported(tmp_path / "run", tmp_path / "m.onnx")
     scan = nibabel.as_closest_canonical(nibabel.load(case.predict[0]))
     for index, stretch in enumerate([(1, 1, 1), (1.3, 0.8, 1), (0.7, 0.7, 4)]):
@@ -69,11 +60,11 @@ def test_segment_volumes_of_other_spacings(tmp_path):
 
 
 def test_segment_objects_in_a_batch(tmp_path):
-    case = train("segment-instances", tmp_path, steps=40)
+    case = train_briefly("segment-instances", tmp_path, steps=40)
     run("predict", tmp_path / "run", *case.predict, "--probabilities", "--out", tmp_path / "out")
     images = np.concatenate([batch_of(Image.open(path)) for path in case.predict])
     found = Exported(tmp_path / "run", tmp_path / "m.onnx")(images)
-    print(list((tmp_path / "out").iterdir()))
+
     for own, path in zip(found["mask"], case.predict, strict=True):
         objects = np.array(Image.open(tmp_path / "out" / path.name)) > 0
         assert objects.any() and np.mean(own == objects) >= 0.99
@@ -81,33 +72,32 @@ def test_segment_objects_in_a_batch(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("detect", []), ("detect-upright", ["--folds", 2])],
-    ids=["rotated", "folds"],
+    [("detect", []), ("detect-upright", ["--aspect", 1.75])],
+    ids=["tiled", "whole"],
 )
-def test_detect(name, options, tmp_path):
-    train(name, tmp_path, *options, steps=40)
+def test_detect_in_images_and_scenes(name, options, tmp_path):
+    train_briefly(name, tmp_path, *options, steps=50)
     exported = Exported(tmp_path / "run", tmp_path / "m.onnx")
-    scene = np.array(Image.open(tmp_path / "0.png"))
-    count = 0
-    for image in (
-        (scene[:, :32], scene[2:, :27, 0]) if name == "detect" else (scene, scene[3:, :41])
-    ):
-        Image.fromarray(image).save(tmp_path / "new.png")
-        out = ["--out", tmp_path / "boxes.csv", "--overwrite"]
-        run("predict", tmp_path / "run", tmp_path / "new.png", *out)
-        rows, found = read_rows(tmp_path / "boxes.csv"), exported(batch_of(image))
+    first, second = (np.array(Image.open(tmp_path / f"data/{n}.png")) for n in range(2))
+    scene = np.vstack([np.hstack([first, second, first]), np.hstack([second, first, second])])
+    counts = []
+    for batch in ([first, second], [first[2:, :27, 0]], [scene[:, :151]]):
+        paths = [tmp_path / f"new{index}.png" for index in range(len(batch))]
+        for path, image in zip(paths, batch, strict=True):
+            Image.fromarray(image).save(path)
+        run("predict", tmp_path / "run", *paths, "--out", tmp_path / "boxes.csv", "--overwrite")
+        rows = read_rows(tmp_path / "boxes.csv")
+        found = exported(np.concatenate([batch_of(image) for image in batch]))
         corners = [[float(row[xy + str(n)]) for n in range(1, 5) for xy in "xy"] for row in rows]
         np.testing.assert_allclose(found["boxes"], np.reshape(corners, (-1, 8)), atol=0.1)
-        np.testing.assert_allclose(
-            found["scores"], [float(row["score"]) for row in rows], atol=5e-3
-        )
-        count += len(rows)
-    assert count > 0
-    assert len(exported(np.zeros((2, 3, 40, 40)))["boxes"].shape) == 2
+        np.testing.assert_allclose(found["scores"], [float(it["score"]) for it in rows], atol=5e-3)
+        assert [f"new{n}" for n in found["images"]] == [Path(row["image"]).stem for row in rows]
+        counts.append(len(rows))
+    assert counts[0] > 0 and counts[2] > 2
 
 
 def test_what_onnx_cannot_hold_is_refused(tmp_path):
-    train("series", tmp_path)
+    train_briefly("series", tmp_path)
     before = set(tmp_path.iterdir())
     assert "cannot be written as ONNX" in refusal(
         "export", tmp_path / "run", "--out", tmp_path / "m.onnx"

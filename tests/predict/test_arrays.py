@@ -11,21 +11,19 @@ import torch
 from PIL import Image
 from support.classify_data import read_probabilities, read_rows
 from support.program import run
-from support.suite import all_cases
+from support.suite import train_briefly
 
 import fovea
 
 
 def trained(name, folder):
-    case = all_cases(every_mode=True)[name](folder)
-    run("train", *case.train, "--steps", 2, "--threads", 1, "--out", folder / "run")
-    return case, fovea.load(folder / "run")
+    return train_briefly(name, folder), fovea.load(folder / "run")
 
 
 def test_classify_and_bad_input(tmp_path):
     case, model = trained("classify", tmp_path)
     run("predict", tmp_path / "run", *case.predict, "--out", tmp_path / "p.csv")
-    image = np.array(Image.open(tmp_path / "images/3.png"))
+    image = np.array(Image.open(tmp_path / "data/images/3.png"))
     for same in (model, pickle.loads(pickle.dumps(model))):
         answer = same.predict(torch.from_numpy(image), columns={"age": 3})
         np.testing.assert_allclose(answer, read_probabilities(tmp_path / "p.csv")[3], atol=1e-5)
@@ -89,9 +87,9 @@ def test_detect(tmp_path):
 
 def test_diffusion(tmp_path):
     _, model = trained("diffusion-fields", tmp_path)
-    x = np.load(tmp_path / "flow.npz")["x"]
+    x = np.load(tmp_path / "data/flow.npz")["x"]
     options = ["--sample-steps", 2, "--samples", 3, "--out", tmp_path / "s.h5"]
-    run("predict", tmp_path / "run", tmp_path / "flow.npz", *options)
+    run("predict", tmp_path / "run", tmp_path / "data/flow.npz", *options)
     found = model.predict(x[0], sample_steps=2, samples=3)
     with h5py.File(tmp_path / "s.h5") as written:
-        np.testing.assert_allclose(found, np.moveaxis(written["samples"][0], 1, -1), rtol=1e-4)
+        np.testing.assert_allclose(found, np.moveaxis(written["samples"][0], 1, -1), 1e-4, 1e-7)

@@ -75,6 +75,11 @@ def test_any_graph_of_layers(seed):
         assert_close(fast(x), plain(x))
 
 
+class Noise(nn.Module):
+    def forward(self, x):
+        return x + torch.randn_like(x)
+
+
 LAYERS = [
     lambda: nn.Conv2d(8, 12, 3, 2, 1),
     lambda: nn.Conv2d(8, 12, (1, 3), padding=(0, 1)),
@@ -109,8 +114,10 @@ LAYERS = [
     lambda: nn.Linear(10, 7),
     lambda: nn.GELU(),
     lambda: nn.PReLU(),
+    lambda: nn.PReLU(8),
     lambda: nn.Dropout(0.5),
     lambda: nn.Dropout2d(0.5),
+    lambda: Noise(),
     lambda: nn.Sequential(nn.Flatten(2), nn.TransformerEncoderLayer(90, 3, 16, 0.0)),
 ]
 
@@ -120,6 +127,24 @@ def test_each_layer_alone_and_after_a_convolution(make):
     assert_same_step(*twins(lambda: nn.Sequential(make())), images(3, 8, 9, 10))
     after = twins(lambda: nn.Sequential(nn.Conv2d(8, 8, 3, padding=1), make()))
     assert_same_step(*after, images(3, 8, 9, 10))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.Conv3d(4, 6, 5, padding=2),
+        lambda: nn.Conv3d(4, 6, 1),
+        lambda: nn.Conv3d(4, 6, (1, 3, 3), (1, 2, 2)),
+        lambda: nn.ConvTranspose3d(4, 2, 3, 2, 1, output_padding=1),
+        lambda: nn.AvgPool3d(2),
+        lambda: nn.PReLU(4),
+    ],
+)
+def test_layers_of_a_large_volume(make):
+    pair = twins(
+        lambda: nn.Sequential(nn.Conv3d(1, 4, 3), nn.BatchNorm3d(4), make(), nn.ELU(inplace=True))
+    )
+    assert_same_step(*pair, images(2, 1, 21, 29, 31))
 
 
 @pytest.mark.parametrize("name", ["resnet18", "mobilenet_v3_small", "shufflenet_v2_x0_5"])
@@ -300,7 +325,7 @@ def test_bad_input_gets_pytorchs_own_error():
 
 
 def test_explain_says_what_stays_with_pytorch():
-    model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.Conv2d(8, 8, 3, dilation=2), nn.Tanh())
+    model = nn.Sequential(nn.Conv2d(3, 32, 3), nn.Conv2d(8, 8, 3, dilation=2), nn.Tanh())
     assert fovea.explain(fovea.accelerate(model)).splitlines() == [
         "0  Conv2d  Fovea",
         "1  Conv2d  PyTorch: it is dilated",

@@ -97,7 +97,7 @@ def test_several_inputs_terms_and_outputs(tmp_path):
     data = [(image, {"row": np.ones(3, np.float32)}, int(label)) for image, label in samples()]
     run = fit(tmp_path / "run", fovea.accelerate(TwoInputs()), data=data, loss=loss, lr=0.01)
     first, last = run.history[0]["train"], run.history[-1]["train"]
-    assert first["loss"] == pytest.approx(first["sum"] + first["own"])
+    assert first["loss"] == pytest.approx(first["loss_sum"] + first["loss_own"])
     assert last["loss"] < first["loss"] / 2
 
 
@@ -183,20 +183,28 @@ def test_the_callers_generators_threads_and_handlers_stay(tmp_path):
 
 
 def test_another_call_does_not_take_up_the_run(tmp_path):
-    fit(tmp_path / "run")
+    def call(**change):
+        options = {"lr": 0.01, "clip_norm": 1, "weight_decay": 0} | change
+        return fit(tmp_path / "run", **options)
+
+    call()
     model = (tmp_path / "run/best.safetensors").read_bytes()
     for change, words in [
-        ({"batch_size": 6}, "batch_size"),
+        ({"batch_size": 6}, "batch_size = 4, but this call gives 6.*overwrite=True"),
+        ({"lr": None}, "lr = 0.01"),
+        ({"clip_norm": None}, "clip_norm = 1"),
+        ({"weight_decay": None}, "weight_decay = 0"),
         ({"data": samples(14)}, "14"),
-        ({"data": samples(seed=5)}, "data"),
-        ({"model": network()}, "1.weight"),
+        ({"data": samples(seed=5)}, r"data\[0\]"),
+        ({"model": network()}, "changed.*model"),
+        ({"loss": F.multi_margin_loss}, "changed.*loss"),
     ]:
-        with pytest.raises(fovea.InputError, match=words) as refusal:
-            fit(tmp_path / "run", **change)
+        with pytest.raises(fovea.InputError, match=f"(?s){words}") as refusal:
+            call(**change)
         assert "--" not in str(refusal.value)
     assert (tmp_path / "run/best.safetensors").read_bytes() == model
-    assert len(fit(tmp_path / "run", epochs=5).history) == 5
-    assert len(fit(tmp_path / "run", epochs=2, overwrite=True).history) == 2
+    assert len(call(epochs=5).history) == 5
+    assert len(call(epochs=2, overwrite=True).history) == 2
 
 
 def test_a_generator_of_ones_own_is_named(tmp_path):
@@ -239,4 +247,6 @@ def test_bad_input_is_named(options, kind, words, tmp_path):
     with pytest.raises(kind, match=words) as refusal:
         fit(tmp_path / "run", **options)
     assert " --" not in str(refusal.value)
-    assert len(fit(tmp_path / "run", epochs=1).history) == 1
+    # What failed in validation has saved its steps, and the rest nothing.
+    mended = {"val": options["val"]} if "val" in options else {"lr": 0.5}
+    assert len(fit(tmp_path / "run", **mended).history) == 4

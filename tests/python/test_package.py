@@ -128,7 +128,7 @@ def test_ctrl_c_saves_a_command(cells, tmp_path):
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         fovea.train("superres", cells, epochs=10_000, steps_per_epoch=2, out=out, **TINY)
-    assert "SIGINT" in (out / "log.txt").read_text()
+    assert "saved at step" in (out / "log.txt").read_text()
     assert list((out / "checkpoints").iterdir())
 
 

@@ -93,7 +93,7 @@ class Tangle(nn.Module):
             elif name in self.layers:
                 x = self.layers[name](x)
             elif kind == "scale":
-                x = x * 0.5
+                x = x * 0.5 if choice % 2 else torch.add(other, x, alpha=-0.5)
             else:
                 x = x.relu_() if kind == "relu_" else getattr(x, kind)(other)
         ends = x, kept[len(kept) // 2]

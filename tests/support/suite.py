@@ -9,6 +9,8 @@ import runpy
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from support.program import run
+
 
 @dataclass
 class Case:
@@ -20,6 +22,14 @@ class Case:
     output: str
     # Further flags for `fovea eval RUN --subset val`.
     evaluate: list = field(default_factory=list)
+
+
+def train_briefly(name, folder, *options, steps=2):
+    """Gives the case, whose data are in `folder`/data and whose run is `folder`/run."""
+    (folder / "data").mkdir()
+    case = all_cases(every_mode=True)[name](folder / "data")
+    run("train", *case.train, *options, "--steps", steps, "--threads", 1, "--out", folder / "run")
+    return case
 
 
 def all_cases(every_mode=False):

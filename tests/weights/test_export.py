@@ -31,5 +31,5 @@ def test_export_loads_into_pytorch_and_overwrites_nothing(tmp_path):
     for name in ("x.safetensors", "x.pth.h5"):
         assert "only ONNX and PyTorch's" in refusal("export", model, "--out", tmp_path / name)
     for name in ("x.onnx", "x.ONNX"):
-        assert "custom" in refusal("export", model, "--out", tmp_path / name)
+        assert "your own" in refusal("export", model, "--out", tmp_path / name)
     assert set(tmp_path.iterdir()) == {model, out}

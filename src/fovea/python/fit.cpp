@@ -64,6 +64,26 @@ Json result_of_fit(const FitResult& fit, const RunStart& start) {
   return result;
 }
 
+/// False for a run that failed before it saved a step: the mended call may be another.
+bool take_up_fit(TrainOptions& train, OptionSet& options) {
+  const Path run = absolute_path(train.out);
+  require_run_of_task(run, kCustomTask);
+  if (!search_checkpoints(checkpoint_folder(run)).whole) {
+    train.resume = false;
+    train.overwrite = true;
+    return false;
+  }
+  // A call is all of its settings, so a keyword that was taken out of it is a change.
+  OptimizerSettings& optimizer = train.settings.optimizer;
+  optimizer.weight_decay = optimizer.weight_decay.value_or(default_weight_decay(optimizer));
+  for (const std::string& name : options.names()) {
+    Option& option = *options.find(name);
+    option.given = option.given || (name != "steps" && !is_about_machine(option));
+  }
+  apply_run_config(run, options, train, nullptr);
+  return true;
+}
+
 Json fit_in_folder(const Json& description, at::TensorList tensors,
                    const std::vector<std::string>& words) {
   TrainOptions train;
@@ -73,11 +93,7 @@ Json fit_in_folder(const Json& description, at::TensorList tensors,
   options.suggest(train.resume, !train.overwrite);
   require_consistent_options(train);
   const bool has_threads = options.given(train.machine.threads);
-  const bool takes_up = train.resume && is_run_folder(train.out);
-  if (takes_up) {
-    require_run_of_task(absolute_path(train.out), kCustomTask);
-    apply_run_config(absolute_path(train.out), options, train, nullptr);
-  }
+  const bool takes_up = train.resume && is_run_folder(train.out) && take_up_fit(train, options);
   ProcessSettings processes = train.processes;
   processes.processes = 1;
   join_processes(processes, train.machine, "fit");
@@ -115,6 +131,12 @@ Json fit_in_folder(const Json& description, at::TensorList tensors,
 }
 
 void print_in_python(const std::string& text) {
+  // A failed backward pass leaves its exception raised in Python, which must not run until it is
+  // out.
+  if (std::uncaught_exceptions() > 0 || std::current_exception() != nullptr) {
+    std::fputs(text.c_str(), stderr);
+    return;
+  }
   try {
     ask("log", {{"text", text}});
   } catch (const Error&) {

@@ -11,6 +11,8 @@
 #include "fovea/nn/ops/conv_function.h"
 #include "fovea/nn/ops/gelu.h"
 #include "fovea/nn/ops/grouped_conv.h"
+#include "fovea/nn/ops/kernel_call.h"
+#include "fovea/nn/ops/prelu.h"
 #include "fovea/nn/ops/resize.h"
 #include "fovea/python/kernel_scope.h"
 
@@ -61,6 +63,25 @@ std::vector<at::Tensor> fused_conv2d(const at::Tensor& x, const at::Tensor& weig
   return {forked.y, forked.x};
 }
 
+/// Of images or volumes. `more` has further channels of the input.
+at::Tensor joined_conv(const at::Tensor& x, const Optional& more, const at::Tensor& weight,
+                       const Optional& bias, at::IntArrayRef stride, at::IntArrayRef padding,
+                       bool transposed, at::IntArrayRef output_padding, bool mixed) {
+  const KernelScope scope(mixed);
+  const bool is_pointwise = x.dim() == 5 && !more && !transposed &&
+                            weight.sizes().slice(2).equals({1, 1, 1}) && stride.equals({1, 1, 1}) &&
+                            padding.equals({0, 0, 0});
+  if (is_pointwise) {
+    // To such a layer, a volume is a tall image.
+    const at::Tensor y = borrowed_conv(weight.squeeze(2), bias, {1, 0, 1})
+                             ->forward(nn::as_channels_last(x).flatten(2, 3));
+    // No view, which could not be changed in place.
+    return at::_unsafe_view(y, {y.size(0), y.size(1), x.size(2), x.size(3), x.size(4)});
+  }
+  return nn::volume_conv({x, or_undefined(more), weight, or_undefined(bias), stride, padding,
+                          transposed, output_padding});
+}
+
 /// `tensors` are the weight, the bias, and the running mean and variance.
 nn::BatchNorm borrowed_norm(at::TensorList tensors, bool training, double eps, double momentum) {
   nn::BatchNorm norm(nn::BatchNormImpl::Borrowed{tensors[0].contiguous(), tensors[1].contiguous(),
@@ -105,13 +126,7 @@ TORCH_LIBRARY_FRAGMENT(fovea, library) {
   define("keep_freed_memory", [] { nn::keep_freed_memory(); });
   define("takes_conv", kernels_take_conv);
   define("fused_conv2d", fused_conv2d);
-  define("joined_conv", [](const at::Tensor& x, const Optional& more, const at::Tensor& weight,
-                           const Optional& bias, at::IntArrayRef stride, at::IntArrayRef padding,
-                           bool transposed, at::IntArrayRef output_padding, bool mixed) {
-    const KernelScope scope(mixed);
-    return nn::volume_conv({x, or_undefined(more), weight, or_undefined(bias), stride, padding,
-                            transposed, output_padding});
-  });
+  define("joined_conv", joined_conv);
   define("batch_norm_chain", batch_norm_chain);
   define("pooled_batch_norm", [](const at::Tensor& x, at::TensorList norm, bool training,
                                  double eps, double momentum, at::IntArrayRef window) {
@@ -134,6 +149,7 @@ TORCH_LIBRARY_FRAGMENT(fovea, library) {
   define("resize_bilinear", nn::resize_bilinear);
   define("pixel_shuffle", nn::pixel_shuffle);
   define("gelu", nn::gelu);
+  define("prelu", nn::prelu);
   define("attention", nn::attention);
   define("layer_norm",
          [](const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, double eps) {

@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "fovea/tasks/detect/model/ensemble.h"
+#include "fovea/tasks/detect/model/merging.h"
 #include "fovea/tasks/detect/model/model_spec.h"
 #include "fovea/tasks/detect/model/targets.h"
 #include "fovea/tasks/detect/model/thresholds.h"
+#include "fovea/tasks/detect/onnx_boxes.h"
 
 namespace fovea::detect {
 namespace {
@@ -20,10 +22,14 @@ struct GraphView {
   Value offset;
 };
 
+Value graph_extent(const Value& image) {
+  return onnx::stack({length(image, 3), length(image, 2)}, 0);
+}
+
 GraphView graph_view(const Value& image, const Preprocessing& steps) {
   onnx::Graph& graph = *image.graph;
   const Value side = number(graph, steps.image_size);
-  const Value extent = onnx::stack({length(image, 3), length(image, 2)}, 0);
+  const Value extent = graph_extent(image);
   if (steps.resize == "stretch") {
     return {resized(image, side, side, false), side / extent, number(graph, 0)};
   }
@@ -43,14 +49,17 @@ GraphView graph_view(const Value& image, const Preprocessing& steps) {
   return view;
 }
 
-GraphView graph_network_input(const OnnxRequest& request, const Preprocessing& steps) {
-  onnx::Graph& graph = request.graph;
-  const Value image = image_input(graph);
+std::pair<Value, Value> graph_range(const OnnxRequest& request, const Preprocessing& steps) {
   const std::optional<double> full_scale = request.trained_on().full_scale;
   std::vector<double> usual =
       full_scale && full_scale != 255 ? steps.format.range : std::vector<double>();
-  const auto [black, white] =
-      request.range_input(usual.empty() && full_scale > 0 ? std::vector{*full_scale} : usual);
+  return request.range_input(usual.empty() && full_scale > 0 ? std::vector{*full_scale} : usual);
+}
+
+GraphView graph_network_input(const Value& image, const std::pair<Value, Value>& range,
+                              const Preprocessing& steps) {
+  onnx::Graph& graph = *image.graph;
+  const auto& [black, white] = range;
   const std::vector<int>& bands = steps.format.bands;
   const Value colour = as_colour(
       bands.empty() ? image : take(image, 1, integers(graph, {bands.begin(), bands.end()}) - 1));
@@ -70,7 +79,6 @@ GraphView graph_network_input(const OnnxRequest& request, const Preprocessing& s
 /// Of the heat maps' peaks, by falling score. All but the scores are int64.
 struct GraphPeaks {
   Value scores;
-  Value images;
   Value labels;
   Value rows;
   Value columns;
@@ -89,8 +97,7 @@ GraphPeaks graph_peaks(const Value& heat, const Thresholds& thresholds) {
   const Values sorted =
       graph.node_of_several("TopK", {own, lengths(own)}, {}, {at::kFloat, at::kLong});
   const Value places = take(found, 1, sorted[1]);
-  return {sorted[0], take(places, 0, 0), take(places, 0, 1), take(places, 0, 2),
-          take(places, 0, 3)};
+  return {sorted[0], take(places, 0, 1), take(places, 0, 2), take(places, 0, 3)};
 }
 
 /// decode_box() for all, from the heads wh, reg and cls_theta: float64 [n, 4, 2].
@@ -111,69 +118,15 @@ Value graph_corners(const GraphPeaks& peaks, const Values& heads, bool is_uprigh
          kStride;
 }
 
-Value graph_cross(const Value& a, const Value& b) {
-  return (take(a, -1, 0) * take(b, -1, 1)) - (take(a, -1, 1) * take(b, -1, 0));
-}
-
-/// Convex outlines [n, 4, 2], with each edge's way to the next corner and twice their signed areas.
-struct GraphOutlines {
-  explicit GraphOutlines(Value points)
-      : corners(std::move(points)),
-        edges(take(corners, 1, integers(*corners.graph, {1, 2, 3, 0})) - corners),
-        areas(reduce("Sum", graph_cross(corners, edges), {1}, false)) {}
-
-  /// By Green's theorem: twice the area that the parts of these edges within `other` sweep.
-  Value swept_within(const GraphOutlines& other) const {
-    const Value borders =
-        unsqueeze(other.edges, {1}) * unsqueeze(onnx::apply("Sign", {other.areas}), {1, 2, 3});
-    const Value depth =
-        graph_cross(borders, unsqueeze(corners, {2}) - unsqueeze(other.corners, {1}));
-    const Value slope = graph_cross(borders, unsqueeze(edges, {2}));
-    const Value crossing = (0 - depth) / where(equal(slope, 0), 1e-30, slope);
-    const Value enters = maximum(reduce("Max", where(slope >= 0, crossing, 0), {2}, false), 0);
-    const Value leaves = minimum(reduce("Min", where(slope < 0, crossing, 1), {2}, false), 1);
-    return reduce("Sum", maximum(leaves - enters, 0) * graph_cross(corners, edges), {1}, false) *
-           onnx::apply("Sign", {areas});
-  }
-
-  Value corners;
-  Value edges;
-  Value areas;
-};
-
-/// Which boxes suppress_overlaps() keeps, among those of one `group`.
-Value graph_unsuppressed(const Value& corners, const Value& groups, double max_iou) {
-  const Value count = length(corners, 0);
-  const Value numbers = counting(count);
-  const auto suppress = [&](const Value& turn, const Values& kept) {
-    // Around the best box, as the sweeps would cancel badly far from the origin.
-    const Value near = corners - take(take(corners, 0, turn), 0, 0);
-    const GraphOutlines all(near);
-    const GraphOutlines best(slice(near, 0, turn, turn + 1));
-    const Value shared = all.swept_within(best) + best.swept_within(all);
-    const Value joint = onnx::apply("Abs", {all.areas}) + onnx::apply("Abs", {best.areas}) - shared;
-    const Value is_rival =
-        take(kept[0], 0, turn) & (numbers > turn) & equal(groups, take(groups, 0, turn));
-    return Values{kept[0] & ~(is_rival & (shared > joint * max_iou))};
-  };
-  return corners.graph->loop(cast(count, at::kLong), {numbers >= 0}, suppress).front();
-}
-
-}  // namespace
-
-void build_graph(const OnnxRequest& request) {
+/// Pass::decode() for one input, in its pixels.
+GraphBoxes graph_decoded(const Ensemble& ensemble, const Value& input, const Thresholds& thresholds,
+                         double nms_iou) {
   constexpr std::int64_t kCoarsestStride = 32;
-  onnx::Graph& graph = request.graph;
-  const std::vector<ModelFile>& models = request.job.models;
-  const ModelSpec spec = to_model_spec(models.front().info, models.front().path);
-  const Ensemble ensemble = load_ensemble(models, at::kCPU);
-  const GraphView view = graph_network_input(request, spec.preprocessing);
-
   Values features;
   Values heats;
   for (const std::shared_ptr<Network>& network : ensemble) {
     const Values both =
-        onnx::record({maps_of(view.pixels, 3, 2, kCoarsestStride)}, [&](const onnx::Tensors& in) {
+        onnx::record({maps_of(input, 3, 2, kCoarsestStride)}, [&](const onnx::Tensors& in) {
           const at::Tensor own = network->features(in[0]);
           return onnx::Tensors{own, network->heat(own)};
         });
@@ -181,10 +134,8 @@ void build_graph(const OnnxRequest& request) {
     heats.push_back(both[1]);
   }
   const Value heat = mean_of(heats);
-  const Thresholds thresholds = stored_thresholds(models);
   const GraphPeaks peaks = graph_peaks(heat, thresholds);
-  const Value cells =
-      (((peaks.images * length(heat, 2)) + peaks.rows) * length(heat, 3)) + peaks.columns;
+  const Value cells = (peaks.rows * length(heat, 3)) + peaks.columns;
   std::array<Values, 3> heads;
   for (std::size_t member = 0; member < ensemble.size(); ++member) {
     Network& network = *ensemble[member];
@@ -201,27 +152,108 @@ void build_graph(const OnnxRequest& request) {
   const Value corners =
       graph_corners(peaks, {mean_of(heads[0]), mean_of(heads[1]), mean_of(heads[2])},
                     std::ranges::all_of(ensemble, &Network::is_upright));
-  const Value kept = graph_unsuppressed(
-      corners, (peaks.images * std::ssize(spec.classes)) + peaks.labels, spec.nms_iou);
-  const auto put = [&](const std::string& name, const Value& values, const onnx::Shape& shape) {
-    graph.output(name, graph.node("Compress", {values, kept}, {{"axis", 0}}), shape);
-  };
-  put("boxes", cast(flatten((corners - view.offset) / view.zoom, 1, 2), at::kFloat), {"boxes", 8});
-  put("scores", peaks.scores, {"boxes"});
-  put("labels", peaks.labels, {"boxes"});
-  put("images", peaks.images, {"boxes"});
+  return GraphBoxes(corners, peaks.scores, peaks.labels, peaks.scores < 0)
+      .without_overlaps(nms_iou);
+}
 
+/// The tiles of scenes at their own scale. One that is taken whole is its only tile.
+class GraphTiles {
+ public:
+  GraphTiles(const Value& scenes, const Preprocessing& steps) {
+    const Tiling tiling = tiling_for(steps, {INT32_MAX, INT32_MAX});
+    const Value extent = graph_extent(scenes);
+    const double largest_whole = steps.tiling.size > 0 ? 0 : kLargeSceneFactor * tiling.size;
+    size_ = where(reduce("Max", extent, {0}) > largest_whole, tiling.size, extent);
+    last_ = maximum(extent - size_, 0);
+    step_ = tiling.size - tiling.overlap;
+    counts_ = rounded_up(last_ / step_) + 1;
+  }
+
+  Value count() const { return cast(take(counts_, 0, 0) * take(counts_, 0, 1), at::kLong); }
+
+  Value origin(const Value& number) const {
+    const Value place = cast(number, at::kDouble);
+    const Value row = rounded_down(place / take(counts_, 0, 0));
+    return minimum(onnx::stack({place - (row * take(counts_, 0, 0)), row}, 0) * step_, last_);
+  }
+
+  /// With zeros past the scene's end.
+  Value pixels(Value scene, const Value& origin) const {
+    for (const int coordinate : {0, 1}) {
+      const Value begin = take(origin, 0, coordinate);
+      const Value side = take(size_, 0, coordinate);
+      scene = slice(scene, 3 - coordinate, begin, begin + side);
+      scene = pad(scene, 3 - coordinate, 0, side - length(scene, 3 - coordinate));
+    }
+    return scene;
+  }
+
+  /// reaches_inner_edge()
+  Value cuts(const Value& corners, const Value& origin, const Value& margin) const {
+    const Value at_start = (origin > 0) & (reduce("Min", corners, {1}, false) < margin);
+    const Value at_end = (origin < last_) & (reduce("Max", corners, {1}, false) > size_ - margin);
+    return reduce("Sum", cast(at_start, at::kDouble) + at_end, {1}, false) > 0;
+  }
+
+ private:
+  /// In x and y.
+  Value size_;
+  Value last_;
+  Value counts_;
+  double step_ = 0;
+};
+
+/// The rows that `give` has for each turn, one after another.
+Value graph_gathered(const Value& turns, std::int64_t columns,
+                     const std::function<Value(const Value&)>& give) {
+  const Value none = turns.graph->constant(at::zeros({0, columns}, at::kDouble));
+  const auto gather = [&](const Value& turn, const Values& so_far) {
+    return Values{onnx::concatenate({so_far[0], give(turn)}, 0)};
+  };
+  return turns.graph->loop(turns, {none}, gather).front();
+}
+
+}  // namespace
+
+void build_graph(const OnnxRequest& request) {
+  onnx::Graph& graph = request.graph;
+  const std::vector<ModelFile>& models = request.job.models;
+  const ModelSpec spec = to_model_spec(models.front().info, models.front().path);
   const Preprocessing& steps = spec.preprocessing;
+  const Ensemble ensemble = load_ensemble(models, at::kCPU);
+  const Thresholds thresholds = stored_thresholds(models);
+  const Value scenes = image_input(graph);
+  const std::pair<Value, Value> range = graph_range(request, steps);
+  const GraphTiles tiles(scenes, steps);
+
+  const auto rows_of_scene = [&](const Value& index) {
+    const Value scene = slice(scenes, 0, index, index + 1);
+    const auto rows_of_tile = [&](const Value& number) {
+      const Value origin = tiles.origin(number);
+      const GraphView view = graph_network_input(tiles.pixels(scene, origin), range, steps);
+      const GraphBoxes found = graph_decoded(ensemble, view.pixels, thresholds, spec.nms_iou);
+      const Value corners = (found.corners() - view.offset) / view.zoom;
+      return GraphBoxes(corners + origin, found.scores(), found.labels(),
+                        tiles.cuts(corners, origin, kEdgeMargin / view.zoom))
+          .rows();
+    };
+    const Value rows = GraphBoxes(graph_gathered(tiles.count(), GraphBoxes::kColumns, rows_of_tile))
+                           .without_fragments()
+                           .without_overlaps(spec.nms_iou)
+                           .rows();
+    return onnx::concatenate({rows, expand(cast(index, at::kDouble), {length(rows, 0), 1})}, 1);
+  };
+  const Value rows =
+      graph_gathered(cast(length(scenes, 0), at::kLong), GraphBoxes::kColumns + 1, rows_of_scene);
+  const GraphBoxes boxes(rows);
+  graph.output("boxes", cast(flatten(boxes.corners(), 1, 2), at::kFloat), {"boxes", 8});
+  graph.output("scores", cast(boxes.scores(), at::kFloat), {"boxes"});
+  graph.output("labels", cast(boxes.labels(), at::kLong), {"boxes"});
+  graph.output("images", cast(take(rows, 1, GraphBoxes::kColumns), at::kLong), {"boxes"});
   graph.metadata["thresholds"] = thresholds;
-  if (steps.tiling.size > 0) {
-    graph.leave_to_caller(
-        fmt::format("cut a scene into tiles of {} pixels that overlap by {}, at the scales {}, and "
-                    "merge their boxes",
-                    steps.tiling.size, steps.tiling.overlap, fmt::join(steps.tiling.scales, ", ")));
-  } else if (steps.trained_side > 0) {
-    graph.leave_to_caller(
-        fmt::format("cut a scene of over {} pixels a side into tiles of {}, and merge their boxes",
-                    kLargeSceneFactor * steps.trained_side, steps.trained_side));
+  if (steps.tiling.size > 0 && steps.tiling.scales != Tiling().scales) {
+    graph.leave_to_caller(fmt::format("give a scene at the scales {}, and merge their boxes",
+                                      fmt::join(steps.tiling.scales, ", ")));
   }
 }
 

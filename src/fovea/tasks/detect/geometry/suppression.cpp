@@ -8,9 +8,6 @@
 namespace fovea::detect {
 namespace {
 
-constexpr double kFragmentCoveredShare = 0.5;
-constexpr double kFragmentScoreShare = 0.5;
-
 bool is_piece_of(const Detection& piece, const Detection& whole) {
   const double size = area(piece.corners);
   return piece.label == whole.label && whole.score >= kFragmentScoreShare * piece.score &&

@@ -7,6 +7,8 @@
 namespace fovea::detect {
 
 inline constexpr double kSuppressionIou = 0.1;
+inline constexpr double kFragmentCoveredShare = 0.5;
+inline constexpr double kFragmentScoreShare = 0.5;
 
 /// Rotated non-maximum suppression. Within each class it visits boxes by falling score, ties in
 /// the order given, and discards those whose IoU with a kept box exceeds `max_iou`.

@@ -8,12 +8,6 @@
 #include "fovea/tasks/detect/model/ensemble.h"
 
 namespace fovea::detect {
-namespace {
-
-// In input pixels: a box that the edge of a tile cuts is predicted to end about this near to it.
-constexpr double kEdgeMargin = 2 * kStride;
-
-}  // namespace
 
 void ViewMerger::add(const Fields& decoded) {
   const auto counts = decoded["counts"].accessor<const std::int64_t, 1>();

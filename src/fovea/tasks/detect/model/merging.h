@@ -6,6 +6,9 @@
 
 namespace fovea::detect {
 
+/// In input pixels: a box that the edge of a tile cuts is predicted to end about this near to it.
+inline constexpr double kEdgeMargin = 2 * kStride;
+
 /// Takes the boxes of a data set's views in order, and hands on each scene's after its last view:
 /// `boxes`, box_rows() in the scene's pixels by falling score, and the scalar `over_limit`.
 /// Corners are rounded as result files round them, so that scoring here and there agree.
