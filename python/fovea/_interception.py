@@ -58,11 +58,11 @@ class Kernels(TorchFunctionMode):
     def __enter__(self) -> "Kernels":
         ops.keep_freed_memory()
         self._outer, THREAD.kernels = THREAD.kernels, self
-        super().__enter__()
+        super().__enter__()  # type: ignore[no-untyped-call]
         return self
 
     def __exit__(self, *failure: Any) -> None:
-        super().__exit__(*failure)
+        super().__exit__(*failure)  # type: ignore[no-untyped-call]
         THREAD.kernels = self._outer
         if not isinstance(failure[1], KeyboardInterrupt):
             self.compute()
