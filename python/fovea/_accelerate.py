@@ -7,11 +7,12 @@ from typing import Any, Literal, TypeVar
 import torch
 from torch import Tensor, nn
 from torch._compile import _disable_dynamo
+from torch.overrides import handle_torch_function
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from fovea._errors import InputError, require_type
 from fovea._interception import THREAD, Kernels
-from fovea._layers import is_channels_last
+from fovea._layers.arguments import is_channels_last, is_meta_tensor
 from fovea._tracing import traced_convolution
 
 AnyModule = TypeVar("AnyModule", bound=nn.Module)
@@ -27,10 +28,17 @@ class AcceleratedForward:
     def __wrapped__(self) -> Callable[..., Any]:
         return self.own or types.MethodType(type(self.module).forward, self.module)
 
-    @property
-    def __code__(self) -> types.CodeType:
-        """torch.export names a graph after it."""
-        return self.__wrapped__.__code__
+    def __getattr__(self, name: str) -> Any:
+        """torch.export and loggers name things after the function."""
+        if name not in ("__name__", "__qualname__", "__code__"):
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)
+
+    def replicate(self) -> nn.Module:
+        """DataParallel's shallow copy for a GPU, which must not call the original's layers."""
+        replica: nn.Module = type(self.module)._replicate_for_data_parallel(self.module)
+        del replica.forward
+        return replica
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if torch.compiler.is_compiling():
@@ -41,6 +49,12 @@ class AcceleratedForward:
             return self._run(arguments, keywords) if traced is None else traced
         if THREAD.kernels is not None:
             return self._run(arguments, keywords)
+        if any(map(is_meta_tensor, arguments)):
+            # As one function, so that MONAI gives the outputs their metadata.
+            def whole(*given: Any, **named: Any) -> Any:
+                return self._run_on_kernels(given, named)
+
+            return handle_torch_function(whole, arguments, *arguments, **keywords)
         return self._run_on_kernels(arguments, keywords)
 
     def _run(self, arguments: Any, keywords: Any) -> Any:
@@ -81,5 +95,6 @@ def accelerate(model: AnyModule, precision: Literal["fp32", "mixed"] = "fp32") -
         if isinstance(own, AcceleratedForward):
             own.mixed = precision == "mixed"
         elif not isinstance(module, torch.jit.ScriptModule) and not hasattr(module, "_orig_mod"):
-            module.forward = AcceleratedForward(module, own, precision == "mixed")
+            forward = AcceleratedForward(module, own, precision == "mixed")
+            vars(module).update(forward=forward, _replicate_for_data_parallel=forward.replicate)
     return model

@@ -9,12 +9,14 @@ import signal
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
 from fovea._commands import end_with_parent
+from fovea._errors import FoveaError
 from fovea._generators import seed_all
 
 Collate = Callable[[list[Any]], Any]
@@ -35,10 +37,12 @@ class BatchReader:
 
     def start_workers(self, count: int) -> None:
         if count > 0:
+            others = set(multiprocessing.active_children())
             forking = multiprocessing.get_context("fork")
             self._workers = ProcessPoolExecutor(count, forking, _become_worker, (self,))
             # The first job forks them all, which must be done before a run folder is locked.
             self._workers.submit(threading.get_ident).result()
+            self._processes = set(multiprocessing.active_children()) - others
 
     def close(self) -> None:
         if self._workers:
@@ -47,7 +51,15 @@ class BatchReader:
     def read(self, name: str, draws: Draws) -> Any:
         if self._workers is None:
             return self.read_here(name, draws)
-        return pickle.loads(self._workers.submit(_read_in_worker, name, draws).result())
+        try:
+            return pickle.loads(self._workers.submit(_read_in_worker, name, draws).result())
+        except BrokenProcessPool:
+            # The pool would wait for them to obey a signal that they ignore.
+            for process in self._processes:
+                process.kill()
+            raise FoveaError(
+                f"a worker ended abruptly while reading {name}; did memory run out?"
+            ) from None
 
     def read_here(self, name: str, draws: Draws) -> Any:
         samples = []

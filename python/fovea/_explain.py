@@ -8,15 +8,9 @@ from torch.nn.modules.conv import _ConvNd
 
 from fovea._accelerate import AcceleratedForward
 from fovea._errors import require_type
-from fovea._layers import (
-    average_pool_side,
-    conv_obstacle,
-    conv_padding,
-    is_narrow,
-    is_plain,
-    max_pool_window,
-    per_axis,
-)
+from fovea._layers.arguments import is_plain, per_axis
+from fovea._layers.convolutions import conv_obstacle, conv_padding, is_narrow
+from fovea._layers.spatial import average_pool_side, max_pool_window
 
 _FUSED = (nn.ReLU, nn.SiLU)
 _TAKEN = (nn.GroupNorm, nn.Linear, nn.PixelShuffle, nn.PReLU)

@@ -26,6 +26,7 @@ from fovea._user_task import Loss, Metric, UserTask, name_of
 _HINTS = get_type_hints(FitOptions)
 _REWORDED = {
     ", and look at the data with `fovea check`": "",
+    "--precision fp32": "precision='fp32'",
     "the data have changed": "the model, the loss or the data have changed",
     "start a new run from this one with --init": "choose another out, or overwrite=True",
     "a resumed run keeps its settings": "choose another out, or overwrite=True",

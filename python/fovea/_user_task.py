@@ -54,7 +54,6 @@ class UserTask:
         self._modes: object = None
         self._layouts: dict[str, TreeSpec] = {}
         self._scored_layout: TreeSpec | None = None
-        self._is_validating = False
 
     def describe(self) -> Answer:
         parameters = dict(self._model.named_parameters(remove_duplicate=False))
@@ -124,7 +123,7 @@ class UserTask:
         is_weighted = name == "data" and self._weights is not None
         weights = self._weights[draws[:, 0]] if is_weighted else torch.ones(len(draws))  # type: ignore[index]
         # A worker's come dense, and the results must not depend on who read them.
-        return None, [*(leaf.contiguous() for leaf in leaves), weights]
+        return None, [*(leaf.as_subclass(Tensor).contiguous() for leaf in leaves), weights]
 
     def _set_modes(self, modes: dict[str, Any]) -> None:
         if modes != self._modes or self._model.training != modes["training"]:
@@ -185,6 +184,8 @@ class UserTask:
                 )
             means = term.reshape(len(weights), -1).mean(1) if term.dim() > 0 else term
             sums.append((means * weights).sum())
+        if torch.is_grad_enabled() and not any(total.requires_grad for total in sums):
+            raise InputError("loss: its result has no gradient, so nothing would be learnt")
         return list(terms), sums
 
     def score_rows(self, _: list[Tensor]) -> Answer:

@@ -120,7 +120,7 @@ std::vector<std::string> checkpoint_seeds(const Path& folder) {
 
 void fuzz_checkpoint(std::string_view input, const Path& folder) {
   place_input(folder / kSeedCheckpoint, wrap_checkpoint(input));
-  const std::optional<Checkpoint> checkpoint = read_newest_checkpoint(folder);
+  const std::optional<Checkpoint> checkpoint = read_checkpoint(search_checkpoints(folder));
   if (!checkpoint) {
     throw InputError("{}: the checkpoint was passed over", folder.string());
   }

@@ -2,7 +2,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "fovea/nn/layers/dropout.h"
-#include "fovea/nn/ops/resize.h"
+#include "fovea/nn/ops/spatial/resize.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/train/loop/epoch_plan.h"
 #include "fovea/train/run/weights.h"

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/conv/conv_function.h"
+#include "fovea/nn/ops/conv/weight_cache.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/weight_cache.h"
 #include "support/kernels.h"
 
 namespace fovea::nn {

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/grouped_conv.h"
+#include "fovea/nn/ops/conv/grouped_conv.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/inverted_residual.h"
+#include "fovea/nn/ops/conv/inverted_residual.h"
 
 #include <limits>
 

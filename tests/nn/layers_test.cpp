@@ -13,8 +13,8 @@
 #include "fovea/nn/batch_norm.h"
 #include "fovea/nn/layers/group_norm.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/pooling.h"
-#include "fovea/nn/ops/resize.h"
+#include "fovea/nn/ops/spatial/pooling.h"
+#include "fovea/nn/ops/spatial/resize.h"
 
 namespace fovea::nn {
 namespace {

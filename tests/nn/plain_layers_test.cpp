@@ -9,7 +9,7 @@
 #include "fovea/nn/layers/dropout.h"
 #include "fovea/nn/layers/group_norm.h"
 #include "fovea/nn/linear.h"
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 #include "support/helpers.h"
 
 namespace fovea::nn {

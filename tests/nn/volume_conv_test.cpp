@@ -1,5 +1,5 @@
 #include "fovea/nn/conv_nd.h"
-#include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/conv/conv_function.h"
 #include "support/conv_layers.h"
 
 namespace fovea::nn {

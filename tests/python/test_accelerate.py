@@ -272,6 +272,24 @@ def test_transforms_checkpointing_and_functions_of_ones_own():
     assert_close(torch.vmap(fast.first)(many), torch.vmap(plain.first)(many))
 
 
+def test_monais_tensors_keep_their_metadata_and_the_kernels():
+    data = pytest.importorskip("monai.data")
+    plain, fast = twins(lambda: UNet(2))
+    x = data.MetaTensor(images(2, 1, 8, 8), meta={"name": "scan"})
+    assert "aten::convolution" not in operators_of(lambda: fast(x).sum().backward())
+    assert fast(x).meta["name"] == "scan"
+    assert_close(fast(x).as_tensor(), plain(x).as_tensor())
+
+
+def test_tracers_and_replicas():
+    plain, fast = twins(lambda: small().eval())
+    for made in (torch.jit.trace(fast, images()), torch.fx.symbolic_trace(fast)):
+        assert_close(made(images()), plain(images()))
+    replica = fast[0]._replicate_for_data_parallel()
+    replica.weight, replica.bias = 2 * fast[0].weight, None
+    assert_close(replica(images()), F.conv2d(images(), replica.weight, padding=1))
+
+
 def test_a_graph_can_be_gone_through_twice():
     plain, fast = twins(small)
     for model in (plain, fast):

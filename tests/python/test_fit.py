@@ -1,6 +1,7 @@
 """`fit` in this process, with a plain PyTorch loop as the oracle."""
 
 import copy
+import multiprocessing
 import os
 import random
 import signal
@@ -70,7 +71,8 @@ def test_the_result_is_that_of_the_model_that_it_leaves(options, tmp_path):
     assert run.metrics["loss"] == pytest.approx(F.cross_entropy(logits, labels).item(), 1e-4)
     assert run.metrics["accuracy"] == pytest.approx(accuracy(logits, labels).item())
     assert [row["epoch"] for row in run.history] == [1, 2, 3, 4]
-    assert "accuracy" in (tmp_path / "run/report.html").read_text()
+    page = (tmp_path / "run/report.html").read_text()
+    assert "accuracy" in page and "were not searched" in page and "fovea train" not in page
 
     fovea.export(run, out=tmp_path / "weights.pth")
     stored = torch.load(tmp_path / "weights.pth")
@@ -168,6 +170,20 @@ def test_an_exception_surfaces_as_itself_and_the_same_call_carries_on(place, tmp
     assert_same_run(tmp_path / "whole", tmp_path / "broken")
 
 
+def test_a_worker_that_dies_ends_the_fit(tmp_path):
+    class Deadly(TensorDataset):
+        trainer = os.getpid()
+
+        def __getitem__(self, index):
+            if os.getpid() != self.trainer and index == 5:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return super().__getitem__(index)
+
+    with pytest.raises(fovea.FoveaError, match="a worker ended abruptly while reading data"):
+        fit(tmp_path / "run", data=Deadly(*samples().tensors), workers=3)
+    assert multiprocessing.active_children() == []
+
+
 def test_the_callers_generators_threads_and_handlers_stay(tmp_path):
     def state():
         generators = random.getstate(), np.random.get_state()[1].tolist()
@@ -232,6 +248,7 @@ def test_a_generator_of_ones_own_is_named(tmp_path):
         ({"data": [(torch.ones(2, 6, 6), 0)]}, RuntimeError, "channels"),
         ({"loss": "mse"}, TypeError, "loss: found str"),
         ({"loss": lambda *_: 0.5}, TypeError, "the result of loss"),
+        ({"loss": lambda y, _: y.detach().mean()}, ValueError, "loss: its result has no gradient"),
         ({"epoch": 3}, TypeError, "unknown keyword 'epoch'; did you mean 'epochs'"),
         ({"epochs": "3"}, TypeError, "epochs: found '3'"),
         ({"batch_size": 0}, ValueError, "batch_size"),

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fovea/nn/conv.h"
-#include "fovea/nn/ops/volume_function.h"
+#include "fovea/nn/ops/conv/volume_function.h"
 #include "support/kernels.h"
 
 namespace fovea {

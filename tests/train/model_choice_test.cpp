@@ -61,7 +61,7 @@ void expect_reestimated_statistics(std::vector<std::int64_t> shape) {
 }
 
 Checkpoint newest_checkpoint_of(const Path& run) {
-  return read_newest_checkpoint(checkpoint_folder(run)).value_or(Checkpoint());
+  return read_checkpoint(search_checkpoints(checkpoint_folder(run))).value_or(Checkpoint());
 }
 
 FitResult fit_declining_task(const Path& run, const TrainSettings& settings) {

@@ -76,7 +76,8 @@ TEST(Checkpoint, KeepsAnyLayoutAndOnlyTheLastTwo) {
     write_checkpoint(scratch.path(), step,
                      {.state = {{"step", step}}, .tensors = {{"w", permuted}}});
   }
-  const Checkpoint newest = read_newest_checkpoint(scratch.path()).value_or(Checkpoint());
+  const Checkpoint newest =
+      read_checkpoint(search_checkpoints(scratch.path())).value_or(Checkpoint());
   EXPECT_EQ(newest.state.at("step"), 11);
   EXPECT_TRUE(newest.tensors.at("w").equal(permuted));
   EXPECT_TRUE(std::filesystem::exists(scratch / "step-0000000010.ckpt"));
@@ -101,13 +102,15 @@ TEST(Checkpoint, AnyFlippedBitOrCutIsPassedOver) {
       damaged[place] = static_cast<char>(damaged[place] ^ (1 << random.integer(0, 8)));
     }
     write_file(newest, damaged);
-    EXPECT_EQ(read_newest_checkpoint(scratch.path()).value_or(Checkpoint()).state.at("step"), 1)
+    EXPECT_EQ(
+        read_checkpoint(search_checkpoints(scratch.path())).value_or(Checkpoint()).state.at("step"),
+        1)
         << place;
   }
   write_file(newest, "");
   write_file(scratch / "step-0000000001.ckpt", "");
-  EXPECT_TRUE(
-      refuses([&] { read_newest_checkpoint(scratch.path()); }, "every checkpoint is damaged"));
+  EXPECT_TRUE(refuses([&] { read_checkpoint(search_checkpoints(scratch.path())); },
+                      "every checkpoint is damaged"));
 }
 
 TEST(RunFolder, IsLockedOnlyWhileInUse) {

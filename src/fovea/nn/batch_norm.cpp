@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/nn/ops/fast_norm.h"
-#include "fovea/nn/ops/fast_spatial.h"
 #include "fovea/nn/ops/kernel_call.h"
-#include "fovea/nn/ops/shared_statistics.h"
+#include "fovea/nn/ops/norm/fast_norm.h"
+#include "fovea/nn/ops/norm/shared_statistics.h"
+#include "fovea/nn/ops/spatial/fast_spatial.h"
 
 namespace fovea::nn {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "fovea/nn/conv.h"
 #include "fovea/nn/ops/activation.h"
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 
 namespace fovea::nn {
 

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "fovea/nn/ops/conv_function.h"
-#include "fovea/nn/ops/grouped_conv.h"
-#include "fovea/nn/ops/pointwise_function.h"
+#include "fovea/nn/ops/conv/conv_function.h"
+#include "fovea/nn/ops/conv/grouped_conv.h"
+#include "fovea/nn/ops/conv/pointwise_function.h"
 
 namespace fovea::nn {
 

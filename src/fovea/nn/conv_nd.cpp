@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "fovea/nn/ops/conv/volume_function.h"
 #include "fovea/nn/ops/kernel_call.h"
-#include "fovea/nn/ops/volume_function.h"
 
 namespace fovea::nn {
 namespace {

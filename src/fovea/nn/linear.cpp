@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "fovea/nn/ops/conv/pointwise_function.h"
 #include "fovea/nn/ops/kernel_call.h"
-#include "fovea/nn/ops/pointwise_function.h"
 
 namespace fovea::nn {
 

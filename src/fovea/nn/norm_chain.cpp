@@ -3,9 +3,9 @@
 #include <span>
 
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/nn/ops/fast_chain.h"
-#include "fovea/nn/ops/fast_norm.h"
-#include "fovea/nn/ops/pointwise_function.h"
+#include "fovea/nn/ops/conv/pointwise_function.h"
+#include "fovea/nn/ops/norm/fast_chain.h"
+#include "fovea/nn/ops/norm/fast_norm.h"
 
 namespace fovea::nn {
 namespace {

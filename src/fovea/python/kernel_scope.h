@@ -2,9 +2,9 @@
 
 #include <ATen/SavedTensorHooks.h>
 
+#include "fovea/nn/ops/conv/volume_function.h"
+#include "fovea/nn/ops/conv/weight_cache.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/volume_function.h"
-#include "fovea/nn/ops/weight_cache.h"
 
 namespace fovea::python {
 

@@ -8,12 +8,12 @@
 #include "fovea/nn/memory/memory.h"
 #include "fovea/nn/norm_chain.h"
 #include "fovea/nn/ops/attention.h"
-#include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/conv/conv_function.h"
+#include "fovea/nn/ops/conv/grouped_conv.h"
 #include "fovea/nn/ops/gelu.h"
-#include "fovea/nn/ops/grouped_conv.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/prelu.h"
-#include "fovea/nn/ops/resize.h"
+#include "fovea/nn/ops/spatial/resize.h"
 #include "fovea/python/kernel_scope.h"
 
 namespace fovea::python {

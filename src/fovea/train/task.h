@@ -7,14 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "fovea/base/custom_task.h"
 #include "fovea/data/dataset.h"
 #include "fovea/train/metrics.h"
 #include "fovea/weights/model_file.h"
 
 namespace fovea {
-
-/// The task's name for a network of the user's own.
-inline constexpr const char* kCustomTask = "custom";
 
 /// One term of the loss: `factor * sum / denominator`, with the denominator from
 /// Task::denominator(). Sums, unlike means, add up over the micro-batches of a batch.

@@ -7,7 +7,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/backbones/parts.h"
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 
 namespace fovea::nn {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "fovea/nn/backbones/parts.h"
 #include "fovea/nn/layers/container.h"
-#include "fovea/nn/ops/inverted_residual.h"
+#include "fovea/nn/ops/conv/inverted_residual.h"
 
 namespace fovea::nn {
 namespace {

@@ -9,7 +9,7 @@
 #include "fovea/nn/layers/container.h"
 #include "fovea/nn/layers/squeeze_excite.h"
 #include "fovea/nn/norm_chain.h"
-#include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/conv/conv_function.h"
 
 namespace fovea::nn {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/nn/ops/fast_norm.h"
 #include "fovea/nn/ops/kernel_call.h"
+#include "fovea/nn/ops/norm/fast_norm.h"
 
 namespace fovea::nn {
 

@@ -8,10 +8,10 @@
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/kernels/mlp/mlp.h"
+#include "fovea/nn/ops/conv/pointwise_function.h"
 #include "fovea/nn/ops/gelu.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/pointwise_function.h"
 
 namespace fovea::nn {
 namespace {

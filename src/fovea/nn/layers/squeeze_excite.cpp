@@ -8,7 +8,7 @@
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 
 namespace fovea::nn {
 namespace {

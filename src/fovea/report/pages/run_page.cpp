@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "fovea/base/custom_task.h"
 #include "fovea/base/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/charts/run_charts.h"
@@ -103,10 +104,12 @@ std::string stage_markup(const RunRecord& run) {
     markup += notice_markup("failure", run.log.failure);
   }
   if ((run.stage == RunStage::stopped || run.stage == RunStage::interrupted) && !run.is_anonymous) {
-    markup +=
-        notice_markup("warning",
-                      "The run ended early. In the folder that holds it, this carries it on:") +
-        command_markup("fovea resume " + run_argument(run));
+    markup += run.task == kCustomTask
+                  ? notice_markup("warning", "The run ended early. The same call carries it on.")
+                  : notice_markup(
+                        "warning",
+                        "The run ended early. In the folder that holds it, this carries it on:") +
+                        command_markup("fovea resume " + run_argument(run));
   }
   return markup;
 }
@@ -194,8 +197,11 @@ void add_findings(Page& page, const RunRecord& run) {
   for (const auto& [kind, messages] : by_kind) {
     markup += findings_of_kind(kind, messages);
   }
-  const char* verdict = by_kind.empty() ? "The audit of the data found nothing."
-                                        : "Read the score with these findings in mind.";
+  const char* verdict =
+      run.task == kCustomTask
+          ? "The data came from your own code, and were not searched for duplicates or leaks."
+      : by_kind.empty() ? "The audit of the data found nothing."
+                        : "Read the score with these findings in mind.";
   page.add({.title = "Audit",
             .note = run.findings.is_null() ? "The audit's warnings are in log.txt." : verdict},
            markup);
@@ -234,6 +240,9 @@ std::string settings_markup(const RunRecord& run) {
 }
 
 std::string commands_markup(const RunRecord& run) {
+  if (run.task == kCustomTask) {
+    return "";
+  }
   std::string markup =
       text_element("h3", "To repeat the run, in the folder that holds it") +
       command_markup(fmt::format("fovea train {} --config {}", shell_quoted(run.task),

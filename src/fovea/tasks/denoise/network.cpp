@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 
 namespace fovea::denoise {
 namespace {

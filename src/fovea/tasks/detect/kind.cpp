@@ -248,7 +248,7 @@ class DetectionKind : public TaskKind {
 
 TaskEntry task_entry() {
   return {.name = kTaskName,
-          .summary = "Find and count objects, as upright or rotated boxes",
+          .summary = "Finds and counts objects, as upright or rotated boxes",
           .data_help =
               "A folder in the VOC, YOLO, COCO, DOTA or HRSC2016 layout, a list of ids in one, or "
               "a YAML or JSON file",

@@ -162,7 +162,7 @@ class DiffusionKind : public TaskKind {
 
 TaskEntry task_entry() {
   return {.name = "diffusion",
-          .summary = "Emulate a simulation: draw 2-D fields, given a condition field and a label",
+          .summary = "Emulates a simulation: draws 2-D fields, given a condition field and a label",
           .data_help =
               "a folder of HDF5, netCDF-4, MATLAB 7.3, NumPy or PyTorch events, or one file with a "
               "sample axis",

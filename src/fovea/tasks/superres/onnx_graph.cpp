@@ -59,7 +59,7 @@ Value graph_of_one_channel(const Inference& inference, const Value& image, int s
       graph.branch(is_colour, [&] { return luma_of(image); }, [&] { return image; });
   const Value each =
       graph_networks(inference, unsqueeze(flatten(planes, 0, 1), {1}), scale, levels);
-  const Value enlarged = reshape(each, {lengths(planes, 0, 2), lengths(each, 2)});
+  Value enlarged = reshape(each, {lengths(planes, 0, 2), lengths(each, 2)});
   const auto coloured = [&] {
     const Value base = graph_bicubic(image, scale, levels);
     return base + ((enlarged - luma_of(base)) * kRgbPerLuma);
@@ -88,7 +88,7 @@ void build_graph(const OnnxRequest& request) {
   if (inference.channels() == 1) {
     enlarged = graph_of_one_channel(inference, image, scale, levels);
   } else if (inference.channels() == 3) {
-    const Value colour = graph_networks(inference, as_colour(image), scale, levels);
+    Value colour = graph_networks(inference, as_colour(image), scale, levels);
     enlarged = graph.branch(
         length(image, 1) < 3, [&] { return reduce("Mean", colour, {1}); }, [&] { return colour; });
   } else {

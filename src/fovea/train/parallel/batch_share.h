@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fovea/data/batch/loader.h"
-#include "fovea/nn/ops/shared_statistics.h"
+#include "fovea/nn/ops/norm/shared_statistics.h"
 #include "fovea/train/task.h"
 
 namespace fovea {

@@ -37,8 +37,4 @@ CheckpointSearch search_checkpoints(const Path& folder);
 /// begin at its first step.
 std::optional<Checkpoint> read_checkpoint(const CheckpointSearch& search);
 
-inline std::optional<Checkpoint> read_newest_checkpoint(const Path& folder) {
-  return read_checkpoint(search_checkpoints(folder));
-}
-
 }  // namespace fovea

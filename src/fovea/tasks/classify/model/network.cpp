@@ -5,7 +5,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/nn/layers/dropout.h"
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 
 namespace fovea::classify {
 namespace {

@@ -49,8 +49,10 @@ Value stored_value(float value) {
   }
 }
 
+/// `mix` makes one value from the 4 x 4 around its place, and their taps.
 template <typename Value>
-void resample_cubic(const at::Tensor& scene, const Tile& tile, const at::Tensor& target) {
+void resample_tile(const at::Tensor& scene, const Tile& tile, const at::Tensor& target,
+                   const auto& mix) {
   const auto from = scene.accessor<const Value, 3>();
   auto to = target.accessor<Value, 3>();
   const auto rows = cubic_taps(tile.top, target.size(0), tile.scale, scene.size(0));
@@ -59,37 +61,39 @@ void resample_cubic(const at::Tensor& scene, const Tile& tile, const at::Tensor&
   for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
     for (std::int64_t x = 0; x < std::ssize(columns); ++x) {
       for (std::int64_t channel = 0; channel < channels; ++channel) {
-        float sum = 0;
-        for (int down = 0; down < 4; ++down) {
-          const auto line = from[rows[y].index[down]];
-          float along = 0;
-          for (int tap = 0; tap < 4; ++tap) {
-            along += columns[x].weight[tap] * line[columns[x].index[tap]][channel];
-          }
-          sum += rows[y].weight[down] * along;
-        }
-        to[y][x][channel] = stored_value<Value>(sum);
+        const auto source = [&](int down, int across) {
+          return from[rows[y].index[down]][columns[x].index[across]][channel];
+        };
+        to[y][x][channel] = mix(source, rows[y], columns[x]);
       }
     }
   }
 }
 
+template <typename Value>
+void resample_cubic(const at::Tensor& scene, const Tile& tile, const at::Tensor& target) {
+  resample_tile<Value>(scene, tile, target,
+                       [](const auto& source, const auto& row, const auto& column) {
+                         float sum = 0;
+                         for (int down = 0; down < 4; ++down) {
+                           float along = 0;
+                           for (int tap = 0; tap < 4; ++tap) {
+                             along += column.weight[tap] * source(down, tap);
+                           }
+                           sum += row.weight[down] * along;
+                         }
+                         return stored_value<Value>(sum);
+                       });
+}
+
 void resample_missing(const at::Tensor& scene, const Tile& tile, const at::Tensor& target) {
-  const auto from = scene.accessor<const bool, 3>();
-  auto to = target.accessor<bool, 3>();
-  const auto rows = cubic_taps(tile.top, target.size(0), tile.scale, scene.size(0));
-  const auto columns = cubic_taps(tile.left, target.size(1), tile.scale, scene.size(1));
-  const std::int64_t channels = scene.size(2);
-  for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
-    for (std::int64_t x = 0; x < std::ssize(columns); ++x) {
-      for (std::int64_t channel = 0; channel < channels; ++channel) {
-        to[y][x][channel] = std::ranges::any_of(rows[y].index, [&](std::int64_t row) {
-          return std::ranges::any_of(
-              columns[x].index, [&](std::int64_t column) { return from[row][column][channel]; });
-        });
-      }
+  resample_tile<bool>(scene, tile, target, [](const auto& source, const auto&, const auto&) {
+    bool is_missing = false;
+    for (int tap = 0; tap < 16; ++tap) {
+      is_missing = is_missing || source(tap / 4, tap % 4);
     }
-  }
+    return is_missing;
+  });
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "fovea/nn/layers/container.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/resize.h"
+#include "fovea/nn/ops/spatial/resize.h"
 #include "fovea/tasks/detect/model/targets.h"
 
 namespace fovea::detect {

@@ -7,7 +7,7 @@
 
 #include "fovea/nn/layers/dropout.h"
 #include "fovea/nn/ops/attention.h"
-#include "fovea/nn/ops/resize.h"
+#include "fovea/nn/ops/spatial/resize.h"
 
 namespace fovea::diffusion {
 

@@ -10,8 +10,8 @@
 #include "fovea/base/error.h"
 #include "fovea/base/text.h"
 #include "fovea/nn/conv.h"
-#include "fovea/nn/ops/conv_function.h"
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/conv/conv_function.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 #include "fovea/tasks/superres/model/rdn.h"
 
 namespace fovea::superres {

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/pointwise_function.h"
+#include "fovea/nn/ops/conv/pointwise_function.h"
 
 #include <ATen/Parallel.h>
 
@@ -8,11 +8,11 @@
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/kernels/pointwise/pointwise.h"
 #include "fovea/nn/ops/aten_gradients.h"
-#include "fovea/nn/ops/conv_function.h"
-#include "fovea/nn/ops/fast_spatial.h"
+#include "fovea/nn/ops/conv/conv_function.h"
+#include "fovea/nn/ops/conv/weight_cache.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
-#include "fovea/nn/ops/weight_cache.h"
+#include "fovea/nn/ops/spatial/fast_spatial.h"
 
 namespace fovea::nn {
 namespace {

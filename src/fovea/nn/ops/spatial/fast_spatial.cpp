@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/fast_spatial.h"
+#include "fovea/nn/ops/spatial/fast_spatial.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/grouped_conv.h"
+#include "fovea/nn/ops/conv/grouped_conv.h"
 
 #include <ATen/Parallel.h>
 
@@ -9,7 +9,7 @@
 #include "fovea/kernels/depthwise/grouped.h"
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/aten_gradients.h"
-#include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/conv/conv_function.h"
 #include "fovea/nn/ops/kernel_call.h"
 #include "fovea/nn/ops/kernel_choice.h"
 

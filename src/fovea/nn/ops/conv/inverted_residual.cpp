@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/inverted_residual.h"
+#include "fovea/nn/ops/conv/inverted_residual.h"
 
 #include <ATen/Parallel.h>
 
@@ -11,10 +11,10 @@
 #include "fovea/kernels/depthwise/inverted_residual.h"
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/aten_gradients.h"
-#include "fovea/nn/ops/conv_function.h"
-#include "fovea/nn/ops/fast_norm.h"
+#include "fovea/nn/ops/conv/conv_function.h"
+#include "fovea/nn/ops/conv/pointwise_function.h"
 #include "fovea/nn/ops/kernel_call.h"
-#include "fovea/nn/ops/pointwise_function.h"
+#include "fovea/nn/ops/norm/fast_norm.h"
 
 namespace fovea::nn {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "fovea/kernels/spatial/max_pool.h"
 #include "fovea/kernels/spatial/resample.h"
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 
 namespace fovea::nn {
 

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/volume_function.h"
+#include "fovea/nn/ops/conv/volume_function.h"
 
 #include <ATen/Parallel.h>
 

@@ -1,12 +1,12 @@
-#include "fovea/nn/ops/fast_norm.h"
+#include "fovea/nn/ops/norm/fast_norm.h"
 
 #include <optional>
 #include <utility>
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/aten_gradients.h"
-#include "fovea/nn/ops/fast_spatial.h"
 #include "fovea/nn/ops/kernel_call.h"
+#include "fovea/nn/ops/spatial/fast_spatial.h"
 
 namespace fovea::nn {
 namespace {

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/shared_statistics.h"
+#include "fovea/nn/ops/norm/shared_statistics.h"
 
 #include "fovea/base/process_group.h"
 #include "fovea/nn/ops/kernel_call.h"

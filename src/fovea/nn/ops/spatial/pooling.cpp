@@ -1,10 +1,10 @@
-#include "fovea/nn/ops/pooling.h"
+#include "fovea/nn/ops/spatial/pooling.h"
 
 #include <ATen/ATen.h>
 
 #include "fovea/kernels/instruction_set.h"
-#include "fovea/nn/ops/fast_spatial.h"
 #include "fovea/nn/ops/kernel_choice.h"
+#include "fovea/nn/ops/spatial/fast_spatial.h"
 
 namespace fovea::nn {
 

@@ -1,13 +1,13 @@
-#include "fovea/nn/ops/fast_chain.h"
+#include "fovea/nn/ops/norm/fast_chain.h"
 
 #include <ATen/Parallel.h>
 
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/kernels/pointwise/chain.h"
 #include "fovea/nn/ops/aten_gradients.h"
-#include "fovea/nn/ops/fast_norm.h"
+#include "fovea/nn/ops/conv/pointwise_function.h"
 #include "fovea/nn/ops/kernel_call.h"
-#include "fovea/nn/ops/pointwise_function.h"
+#include "fovea/nn/ops/norm/fast_norm.h"
 
 namespace fovea::nn {
 namespace {

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/conv_function.h"
+#include "fovea/nn/ops/conv/conv_function.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
@@ -9,8 +9,8 @@
 #include "fovea/kernels/conv/convolution.h"
 #include "fovea/kernels/instruction_set.h"
 #include "fovea/nn/ops/aten_gradients.h"
+#include "fovea/nn/ops/conv/weight_cache.h"
 #include "fovea/nn/ops/kernel_call.h"
-#include "fovea/nn/ops/weight_cache.h"
 
 namespace fovea::nn {
 namespace {

@@ -1,4 +1,4 @@
-#include "fovea/nn/ops/weight_cache.h"
+#include "fovea/nn/ops/conv/weight_cache.h"
 
 #include <ATen/ATen.h>
 
