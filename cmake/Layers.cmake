@@ -10,9 +10,10 @@ target_link_libraries(fovea_flags INTERFACE Threads::Threads nlohmann_json::nloh
 if(LIBTORCH_ROOT)
   file(GLOB libtorch_openmp ${LIBTORCH_ROOT}/lib/libgomp*)
 endif()
+# Always a target, so that the linter knows how it is compiled.
+add_library(fovea_gomp_bridge STATIC EXCLUDE_FROM_ALL cmake/runtime/gomp_bridge.cpp)
+target_compile_options(fovea_gomp_bridge PRIVATE -fPIC)
 if(libtorch_openmp AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  add_library(fovea_gomp_bridge STATIC cmake/runtime/gomp_bridge.cpp)
-  target_compile_options(fovea_gomp_bridge PRIVATE -fPIC)
   target_compile_options(fovea_flags INTERFACE -fopenmp)
   target_link_libraries(fovea_flags INTERFACE fovea_gomp_bridge ${libtorch_openmp})
 else()

@@ -25,7 +25,7 @@ ONE_INSTRUCTION_SET = ["-DHWY_COMPILE_ONLY_STATIC", "-march=skylake-avx512", "-m
 
 
 def cpp_files(*suffixes: str) -> list[Path]:
-    folders = [ROOT / name for name in ("src", "tests", "examples", "bench")]
+    folders = [ROOT / name for name in ("src", "tests", "examples", "bench", "cmake")]
     return sorted(path for top in folders for path in top.rglob("*") if path.suffix in suffixes)
 
 
@@ -52,6 +52,8 @@ def unit_of(source: Path) -> str:
     # Highway's macros allow one such file in a unit.
     if is_vector_code(source):
         return source.stem
+    if parts[0] == "cmake":
+        return "runtime"
     # These define what the codecs in "core" define.
     if parts[0] != "src" or source.stem == "without_codecs":
         return "tests"
@@ -111,7 +113,8 @@ def compile_commands(build: Path) -> dict[Path, str]:
     return commands
 
 
-def tidy(build: Path, only: list[str]) -> bool:
+def analyses_pass(build: Path, only: list[str]) -> bool:
+    """clang-tidy and mypy, which each take one core."""
     commands = compile_commands(build)
     units = defaultdict(list)
     for source in cpp_files(".cpp"):
@@ -122,6 +125,7 @@ def tidy(build: Path, only: list[str]) -> bool:
             pool.submit(tidy_unit, name, units[name], commands, build / "lint")
             for name in largest_first
         ]
+        jobs.append(pool.submit(passes, "mypy"))
     return all(job.result() for job in jobs)
 
 
@@ -144,9 +148,8 @@ def main() -> int:
             passes("clang-format", "--dry-run", "--Werror", *sources),
             passes("ruff", "check"),
             passes("ruff", "format", "--check"),
-            passes("mypy"),
             includes_point_down(),
-            tidy((ROOT / options.build).resolve(), options.units),
+            analyses_pass((ROOT / options.build).resolve(), options.units),
         ]
         print("lint:", "clean" if all(results) else "failed")
     return 0 if all(results) else 1

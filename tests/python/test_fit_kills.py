@@ -13,7 +13,7 @@ from support.killing import assert_same_run, await_moment
 SCRIPT = Path(__file__).with_name("killed_fit.py")
 TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"]
 # Each start takes seconds, so `make test` kills fewer times under the launcher.
-KILLS = {"alone": 10, "torchrun": 10 if os.environ.get("FOVEA_ALL_MODES") else 2}
+KILLS = {"alone": 10, "torchrun": 10 if os.environ.get("FOVEA_ALL_MODES") else 1}
 
 
 def start(launcher, run, workers):

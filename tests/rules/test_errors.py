@@ -124,8 +124,8 @@ def test_generated_samples_that_are_not_finite(task, here, usual):
 
 @only("superres")
 def test_export_does_not_write_one_format_under_the_suffix_of_another(here, usual):
-    told = {"file": "model.onnx", "cause": "PyTorch|ONNX", "way_out": r"\.pth"}
-    assert_output_refused(["export", usual.run], here / "model.onnx", **told)
+    told = {"file": "model.h5", "cause": "PyTorch|ONNX", "way_out": r"\.pth"}
+    assert_output_refused(["export", usual.run], here / "model.h5", **told)
 
 
 UNLIKE = {

@@ -33,10 +33,11 @@ def assert_whole(scored):
 def test_the_model_is_the_last_epoch_and_not_optimistic(usual):
     # The headline, or else the first that is quick enough to be scored in each epoch.
     curves = read_rows(usual.run / "history.csv")[0]
-    headline, value = next(
-        item for item in usual.result["metrics"].items() if f"val_{item[0]}" in curves
-    )
-    assert value == pytest.approx(column(usual.run, headline)[-1], rel=1e-3)
+    followed = [item for item in usual.result["metrics"].items() if f"val_{item[0]}" in curves]
+    # Denoising follows only its loss.
+    assert followed or list(curves)[-2:] == ["train_loss", "val_loss"]
+    for headline, value in followed[:1]:
+        assert value == pytest.approx(column(usual.run, headline)[-1], rel=1e-3)
     assert "optimistic" not in usual.result
     if not (usual.run / "ema.safetensors").exists():
         model, last = load_file(usual.model), load_file(usual.run / "last.safetensors")
