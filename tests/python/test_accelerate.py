@@ -283,8 +283,9 @@ def test_monais_tensors_keep_their_metadata_and_the_kernels():
 
 def test_tracers_and_replicas():
     plain, fast = twins(lambda: small().eval())
-    for made in (torch.jit.trace(fast, images()), torch.fx.symbolic_trace(fast)):
-        assert_close(made(images()), plain(images()))
+    assert_close(torch.fx.symbolic_trace(fast)(images()), plain(images()))
+    if hasattr(torch.jit, "trace"):
+        assert_close(torch.jit.trace(fast, images())(images()), plain(images()))
     replica = fast[0]._replicate_for_data_parallel()
     replica.weight, replica.bias = 2 * fast[0].weight, None
     assert_close(replica(images()), F.conv2d(images(), replica.weight, padding=1))
