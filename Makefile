@@ -8,6 +8,7 @@ BUILD_PACKAGES := .env/.build-packages
 TEST_PACKAGES := .env/.test-packages
 BENCH_PACKAGES := .env/.bench-packages
 BENCH = $(PYTHON) bench/compare.py
+LINT = $(TOOLS)/python scripts/lint.py --build $(BUILD)
 .DEFAULT_GOAL := all
 include cmake/gpu.mk
 WERROR := $(if $(CI),ON,OFF)
@@ -56,7 +57,9 @@ wheel-tests: wheel
 	$(WHEEL_VENV)/bin/pip install --quiet "$(DIST)"/*-0torch$(subst .,,$(TORCH))-*.whl pytest pytest-xdist
 	$(WHEEL_VENV)/bin/pytest tests/python
 
-test: lint unit-tests program-tests
+# The linters take the time in which the program's tests wait.
+test: unit-tests
+	nice -n 19 $(LINT) & lint=$$!; $(PYTHON) -m pytest; status=$$?; wait $$lint && exit $$status
 
 unit-tests: build-tests
 	$(BUILD)/bin/fovea_tests --gtest_brief=1
@@ -96,7 +99,7 @@ format: .env/.test-packages
 	$(TOOLS)/python scripts/lint.py --fix
 
 lint: build-tests
-	$(TOOLS)/python scripts/lint.py --build $(BUILD)
+	$(LINT)
 
 clean:
 	rm -rf bin build dist
