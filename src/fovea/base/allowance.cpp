@@ -15,7 +15,7 @@
 
 #include "fovea/base/environment.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

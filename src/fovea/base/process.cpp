@@ -12,7 +12,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

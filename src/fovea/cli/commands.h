@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/cli/invocation.h"
 
 namespace fovea {

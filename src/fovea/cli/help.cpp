@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

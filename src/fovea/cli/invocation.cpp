@@ -8,7 +8,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/options/config_file.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

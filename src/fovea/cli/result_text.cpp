@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "fovea/base/escapes.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/escapes.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/table_text.h"
 #include "fovea/data/study/findings.h"
 #include "fovea/report/charts/markup.h"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea {
 

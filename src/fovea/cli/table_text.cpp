@@ -6,7 +6,7 @@
 #include <array>
 #include <numeric>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 
 namespace fovea {

@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

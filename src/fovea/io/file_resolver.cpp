@@ -7,7 +7,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/dicom_role.h"
 #include "fovea/io/folder_walk.h"
 #include "fovea/io/path_index.h"

@@ -11,7 +11,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/output_folder.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image.h"
 #include "fovea/io/passed_over.h"
 

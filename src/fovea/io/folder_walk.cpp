@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

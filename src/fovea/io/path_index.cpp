@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/table/table.h"
 #include "fovea/io/table/text_file.h"

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea::onnx {
 

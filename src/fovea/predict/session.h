@@ -8,7 +8,7 @@
 #include <string>
 
 #include "fovea/base/error.h"
-#include "fovea/base/quiet.h"
+#include "fovea/base/log/quiet.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/predict/models.h"
 #include "fovea/workflow/job.h"

@@ -3,7 +3,7 @@
 #include <torch/library.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/nn/ops/kernel_choice.h"
 #include "fovea/python/fit_options.h"
@@ -74,8 +74,7 @@ bool take_up_fit(TrainOptions& train, OptionSet& options) {
     return false;
   }
   // A call is all of its settings, so a keyword that was taken out of it is a change.
-  OptimizerSettings& optimizer = train.settings.optimizer;
-  optimizer.weight_decay = optimizer.weight_decay.value_or(default_weight_decay(optimizer));
+  train.settings.optimizer.weight_decay = weight_decay_of(train.settings.optimizer);
   for (const std::string& name : options.names()) {
     Option& option = *options.find(name);
     option.given = option.given || (name != "steps" && !is_about_machine(option));

@@ -2,7 +2,7 @@
 #include <torch/custom_class.h>
 #include <torch/library.h>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/predict/conversion.h"
 #include "fovea/predict/models.h"
 

@@ -2,7 +2,7 @@
 
 #include <torch/nn/module.h>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea::python {
 

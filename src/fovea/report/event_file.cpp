@@ -13,7 +13,7 @@
 #include <ctime>
 
 #include "fovea/base/protobuf.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

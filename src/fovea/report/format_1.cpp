@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "fovea/base/json_reader.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_reader.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/scores/score_sets.h"
 
 namespace fovea {

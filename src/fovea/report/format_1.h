@@ -1,7 +1,7 @@
 // Runs of format 1 declare nothing about their metrics. This says for them what later runs say.
 #pragma once
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/report/run_record.h"
 
 namespace fovea {

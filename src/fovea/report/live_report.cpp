@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/timer.h"
 #include "fovea/report/report_files.h"
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/base/process.h"
 
 namespace fovea {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/report/charts/count_chart.h"
 #include "fovea/report/charts/line_chart.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

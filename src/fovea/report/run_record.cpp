@@ -9,11 +9,12 @@
 #include <cerrno>
 #include <functional>
 
+#include "fovea/base/custom_task.h"
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/base/options/config_file.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/format_1.h"
 #include "fovea/report/privacy/absolute_paths.h"
 #include "fovea/report/scores/result_details.h"
@@ -35,6 +36,7 @@ PathShortener read_run_settings(RunRecord& run) {
     const std::string value = join(entry.values, ", ");
     if (entry.key == "task") {
       run.task = value;
+      run.is_of_own_code = value == kCustomTask;
     } else if (entry.key == "run-folder") {
       places.emplace_back(value);
     } else if (entry.key != "run-format") {

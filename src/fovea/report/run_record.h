@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/report/material.h"
 #include "fovea/report/number_table.h"
 #include "fovea/report/run_log.h"
@@ -46,6 +46,8 @@ struct RunRecord {
   Path folder;
   std::string name;
   std::string task;
+  /// The user's code made it, so no command repeats it and nothing audited its data.
+  bool is_of_own_code = false;
   RunStage stage = RunStage::interrupted;
   std::vector<RunSetting> settings;
   RunLog log;

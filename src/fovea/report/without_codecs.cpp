@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/report/event_file.h"
 
 namespace fovea {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 #include "fovea/base/random.h"
 #include "fovea/data/batch/parallel.h"
 

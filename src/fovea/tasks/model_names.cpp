@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/task_list.h"
 #include "fovea/workflow/train/run_files.h"
 

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/kind.h"
 #include "fovea/tasks/denoise/kind.h"
 #include "fovea/tasks/detect/kind.h"

@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 #include <c10/util/ScopeExit.h>
 
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 #include "fovea/data/batch/loader.h"
 #include "fovea/train/loop/progress_line.h"
 #include "fovea/train/parallel/sharing.h"

@@ -9,10 +9,10 @@
 
 #include "fovea/base/allowance.h"
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/nn/memory/memory.h"
 #include "fovea/train/cache_share.h"
 #include "fovea/train/device/cuda_graphs.h"

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea {
 

@@ -6,7 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/weights/state_dict.h"
 
 namespace fovea {

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/weights/tensor_bytes.h"
 
 namespace fovea {

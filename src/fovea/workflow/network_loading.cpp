@@ -1,6 +1,6 @@
 #include "fovea/workflow/network_loading.h"
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/weights/hub/hub.h"
 #include "fovea/weights/pytorch/weights.h"
 

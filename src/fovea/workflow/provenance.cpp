@@ -4,7 +4,7 @@
 #include <set>
 
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/data/study/audit/input_profile.h"
 #include "fovea/data/study/listing/exclusions.h"
 #include "fovea/data/study/split/leaks.h"

@@ -2,7 +2,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/train/run/weights.h"
-#include "fovea/workflow/onnx_export.h"
+#include "fovea/workflow/predict/onnx_export.h"
 
 namespace fovea {
 

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "fovea/base/escapes.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/escapes.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

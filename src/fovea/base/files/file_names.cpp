@@ -4,7 +4,7 @@
 
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/files/files.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

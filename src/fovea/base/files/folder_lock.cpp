@@ -15,7 +15,7 @@
 #include "fovea/base/files/descriptor.h"
 #include "fovea/base/files/file_errors.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -13,7 +13,7 @@
 #include "fovea/base/files/folder_lock.h"
 #include "fovea/base/files/output_path.h"
 #include "fovea/base/files/permissions.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

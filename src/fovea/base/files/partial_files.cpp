@@ -11,7 +11,7 @@
 
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -1,6 +1,6 @@
 #include "fovea/base/error.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/base/timer.h"
 #include "fovea/cli/commands.h"
 #include "fovea/kernels/conv/convolution.h"

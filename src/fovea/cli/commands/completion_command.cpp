@@ -5,7 +5,7 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/catalog.h"
 #include "fovea/cli/result_text.h"
 

@@ -1,6 +1,6 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/output_folder.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/task_choice.h"
 

@@ -2,12 +2,12 @@
 #include <array>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/tasks/model_names.h"
 #include "fovea/weights/model_file.h"
 #include "fovea/weights/pytorch/pytorch_writer.h"
-#include "fovea/workflow/onnx_export.h"
+#include "fovea/workflow/predict/onnx_export.h"
 
 namespace fovea {
 namespace {

@@ -1,8 +1,8 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_object.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_object.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/commands/inspect_image.h"
 #include "fovea/io/folder.h"

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/audit/image_facts.h"
 
 namespace fovea {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/io/mask/mask.h"
 
 namespace fovea {

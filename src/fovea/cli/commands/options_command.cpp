@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/catalog.h"
 #include "fovea/cli/result_text.h"
 #include "fovea/tasks/task_list.h"

@@ -4,7 +4,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/file_names.h"
 #include "fovea/base/files/output_path.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/cli/catalog.h"
 #include "fovea/cli/commands.h"
 #include "fovea/report/privacy/anonymous.h"

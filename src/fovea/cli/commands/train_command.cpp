@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/commands.h"
 #include "fovea/cli/task_choice.h"
 #include "fovea/tasks/task_list.h"

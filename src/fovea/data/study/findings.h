@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea {
 

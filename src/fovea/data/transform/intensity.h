@@ -15,7 +15,7 @@
 #include <span>
 #include <vector>
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/io/image/image.h"
 
 namespace fovea {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/table/text_file.h"
 

@@ -4,7 +4,7 @@
 #include <pugixml.hpp>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/io/unicode/unicode.h"

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/io/table/text_file.h"
 
 namespace fovea {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/io/unicode/unicode.h"
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/boxes/typed_yaml.h"
 #include "fovea/io/table/text_file.h"
 

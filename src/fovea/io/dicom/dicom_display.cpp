@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/dicom_values.h"
 
 namespace fovea {

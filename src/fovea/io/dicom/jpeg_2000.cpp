@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/frame_codecs.h"
 #include "fovea/io/image/image_codecs.h"
 

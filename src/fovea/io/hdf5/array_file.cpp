@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/base/zip/zip_reader.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5.h"

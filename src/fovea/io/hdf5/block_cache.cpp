@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 
 namespace fovea {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/io/hdf5/array_file.h"
 
 namespace fovea {

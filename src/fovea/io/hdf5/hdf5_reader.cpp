@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/io/hdf5/hdf5_storage.h"
 #include "fovea/io/hdf5/hdf5_values.h"

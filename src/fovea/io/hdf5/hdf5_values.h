@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/io/hdf5/hdf5_library.h"
 
 namespace fovea {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image_codecs.h"
 
 namespace fovea {

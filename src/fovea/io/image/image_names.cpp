@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

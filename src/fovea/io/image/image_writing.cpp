@@ -1,6 +1,6 @@
 #include <ATen/ATen.h>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image.h"
 #include "fovea/io/image/image_codecs.h"
 #include "fovea/io/volume/volume.h"

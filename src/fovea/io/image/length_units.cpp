@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 

@@ -10,7 +10,7 @@
 #include <string>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image_codecs.h"
 #include "fovea/io/image/tensor_pieces.h"
 #include "fovea/weights/tensor_bytes.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/table.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/io/unicode/unicode.h"

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/table_records.h"
 
 namespace fovea {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/unicode/unicode.h"
 
 namespace fovea {

@@ -4,7 +4,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/base/zip/zip_reader.h"
 #include "fovea/io/image/image_names.h"
 #include "fovea/io/table/table.h"

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/base/zip/zip_reader.h"
 #include "fovea/io/table/table_numbers.h"
 #include "fovea/io/table/table_records.h"

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/unicode/unicode.h"
 
 namespace fovea {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fovea/base/escapes.h"
 #include "fovea/base/files/files.h"
+#include "fovea/base/text/escapes.h"
 
 namespace fovea {
 

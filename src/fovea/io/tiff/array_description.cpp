@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/io/tiff/tiff_axes.h"
 
 namespace fovea {

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/map_keys.h"
 
 namespace fovea {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/tiff/tiff_axes.h"
 
 namespace fovea {

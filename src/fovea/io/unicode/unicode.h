@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "fovea/base/escapes.h"
+#include "fovea/base/text/escapes.h"
 
 namespace fovea {
 

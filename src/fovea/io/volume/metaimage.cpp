@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/volume/text_header.h"
 #include "fovea/io/volume/volume_header.h"
 

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/volume/volume_header.h"
 
 namespace fovea {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/nn/backbones/parts.h"
 #include "fovea/nn/ops/spatial/pooling.h"
 

@@ -3,7 +3,6 @@
 #include <ATen/TensorSubclassLikeUtils.h>
 
 #include <atomic>
-#include <utility>
 
 #include "fovea/kernels/instruction_set.h"
 
@@ -24,9 +23,7 @@ void set_fast_kernels(bool enabled) { fast_kernels_wanted = enabled; }
 
 bool fast_kernels() { return kernels::kBuilt && fast_kernels_wanted && !reference_wanted; }
 
-ReferenceKernels::ReferenceKernels() : before_(std::exchange(reference_wanted, true)) {}
-
-ReferenceKernels::~ReferenceKernels() { reference_wanted = before_; }
+ReferenceKernels::ReferenceKernels() : ScopedValue(reference_wanted, true) {}
 
 bool fast_kernels_take(const at::Tensor& x) {
   return fast_kernels() && x.is_cpu() && x.scalar_type() == at::kFloat &&
@@ -35,9 +32,7 @@ bool fast_kernels_take(const at::Tensor& x) {
 }
 
 ArithmeticGuard::ArithmeticGuard(kernels::Arithmetic arithmetic)
-    : before_(std::exchange(arithmetic_wanted, arithmetic)) {}
-
-ArithmeticGuard::~ArithmeticGuard() { arithmetic_wanted = before_; }
+    : ScopedValue(arithmetic_wanted, arithmetic) {}
 
 kernels::Arithmetic current_arithmetic() { return arithmetic_wanted; }
 

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "fovea/base/scoped_value.h"
 #include "fovea/kernels/arithmetic.h"
 
 namespace fovea::nn {
@@ -15,15 +16,9 @@ void set_fast_kernels(bool enabled);
 bool fast_kernels();
 
 /// While one lives, it is as after set_fast_kernels(false), on this thread alone.
-class ReferenceKernels {
+class ReferenceKernels : ScopedValue<bool> {
  public:
   ReferenceKernels();
-  ReferenceKernels(const ReferenceKernels&) = delete;
-  ReferenceKernels& operator=(const ReferenceKernels&) = delete;
-  ~ReferenceKernels();
-
- private:
-  bool before_;
 };
 
 /// Whether our own kernels may take `x`: they are on, it is a non-empty float32 tensor on the CPU,
@@ -32,15 +27,9 @@ bool fast_kernels_take(const at::Tensor& x);
 
 /// While one lives, the fast kernels' products on this thread use `arithmetic`. A backward pass
 /// keeps that of its forward pass.
-class ArithmeticGuard {
+class ArithmeticGuard : ScopedValue<kernels::Arithmetic> {
  public:
   explicit ArithmeticGuard(kernels::Arithmetic arithmetic);
-  ArithmeticGuard(const ArithmeticGuard&) = delete;
-  ArithmeticGuard& operator=(const ArithmeticGuard&) = delete;
-  ~ArithmeticGuard();
-
- private:
-  kernels::Arithmetic before_;
 };
 
 /// Float32 outside any guard.

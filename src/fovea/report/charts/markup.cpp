@@ -6,8 +6,8 @@
 #include <cmath>
 #include <vector>
 
-#include "fovea/base/json.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 
 namespace fovea {

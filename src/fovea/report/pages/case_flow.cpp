@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/charts/run_charts.h"
 #include "fovea/report/pages/run_page.h"

@@ -6,7 +6,7 @@
 #include <ctime>
 
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/pages/page_assets.h"
 

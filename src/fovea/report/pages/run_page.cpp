@@ -6,8 +6,7 @@
 #include <map>
 #include <set>
 
-#include "fovea/base/custom_task.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/charts/run_charts.h"
 #include "fovea/report/pages/case_flow.h"
@@ -104,7 +103,7 @@ std::string stage_markup(const RunRecord& run) {
     markup += notice_markup("failure", run.log.failure);
   }
   if ((run.stage == RunStage::stopped || run.stage == RunStage::interrupted) && !run.is_anonymous) {
-    markup += run.task == kCustomTask
+    markup += run.is_of_own_code
                   ? notice_markup("warning", "The run ended early. The same call carries it on.")
                   : notice_markup(
                         "warning",
@@ -198,7 +197,7 @@ void add_findings(Page& page, const RunRecord& run) {
     markup += findings_of_kind(kind, messages);
   }
   const char* verdict =
-      run.task == kCustomTask
+      run.is_of_own_code
           ? "The data came from your own code, and were not searched for duplicates or leaks."
       : by_kind.empty() ? "The audit of the data found nothing."
                         : "Read the score with these findings in mind.";
@@ -240,7 +239,7 @@ std::string settings_markup(const RunRecord& run) {
 }
 
 std::string commands_markup(const RunRecord& run) {
-  if (run.task == kCustomTask) {
+  if (run.is_of_own_code) {
     return "";
   }
   std::string markup =

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/pages/page.h"
 

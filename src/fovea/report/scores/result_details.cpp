@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/report/scores/breakdowns.h"
 #include "fovea/report/scores/score_sets.h"

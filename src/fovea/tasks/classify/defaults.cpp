@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/study/fitted_range.h"
 #include "fovea/tasks/classify/data/channels.h"

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea::classify {
 

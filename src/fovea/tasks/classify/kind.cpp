@@ -3,9 +3,9 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/defaults.h"
 #include "fovea/tasks/classify/example.h"
 #include "fovea/tasks/classify/fitting/method.h"

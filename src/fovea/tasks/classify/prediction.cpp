@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/features/feature_writer.h"
 #include "fovea/tasks/classify/features/slices.h"
@@ -11,7 +11,7 @@
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/tasks/classify/scores/prediction_writer.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/outputs.h"
 
 namespace fovea::classify {
 

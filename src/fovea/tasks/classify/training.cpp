@@ -6,7 +6,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/data/study/counts.h"
 #include "fovea/tasks/classify/data/checks.h"

@@ -5,7 +5,7 @@
 
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/options/config_file.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/table.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/tasks/classify/training.h"

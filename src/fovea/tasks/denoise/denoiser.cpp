@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 #include "fovea/infer/symmetries.h"
 #include "fovea/infer/tiling.h"
 #include "fovea/tasks/denoise/blind_spots.h"

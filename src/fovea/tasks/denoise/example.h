@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea::denoise {
 

@@ -8,7 +8,7 @@
 #include "fovea/tasks/denoise/results.h"
 #include "fovea/tasks/denoise/scorer.h"
 #include "fovea/tasks/denoise/task.h"
-#include "fovea/workflow/image_folder.h"
+#include "fovea/workflow/predict/image_folder.h"
 
 namespace fovea::denoise {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/nn/conv_nd.h"
 
 namespace fovea::denoise {

@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/study/audit/pair_content.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/data/transform/intensity.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/image/image_names.h"
-#include "fovea/workflow/image_folder.h"
+#include "fovea/workflow/predict/image_folder.h"
 
 namespace fovea::denoise {
 namespace {

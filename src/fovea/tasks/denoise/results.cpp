@@ -6,8 +6,8 @@
 #include "fovea/report/material.h"
 #include "fovea/tasks/denoise/denoiser.h"
 #include "fovea/tasks/denoise/scorer.h"
-#include "fovea/workflow/image_folder.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/image_folder.h"
+#include "fovea/workflow/predict/outputs.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::denoise {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/tasks/detect/data/reader.h"
 #include "fovea/tasks/detect/defaults.h"
 #include "fovea/tasks/detect/example.h"

@@ -9,7 +9,7 @@
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/files/file_names.h"
 #include "fovea/base/files/output_folder.h"
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/study/fitted_range.h"
 #include "fovea/data/study/read_study.h"

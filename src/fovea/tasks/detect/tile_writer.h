@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/data/study/data_options.h"
 #include "fovea/tasks/detect/data/labels.h"
 

@@ -1,6 +1,6 @@
 #include "fovea/tasks/diffusion/kind.h"
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/tasks/diffusion/data/event_reader.h"
 #include "fovea/tasks/diffusion/data/field_audit.h"
 #include "fovea/tasks/diffusion/defaults.h"

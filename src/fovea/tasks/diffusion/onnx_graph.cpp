@@ -1,6 +1,6 @@
 #include "fovea/tasks/diffusion/onnx_graph.h"
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/tasks/diffusion/model/model_spec.h"
 #include "fovea/tasks/diffusion/model/unet.h"
 #include "fovea/workflow/network_loading.h"

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/tasks/segment/options.h"
 
 namespace fovea::segment {

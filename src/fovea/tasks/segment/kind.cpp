@@ -1,6 +1,6 @@
 #include "fovea/tasks/segment/kind.h"
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/tasks/segment/data/reader.h"
 #include "fovea/tasks/segment/example.h"
 #include "fovea/tasks/segment/model/nnunet.h"
@@ -11,7 +11,7 @@
 #include "fovea/tasks/segment/training/planning.h"
 #include "fovea/tasks/segment/training/task.h"
 #include "fovea/tasks/segment/workload.h"
-#include "fovea/workflow/image_folder.h"
+#include "fovea/workflow/predict/image_folder.h"
 
 namespace fovea::segment {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/tasks/series/reader.h"
 #include "fovea/train/parallel/sharing.h"

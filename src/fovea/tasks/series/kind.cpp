@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/case_tables.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"
 #include "fovea/tasks/classify/scores/prediction_reader.h"

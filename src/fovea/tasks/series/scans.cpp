@@ -3,11 +3,11 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/scores/prediction_writer.h"
 #include "fovea/tasks/series/reader.h"
 #include "fovea/tasks/series/series.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/outputs.h"
 #include "fovea/workflow/report_panels.h"
 
 namespace fovea::series {

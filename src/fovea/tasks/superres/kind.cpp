@@ -6,7 +6,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/example.h"
 #include "fovea/tasks/superres/model/enlarging.h"

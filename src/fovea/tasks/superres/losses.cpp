@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/transform/similarity.h"
 #include "fovea/tasks/superres/data/picture.h"
 

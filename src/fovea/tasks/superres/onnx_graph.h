@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fovea/workflow/onnx_export.h"
+#include "fovea/workflow/predict/onnx_export.h"
 
 namespace fovea::superres {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 
 namespace fovea::cluster {
 namespace {

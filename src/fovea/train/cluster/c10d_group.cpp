@@ -7,7 +7,7 @@
 
 #include "fovea/base/environment.h"
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/train/cluster/backends.h"
 
 namespace fovea::cluster {

@@ -13,7 +13,7 @@
 #include "fovea/base/environment.h"
 #include "fovea/base/error.h"
 #include "fovea/base/files/files.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/base/timer.h"
 
 namespace fovea::cluster {

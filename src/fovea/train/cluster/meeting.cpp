@@ -11,10 +11,10 @@
 
 #include "fovea/base/environment.h"
 #include "fovea/base/error.h"
-#include "fovea/base/json.h"
-#include "fovea/base/log.h"
+#include "fovea/base/json/json.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/base/timer.h"
 #include "fovea/train/cluster/addresses.h"
 

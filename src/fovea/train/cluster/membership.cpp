@@ -10,7 +10,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/files/files.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea::cluster {
 namespace {

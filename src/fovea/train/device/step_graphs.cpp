@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 
 namespace fovea {
 namespace {

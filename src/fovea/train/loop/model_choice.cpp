@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/nn/batch_norm.h"
 #include "fovea/train/loop/training_loop.h"
 #include "fovea/train/parallel/sharing.h"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/train/device/gpu_facts.h"
 
 namespace fovea {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/train/loop/training_loop.h"
 #include "fovea/train/parallel/sharing.h"

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/train/loop/stop.h"
 #include "fovea/train/run/fingerprint.h"
 #include "fovea/train/run/pruning.h"

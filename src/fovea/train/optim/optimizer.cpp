@@ -32,8 +32,8 @@ at::Tensor gradient_in_parameter_layout(const at::Tensor& parameter) {
 
 }  // namespace
 
-double default_weight_decay(const OptimizerSettings& settings) {
-  return settings.name == "adamw" ? 0.01 : 0;
+double weight_decay_of(const OptimizerSettings& settings) {
+  return settings.weight_decay.value_or(settings.name == "adamw" ? 0.01 : 0);
 }
 
 Optimizer::Optimizer(const torch::nn::Module& network, OptimizerSettings settings)
@@ -49,7 +49,7 @@ Optimizer::Optimizer(const torch::nn::Module& network, OptimizerSettings setting
   }
   groups.push_back({.pattern = "*"});
 
-  const double weight_decay = settings_.weight_decay.value_or(default_weight_decay(settings_));
+  const double weight_decay = weight_decay_of(settings_);
   for (const auto& item : network.named_parameters()) {
     const bool is_tied = std::ranges::any_of(
         slots_, [&](const Slot& slot) { return slot.parameter.is_same(item.value()); });

@@ -32,7 +32,8 @@ struct Update {
   Ema* ema = nullptr;
 };
 
-double default_weight_decay(const OptimizerSettings& settings);
+/// The one that was asked for, or else the optimiser's default.
+double weight_decay_of(const OptimizerSettings& settings);
 
 /// SGD, Adam, AdamW or RMSprop, equal to PyTorch's. A parameter without a gradient sits a step out.
 class Optimizer {

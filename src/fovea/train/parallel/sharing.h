@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/base/process_group.h"
 #include "fovea/data/batch/loader.h"
 #include "fovea/weights/state_dict.h"

@@ -9,10 +9,10 @@
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/files/file_names.h"
 #include "fovea/base/files/folder_lock.h"
-#include "fovea/base/json_reader.h"
-#include "fovea/base/log.h"
+#include "fovea/base/json/json_reader.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/train/run/pruning.h"
 #include "fovea/weights/safetensors.h"
 

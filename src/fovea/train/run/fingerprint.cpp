@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "fovea/base/error.h"
-#include "fovea/base/escapes.h"
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/escapes.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -1,8 +1,8 @@
 #include "fovea/train/run/weights.h"
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -9,7 +9,7 @@
 #include <random>
 #include <vector>
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 
 namespace fovea {
 namespace {

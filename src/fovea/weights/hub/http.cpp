@@ -11,7 +11,7 @@
 #include <memory>
 
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 

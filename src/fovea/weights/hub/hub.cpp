@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/progress.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/log/progress.h"
+#include "fovea/base/text/text.h"
 #include "fovea/weights/hub/cache_files.h"
 #include "fovea/weights/hub/http.h"
 #include "fovea/weights/hub/hub_settings.h"

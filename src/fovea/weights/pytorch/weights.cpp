@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_object.h"
+#include "fovea/base/json/json_object.h"
 #include "fovea/weights/pytorch/names.h"
 #include "fovea/weights/pytorch/pytorch_file.h"
 #include "fovea/weights/safetensors.h"

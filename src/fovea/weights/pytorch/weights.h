@@ -3,7 +3,7 @@
 #include <string>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/weights/state_dict.h"
 
 namespace fovea {

@@ -1,7 +1,7 @@
 #include "fovea/data/study/counts.h"
 #include "fovea/train/step/batch_room.h"
 #include "fovea/workflow/commands.h"
-#include "fovea/workflow/scoring.h"
+#include "fovea/workflow/eval/scoring.h"
 #include "fovea/workflow/train/preparation.h"
 
 namespace fovea {

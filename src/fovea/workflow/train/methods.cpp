@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/counts.h"
 #include "fovea/report/charts/markup.h"
 

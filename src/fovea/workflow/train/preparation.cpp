@@ -12,8 +12,8 @@
 #include "fovea/data/study/split/patients.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/weights/pytorch/weights.h"
+#include "fovea/workflow/eval/scoring.h"
 #include "fovea/workflow/provenance.h"
-#include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/run_files.h"
 
 namespace fovea {

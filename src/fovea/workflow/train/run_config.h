@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/base/options/options.h"
 #include "fovea/workflow/train/train_options.h"
 

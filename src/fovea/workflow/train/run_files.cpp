@@ -13,7 +13,7 @@
 #include "fovea/base/files/file_names.h"
 #include "fovea/base/files/folder_lock.h"
 #include "fovea/base/files/permissions.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/table_files.h"
 #include "fovea/train/run_folder.h"
 #include "fovea/workflow/train/run_config.h"

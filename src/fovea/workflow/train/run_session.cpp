@@ -7,10 +7,10 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/output_path.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/live_report.h"
 #include "fovea/train/processes.h"
 #include "fovea/train/trainer.h"
@@ -142,8 +142,7 @@ const CheckpointSearch& RunSession::checkpoints_of(const std::string& part) cons
 
 void RunSession::begin(RunStart start) {
   start_ = std::move(start);
-  OptimizerSettings& optimizer = train_.settings.optimizer;
-  optimizer.weight_decay = optimizer.weight_decay.value_or(default_weight_decay(optimizer));
+  train_.settings.optimizer.weight_decay = weight_decay_of(train_.settings.optimizer);
   options_.find("epochs")->recorded = !train_.settings.steps && takes_steps(train_.settings);
   require_same_options(options_);
   // Before anything is written, as any fold may refuse to carry on.

@@ -1,8 +1,8 @@
 #include "fovea/workflow/train/starting_weights.h"
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_reader.h"
-#include "fovea/base/log.h"
+#include "fovea/base/json/json_reader.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/train/parallel/sharing.h"
 #include "fovea/train/run/run_state.h"

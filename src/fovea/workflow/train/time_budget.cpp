@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/train/loop/epoch_plan.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/train/step/batch_room.h"

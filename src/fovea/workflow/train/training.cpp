@@ -1,16 +1,16 @@
 #include <algorithm>
 #include <deque>
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/counts.h"
 #include "fovea/data/study/split/leaks.h"
 #include "fovea/train/parallel/sharing.h"
 #include "fovea/train/step/batch_room.h"
 #include "fovea/workflow/commands.h"
+#include "fovea/workflow/eval/scoring.h"
 #include "fovea/workflow/provenance.h"
-#include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/methods.h"
 #include "fovea/workflow/train/preparation.h"
 #include "fovea/workflow/train/starting_weights.h"

@@ -1,7 +1,7 @@
 #include "fovea/data/study/audit/decoding.h"
 
 #include "fovea/base/error.h"
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/study/audit/passed_over.h"
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <set>
 
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_fields.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_fields.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

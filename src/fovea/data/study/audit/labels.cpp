@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/counts.h"
 
 namespace fovea {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 
 namespace fovea {

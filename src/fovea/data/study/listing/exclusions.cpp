@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/naming.h"
 
 namespace fovea {

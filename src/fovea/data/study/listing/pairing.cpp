@@ -8,7 +8,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image_names.h"
 #include "fovea/io/table/table.h"
 #include "fovea/io/unicode/unicode.h"

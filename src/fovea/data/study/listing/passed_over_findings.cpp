@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/passed_over.h"
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/io/dicom/dicom_settings.h"
 

@@ -2,8 +2,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/json_reader.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_reader.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/naming.h"
 #include "fovea/io/table/text_file.h"
 

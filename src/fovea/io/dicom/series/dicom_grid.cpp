@@ -7,7 +7,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/series/dicom_stacks.h"
 
 namespace fovea {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/dicom_frames.h"
 #include "fovea/io/dicom/dicom_role.h"
 #include "fovea/io/dicom/dicom_settings.h"

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image_codecs.h"
 
 namespace fovea {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/dicom_image_file.h"
 #include "fovea/io/dicom/dicom_role.h"
 #include "fovea/io/dicom/series/dicom_grid.h"

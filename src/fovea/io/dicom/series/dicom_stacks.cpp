@@ -8,7 +8,7 @@
 #include <limits>
 #include <map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/series/dicom_phase.h"
 
 namespace fovea {

@@ -69,8 +69,6 @@ at::Tensor derived_from_weight(const at::Tensor& weight, int64_t form, int64_t f
   return values;
 }
 
-UnversionedWeights::UnversionedWeights() : before_(std::exchange(weights_are_unversioned, true)) {}
-
-UnversionedWeights::~UnversionedWeights() { weights_are_unversioned = before_; }
+UnversionedWeights::UnversionedWeights() : ScopedValue(weights_are_unversioned, true) {}
 
 }  // namespace fovea::nn

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "fovea/base/scoped_value.h"
+
 namespace fovea::nn {
 
 /// `floats` values that `derive` computes from `weight`, kept for as long as the weight lives
@@ -18,15 +20,9 @@ at::Tensor derived_from_weight(const at::Tensor& weight, int64_t form, int64_t f
 
 /// While one lives, nothing is kept of this thread's weights. Python's `p.data.copy_()` changes
 /// them without a new version.
-class UnversionedWeights {
+class UnversionedWeights : ScopedValue<bool> {
  public:
   UnversionedWeights();
-  UnversionedWeights(const UnversionedWeights&) = delete;
-  UnversionedWeights& operator=(const UnversionedWeights&) = delete;
-  ~UnversionedWeights();
-
- private:
-  bool before_;
 };
 
 }  // namespace fovea::nn

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/table.h"
 #include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/data/table_encoder.h"

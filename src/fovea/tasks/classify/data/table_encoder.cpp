@@ -8,7 +8,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/table.h"
 
 namespace fovea::classify {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/tasks/classify/labels/catalog.h"
 
 namespace fovea::classify {

@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/base/process.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/path_index.h"
 #include "fovea/tasks/classify/model/model_spec.h"
 #include "fovea/weights/safetensors.h"

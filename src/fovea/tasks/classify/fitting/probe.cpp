@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/base/timer.h"
 #include "fovea/train/run/weights.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/data/study/counts.h"
 
 namespace fovea::classify {

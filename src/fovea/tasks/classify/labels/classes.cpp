@@ -11,7 +11,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/table.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/io/unicode/unicode.h"

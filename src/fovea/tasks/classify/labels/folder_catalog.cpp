@@ -2,7 +2,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/escapes.h"
+#include "fovea/base/text/escapes.h"
 #include "fovea/data/study/reader.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/passed_over.h"

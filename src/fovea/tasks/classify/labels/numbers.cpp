@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/tasks/classify/labels/catalog_sources.h"
 

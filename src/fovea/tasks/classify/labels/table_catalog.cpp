@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/tasks/classify/labels/catalog_sources.h"
 #include "fovea/tasks/classify/labels/classes.h"

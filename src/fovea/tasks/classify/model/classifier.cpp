@@ -6,7 +6,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/data/channels.h"
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"

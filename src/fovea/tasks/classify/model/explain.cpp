@@ -5,8 +5,8 @@
 #include <torch/utils.h>
 
 #include "fovea/base/files/file_names.h"
-#include "fovea/base/progress.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/progress.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image_names.h"
 #include "fovea/tasks/classify/data/frames.h"
 #include "fovea/tasks/classify/model/model_spec.h"

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/train/run/weights.h"
 

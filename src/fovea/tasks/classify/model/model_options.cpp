@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea::classify {
 namespace {

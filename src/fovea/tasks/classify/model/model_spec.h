@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/nn/ops/losses.h"
 #include "fovea/tasks/classify/data/table_encoder.h"
 #include "fovea/tasks/classify/labels/catalog.h"

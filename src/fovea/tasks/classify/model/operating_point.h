@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/tasks/classify/linear/calibration.h"
 
 namespace fovea::classify {

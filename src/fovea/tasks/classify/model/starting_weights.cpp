@@ -1,6 +1,6 @@
 #include "fovea/tasks/classify/model/starting_weights.h"
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/tasks/classify/upgrade.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/workflow/network_loading.h"

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/classify/class_loss.h"
 #include "fovea/tasks/classify/labels/classes.h"
 #include "fovea/workflow/report_panels.h"

@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/case_tables.h"
 #include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/labels/classes.h"

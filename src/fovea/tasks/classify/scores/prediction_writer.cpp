@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/classify/labels/catalog.h"
 #include "fovea/tasks/classify/scores/class_scorer.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fovea/base/escapes.h"
+#include "fovea/base/text/escapes.h"
 #include "fovea/tasks/classify/labels/catalog.h"
 #include "fovea/tasks/classify/model/explain.h"
 #include "fovea/tasks/classify/scores/report_material.h"

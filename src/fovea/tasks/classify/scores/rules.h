@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/base/options/options.h"
 #include "fovea/data/sample.h"
 #include "fovea/tasks/classify/linear/link.h"

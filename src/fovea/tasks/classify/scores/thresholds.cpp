@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea::classify {
 

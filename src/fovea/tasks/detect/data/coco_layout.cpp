@@ -4,7 +4,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/boxes/coco.h"
 #include "fovea/io/folder.h"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 
 namespace fovea::detect {

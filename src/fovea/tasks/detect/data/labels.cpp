@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/image/image.h"

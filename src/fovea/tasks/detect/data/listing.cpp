@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/detect/data/coco_layout.h"
 #include "fovea/tasks/detect/data/pairing.h"

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/table/text_file.h"

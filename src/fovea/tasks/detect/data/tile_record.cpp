@@ -1,7 +1,7 @@
 #include "fovea/tasks/detect/data/tile_record.h"
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/data/study/split/split.h"
 #include "fovea/io/table/text_file.h"
 

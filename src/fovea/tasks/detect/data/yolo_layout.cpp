@@ -4,7 +4,7 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/tasks/detect/data/pairing.h"

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/infer/windows.h"
 
 namespace fovea::detect {

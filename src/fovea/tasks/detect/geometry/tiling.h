@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/tasks/detect/geometry/objects.h"
 
 namespace fovea::detect {

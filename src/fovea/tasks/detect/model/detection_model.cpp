@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/detect/model/merging.h"
 #include "fovea/train/evaluate.h"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/tasks/detect/model/targets.h"
 #include "fovea/train/evaluate.h"

@@ -1,7 +1,7 @@
 #include "fovea/tasks/detect/model/starting_weights.h"
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/train/run/weights.h"
 
 namespace fovea::detect {

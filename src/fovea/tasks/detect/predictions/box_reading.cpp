@@ -1,5 +1,5 @@
-#include "fovea/base/json_reader.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_reader.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/table.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/tasks/detect/data/annotation.h"

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "fovea/base/escapes.h"
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/escapes.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/map_keys.h"
 #include "fovea/tasks/detect/predictions/box_files.h"
 

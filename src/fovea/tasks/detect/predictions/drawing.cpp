@@ -8,7 +8,7 @@
 #include <ranges>
 #include <set>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/detect/predictions/glyphs.h"
 #include "fovea/workflow/class_colours.h"
 

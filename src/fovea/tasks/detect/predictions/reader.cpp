@@ -3,11 +3,11 @@
 #include <ATen/ATen.h>
 
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/detect/data/annotation.h"
 #include "fovea/tasks/detect/data/pairing.h"
 #include "fovea/tasks/detect/predictions/box_files.h"
-#include "fovea/workflow/prediction_pairing.h"
+#include "fovea/workflow/eval/prediction_pairing.h"
 
 namespace fovea::detect {
 namespace {

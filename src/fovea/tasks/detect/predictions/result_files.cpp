@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/table/text_file.h"

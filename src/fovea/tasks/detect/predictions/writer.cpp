@@ -8,8 +8,8 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
 #include "fovea/base/files/file_names.h"
-#include "fovea/base/progress.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/progress.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/io/boxes/box_labels.h"
 #include "fovea/io/table/transliteration.h"
@@ -19,7 +19,7 @@
 #include "fovea/tasks/detect/predictions/box_files.h"
 #include "fovea/tasks/detect/predictions/drawing.h"
 #include "fovea/tasks/detect/predictions/result_files.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/outputs.h"
 
 namespace fovea::detect {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/hdf5/hdf5.h"
 #include "fovea/tasks/diffusion/sampling/samples_file.h"

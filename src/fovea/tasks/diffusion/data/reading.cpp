@@ -4,7 +4,7 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/hdf5/sample_axis.h"
 
 namespace fovea::diffusion {

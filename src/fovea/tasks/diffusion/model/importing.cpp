@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/train/run/weights.h"
 
 namespace fovea::diffusion {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/weights/state_dict.h"
 
 namespace fovea::diffusion {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include "fovea/base/log/progress.h"
 #include "fovea/base/process.h"
-#include "fovea/base/progress.h"
 #include "fovea/tasks/diffusion/denoising.h"
 #include "fovea/tasks/diffusion/sampling/regridding.h"
 #include "fovea/train/evaluate.h"

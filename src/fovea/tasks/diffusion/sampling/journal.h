@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea::diffusion {
 

@@ -7,7 +7,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 
 namespace fovea::diffusion {
 namespace {

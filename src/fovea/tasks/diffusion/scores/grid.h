@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fovea/base/files/files.h"
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 
 namespace fovea::diffusion {
 

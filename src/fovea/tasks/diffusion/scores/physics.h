@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/tasks/diffusion/scores/grid.h"
 
 namespace fovea::diffusion {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/charts/markup.h"
 #include "fovea/tasks/diffusion/scores/field_scorer.h"
 #include "fovea/workflow/report_panels.h"

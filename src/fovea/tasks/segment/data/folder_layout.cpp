@@ -3,8 +3,8 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/data/study/listing/naming.h"
 #include "fovea/data/study/listing/pairing.h"

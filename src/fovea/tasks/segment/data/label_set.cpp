@@ -4,8 +4,8 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_reader.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_reader.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/table/text_file.h"
 
 namespace fovea::segment {

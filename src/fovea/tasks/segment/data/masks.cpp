@@ -9,7 +9,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/checksum.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/io/mask/dicom_mask.h"
 #include "fovea/tasks/segment/data/scan_files.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/case_tables.h"
 #include "fovea/data/study/listing/naming.h"
 #include "fovea/io/folder.h"

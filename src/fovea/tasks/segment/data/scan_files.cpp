@@ -4,7 +4,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/dicom_role.h"
 #include "fovea/io/image/image_names.h"
 #include "fovea/io/mask/dicom_mask.h"

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <set>
 
-#include "fovea/base/json_fields.h"
+#include "fovea/base/json/json_fields.h"
 #include "fovea/tasks/segment/options.h"
 
 namespace fovea::segment {

@@ -6,9 +6,9 @@
 #include <limits>
 
 #include "fovea/base/files/file_names.h"
-#include "fovea/base/json_reader.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_reader.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/tasks/segment/model/network.h"

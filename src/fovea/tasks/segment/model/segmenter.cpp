@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "fovea/base/allowance.h"
-#include "fovea/base/progress.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/progress.h"
+#include "fovea/base/text/text.h"
 #include "fovea/infer/slices.h"
 #include "fovea/tasks/segment/data/masks.h"
 #include "fovea/tasks/segment/model/objects.h"

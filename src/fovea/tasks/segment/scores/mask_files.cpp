@@ -7,7 +7,7 @@
 
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/files/file_names.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/table/text_file.h"
@@ -16,7 +16,7 @@
 #include "fovea/tasks/segment/model/segmenter.h"
 #include "fovea/tasks/segment/scores/outlines.h"
 #include "fovea/tasks/segment/scores/scorer.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/outputs.h"
 
 namespace fovea::segment {
 namespace {

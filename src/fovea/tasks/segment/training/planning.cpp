@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/tasks/segment/data/reader.h"

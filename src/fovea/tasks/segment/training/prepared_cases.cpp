@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/data/transform/regions.h"
 #include "fovea/tasks/segment/data/masks.h"

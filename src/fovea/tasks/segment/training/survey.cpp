@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/batch/parallel.h"
 #include "fovea/score/intervals.h"
 #include "fovea/tasks/segment/data/masks.h"

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/dicom/dicom_writer.h"
 #include "fovea/tasks/classify/data/reader.h"
 #include "fovea/tasks/classify/features/feature_writer.h"

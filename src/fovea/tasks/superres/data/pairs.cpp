@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "fovea/tasks/superres/data/layout.h"
-#include "fovea/workflow/image_folder.h"
+#include "fovea/workflow/predict/image_folder.h"
 
 namespace fovea::superres {
 namespace {

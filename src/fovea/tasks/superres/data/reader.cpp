@@ -11,7 +11,7 @@
 #include "fovea/data/transform/transforms.h"
 #include "fovea/io/folder.h"
 #include "fovea/tasks/superres/scores/scoring.h"
-#include "fovea/workflow/image_folder.h"
+#include "fovea/workflow/predict/image_folder.h"
 
 namespace fovea::superres {
 namespace {

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/superres/model/architecture.h"
 
 namespace fovea::superres {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "fovea/base/error.h"
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/scores/scoring.h"
 #include "fovea/train/parallel/sharing.h"

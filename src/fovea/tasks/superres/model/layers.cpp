@@ -1,6 +1,6 @@
 #include "fovea/tasks/superres/model/layers.h"
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/superres/model/architecture.h"
 
 namespace fovea::superres {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/text/text.h"
 #include "fovea/tasks/superres/data/picture.h"
 #include "fovea/train/run/weights.h"
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/nn/conv.h"
 #include "fovea/nn/ops/conv/conv_function.h"
 #include "fovea/nn/ops/spatial/pooling.h"

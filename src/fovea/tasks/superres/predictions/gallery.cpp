@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image.h"
 
 namespace fovea::superres {

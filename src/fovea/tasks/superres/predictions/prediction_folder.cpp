@@ -9,7 +9,7 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/files.h"
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/image/no_data.h"

@@ -9,13 +9,13 @@
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/files/file_names.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/folder.h"
 #include "fovea/io/image/no_data.h"
 #include "fovea/tasks/superres/data/reader.h"
 #include "fovea/tasks/superres/predictions/prediction_folder.h"
-#include "fovea/workflow/image_folder.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/image_folder.h"
+#include "fovea/workflow/predict/outputs.h"
 
 namespace fovea::superres {
 namespace {

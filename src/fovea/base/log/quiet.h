@@ -1,22 +1,18 @@
 #pragma once
 
-#include <utility>
+#include "fovea/base/scoped_value.h"
 
 namespace fovea {
 
 /// While one lives, work on this thread shows no progress: the terminal is another program's.
-class Quiet {
+class Quiet : ScopedValue<bool> {
  public:
-  Quiet() : was_on_(std::exchange(on_, true)) {}
-  Quiet(const Quiet&) = delete;
-  Quiet& operator=(const Quiet&) = delete;
-  ~Quiet() { on_ = was_on_; }
+  Quiet() : ScopedValue(on_, true) {}
 
   static bool is_on() { return on_; }
 
  private:
   static inline thread_local bool on_ = false;
-  bool was_on_;
 };
 
 }  // namespace fovea

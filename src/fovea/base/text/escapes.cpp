@@ -1,4 +1,4 @@
-#include "fovea/base/escapes.h"
+#include "fovea/base/text/escapes.h"
 
 #include <fmt/format.h>
 #include <unicode/utf8.h>

@@ -1,4 +1,4 @@
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/outputs.h"
 
 #include <set>
 

@@ -2,14 +2,14 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/read_study.h"
 #include "fovea/data/study/split/leaks.h"
 #include "fovea/workflow/commands.h"
-#include "fovea/workflow/evaluation_folder.h"
-#include "fovea/workflow/predicted_cases.h"
+#include "fovea/workflow/eval/evaluation_folder.h"
+#include "fovea/workflow/eval/predicted_cases.h"
+#include "fovea/workflow/eval/scoring.h"
 #include "fovea/workflow/provenance.h"
-#include "fovea/workflow/scoring.h"
 #include "fovea/workflow/train/preparation.h"
 #include "fovea/workflow/train/run_config.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea {
 

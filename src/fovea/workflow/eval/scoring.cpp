@@ -1,4 +1,4 @@
-#include "fovea/workflow/scoring.h"
+#include "fovea/workflow/eval/scoring.h"
 
 #include <ATen/ATen.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
 #include "fovea/data/study/counts.h"
 #include "fovea/data/study/subgroups.h"

@@ -1,4 +1,4 @@
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include <string>
 
 #include "fovea/base/error.h"
-#include "fovea/base/escapes.h"
+#include "fovea/base/text/escapes.h"
 
 namespace fovea {
 namespace {

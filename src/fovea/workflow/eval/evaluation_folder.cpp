@@ -1,11 +1,11 @@
-#include "fovea/workflow/evaluation_folder.h"
+#include "fovea/workflow/eval/evaluation_folder.h"
 
-#include "fovea/base/log.h"
+#include "fovea/base/log/log.h"
 #include "fovea/base/process_group.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/report/privacy/absolute_paths.h"
 #include "fovea/report/report_files.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/predict/outputs.h"
 #include "fovea/workflow/train/run_config.h"
 
 namespace fovea {

@@ -2,13 +2,13 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/split/disjoint_sets.h"
 #include "fovea/data/study/split/partition.h"
 #include "fovea/data/study/split/split_file.h"
 #include "fovea/score/intervals.h"
 #include "fovea/score/paired.h"
-#include "fovea/workflow/predicted_cases.h"
+#include "fovea/workflow/eval/predicted_cases.h"
 #include "fovea/workflow/provenance.h"
 #include "fovea/workflow/train/run_config.h"
 #include "fovea/workflow/train/run_files.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fovea/workflow/commands.h"
-#include "fovea/workflow/scoring.h"
+#include "fovea/workflow/eval/scoring.h"
 
 namespace fovea {
 

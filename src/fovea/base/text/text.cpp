@@ -1,4 +1,4 @@
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include <cmath>
 #include <memory>
 
-#include "fovea/base/escapes.h"
+#include "fovea/base/text/escapes.h"
 
 namespace fovea {
 namespace {

@@ -1,11 +1,11 @@
-#include "fovea/workflow/prediction_pairing.h"
+#include "fovea/workflow/eval/prediction_pairing.h"
 
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/io/table/text_file.h"
 #include "fovea/io/unicode/unicode.h"

@@ -4,9 +4,9 @@
 #include "fovea/base/process_group.h"
 #include "fovea/data/study/read_study.h"
 #include "fovea/workflow/commands.h"
-#include "fovea/workflow/outputs.h"
+#include "fovea/workflow/eval/scoring.h"
+#include "fovea/workflow/predict/outputs.h"
 #include "fovea/workflow/provenance.h"
-#include "fovea/workflow/scoring.h"
 
 namespace fovea {
 namespace {

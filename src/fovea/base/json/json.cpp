@@ -1,9 +1,9 @@
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 #include <cmath>
 #include <limits>
 
-#include "fovea/base/escapes.h"
+#include "fovea/base/text/escapes.h"
 
 namespace fovea {
 namespace {

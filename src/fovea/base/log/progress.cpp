@@ -1,13 +1,13 @@
-#include "fovea/base/progress.h"
+#include "fovea/base/log/progress.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "fovea/base/log.h"
-#include "fovea/base/quiet.h"
-#include "fovea/base/text.h"
+#include "fovea/base/log/log.h"
+#include "fovea/base/log/quiet.h"
+#include "fovea/base/text/text.h"
 
 namespace fovea {
 

@@ -1,4 +1,4 @@
-#include "fovea/workflow/onnx_export.h"
+#include "fovea/workflow/predict/onnx_export.h"
 
 #include <fmt/ranges.h>
 

@@ -1,4 +1,4 @@
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json_object.h"
+#include "fovea/base/json/json_object.h"
 
 namespace fovea {
 namespace {

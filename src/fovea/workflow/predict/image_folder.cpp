@@ -1,4 +1,4 @@
-#include "fovea/workflow/image_folder.h"
+#include "fovea/workflow/predict/image_folder.h"
 
 #include <ATen/ATen.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 
 #include "fovea/base/files/file_names.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/image/image_names.h"
 #include "fovea/io/image/no_data.h"
 

@@ -12,7 +12,7 @@
 #include <optional>
 #include <vector>
 
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 namespace fovea {
 

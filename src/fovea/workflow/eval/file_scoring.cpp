@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/read_study.h"
 #include "fovea/workflow/commands.h"
-#include "fovea/workflow/predicted_cases.h"
-#include "fovea/workflow/prediction_pairing.h"
-#include "fovea/workflow/scoring.h"
+#include "fovea/workflow/eval/predicted_cases.h"
+#include "fovea/workflow/eval/prediction_pairing.h"
+#include "fovea/workflow/eval/scoring.h"
 
 namespace fovea {
 namespace {
