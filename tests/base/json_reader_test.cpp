@@ -1,4 +1,4 @@
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 
 #include <gtest/gtest.h>
 

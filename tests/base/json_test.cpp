@@ -1,4 +1,4 @@
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 
 #include <gtest/gtest.h>
 

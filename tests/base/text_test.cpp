@@ -1,4 +1,4 @@
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/audit/labels.h"
 #include "fovea/data/study/listing/pairing.h"
 #include "fovea/data/study/read_study.h"

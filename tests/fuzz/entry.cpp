@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fuzz/target.h"
 
 namespace fovea {

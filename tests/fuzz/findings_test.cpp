@@ -1,7 +1,7 @@
 // Inputs that once broke a parser, each as a small change to a seed.
 #include <gtest/gtest.h>
 
-#include "fovea/base/json_reader.h"
+#include "fovea/base/json/json_reader.h"
 #include "fovea/io/table/table.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"

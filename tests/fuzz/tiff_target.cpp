@@ -6,7 +6,7 @@
 #include <map>
 
 #include "fovea/base/error.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/mask/mask.h"
 #include "fuzz/target.h"
 #include "fuzz/wrapping.h"

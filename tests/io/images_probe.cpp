@@ -7,7 +7,7 @@
 #include <iostream>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/io/dicom/dicom_writer.h"
 #include "fovea/io/image/image.h"
 #include "fovea/weights/safetensors.h"

@@ -2,7 +2,7 @@
 
 #include "fovea/base/files/csv_writer.h"
 #include "fovea/base/random.h"
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/io/file_resolver.h"
 #include "support/helpers.h"
 

@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "fovea/base/error.h"
-#include "fovea/base/json.h"
+#include "fovea/base/json/json.h"
 #include "fovea/io/image/no_data.h"
 #include "fovea/io/mask/mask_labels.h"
 

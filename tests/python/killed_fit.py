@@ -49,4 +49,6 @@ run = fovea.fit(
     checkpoint_every=2,
     log_every=1,
 )
-print(run.metrics["accuracy"], sum(float(it.sum()) for it in model.state_dict().values()))
+weights = sum(float(it.sum()) for it in model.state_dict().values())
+# One write, as the processes share an unbuffered pipe, where print() would mix their words.
+sys.stdout.write(f"{run.metrics['accuracy']} {weights}\n")

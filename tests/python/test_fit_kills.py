@@ -43,7 +43,9 @@ def children_of(process):
 @pytest.mark.parametrize("launcher", KILLS)
 def test_a_killed_fit_ends_with_the_same_bytes(launcher, tmp_path):
     printed = finish(start(launcher, tmp_path / "whole", 0))
-    assert float(printed.split()[0]) > 0.8
+    first, *others = printed.splitlines()
+    assert float(first.split()[0]) > 0.8
+    assert others == ([first] if launcher == "torchrun" else [])
     rng, run = random.Random(0), tmp_path / "killed"
     for kill in range(KILLS[launcher]):
         process = start(launcher, run, 1 + kill % 2)

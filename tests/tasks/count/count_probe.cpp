@@ -4,8 +4,8 @@
 
 #include "fovea/base/error.h"
 #include "fovea/base/files/csv_writer.h"
-#include "fovea/base/json_fields.h"
-#include "fovea/base/text.h"
+#include "fovea/base/json/json_fields.h"
+#include "fovea/base/text/text.h"
 #include "fovea/cli/program.h"
 #include "fovea/data/study/listing/naming.h"
 #include "fovea/data/study/listing/pairing.h"

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "fovea/base/text.h"
+#include "fovea/base/text/text.h"
 #include "fovea/data/study/read_study.h"
 #include "fovea/tasks/detect/data/reader.h"
 #include "support/helpers.h"
