@@ -2,8 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include <cmath>
-
+#include "fovea/nn/initial_weights.h"
 #include "fovea/nn/ops/conv/conv_function.h"
 #include "fovea/nn/ops/conv/grouped_conv.h"
 #include "fovea/nn/ops/conv/pointwise_function.h"
@@ -39,12 +38,12 @@ at::Tensor conv2d(const at::Tensor& x, const at::Tensor& weight, const at::Tenso
 
 Conv2dImpl::Conv2dImpl(const Conv2dOptions& layer_options) : options(layer_options) {
   const int64_t in = options.in / options.groups;
-  const double bound = 1 / std::sqrt(static_cast<double>(in * options.kernel * options.kernel));
-  weight = register_parameter("weight", at::empty({options.out, in, options.kernel, options.kernel})
-                                            .uniform_(-bound, bound)
-                                            .contiguous(at::MemoryFormat::ChannelsLast));
+  const int64_t fan_in = in * options.kernel * options.kernel;
+  weight = register_parameter(
+      "weight", initial_weights({options.out, in, options.kernel, options.kernel}, fan_in,
+                                at::MemoryFormat::ChannelsLast));
   if (options.bias) {
-    bias = register_parameter("bias", at::empty({options.out}).uniform_(-bound, bound));
+    bias = register_parameter("bias", initial_weights({options.out}, fan_in));
   }
 }
 

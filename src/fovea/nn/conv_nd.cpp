@@ -2,9 +2,9 @@
 
 #include <ATen/ATen.h>
 
-#include <cmath>
 #include <utility>
 
+#include "fovea/nn/initial_weights.h"
 #include "fovea/nn/ops/conv/volume_function.h"
 #include "fovea/nn/ops/kernel_call.h"
 
@@ -16,15 +16,13 @@ std::pair<at::Tensor, at::Tensor> register_conv_parameters(torch::nn::Module& la
                                                            const ConvNdOptions& options,
                                                            PerAxis sizes) {
   sizes.insert(sizes.end(), options.kernel.begin(), options.kernel.end());
-  const at::Tensor weight = at::empty(sizes);
-  const double bound = 1 / std::sqrt(static_cast<double>(weight[0].numel()));
+  const int64_t fan_in = c10::multiply_integers(at::IntArrayRef(sizes).slice(1));
   // A copy, as registering the bias moves the tensor that the result refers to.
-  at::Tensor registered =
-      layer.register_parameter("weight", as_channels_last(weight.uniform_(-bound, bound)));
+  at::Tensor registered = layer.register_parameter(
+      "weight", initial_weights(sizes, fan_in, channels_last_format(std::ssize(sizes))));
   return {std::move(registered),
-          options.bias
-              ? layer.register_parameter("bias", at::empty({options.out}).uniform_(-bound, bound))
-              : at::Tensor()};
+          options.bias ? layer.register_parameter("bias", initial_weights({options.out}, fan_in))
+                       : at::Tensor()};
 }
 
 PerAxis halves_of(PerAxis sides) {

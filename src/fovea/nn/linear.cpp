@@ -2,8 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include <cmath>
-
+#include "fovea/nn/initial_weights.h"
 #include "fovea/nn/ops/conv/pointwise_function.h"
 #include "fovea/nn/ops/kernel_call.h"
 
@@ -19,9 +18,8 @@ at::Tensor linear(const at::Tensor& x, const at::Tensor& weight, const at::Tenso
 }
 
 LinearImpl::LinearImpl(std::int64_t inputs, std::int64_t outputs) {
-  const double bound = 1 / std::sqrt(static_cast<double>(inputs));
-  weight = register_parameter("weight", torch::empty({outputs, inputs}).uniform_(-bound, bound));
-  bias = register_parameter("bias", torch::empty({outputs}).uniform_(-bound, bound));
+  weight = register_parameter("weight", initial_weights({outputs, inputs}, inputs));
+  bias = register_parameter("bias", initial_weights({outputs}, inputs));
 }
 
 at::Tensor LinearImpl::forward(const at::Tensor& input) const {

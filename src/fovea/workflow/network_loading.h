@@ -4,6 +4,7 @@
 #include <string>
 
 #include "fovea/nn/backbones/backbone.h"
+#include "fovea/nn/initial_weights.h"
 #include "fovea/train/run/weights.h"
 #include "fovea/weights/model_file.h"
 
@@ -13,6 +14,7 @@ namespace fovea {
 template <typename Network>
 std::shared_ptr<Network> trained_network(const StateDict& weights, const Path& source,
                                          at::Device device, const auto&... arguments) {
+  const nn::WeightsWillBeLoaded unset;
   auto network = std::make_shared<Network>(arguments...);
   load_strict(*network, weights, source.string());
   network->to(device);

@@ -29,11 +29,6 @@ Conv2d backbone_conv(std::int64_t in, std::int64_t out, std::int64_t kernel, std
   return conv;
 }
 
-void fill_normal(const at::Tensor& weight, double standard_deviation) {
-  // Through a flat view, because ATen draws five times as fast into a contiguous tensor.
-  weight.detach().as_strided({weight.numel()}, {1}).normal_(0, standard_deviation);
-}
-
 void fill_kaiming_normal(const at::Tensor& weight, std::int64_t fan) {
   fill_normal(weight, std::sqrt(2 / static_cast<double>(fan)));
 }

@@ -8,6 +8,7 @@
 #include "fovea/nn/backbones/backbone.h"
 #include "fovea/nn/batch_norm.h"
 #include "fovea/nn/conv.h"
+#include "fovea/nn/initial_weights.h"
 
 namespace fovea::nn {
 
@@ -30,7 +31,6 @@ std::vector<BackboneStage> halving_stages(const std::vector<std::int64_t>& width
 Conv2d backbone_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
                      std::int64_t stride = 1, std::int64_t groups = 1);
 
-void fill_normal(const at::Tensor& weight, double standard_deviation);
 void fill_kaiming_normal(const at::Tensor& weight, std::int64_t fan);
 
 /// With a bias of 0.

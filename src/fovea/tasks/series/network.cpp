@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fovea/nn/initial_weights.h"
+
 namespace fovea::series {
 namespace {
 
@@ -15,9 +17,9 @@ constexpr std::int64_t kSeriesWidth = 64;
 /// A convolution that keeps the length, with PyTorch's initial distribution.
 struct Network::Filter : torch::nn::Module {
   explicit Filter(at::IntArrayRef shape) {
-    const double bound = 1 / std::sqrt(c10::multiply_integers(shape.slice(1)));
-    weight = register_parameter("weight", at::empty(shape).uniform_(-bound, bound));
-    bias = register_parameter("bias", at::empty({shape[0]}).uniform_(-bound, bound));
+    const std::int64_t fan_in = c10::multiply_integers(shape.slice(1));
+    weight = register_parameter("weight", nn::initial_weights(shape, fan_in));
+    bias = register_parameter("bias", nn::initial_weights({shape[0]}, fan_in));
   }
 
   /// [N, in, length] to [N, out, length].

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "fovea/nn/initial_weights.h"
 #include "fovea/nn/layers/dropout.h"
 #include "fovea/nn/ops/attention.h"
 #include "fovea/nn/ops/spatial/resize.h"
@@ -22,9 +23,8 @@ nn::Conv2d xavier_conv(std::int64_t in, std::int64_t out, std::int64_t kernel,
                                     .padding = stride == 1 ? kernel / 2 : 0,
                                     .end_padding = stride - 1});
   const double bound = std::sqrt(6 / static_cast<double>((in + out) * kernel * kernel));
-  const torch::NoGradGuard no_gradients;
-  conv->weight.uniform_(-bound, bound);
-  conv->bias.zero_();
+  nn::fill_uniform(conv->weight, bound);
+  conv->bias.detach().zero_();
   return conv;
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "fovea/base/error.h"
+#include "fovea/nn/initial_weights.h"
 #include "fovea/nn/layers/container.h"
 #include "fovea/nn/layers/group_norm.h"
 
@@ -25,7 +26,9 @@ Layer he_initialised(const nn::ConvNdOptions& options) {
   const double slope = kernels::kLeakySlope;
   const auto fan_in = static_cast<double>(layer->weight[0].numel());
   const double deviation = std::sqrt(2 / (1 + slope * slope) / fan_in);
-  layer->weight.copy_(at::empty(layer->weight.sizes()).normal_(0, deviation));
+  const at::Tensor drawn = at::empty(layer->weight.sizes());
+  nn::fill_normal(drawn, deviation);
+  layer->weight.copy_(drawn);
   layer->bias.zero_();
   return layer;
 }

@@ -5,6 +5,7 @@
 #include "fovea/base/error.h"
 #include "fovea/base/log/log.h"
 #include "fovea/base/text/text.h"
+#include "fovea/nn/initial_weights.h"
 #include "fovea/tasks/superres/data/picture.h"
 #include "fovea/train/run/weights.h"
 
@@ -77,6 +78,7 @@ std::shared_ptr<Network> load_network(const ModelSpec& spec, const StateDict& we
     throw InputError("{}: the weights are those of {}, not of {}", source, describe(found),
                      describe(wanted));
   }
+  const nn::WeightsWillBeLoaded unset;
   auto network =
       std::make_shared<Network>(wanted, spec.network_range, std::vector<double>(wanted.channels));
   load_strict(*network, weights, source);
