@@ -7,6 +7,7 @@ PYTHON := $(TOOLS)/python
 BUILD_PACKAGES := .env/.build-packages
 TEST_PACKAGES := .env/.test-packages
 BENCH_PACKAGES := .env/.bench-packages
+LINT_PACKAGES := .tools/lint/.packages
 BENCH = $(PYTHON) bench/compare.py
 LINT = $(TOOLS)/python scripts/lint.py --build $(BUILD)
 .DEFAULT_GOAL := all
@@ -58,7 +59,7 @@ wheel-tests: wheel
 	$(WHEEL_VENV)/bin/pytest tests/python
 
 # The linters take the time in which the program's tests wait.
-test: unit-tests
+test: unit-tests $(LINT_PACKAGES)
 	nice -n 19 $(LINT) & lint=$$!; $(PYTHON) -m pytest; status=$$?; wait $$lint && exit $$status
 
 unit-tests: build-tests
@@ -95,10 +96,10 @@ fuzz: $(TEST_PACKAGES)
 build_sanitized = $(CMAKE) --preset sanitize --log-level=WARNING -DFOVEA_TESTS=ON >/dev/null && \
 	$(CMAKE) --build --preset sanitize --target $(1)
 
-format: .env/.test-packages
+format: $(TEST_PACKAGES) $(LINT_PACKAGES)
 	$(TOOLS)/python scripts/lint.py --fix
 
-lint: build-tests
+lint: build-tests $(LINT_PACKAGES)
 	$(LINT)
 
 clean:
@@ -126,8 +127,8 @@ build-tests: $(TEST_PACKAGES)
 	@$(TOOLS)/python -m pip install --quiet --root-user-action=ignore --no-deps -r env/bench-pypi.txt
 	@touch $@
 
-.tools/package/.packages: env/package.txt
-	@scripts/environment.sh --prefix $(@D) env/package.txt
+.tools/%/.packages: env/%.txt
+	@scripts/environment.sh --prefix $(@D) $<
 	@touch $@
 
 link_package = for site in .env/lib/python3.*/site-packages; do echo $(CURDIR)/$(BUILD)/python > $$site/fovea.pth; done

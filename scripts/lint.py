@@ -1,6 +1,6 @@
 """Runs clang-format, clang-tidy, ruff and mypy, and checks the direction of includes.
 
-clang-tidy spends over a minute on LibTorch's headers alone, so it sees the sources joined into a
+clang-tidy spends most of its time parsing LibTorch's headers, so it sees the sources joined into a
 few units. A unit that has passed is not checked again until it or a header changes.
 """
 
@@ -19,7 +19,8 @@ from pathlib import Path
 from includes import include_faults
 
 ROOT = Path(__file__).resolve().parents[1]
-TOOLS = Path(sys.executable).parent
+PYTHON_TOOLS = Path(sys.executable).parent
+CLANG_TOOLS = ROOT / ".tools/lint/bin"
 # Vector code is the same text for each, so the others would only repeat the findings.
 ONE_INSTRUCTION_SET = ["-DHWY_COMPILE_ONLY_STATIC", "-march=skylake-avx512", "-maes", "-mpclmul"]
 
@@ -30,7 +31,8 @@ def cpp_files(*suffixes: str) -> list[Path]:
 
 
 def passes(tool: str, *arguments: str | Path) -> bool:
-    done = subprocess.run([TOOLS / tool, *arguments], cwd=ROOT, capture_output=True, text=True)
+    program = (CLANG_TOOLS if tool.startswith("clang") else PYTHON_TOOLS) / tool
+    done = subprocess.run([program, *arguments], cwd=ROOT, capture_output=True, text=True)
     if done.returncode != 0:
         print(f"{tool} failed:\n{done.stdout}{done.stderr}", flush=True)
     return done.returncode == 0
