@@ -12,6 +12,8 @@ case "$1 $2" in
   "train diffusion") brief=(--width 8) ;;
 esac
 if [[ $* == *--minutes* ]]; then brief+=(--minutes 0.01); elif [[ $1 == train ]]; then brief+=(--steps 2); fi
+[[ $* == "train series "*--root* ]] && echo "steps = 2" >brief.toml && brief+=(--slice-config brief.toml)
+[[ $* == *--folds* ]] && brief+=(--folds 2)
 [[ $* == *--sample-steps* ]] && brief+=(--sample-steps 2)
 [[ $1 =~ ^(train|eval|predict|check|tile)$ ]] && brief+=(--threads 1)
 words=()

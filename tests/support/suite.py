@@ -11,6 +11,9 @@ from pathlib import Path
 
 from support.program import run
 
+# Adds what would make CI too long.
+ALL_MODES = bool(os.environ.get("FOVEA_ALL_MODES"))
+
 
 @dataclass
 class Case:
@@ -32,9 +35,7 @@ def train_briefly(name, folder, *options, steps=2):
     return case
 
 
-def all_cases(every_mode=False):
-    """FOVEA_ALL_MODES adds each task's MORE_CASES, which would make CI too long."""
-    every_mode = every_mode or os.environ.get("FOVEA_ALL_MODES")
+def all_cases(every_mode=ALL_MODES):
     kinds = ["CASES", "MORE_CASES"] if every_mode else ["CASES"]
     return {
         name: make

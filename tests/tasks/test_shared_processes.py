@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.program import replaced, result
 from support.ranks import COMPARABLE, distance
-from support.suite import all_cases
+from support.suite import ALL_MODES, all_cases
 from support.tiny_images import quick_training, write_classes
 
 CASES = all_cases()
@@ -48,7 +48,7 @@ def figures(path):
     return [{name: float(cell or "nan") for name, cell in row.items()} for row in rows]
 
 
-@pytest.mark.parametrize("processes", [2, 3])
+@pytest.mark.parametrize("processes", [2, 3] if ALL_MODES else [3])
 def test_processes_take_the_steps_of_one(alone, processes, tmp_path):
     run = tmp_path / "run"
     summary = result(*alone.train, "--processes", processes, "--out", run)
