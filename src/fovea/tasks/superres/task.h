@@ -9,6 +9,7 @@
 #include "fovea/tasks/superres/losses.h"
 #include "fovea/tasks/superres/model/model_spec.h"
 #include "fovea/tasks/superres/scores/scoring.h"
+#include "fovea/train/machine.h"
 #include "fovea/train/task.h"
 
 namespace fovea::superres {
