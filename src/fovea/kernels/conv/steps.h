@@ -73,6 +73,7 @@ struct Planes : Panels {
     const int64_t start = plane * plane_stride;
     return {data + start, panel_stride, form, row_scales == nullptr ? nullptr : row_scales + start};
   }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the same, with the wider type.
   Planes from(int64_t width, int64_t row, int64_t column) const {
     return {Panels::from(width, row, column), plane_stride};
   }
