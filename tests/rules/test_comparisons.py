@@ -40,7 +40,7 @@ def test_a_run_does_not_differ_from_itself(usual):
         assert (paired["difference"], paired["interval"], paired["p_value"]) == (0, [0, 0], 1)
 
 
-def test_runs_with_folds_are_compared_out_of_fold_and_only_on_the_same_cases(task, here, usual):
+def test_runs_with_folds_are_compared_out_of_fold_and_only_on_the_same_cases(task, here):
     data = task.write(here / "data", cases(12))
     runs = [task.train(data, here / f"{seed}", "--folds", 2, "--seed", seed) for seed in (0, 1)]
     compared = result("compare", here / "0", here / "1")
@@ -49,7 +49,8 @@ def test_runs_with_folds_are_compared_out_of_fold_and_only_on_the_same_cases(tas
     assert [paired["a"], paired["b"]] == pytest.approx(
         [x["metrics"][task.mean_metric] for x in runs], rel=1e-3
     )
-    assert "not compared as pairs" in refusal("compare", here / "0", usual.run)
+    task.train(data, here / "plain")
+    assert "not compared as pairs" in refusal("compare", here / "0", here / "plain")
 
 
 def test_eval_writes_predictions_and_a_report(task, here, usual):
